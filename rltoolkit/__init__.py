@@ -1,0 +1,11 @@
+"""Planning and model-based reinforcement learning: solve it, learn it, watch it, benchmark it.
+
+Importing the package registers its environments. Everything else loads when it is first used.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed once, in __init__.pyi, where type checkers read them too.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,66 @@
+"""Compiling kernels, and running them on several threads.
+
+Kernels release the interpreter lock and run on an ordinary thread pool. Numba's own `prange` is not
+used: one of its back ends dies in a forked child, and the other when two threads call it at once.
+
+A kernel may call only kernels of its own file, because Numba's cache does not notice changes elsewhere.
+"""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+# Waking a thread costs about as much as this many multiply-adds.
+_WORK_PER_THREAD = 100_000
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with contextlib.suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, keeping the order of its sums."""
+    return _compile(function, fastmath={"contract"})
+
+
+def vector_kernel(function: Function) -> Function:
+    """Compile `function`, letting its sums be reordered to fill vector registers."""
+    return _compile(function, fastmath={"contract", "reassoc", "nsz"})
+
+
+def inlined(function: Function) -> Function:
+    """Compile `function` into each kernel that calls it."""
+    return _compile(function, fastmath={"contract"}, forceinline=True, _nrt=False)
+
+
+def thread_count() -> int:
+    """The cores that this process may use. NUMBA_NUM_THREADS sets it, as joblib does in its workers."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child inherits its parent's pool but none of the threads."""
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="rltoolkit")
+
+
+def in_parallel(function: Callable[..., Result], count: int, work: int, *arguments: Any) -> list[Result]:
+    """Call `function(low, high, *arguments)` on slices of range(count), as many as `work` is worth."""
+    parts = min(thread_count(), work // _WORK_PER_THREAD, count)
+    if parts <= 1:
+        return [function(0, count, *arguments)]
+    edges = [count * part // parts for part in range(parts + 1)]
+    pool = _pool(os.getpid())
+    others = [pool.submit(function, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
+    return [function(0, edges[1], *arguments), *(other.result() for other in others)]

@@ -1,0 +1,298 @@
+"""The Bellman backup, and what one backup proves.
+
+    (T V)(s) = max_a  r(s, a) + discount * sum_s' P(s' | s, a) V(s')
+
+If T V - V lies in [low, high] and every row sums to 1, then both the optimum and the value of the greedy
+policy lie in T V + [low, high] * discount / (1 - discount) (MacQueen's bounds). Rows that may end the
+episode widen that interval to include 0. Rounding is added at its worst case.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rltoolkit.arrays import Array, Floats
+from rltoolkit.compiled import in_parallel, inlined, kernel
+from rltoolkit.errors import InputError
+from rltoolkit.finite.rows import INDEX, Rows
+
+ROUNDOFF = 2.0**-53
+# On shorter rows, keeping a ceiling costs more than the sum that it saves.
+_SHORTEST_ROW_WORTH_SKIPPING = 6
+
+
+@dataclass(frozen=True)
+class Backup:
+    """T V with its greedy policy. T V - V lies in [low, high], give or take `rounding`."""
+
+    values: Floats
+    policy: Array
+    low: float
+    high: float
+    rounding: float
+
+    @property
+    def residual(self) -> float:
+        return max(self.high, -self.low)
+
+
+class Bellman:
+    """The operator T of one model, for use by one thread.
+
+    It remembers a ceiling on the value of each row. When V rises by at most d, so does every row, and a
+    row whose ceiling is still below the best of its state is skipped. The result is the same.
+    """
+
+    def __init__(self, rows: Rows, discount: float) -> None:
+        self.rows, self.discount = rows, discount
+        widest, self.may_end = _survey(rows)
+        # Summing n products loses at most n roundoffs, and the row's own sum is off by as many again.
+        self.precision = (3 * widest + 6) * ROUNDOFF
+        long_rows = len(rows.chances) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards)
+        self._ceilings = rows.rewards.copy() if long_rows and len(rows.rewards) > rows.states else None
+        self._last: Floats | None = None
+        self._policy = rows.first[:-1]
+
+    def __call__(self, values: Floats) -> Backup:
+        rows, result = self.rows, np.empty(self.rows.states)
+        if len(rows.rewards) == rows.states:
+            policy = self._policy
+            parts = in_parallel(_backup_chain, rows.states, rows.work, rows, self.discount, values, result)
+        else:
+            policy = np.empty(rows.states, INDEX)
+            arguments = self.discount, values, result, policy
+            if self._ceilings is None or (self._last is None and not values.any()):
+                # From zero there is nothing to sum, so the entries need not be read.
+                bare = (
+                    rows if self._ceilings is None else rows._replace(pointers=np.zeros_like(rows.pointers))
+                )
+                parts = in_parallel(_backup, rows.states, bare.work, bare, *arguments)
+            else:
+                skipping = self._policy, self._ceilings, self._rise(values)
+                parts = in_parallel(_backup_skipping, rows.states, rows.work, rows, *arguments, *skipping)
+        lows, highs, sizes = zip(*parts, strict=True)
+        if not max(sizes) < 1e300:
+            raise InputError("The values are too large for floating point. Scale the rewards down.")
+        self._policy = policy
+        return Backup(result, policy, min(lows), max(highs), self.precision * max(sizes))
+
+    def interval(self, backup: Backup) -> tuple[float, float]:
+        """Limits on (optimum - backup.values), and on the same for the greedy policy. Needs discount < 1."""
+        low, high = backup.low - backup.rounding, backup.high + backup.rounding
+        if self.may_end:
+            low, high = min(low, 0.0), max(high, 0.0)
+        future = self.discount / (1 - self.discount)
+        margin = backup.rounding + 8 * ROUNDOFF * future * max(high, -low)
+        return future * low - margin, future * high + margin
+
+    def spread(self, backup: Backup) -> float:
+        """The part of the residual that adding a constant to the values cannot remove."""
+        return backup.residual if self.may_end else (backup.high - backup.low) / 2
+
+    def _rise(self, values: Floats) -> float:
+        """The most that any row can have gained since the ceilings were set."""
+        last, self._last = np.zeros(1) if self._last is None else self._last, values
+        rise = max((values - last).max(), 0.0 if self.may_end else -np.inf)
+        return float(self.discount * rise + 2 * self.precision * (np.abs(values).max() + np.abs(last).max()))
+
+
+def row_values(rows: Rows, discount: float, values: Floats) -> Floats:
+    """r + discount * P V for every row. Infinite values count only where their chance is above 0."""
+    result = np.empty(len(rows.rewards))
+    in_parallel(_row_values, len(result), rows.work, rows, discount, values, result)
+    return result
+
+
+def advantages(rows: Rows, discount: float, values: Floats, direction: float) -> Floats:
+    """r + discount * P V - V for every row, rounded up (direction 1) or down (-1) by its worst error.
+
+    It sums differences of values, so the error scales with the rewards, not with the far larger values.
+    """
+    result = np.empty(len(rows.rewards))
+    in_parallel(_advantages, rows.states, rows.work, rows, discount, values, direction, result)
+    return result
+
+
+def covering_rate(rows: Rows, values: Floats, clock: Floats, sign: float) -> float:
+    """The least e >= 0 with sign * (r + P V - V) <= e * (clock - P clock) on every row, or else inf.
+
+    With sign -1 the clock must also run down on every row, which proves that the rows end.
+    """
+    parts = in_parallel(_covering_rates, rows.states, rows.work, rows, values, clock, sign)
+    least = max(part[0] for part in parts) * (1 + 8 * ROUNDOFF)
+    return least if least <= min(part[1] for part in parts) * (1 - 8 * ROUNDOFF) else np.inf
+
+
+@inlined
+def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
+    total = 0.0
+    for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+        total += rows.chances[entry] * values[rows.successors[entry]]
+    return float(rows.rewards[row] + discount * total)
+
+
+@inlined
+def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
+    """`_row_value` with four running sums, so that no addition waits for the one before."""
+    chances, successors, one = rows.chances, rows.successors, np.uint64(1)
+    entry, end = np.uint64(rows.pointers[row]), np.uint64(rows.pointers[row + 1])
+    a = b = c = d = 0.0
+    while entry + np.uint64(4) <= end:
+        a += chances[entry] * values[successors[entry]]
+        b += chances[entry + one] * values[successors[entry + one]]
+        entry += np.uint64(2)
+        c += chances[entry] * values[successors[entry]]
+        d += chances[entry + one] * values[successors[entry + one]]
+        entry += np.uint64(2)
+    while entry < end:
+        a += chances[entry] * values[successors[entry]]
+        entry += one
+    return float(rows.rewards[row] + discount * ((a + b) + (c + d)))
+
+
+@kernel
+def _changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, float, float]:
+    """The least and greatest change, and the largest size."""
+    least, most, size = np.inf, -np.inf, 0.0
+    for state in range(np.uint32(low), np.uint32(high)):
+        change = new[state] - old[state]
+        least, most = min(least, change), max(most, change)
+        size = max(size, max(abs(new[state]), abs(old[state])))
+    return least, most, size
+
+
+@kernel
+def _backup(
+    low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats, policy: Array
+) -> tuple[float, float, float]:
+    for state in range(np.uint32(low), np.uint32(high)):
+        best, choice = -np.inf, rows.first[state]
+        for row in range(rows.first[state], rows.first[state + 1]):
+            value = _row_value(rows, row, discount, values)
+            choice = row if value > best else choice
+            best = max(best, value)
+        result[state], policy[state] = best, choice
+    return _changes(low, high, values, result)
+
+
+@kernel
+def _backup_chain(
+    low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats
+) -> tuple[float, float, float]:
+    if len(rows.chances) > 16 * len(result):
+        for state in range(np.uint32(low), np.uint32(high)):
+            result[state] = _long_row_value(rows, state, discount, values)
+    else:
+        for state in range(np.uint32(low), np.uint32(high)):
+            result[state] = _row_value(rows, state, discount, values)
+    return _changes(low, high, values, result)
+
+
+@kernel
+def _backup_skipping(
+    low: int,
+    high: int,
+    rows: Rows,
+    discount: float,
+    values: Floats,
+    result: Floats,
+    policy: Array,
+    incumbents: Array,
+    ceilings: Floats,
+    rise: float,
+) -> tuple[float, float, float]:
+    # Listing a block's contenders before summing them leaves no branch to mispredict between the sums,
+    # so the processor fetches several rows from memory at once.
+    contenders = np.empty(0, np.uint32)
+    for block in range(low, high, 128):
+        last = min(block + 128, high)
+        states, size = (
+            range(np.uint32(block), np.uint32(last)),
+            np.int64(rows.first[last] - rows.first[block]),
+        )
+        if len(contenders) <= size:
+            contenders = np.empty(size + 1, np.uint32)
+        for state in states:
+            result[state] = _long_row_value(rows, incumbents[state], discount, values)
+        count = 0
+        for state in states:
+            for row in range(rows.first[state], rows.first[state + 1]):
+                ceilings[row] += rise
+                contenders[count] = row
+                count += (ceilings[row] >= result[state]) & (row != incumbents[state])
+            ceilings[incumbents[state]] = result[state]
+        for row in contenders[:count]:
+            ceilings[row] = _long_row_value(rows, row, discount, values)
+        for state in states:
+            best, choice = result[state], incumbents[state]
+            for row in range(rows.first[state], rows.first[state + 1]):
+                choice = row if ceilings[row] > best else choice
+                best = max(best, ceilings[row])
+            result[state], policy[state] = best, choice
+    return _changes(low, high, values, result)
+
+
+@kernel
+def _survey(rows: Rows) -> tuple[int, bool]:
+    widest, may_end = 0, False
+    for row in range(len(rows.rewards)):
+        widest = max(widest, np.int64(rows.pointers[row + 1] - rows.pointers[row]))
+        may_end |= rows.ends[row]
+    return widest, may_end
+
+
+@kernel
+def _row_values(low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats) -> None:
+    for row in range(low, high):
+        total = 0.0
+        for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+            if rows.chances[entry] > 0:
+                total += rows.chances[entry] * values[rows.successors[entry]]
+        result[row] = rows.rewards[row] + discount * total
+
+
+@inlined
+def _advantage(
+    rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int
+) -> tuple[float, float]:
+    """reward + discount * P V - V for one row, and the most that rounding can have changed it."""
+    here = values[state]
+    change = size = mass = 0.0
+    for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+        term = rows.chances[entry] * (values[rows.successors[entry]] - here)
+        change, size, mass = change + term, size + abs(term), mass + rows.chances[entry]
+    kept = discount * mass if rows.ends[row] else discount
+    size += abs(reward) + abs(here) * (1.0 if rows.ends[row] else 1 - discount)
+    error = (3 * (rows.pointers[row + 1] - rows.pointers[row]) + 6) * ROUNDOFF * size
+    return reward + discount * change - (1 - kept) * here, error
+
+
+@kernel
+def _advantages(
+    low: int, high: int, rows: Rows, discount: float, values: Floats, direction: float, result: Floats
+) -> None:
+    for state in range(low, high):
+        for row in range(rows.first[state], rows.first[state + 1]):
+            advantage, error = _advantage(rows, row, rows.rewards[row], discount, values, state)
+            result[row] = advantage + direction * error if advantage > -np.inf else -np.inf
+
+
+@kernel
+def _covering_rates(
+    low: int, high: int, rows: Rows, values: Floats, clock: Floats, sign: float
+) -> tuple[float, float]:
+    least, most = 0.0, np.inf
+    for state in range(low, high):
+        for row in range(rows.first[state], rows.first[state + 1]):
+            if rows.rewards[row] == -np.inf:
+                continue
+            advantage, error = _advantage(rows, row, rows.rewards[row], 1.0, values, state)
+            growth, growth_error = _advantage(rows, row, 0.0, 1.0, clock, state)
+            excess, drop = sign * advantage + error, -growth - growth_error
+            if drop > 0:
+                least = max(least, excess / drop)
+            elif excess > 0 or sign < 0:
+                most = -1.0
+            elif drop < 0:
+                most = min(most, excess / drop)
+    return least, most

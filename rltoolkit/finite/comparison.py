@@ -1,0 +1,151 @@
+"""Marking somebody's answer against the optimum."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from rltoolkit import checks
+from rltoolkit.arrays import Array, Floats
+from rltoolkit.errors import InputError, unknown
+from rltoolkit.finite import policies
+from rltoolkit.finite.model import MDP
+from rltoolkit.finite.solution import Solution, q_values, tied
+from rltoolkit.finite.solvers import policy_value, solve
+
+Kind = Literal["values", "q", "policy"]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """What an answer does in one state, by label."""
+
+    state: Hashable
+    action: Hashable
+    best_actions: tuple[Hashable, ...]
+    regret: float
+    value_error: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How far an answer is from the optimum.
+
+    Attributes:
+        value_error: The largest error in its values or Q-values; None for a policy.
+        regret: What following it loses from the start. `max_regret` is from the worst state.
+        wrong_states: How many states it gives an action that is not among the best.
+        worst: Up to ten states, worst first.
+        optimal: Its policy, and its values if it has any, are right to within the tolerance.
+    """
+
+    value_error: float | None
+    regret: float
+    max_regret: float
+    wrong_states: int
+    worst: tuple[Mistake, ...]
+    optimal: bool
+
+    def __str__(self) -> str:
+        lines = ["Optimal." if self.optimal else "Not optimal."]
+        if self.value_error is not None:
+            lines.append(f"Largest value error: {self.value_error:.3g}")
+        lines.append(f"Regret: {self.regret:.3g} from the start, {self.max_regret:.3g} at worst")
+        lines.append(f"States with a wrong action: {self.wrong_states}")
+        for item in self.worst:
+            best = " or ".join(map(repr, item.best_actions))
+            error = "" if item.value_error is None else f", value off by {item.value_error:.3g}"
+            lines.append(
+                f"  state {item.state!r}: takes {item.action!r}, best is {best}, regret {item.regret:.3g}{error}"
+            )
+        return "\n".join(lines)
+
+
+def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float = 1e-4) -> Comparison:
+    """Mark values, a Q table, a policy, a `Solution` or an agent. Any tied action is accepted.
+
+    (S,) whole-number types are a policy and (S,) floats are values. An (S, A) array is a policy if every
+    row is chances that sum to 1, and else a Q table. `kind` says so outright.
+    """
+    tolerance = checks.positive("tolerance", tolerance)
+    size = np.abs(policies.check_model(mdp).rewards).max()
+    best = solve(mdp, tolerance=max(min(tolerance / 100, 1e-8), 1e-13 * size / max(1 - mdp.discount, 1e-3)))
+    policy, errors = _policy_and_errors(mdp, answer, kind, best)
+    regrets = np.maximum(mdp.sign * _difference(best.values, policy_value(mdp, policy)), 0.0)
+    good = tied(mdp, best.q_values, tolerance)
+    taken = policy > 0 if policy.ndim == 2 else np.arange(mdp.n_actions) == policy[:, None]
+    wrong = (taken & ~good).any(axis=1) & ~mdp.terminal
+    badness = regrets if errors is None else np.maximum(regrets, errors)
+    flagged = np.flatnonzero(wrong | (badness > tolerance))
+    worst = tuple(
+        Mistake(
+            mdp.state_labels[state],
+            mdp.action_labels[(taken[state] & ~good[state] if wrong[state] else taken[state]).argmax()],
+            tuple(mdp.action_labels[action] for action in np.flatnonzero(good[state])),
+            float(regrets[state]),
+            None if errors is None else float(errors[state]),
+        )
+        for state in flagged[np.lexsort((-badness[flagged], ~wrong[flagged]))][:10]
+    )
+    regret = float(mdp.start[mdp.start > 0] @ regrets[mdp.start > 0])
+    error = None if errors is None else float(errors.max())
+    return Comparison(error, regret, float(regrets.max()), int(wrong.sum()), worst, not worst)
+
+
+def interpret(mdp: MDP, answer: Any, kind: Kind | None = None) -> tuple[Kind, Array]:
+    """What an array stands for, by the rule in `compare`."""
+    array = checks.floats("The answer", answer)
+    if array.shape not in ((mdp.n_states,), (mdp.n_states, mdp.n_actions)) or np.isnan(array).any():
+        raise InputError(
+            f"Expected {mdp.n_states} values or actions, or a ({mdp.n_states}, {mdp.n_actions}) table, with no "
+            f"NaN; got shape {array.shape}."
+        )
+    if kind is None and array.ndim == 1:
+        kind = "policy" if np.asarray(answer).dtype.kind in "iu" else "values"
+    elif kind is None:
+        kind = "policy" if array.min() >= 0 and np.allclose(array.sum(axis=1), 1) else "q"
+    if kind not in ("values", "q", "policy"):
+        raise unknown("kind", kind, ("values", "q", "policy"))
+    if (kind, array.ndim) in (("values", 2), ("q", 1)):
+        raise InputError(f"An array of shape {array.shape} cannot be of kind {kind!r}.")
+    return kind, array
+
+
+def greedy(mdp: MDP, q: Floats) -> Array:
+    """The (S,) best available actions of a Q table."""
+    return np.asarray(tied(mdp, q, 0.0).argmax(axis=1))
+
+
+def actions_of(mdp: MDP, agent: Any) -> Array:
+    """What an agent does in each state, with the first available action for one that is not."""
+    actions = np.asarray(agent.predict(np.arange(mdp.n_states), deterministic=True)[0]).reshape(mdp.n_states)
+    known = (actions >= 0) & (actions < mdp.n_actions)
+    blocked = known & ~mdp.available[np.arange(mdp.n_states), np.where(known, actions, 0)]
+    return np.where(blocked, mdp.available.argmax(axis=1), actions)
+
+
+def _policy_and_errors(
+    mdp: MDP, answer: Any, kind: Kind | None, best: Solution
+) -> tuple[Array, Floats | None]:
+    if isinstance(answer, Solution):
+        if answer.horizon is not None:
+            raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
+        return answer.policy, np.abs(_difference(interpret(mdp, answer.values)[1], best.values))
+    if hasattr(answer, "predict"):
+        return actions_of(mdp, answer), None
+    kind, array = interpret(mdp, answer, kind)
+    if kind == "policy":
+        return array, None
+    if kind == "values":
+        q, errors = q_values(mdp, array), np.abs(_difference(array, best.values))
+    else:
+        q, errors = array, np.where(mdp.available, np.abs(_difference(array, best.q_values)), 0.0).max(axis=1)
+    # Values leave ties open, and at discount 1 a tied action may never end: give the benefit of the doubt.
+    as_good = tied(mdp, q, 0.0)[np.arange(mdp.n_states), best.policy]
+    return np.where(as_good, best.policy, greedy(mdp, q)), errors
+
+
+def _difference(left: Floats, right: Floats) -> Floats:
+    """left - right, which is 0 for equal infinities."""
+    return np.subtract(left, right, out=np.zeros(left.shape), where=left != right)

@@ -1,0 +1,111 @@
+"""The values of one policy: V = r + discount * P V, by the cheapest method that is seen to work."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rltoolkit.arrays import Array, Floats
+from rltoolkit.finite import graph, krylov
+from rltoolkit.finite.bellman import Backup, Bellman
+from rltoolkit.finite.rows import Rows
+
+# Up to this many states, a dense factorisation is the quickest way.
+_DENSE_STATES = 120
+
+
+class Evaluator:
+    """Evaluates a run of similar policies, remembering what worked for the last."""
+
+    def __init__(self, discount: float, tick: Callable[[], None]) -> None:
+        self.discount, self._tick = discount, tick
+        self.mixes_slowly = False
+        self._order: Array | None = None
+
+    def relax(self, chain: Rows, values: Floats, goal: float, limit: float = np.inf) -> Floats:
+        """At most `limit` plain sweeps: until the residual is under `goal`, or until they prove slow."""
+        bellman, spreads = Bellman(chain, self.discount), []
+        # Sweeps that do little better than the discount alone lose to other methods, unless it is strong.
+        slowest = max(0.965 * self.discount, 0.8)
+        while True:
+            backup = bellman(values)
+            values = backup.values
+            spreads.append(bellman.spread(backup))
+            if spreads[-1] <= max(goal, backup.rounding / 4):
+                return values
+            self.mixes_slowly = len(spreads) > 7 and spreads[-1] > slowest**7 * spreads[-8]
+            if self.mixes_slowly or len(spreads) >= limit:
+                return values
+
+    def solve(self, chain: Rows, values: Floats, goal: float, enough: float) -> Floats:
+        """Values whose residual is under `goal` or, if that is slow to come, `enough`.
+
+        At discount 1 the chain must be sure to end.
+        """
+        if chain.states <= _DENSE_STATES:
+            return self._solve_directly(chain, values)
+        bellman = Bellman(chain, self.discount)
+        values, backup = self._centred(bellman, values)
+        for lumping, limit in ((0.8, 200), (0.0, 1000)):
+            factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
+            # The Krylov method measures its residual in another norm, so it may have to aim lower.
+            aim = 1 / 3
+            while backup.residual > max(enough, backup.rounding / 2) and aim > 1e-5:
+                size = backup.residual
+                wanted, rough = (aim * max(target, backup.rounding / 8) / size for target in (goal, enough))
+                change, iterations = krylov.correct(factors, backup.values - values, wanted, rough, limit)
+                self._tick()
+                if iterations > 8:
+                    self._order = None
+                if not np.abs(change).max() < 1e290:
+                    break
+                trial = self._centred(bellman, values + change)
+                if trial[1].residual < size:
+                    values, backup = trial
+                if trial[1].residual > size / 2:
+                    if iterations == limit or backup.residual <= backup.rounding:
+                        break
+                    aim /= 10
+            if backup.residual <= max(enough, backup.rounding):
+                return backup.values
+            self._order = None
+        return self._solve_directly(chain, values)
+
+    def exactly(self, chain: Rows, values: Floats) -> Floats:
+        """The values as nearly as floating point allows."""
+        if not self.mixes_slowly and chain.states > _DENSE_STATES:
+            values = self.relax(chain, values, 0.0)
+        return self.solve(chain, values, 0.0, 0.0)
+
+    def _centred(self, bellman: Bellman, values: Floats) -> tuple[Floats, Backup]:
+        """The values plus the constant that centres their residual on 0, and their backup."""
+        backup = bellman(values)
+        if bellman.may_end or backup.residual < 2 * bellman.spread(backup):
+            return values, backup
+        values = values + (backup.low + backup.high) / 2 / (1 - self.discount)
+        return values, bellman(values)
+
+    def _flow_order(self, chain: Rows) -> Array:
+        if self._order is None:
+            upstream = graph.upstream_order(graph.predecessors(chain, 0.5), np.flatnonzero(chain.ends))
+            self._order = upstream[::-1].copy()
+        return self._order
+
+    def _solve_directly(self, chain: Rows, values: Floats) -> Floats:
+        """Gaussian elimination. A chain too near singular for it keeps the values that it came with."""
+        count = chain.states
+        try:
+            if count <= _DENSE_STATES:
+                cells = (
+                    np.repeat(np.arange(0, count * count, count), np.diff(chain.pointers)) + chain.successors
+                )
+                matrix = np.bincount(cells, chain.chances, count * count).reshape(count, count)
+                result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
+            else:
+                from scipy import sparse
+                from scipy.sparse.linalg import splu
+
+                system = sparse.eye_array(count) - self.discount * chain.matrix()
+                result = splu(system.tocsc()).solve(chain.rewards)
+        except (np.linalg.LinAlgError, RuntimeError):
+            return values
+        return result if np.isfinite(result).all() else values

@@ -1,0 +1,121 @@
+"""What a solver returns."""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rltoolkit.arrays import Bools, Floats, Ints, read_only
+from rltoolkit.errors import ConvergenceWarning
+from rltoolkit.finite.bellman import row_values
+from rltoolkit.finite.discounted import Answer
+from rltoolkit.finite.meter import Meter
+from rltoolkit.finite.model import MDP
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Values and a policy for `mdp`.
+
+    Attributes:
+        values: (S,) expected discounted reward (or cost), with `horizon` steps to go if there is one.
+        policy: (S,) actions; with a horizon, (horizon, S), where `policy[t]` is for after t steps.
+        error_bound: No value is further than this from the optimum, rounding included, and the policy's
+            own value is within twice this. At discount 1 it is None where there is no proof.
+        iterations: Full backups of the model; for policy iteration, policies evaluated.
+        converged: Whether the tolerance was met.
+    """
+
+    values: Floats
+    policy: Ints
+    error_bound: float | None
+    iterations: int
+    converged: bool
+    mdp: MDP = field(repr=False)
+    horizon: int | None = None
+    _next_values: Floats | None = field(default=None, repr=False)
+
+    @property
+    def discount(self) -> float:
+        return self.mdp.discount
+
+    @property
+    def start_value(self) -> float:
+        """The mean value of the first state."""
+        possible = self.mdp.start > 0
+        return float(self.mdp.start[possible] @ self.values[possible])
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """(S, A) values of taking each action first. An unavailable one is -inf (+inf as a cost)."""
+        return read_only(q_values(self.mdp, self.values if self._next_values is None else self._next_values))
+
+    @cached_property
+    def best_actions(self) -> Bools:
+        """(S, A) mask of the actions that cannot be told from the best, given the error bound."""
+        return read_only(tied(self.mdp, self.q_values, 2 * (self.error_bound or 0.0) * self.converged))
+
+    def value(self, state: Hashable) -> float:
+        """The value of the state with this label."""
+        return float(self.values[self.mdp.state_index(state)])
+
+    def action(self, state: Hashable, step: int = 0) -> Hashable:
+        """The label of the action to take in the state with this label, after `step` steps."""
+        policy = self.policy if self.horizon is None else self.policy[step]
+        return self.mdp.action_labels[policy[self.mdp.state_index(state)]]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each state: its label, its first action (none if terminal) and its value."""
+        import pandas as pd
+
+        policy = self.policy[0] if self.horizon else self.policy
+        names, final = self.mdp.action_labels, self.mdp.terminal | (self.horizon == 0)
+        actions = [None if final[state] else names[policy[state]] for state in range(len(final))]
+        states = pd.Series(list(self.mdp.state_labels))
+        return pd.DataFrame(
+            {"state": states, "action": pd.Series(actions, dtype=object), "value": self.values}
+        )
+
+
+def q_values(mdp: MDP, values: Floats) -> Floats:
+    """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) values[s'], as an (S, A) array."""
+    rows = mdp.rows
+    by_row = rows.rewards if mdp.discount == 0 else row_values(rows, mdp.discount, mdp.sign * values)
+    return mdp.sign * by_row.reshape(mdp.n_states, mdp.n_actions)
+
+
+def tied(mdp: MDP, q: Floats, margin: float) -> Bools:
+    """The available actions within `margin`, plus rounding, of the best in each state."""
+    q = np.where(mdp.available, mdp.sign * q, -np.inf)
+    best = q.max(axis=1, keepdims=True)
+    return np.asarray(mdp.available & (q >= best - margin - 1e-12 * np.abs(best)))
+
+
+def package(mdp: MDP, answer: Answer, iterations: int) -> Solution:
+    """An answer in the model's own terms: actions for rows, and costs if it has them."""
+    values = mdp.sign * answer.values + 0.0  # Adding 0 turns -0.0 into 0.0.
+    policy = np.subtract(answer.policy, mdp.rows.first[:-1], dtype=np.int64)
+    bound = None if answer.bound is None else float(answer.bound)
+    return Solution(read_only(values), read_only(policy), bound, iterations, bool(answer.converged), mdp)
+
+
+def warn_if_unfinished(solution: Solution, tolerance: float, meter: Meter) -> Solution:
+    if not solution.converged:
+        bound = solution.error_bound
+        reached = "with no bound on the error" if bound is None else f"with an error of at most {bound:.2g}"
+        if meter.spent:
+            cause = f"Stopped at the cap of {meter.cap} iterations, {reached}. Raise max_iterations."
+        else:
+            size = np.abs(solution.values[np.isfinite(solution.values)]).max(initial=0)
+            cause = (
+                f"Floating point cannot reach tolerance {tolerance:g} on values as large as {size:.2g} at "
+                f"discount {solution.discount:.12g}; stopped {reached}. Raise the tolerance or scale the rewards down."
+            )
+        warnings.warn(cause, ConvergenceWarning, stacklevel=3)
+    return solution

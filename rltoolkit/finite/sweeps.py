@@ -1,0 +1,161 @@
+"""Gauss-Seidel sweeps, for models in which value has far to travel.
+
+States are laid out in memory in the order in which value reaches them, with self-loops solved out. A
+window then slides down that order: its front advances one layer of states a pass, and its back follows as
+states settle. So each state is updated a few dozen times, in cache, however deep the model is.
+
+Nothing here is trusted: the caller checks the result with a full backup.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rltoolkit.arrays import Array, Floats
+from rltoolkit.compiled import in_parallel, inlined, kernel
+from rltoolkit.finite.rows import INDEX, Rows
+
+# Multiply-adds between returns to Python, where Ctrl-C is noticed.
+_SLICE = 50_000_000
+
+
+def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit: int) -> Floats:
+    """Sweep all states back and forth, at most `limit` times, until no value changes by `goal`."""
+    values = values.copy()
+    _sweep_all(_lay_out(rows, discount, np.arange(rows.states, dtype=INDEX)), values, goal, limit)
+    return values
+
+
+def sweep_in_order(
+    rows: Rows,
+    discount: float,
+    values: Floats,
+    order: Array,
+    goal: float,
+    limit: int,
+    tick: Callable[[], None],
+) -> Floats:
+    """Slide the window once along `order`, for at most the work of `limit` full sweeps."""
+    ordered, moved = _lay_out(rows, discount, order), values[order]
+    back = front = 0
+    left, step = limit * rows.states, max(1, _SLICE * rows.states // rows.work)
+    while back < rows.states and left > 0:
+        back, front = _slide(ordered, moved, goal, back, front, min(step, left))
+        left -= step
+        tick()
+    result = np.empty_like(values)
+    result[order] = moved
+    return result
+
+
+def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
+    """The rows renumbered by `order`, with the discount folded in and self-loops solved out."""
+    places, first, starts, width = _plan(rows, order)
+    count, size = len(rows.rewards), int(starts[-1])
+    result = Rows(
+        first, np.empty(count + 1, INDEX), np.empty(size, INDEX), np.empty(size), np.empty(count), rows.ends
+    )
+    result.pointers[-1] = size
+    in_parallel(_fill, rows.states, rows.work, rows, discount, order, places, starts, width, result)
+    return result
+
+
+@kernel
+def _plan(rows: Rows, order: Array) -> tuple[Array, Array, Array, int]:
+    # Rows of one length make every loop predictable, which is worth some padding.
+    width = 0
+    for row in range(len(rows.rewards)):
+        width = max(width, np.int64(rows.pointers[row + 1] - rows.pointers[row]))
+    if width * len(rows.rewards) > 1.5 * len(rows.chances):
+        width = 0
+    places = np.empty(len(order), np.uint32)
+    first, starts = np.zeros(len(order) + 1, np.uint32), np.zeros(len(order) + 1, np.uint32)
+    for place in range(len(order)):
+        low, high = rows.first[order[place]], rows.first[order[place] + 1]
+        places[order[place]] = place
+        first[place + 1] = first[place] + high - low
+        if width:
+            starts[place + 1] = first[place + 1] * width
+        else:
+            starts[place + 1] = starts[place] + rows.pointers[high] - rows.pointers[low]
+    return places, first, starts, width
+
+
+@kernel
+def _fill(
+    low: int,
+    high: int,
+    rows: Rows,
+    discount: float,
+    order: Array,
+    places: Array,
+    starts: Array,
+    width: int,
+    result: Rows,
+) -> None:
+    # Reading in the old order and writing in the new hides the latency of the scattered accesses.
+    for state in range(np.uint32(low), np.uint32(high)):
+        place = places[state]
+        target, slot = np.uint64(result.first[place]), np.uint64(starts[place])
+        for row in range(rows.first[state], rows.first[state + 1]):
+            stay = 0.0
+            for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+                stay += rows.chances[entry] if rows.successors[entry] == state else 0.0
+            leave = 1 - discount * stay
+            scale = 1 / leave if leave > 1e-15 else 0.0
+            result.pointers[target] = slot
+            result.rewards[target] = rows.rewards[row] * scale if scale else -np.inf
+            end = slot + np.uint64(width)
+            for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+                successor = rows.successors[entry]
+                result.successors[slot] = places[successor]
+                result.chances[slot] = 0.0 if successor == state else discount * scale * rows.chances[entry]
+                slot += np.uint64(1)
+            while slot < end:
+                result.successors[slot], result.chances[slot] = place, 0.0
+                slot += np.uint64(1)
+            target += np.uint64(1)
+
+
+@inlined
+def _update(rows: Rows, values: Floats, state: int) -> float:
+    best = -np.inf
+    for row in range(rows.first[state], rows.first[state + 1]):
+        value = rows.rewards[row]
+        for entry in range(rows.pointers[row], rows.pointers[row + 1]):
+            value += rows.chances[entry] * values[rows.successors[entry]]
+        best = max(best, value)
+    if best == -np.inf:
+        return 0.0
+    change = abs(best - values[state])
+    values[state] = best
+    return change - 5e-16 * abs(best)
+
+
+@kernel
+def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
+    for sweep in range(limit):
+        change = 0.0
+        for place in range(len(values)):
+            change = max(
+                change, _update(rows, values, np.uint32(len(values) - 1 - place if sweep % 2 else place))
+            )
+        if change <= goal:
+            break
+
+
+@kernel
+def _slide(rows: Rows, values: Floats, goal: float, back: int, front: int, updates: int) -> tuple[int, int]:
+    states, scanned = len(values), back
+    while back < states and updates > 0:
+        reach = front + 16 + (front - back) // 64
+        for entry in range(rows.pointers[rows.first[scanned]], rows.pointers[rows.first[front]]):
+            reach = max(reach, np.int64(rows.successors[entry]) + 1)
+        scanned, front = front, min(reach, states)
+        updates -= front - back
+        unsettled = front
+        for state in range(np.uint32(back), np.uint32(front)):
+            if _update(rows, values, state) > goal:
+                unsettled = min(unsettled, np.int64(state))
+        back = unsettled
+    return back, front

@@ -1,10 +1,13 @@
-"""Short names for the array types in signatures."""
+"""Short names for the array types in signatures, and two helpers that every layer uses."""
 
-from typing import Any, TypeAlias
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+Item = TypeVar("Item")
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -16,3 +19,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def last(items: Iterable[Item]) -> Item:
+    """Run through `items`, keeping only the final one."""
+    return deque(items, maxlen=1)[0]

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -48,12 +48,24 @@ def floats(name: str, value: object) -> Floats:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 
-def keywords(kind: str, function: Callable[..., Any], given: Iterable[str], skip: Iterable[str] = ()) -> None:
+def keywords_of(function: Callable[..., Any]) -> list[str]:
+    """The names that `function` takes."""
+    parameters = inspect.signature(function).parameters.values()
+    return [item.name for item in parameters if item.kind in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY)]
+
+
+def takes_anything(function: Callable[..., Any]) -> bool:
+    return any(item.kind is item.VAR_KEYWORD for item in inspect.signature(function).parameters.values())
+
+
+def keywords(kind: str, function: Callable[..., Any], given: Collection[str], skip: Iterable[str] = ()) -> None:
     """Refuse a keyword that `function` does not take, suggesting the nearest."""
-    parameters = inspect.signature(function).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return
-    allowed = [name for name in parameters if name not in skip]
+    if given and not takes_anything(function):
+        among(kind, given, [name for name in keywords_of(function) if name not in skip])
+
+
+def among(kind: str, given: Iterable[str], allowed: Collection[str]) -> None:
+    """Refuse a name that is not allowed, suggesting the nearest."""
     for name in given:
         if name not in allowed:
             raise unknown(kind, name, allowed)
@@ -70,3 +82,19 @@ def memory(needed: float, what: str, remedy: str) -> None:
         raise InputError(
             f"{what} needs about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}"
         )
+
+
+def predictor(agent: Any) -> Callable[..., tuple[Any, Any]]:
+    """An agent's `predict`, given only those of Stable-Baselines3's keywords that it takes."""
+    if not callable(getattr(agent, "predict", None)):
+        raise InputError(f"An agent needs a predict method, and {type(agent).__name__} has none.")
+    taken, anything = keywords_of(agent.predict), takes_anything(agent.predict)
+    names = [name for name in ("state", "episode_start", "deterministic") if anything or name in taken]
+
+    def predict(observation: Any, **offered: Any) -> tuple[Any, Any]:
+        result = agent.predict(observation, **{name: offered[name] for name in names})
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise InputError(f"predict must return (action, state), as in `return action, None`, not {result!r}.")
+        return result
+
+    return predict

@@ -44,6 +44,16 @@ def inlined(function: Function) -> Function:
     return _compile(function, fastmath={"contract"}, forceinline=True, _nrt=False)
 
 
+def exact_kernel(function: Function) -> Function:
+    """Compile `function` so that it rounds exactly as Python would."""
+    return _compile(function, fastmath=False)
+
+
+def exact_inlined(function: Function) -> Function:
+    """Both `inlined` and `exact_kernel`."""
+    return _compile(function, fastmath=False, forceinline=True, _nrt=False)
+
+
 def thread_count() -> int:
     """The cores that this process may use. NUMBA_NUM_THREADS sets it, as joblib does in its workers."""
     return int(numba.config.NUMBA_NUM_THREADS)

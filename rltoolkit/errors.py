@@ -35,3 +35,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     return InputError(
         f"Unknown {kind} {name!r}. " + (f"Choose from: {listed}." if names else "There are none.")
     )
+
+
+def missing_extra(package: str, extra: str) -> InputError:
+    return InputError(f'This needs {package}. In the rltoolkit folder, run: pip install ".[{extra}]"')

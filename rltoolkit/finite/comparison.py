@@ -93,12 +93,12 @@ def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float
     return Comparison(error, regret, float(regrets.max()), int(wrong.sum()), worst, not worst)
 
 
-def interpret(mdp: MDP, answer: Any, kind: Kind | None = None) -> tuple[Kind, Array]:
-    """What an array stands for, by the rule in `compare`."""
+def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> tuple[Kind, Array]:
+    """What an array stands for, by the rule in `compare`, in a world of `shape` = (S, A)."""
     array = checks.floats("The answer", answer)
-    if array.shape not in ((mdp.n_states,), (mdp.n_states, mdp.n_actions)) or np.isnan(array).any():
+    if array.shape not in (shape[:1], shape) or np.isnan(array).any():
         raise InputError(
-            f"Expected {mdp.n_states} values or actions, or a ({mdp.n_states}, {mdp.n_actions}) table, with no "
+            f"Expected {shape[0]} values or actions, or a {shape} table, with no "
             f"NaN; got shape {array.shape}."
         )
     if kind is None and array.ndim == 1:
@@ -117,12 +117,21 @@ def greedy(mdp: MDP, q: Floats) -> Array:
     return np.asarray(tied(mdp, q, 0.0).argmax(axis=1))
 
 
-def actions_of(mdp: MDP, agent: Any) -> Array:
-    """What an agent does in each state, with the first available action for one that is not."""
-    actions = np.asarray(agent.predict(np.arange(mdp.n_states), deterministic=True)[0]).reshape(mdp.n_states)
-    known = (actions >= 0) & (actions < mdp.n_actions)
-    blocked = known & ~mdp.available[np.arange(mdp.n_states), np.where(known, actions, 0)]
-    return np.where(blocked, mdp.available.argmax(axis=1), actions)
+def as_run(mdp: MDP, policy: Array) -> Array:
+    """(S,) actions or (S, A) chances, with the first available action in place of any that is not."""
+    states, first = np.arange(mdp.n_states), mdp.available.argmax(axis=1)
+    if policy.ndim == 2:
+        result = policy * mdp.available
+        result[states, first] += (policy * ~mdp.available).sum(axis=1)
+        return np.asarray(result)
+    known = (policy >= 0) & (policy < mdp.n_actions)
+    return np.where(known & ~mdp.available[states, np.where(known, policy, 0)], first, policy)
+
+
+def _actions_of(mdp: MDP, agent: Any) -> Array:
+    predict = checks.predictor(agent)
+    asked = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
+    return np.array([np.asarray(predict(state, **asked)[0]).item() for state in range(mdp.n_states)])
 
 
 def _policy_and_errors(
@@ -131,10 +140,12 @@ def _policy_and_errors(
     if isinstance(answer, Solution):
         if answer.horizon is not None:
             raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
-        return answer.policy, np.abs(_difference(interpret(mdp, answer.values)[1], best.values))
+        return answer.policy, np.abs(_difference(interpret((mdp.n_states, mdp.n_actions), answer.values)[1], best.values))
     if hasattr(answer, "predict"):
-        return actions_of(mdp, answer), None
-    kind, array = interpret(mdp, answer, kind)
+        own = getattr(answer, "policy", None)
+        table = isinstance(own, np.ndarray) and own.shape[:1] == (mdp.n_states,) and hasattr(answer, "indexer")
+        return as_run(mdp, answer.policy if table else _actions_of(mdp, answer)), None
+    kind, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)
     if kind == "policy":
         return array, None
     if kind == "values":

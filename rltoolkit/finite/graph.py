@@ -38,6 +38,15 @@ def reaching(rows: Rows, seeds: Bools) -> Array:
     return _search(predecessors(rows), start, np.zeros(len(start)), False)
 
 
+def reachable(rows: Rows, seeds: Bools) -> Bools:
+    """The states that the seeds have some chance of leading to."""
+    moves = rows.chances > 0
+    pointers = np.append(0, np.cumsum(moves))[rows.pointers[rows.first]].astype(INDEX)
+    forward = Predecessors(pointers, rows.successors[moves], np.empty(rows.states, INDEX))
+    start = np.flatnonzero(seeds).astype(INDEX)
+    return mask(_search(forward, start, np.zeros(len(start)), False), rows.states)
+
+
 def mask(states: Array, count: int) -> Bools:
     result = np.zeros(count, np.bool_)
     result[states] = True

@@ -73,6 +73,7 @@ def _factorise(chain: Rows, discount: float, factors: Factors, lumping: float) -
     for place in range(len(order)):
         places[order[place]] = place
     below = above = 0
+    short = len(chain.chances) <= 8 * len(order)  # Searching long rows would cost more than it saves.
     for place in range(len(order)):
         state = order[place]
         back = onward = stay = inherited = 0.0
@@ -82,7 +83,11 @@ def _factorise(chain: Rows, discount: float, factors: Factors, lumping: float) -
                 lower.columns[below], lower.entries[below] = column, weight
                 below += 1
                 back += weight
-                inherited += weight * (1 - lumping * (1 - leaks[column]))
+                dropped = 1 - leaks[column]
+                # Fill-in that falls on the diagonal is kept whole, which makes a chain on a line or tree exact.
+                for other in range(upper.pointers[column], upper.pointers[column + 1] if short else upper.pointers[column]):
+                    dropped -= upper.entries[other] if upper.columns[other] == place else 0.0
+                inherited += weight * (leaks[column] + (1 - lumping) * max(dropped, 0.0))
             elif column > place:
                 upper.columns[above], upper.entries[above] = column, weight
                 above += 1

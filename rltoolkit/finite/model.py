@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit import checks
 from rltoolkit.arrays import Bools, Floats, read_only
-from rltoolkit.errors import InputError, unknown
+from rltoolkit.errors import InputError
 from rltoolkit.finite import fields, intake, layouts
 from rltoolkit.finite.outcomes import Outcomes, explore, read_table
 from rltoolkit.finite.rows import INDEX, Rows
@@ -190,11 +190,10 @@ class MDP:
     def replace(self, **changes: Any) -> Self:
         """A model on the same transitions, with another `discount`, `rewards`, `start`, `minimize` or labels."""
         names = "discount", "rewards", "start", "minimize", "state_labels", "action_labels"
-        for name in changes:
-            if name not in names:
-                raise unknown("field to replace", name, names)
+        checks.among("field to replace", changes, names)
         model = object.__new__(type(self))
-        model._set(**{name: self.__dict__[name] for name in MDP.__annotations__})
+        cached = {name for name, member in vars(MDP).items() if isinstance(member, cached_property)}
+        model._set(**{name: value for name, value in vars(self).items() if name not in cached})
         for name, count in (("state_labels", self.n_states), ("action_labels", self.n_actions)):
             if name in changes:
                 model._set(**{name: fields.labels(name, changes[name], count)})

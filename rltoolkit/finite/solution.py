@@ -1,7 +1,7 @@
 """What a solver returns."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -70,17 +70,18 @@ class Solution:
         policy = self.policy if self.horizon is None else self.policy[step]
         return self.mdp.action_labels[policy[self.mdp.state_index(state)]]
 
+    def rows(self) -> Iterator[tuple[Hashable, Hashable, float]]:
+        """For each state: its label, that of its first action (None if there is none to take), and its value."""
+        mdp, policy = self.mdp, self.policy[0] if self.horizon else self.policy
+        final = mdp.terminal | (self.horizon == 0)
+        for state, (label, value) in enumerate(zip(mdp.state_labels, self.values.tolist(), strict=True)):
+            yield label, None if final[state] else mdp.action_labels[policy[state]], value
+
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each state: its label, its first action (none if terminal) and its value."""
+        """`rows` as a table with the columns state, action and value."""
         import pandas as pd
 
-        policy = self.policy[0] if self.horizon else self.policy
-        names, final = self.mdp.action_labels, self.mdp.terminal | (self.horizon == 0)
-        actions = [None if final[state] else names[policy[state]] for state in range(len(final))]
-        states = pd.Series(list(self.mdp.state_labels))
-        return pd.DataFrame(
-            {"state": states, "action": pd.Series(actions, dtype=object), "value": self.values}
-        )
+        return pd.DataFrame(self.rows(), columns=["state", "action", "value"], dtype=object).astype({"value": float})
 
 
 def q_values(mdp: MDP, values: Floats) -> Floats:

@@ -74,7 +74,19 @@ def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
     timed = timed and (np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states)
     steady = None if timed else policies.chain_of(mdp, policy)
     for step in reversed(range(horizon)):
-        values = row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, values)
+        before, values = values, row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, values)
+        if steady and np.array_equal(before, values):
+            break
+    return mdp.sign * values + 0.0
+
+
+def horizon_values(mdp: MDP, horizon: int) -> Floats:
+    """`solve(mdp, horizon=horizon).values`, without the memory for a policy at every step."""
+    bellman, values = Bellman(mdp.rows, mdp.discount), np.zeros(mdp.n_states)
+    for _ in range(horizon):
+        values = (backup := bellman(values)).values
+        if backup.residual == 0:
+            break
     return mdp.sign * values + 0.0
 
 

@@ -37,10 +37,10 @@ def sweep_in_order(
 ) -> Floats:
     """Slide the window once along `order`, for at most the work of `limit` full sweeps."""
     ordered, moved = _lay_out(rows, discount, order), values[order]
-    back = front = 0
+    back, front, reaches = 0, 0, _reaches(ordered)
     left, step = limit * rows.states, max(1, _SLICE * rows.states // rows.work)
     while back < rows.states and left > 0:
-        back, front = _slide(ordered, moved, goal, back, front, min(step, left))
+        back, front = _slide(ordered, reaches, moved, goal, back, front, min(step, left))
         left -= step
         tick()
     result = np.empty_like(values)
@@ -145,17 +145,28 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
 
 
 @kernel
-def _slide(rows: Rows, values: Floats, goal: float, back: int, front: int, updates: int) -> tuple[int, int]:
-    states, scanned = len(values), back
-    while back < states and updates > 0:
-        reach = front + 16 + (front - back) // 64
-        for entry in range(rows.pointers[rows.first[scanned]], rows.pointers[rows.first[front]]):
-            reach = max(reach, np.int64(rows.successors[entry]) + 1)
-        scanned, front = front, min(reach, states)
+def _reaches(rows: Rows) -> Array:
+    """For each state, the furthest successor of it or of any state before it."""
+    reaches, reach = np.empty(len(rows.first) - 1, np.uint32), np.uint32(0)
+    for state in range(len(reaches)):
+        for entry in range(rows.pointers[rows.first[state]], rows.pointers[rows.first[state + 1]]):
+            reach = max(reach, rows.successors[entry])
+        reaches[state] = reach
+    return reaches
+
+
+@kernel
+def _slide(rows: Rows, reaches: Array, values: Floats, goal: float, back: int, front: int, updates: int) -> tuple[int, int]:
+    while back < len(values) and updates > 0:
+        # A window that cannot settle grows faster and faster, until it is a plain sweep.
+        front = min(max(np.int64(reaches[max(front - 1, 0)]), front + (front - back) // 64) + 1, len(values))
         updates -= front - back
-        unsettled = front
+        changed = len(values)
         for state in range(np.uint32(back), np.uint32(front)):
             if _update(rows, values, state) > goal:
-                unsettled = min(unsettled, np.int64(state))
-        back = unsettled
+                changed = min(changed, np.int64(state))
+        # The window keeps every state that may lead to one that changed.
+        back = min(changed, front)
+        while changed < len(values) and back > 0 and reaches[back - 1] >= changed:
+            back -= 1
     return back, front

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.arrays import Floats
+from rltoolkit.arrays import Floats, last
 from rltoolkit.finite import loops, policies, total
 from rltoolkit.finite.bellman import Bellman
 from rltoolkit.finite.discounted import Answer, as_it_stands, refined, solve_discounted
@@ -29,8 +29,7 @@ def value_iteration(
     At discount 1 a small change proves nothing, so the last iteration checks the values as `solve` does.
     """
     with Meter(max_iterations, progress) as meter:
-        for answer in _sweeps(mdp, tolerance, initial_values, meter):  # noqa: B007
-            pass
+        answer = last(_sweeps(mdp, tolerance, initial_values, meter))
     return warn_if_unfinished(package(mdp, answer, meter.iterations), tolerance, meter)
 
 
@@ -58,8 +57,7 @@ def policy_iteration(
     where that policy could never end, it starts with actions that do.
     """
     with Meter(max_iterations, progress) as meter:
-        for answer in _rounds(mdp, tolerance, initial_policy, initial_values, meter):  # noqa: B007
-            pass
+        answer = last(_rounds(mdp, tolerance, initial_policy, initial_values, meter))
     return warn_if_unfinished(package(mdp, answer, meter.iterations), tolerance, meter)
 
 

@@ -5,15 +5,15 @@ If r + P V - V <= e (W - P W) on every row, then V + e W is above every policy's
 V - r - P V <= e (W - P W) on a policy's rows, that policy ends and earns at least V - e W.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 
 import numpy as np
 
-from rltoolkit.arrays import Array, Floats
+from rltoolkit.arrays import Array, Floats, last
 from rltoolkit.errors import InputError
 from rltoolkit.finite import graph
-from rltoolkit.finite.bellman import ROUNDOFF, Bellman, advantages, covering_rate
+from rltoolkit.finite.bellman import ROUNDOFF, Backup, Bellman, advantages, covering_rate
 from rltoolkit.finite.discounted import Answer
 from rltoolkit.finite.evaluation import Evaluator
 from rltoolkit.finite.improvement import improvements
@@ -29,39 +29,29 @@ def solve_total(reduction: Reduction, tolerance: float, start: Floats, meter: Me
     bellman = Bellman(rows, 1.0)
     if not len(reduction.level):  # On a level loop, sweeps can hold on to a value that no policy earns.
         backup = search(bellman, start, 0.0, meter, reduction.safe)
-        start, policy = backup.values, backup.policy
-        bound = _bound(rows, follow(rows, policy), start, _clocks(rows, start, policy), tolerance)
-        if bound <= tolerance:
-            return Answer(start, policy, bound, True)
-        policy = graph.made_to_end(rows, policy, reduction.safe)
+        answer = _proved(rows, backup.values, backup.policy, tolerance, meter)
+        if answer.converged:
+            return answer
+        start, policy = answer.values, graph.made_to_end(rows, answer.policy, reduction.safe)
         if meter.spent:
-            return Answer(start, policy, bound if bound < np.inf else None, False)
-    last = deque(improvements(bellman, policy, meter, start), maxlen=1)[0]
-    return judged(reduction, last.values, last.policy, not last.changes, tolerance, meter)
+            return Answer(start, policy, answer.bound, False)
+    final = last(improvements(bellman, policy, meter, start))
+    return judged(reduction, final.values, final.policy, not final.changes, tolerance, meter)
 
 
-def judged(
-    reduction: Reduction, values: Floats, policy: Array, stable: bool, tolerance: float, meter: Meter
-) -> Answer:
+def judged(reduction: Reduction, values: Floats, policy: Array, stable: bool, tolerance: float, meter: Meter) -> Answer:
     """What can be proved of a policy that ends, given its values. `stable`: no action improves on it."""
     rows, chain = reduction.rows, follow(reduction.rows, policy)
-    bound = np.inf
-    if not len(reduction.level):
-        clocks = list(_clocks(rows, values, policy))
-        bound = _bound(rows, chain, values, iter(clocks), tolerance)
-        if bound > tolerance and not meter.spent:
-            better = _refined(rows, values, policy, clocks, tolerance, meter)
-            if better[2] < bound:
-                values, policy, bound = better
-    if bound <= tolerance:
-        return Answer(values, policy, bound, True)
-    if bound < np.inf:
-        return Answer(values, policy, bound, False)
+    if not len(reduction.level) and (answer := _proved(rows, values, policy, tolerance, meter)).bound is not None:
+        return answer
     # Nothing bounds the optimum, but it can still be proved that the policy earns these values.
-    counting = chain._replace(rewards=np.ones(rows.states))
-    steps = Evaluator(1.0, meter.tick).exactly(counting, counting.rewards)
-    earned = steps.min() > 0 and _bound(chain, chain, values, iter([steps]), tolerance) <= tolerance
-    return Answer(values, policy, None, bool(stable and earned))
+    earned = _bound(chain, chain, values, _steps(chain, meter)) <= tolerance
+    if earned or meter.spent:
+        return Answer(values, policy, None, stable and earned)
+    # The policy takes too long to end for its values to be computed. A slight discount finds a brisker one.
+    brisk = search(Bellman(rows, 1 - 1e-8), np.zeros(rows.states), 0.0, Meter(200))
+    policy = graph.made_to_end(rows, brisk.policy, reduction.safe)
+    return Answer(Evaluator(1.0, meter.tick).exactly(follow(rows, policy), brisk.values), policy, None, False)
 
 
 def lifted(reduction: Reduction, answer: Answer, tolerance: float, name: Callable[[int], str]) -> Answer:
@@ -76,39 +66,53 @@ def lifted(reduction: Reduction, answer: Answer, tolerance: float, name: Callabl
     return Answer(values, reduction.lift_policy(answer.policy), answer.bound, answer.converged)
 
 
-def _bound(rows: Rows, chain: Rows, values: Floats, clocks: Iterator[Floats], tolerance: float) -> float:
-    best = np.inf
-    for clock in clocks:
-        if clock.min() >= 0:
-            rate = max(covering_rate(rows, values, clock, 1.0), covering_rate(chain, values, clock, -1.0))
-            best = min(best, rate * float(clock.max()) if rate < np.inf else np.inf)
-        if best <= tolerance:
+def _proved(rows: Rows, values: Floats, policy: Array, tolerance: float, meter: Meter) -> Answer:
+    """The best bound that any clock gives, refining the values as `discounted.refined` does if that helps."""
+    chain, best, refinement = follow(rows, policy), (np.inf, values, policy), None
+    for clock in _clocks(rows, chain, values, policy, meter):
+        bound = _bound(rows, chain, values, clock)
+        best = min(best, (bound, values, policy), key=itemgetter(0))
+        if tolerance < bound < np.inf and not meter.spent:
+            above, below, error = refinement = refinement or _error_of(rows, values, policy, meter)
+            bound = _bound(above, below, error.values, clock) + 4 * ROUNDOFF * float(np.abs(values).max())
+            best = min(best, (bound, values + error.values, error.policy), key=itemgetter(0))
+        if best[0] <= tolerance:
             break
-    return best
+    return Answer(best[1], best[2], best[0] if best[0] < np.inf else None, best[0] <= tolerance)
 
 
-def _clocks(rows: Rows, values: Floats, policy: Array) -> Iterator[Floats]:
+def _bound(rows: Rows, chain: Rows, values: Floats, clock: Floats) -> float:
+    if not clock.min() >= 0:
+        return np.inf
+    rate = max(covering_rate(rows, values, clock, 1.0), covering_rate(chain, values, clock, -1.0))
+    return rate * float(clock.max()) if rate < np.inf else np.inf
+
+
+def _clocks(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: Meter) -> Iterator[Floats]:
     """Candidates, cheapest first."""
     # Where every step costs, the cost still to come is a clock.
     yield 2 * max(values.max(), 0.0) - min(values.min(), 0.0) + 1e-300 - values
+    if len(graph.can_end(chain)) < rows.states:
+        return
     # Otherwise, the most steps that the nearly best actions can take. The slight discount keeps that finite.
-    gaps = advantages(rows, 1.0, values, 1.0)
+    gaps, steps = advantages(rows, 1.0, values, 1.0), _steps(chain, meter)
     noise = max(gaps.max(), -gaps[policy].min())
     for slack in (1e3, 1e6):
-        near = gaps >= -slack * noise
-        counting = rows._replace(rewards=np.where(near, 1.0, -np.inf))
-        yield search(Bellman(counting, 1 - 1e-12), np.zeros(rows.states), 0.05, Meter(30)).values
+        counting = rows._replace(rewards=np.where(gaps >= -slack * noise, 1.0, -np.inf))
+        yield search(Bellman(counting, 1 - 1e-12), steps, 0.05, Meter(30)).values
 
 
-def _refined(
-    rows: Rows, values: Floats, policy: Array, clocks: list[Floats], tolerance: float, meter: Meter
-) -> tuple[Floats, Array, float]:
-    """Solve for the error of the values, as `discounted.refined` does."""
+def _steps(chain: Rows, meter: Meter) -> Floats:
+    """The mean number of steps until a chain ends."""
+    counting = chain._replace(rewards=np.ones(chain.states))
+    return Evaluator(1.0, meter.tick).exactly(counting, counting.rewards)
+
+
+def _error_of(rows: Rows, values: Floats, policy: Array, meter: Meter) -> tuple[Rows, Rows, Backup]:
+    """The model whose optimum is the error of `values`, rounded up; its best chain, rounded down; and that optimum."""
     above = rows._replace(rewards=advantages(rows, 1.0, values, 1.0))
-    error = search(Bellman(above, 1.0), np.zeros(rows.states), 0.0, Meter(20), policy)
-    meter.tick()
+    goal = 1e-5 * float(np.abs(above.rewards[policy]).max())
+    start = Evaluator(1.0, meter.tick).solve(follow(above, policy), np.zeros(rows.states), goal, goal)
+    error = search(Bellman(above, 1.0), start, 2 * goal, Meter(20), policy)
     chain = follow(rows, error.policy)
-    below = chain._replace(rewards=advantages(chain, 1.0, values, -1.0))
-    values = values + error.values
-    bound = _bound(above, below, error.values, iter(clocks), tolerance / 2)
-    return values, error.policy, bound + 2 * ROUNDOFF * float(np.abs(values).max())
+    return above, chain._replace(rewards=advantages(chain, 1.0, values, -1.0)), error

@@ -1,0 +1,1 @@
+"""Named agents: training, evaluating and saving them."""

@@ -1,0 +1,163 @@
+"""The named agents: what each is given, and which environments it fits."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from rltoolkit import checks
+from rltoolkit.agents.base import Progress
+from rltoolkit.envs import conversion, wrappers
+from rltoolkit.envs.indexing import digits
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError, missing_extra, unknown
+
+Trainer = Callable[..., Iterator[Progress]]
+# Why an environment will not do, or None if it will.
+Need = Callable[[Env], str | None]
+
+
+def _table(env: Env) -> str | None:
+    return None if conversion.has_table(env) else "it has no table of transitions"
+
+
+def _box(env: Env) -> str | None:
+    space = env.observation_space
+    return None if isinstance(space, spaces.Box) and len(space.shape) == 1 else f"it observes {space}, not a vector of numbers"
+
+
+def _countable(env: Env) -> str | None:
+    return None if digits(env.observation_space) is not None else _box(env)
+
+
+def _choices(env: Env) -> str | None:
+    space = env.action_space
+    listable = isinstance(space, spaces.Discrete) or (isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded())
+    return None if listable else f"its actions are {space}, not Discrete or a bounded Box"
+
+
+def _discrete(env: Env) -> str | None:
+    return None if isinstance(env.action_space, spaces.Discrete) else "its actions are not discrete"
+
+
+def _continuous(env: Env) -> str | None:
+    return None if isinstance(env.action_space, spaces.Box) else "its actions are not continuous"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An agent by name. `access` is what it is given: the model, the simulator or samples.
+
+    `steps` is its default cap. `options` names the functions whose keywords are its options.
+    """
+
+    name: str
+    access: str
+    summary: str
+    trainer: str | Trainer
+    needs: tuple[Need, ...] = ()
+    steps: int = 0
+    options: tuple[str, ...] = ()
+
+    @property
+    def is_sb3(self) -> bool:
+        return isinstance(self.trainer, str) and self.trainer.startswith("agents.sb3")
+
+    def load(self) -> Trainer:
+        return _function(self.trainer) if isinstance(self.trainer, str) else self.trainer
+
+    def misfit(self, env: Env) -> str | None:
+        """Why the agent cannot learn in this environment, from its spaces alone."""
+        return next(filter(None, (need(env) for need in self.needs)), None)
+
+    def check(self, env: Env, options: dict[str, Any]) -> None:
+        """Refuse an environment that does not fit, or an option that the agent does not have."""
+        if reason := self.misfit(env):
+            fitting = [kind.name for kind in KINDS.values() if not kind.misfit(env) and kind.access != "simulator" and kind.name != "random"]
+            raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {', '.join(fitting) or 'random'}.")
+        if self.is_sb3 and not importlib.util.find_spec("stable_baselines3"):
+            raise missing_extra("Stable-Baselines3", "sb3")
+        if options:
+            functions = [self.load(), *map(_function, self.options)]
+            names = [name for function in functions for name in checks.keywords_of(function)]
+            if self.options or not checks.takes_anything(functions[0]):
+                hidden = ("env", "seed", "steps", "simulator", "on_policy", "self", "policy")
+                checks.among(f"option of {self.name}", options, [name for name in dict.fromkeys(names) if name not in hidden])
+
+    def access_with(self, options: dict[str, Any]) -> str:
+        told = self.name == "learned-linear" and options.get("reward", "learned") != "learned"
+        return "known reward" if told else self.access
+
+
+def _function(where: str) -> Any:
+    module, name = where.split(":")
+    return getattr(importlib.import_module(module if module == "stable_baselines3" else f"rltoolkit.{module}"), name)
+
+
+_FITTED = ("continuous.fitted:fitted_value_iteration_steps",)
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("value-iteration", "model", "Sweeps the Bellman equation", "agents.planners:value_iteration", (_table,)),
+        Kind("policy-iteration", "model", "Evaluates and improves a policy", "agents.planners:policy_iteration", (_table,)),
+        Kind("discretized", "simulator", "Solves a grid of states exactly", "agents.planners:discretized", (_box, _choices), 0, ("continuous.gridding:grid_plans",)),
+        Kind("fitted-value-iteration", "simulator", "Fits a value function to sampled states", "agents.planners:fitted_value_iteration", (_box, _choices), 0, _FITTED),
+        Kind("learned-linear", "samples", "Learns s' = A s + B a, and plans in it", "agents.model_learners:learned_linear", (_box, _choices), 1000, _FITTED),
+        Kind("learned-tabular", "samples", "Counts transitions, and solves the estimate", "agents.tabular:learned_tabular", (_countable, _choices), 20_000),
+        Kind("lqr", "samples", "Learns s' = A s + B a, and regulates it", "agents.model_learners:lqr", (_box, _continuous), 500),
+        Kind("fitted-q", "samples", "Fits Q to the transitions so far", "agents.baselines:fitted_q", (_box, _choices), 20_000),
+        Kind("q-learning", "samples", "Off-policy temporal differences", "agents.tabular:q_learning", (_countable, _choices), 200_000),
+        Kind("sarsa", "samples", "On-policy temporal differences", "agents.tabular:sarsa", (_countable, _choices), 200_000, ("agents.tabular:q_learning",)),
+        Kind("random", "samples", "Acts at random", "agents.baselines:random"),
+        Kind("ppo", "samples", "Stable-Baselines3's PPO", "agents.sb3:ppo", (), 100_000, ("agents.sb3:train", "stable_baselines3:PPO")),
+        Kind("dqn", "samples", "Stable-Baselines3's DQN", "agents.sb3:dqn", (_discrete,), 50_000, ("agents.sb3:train", "stable_baselines3:DQN")),
+        Kind("a2c", "samples", "Stable-Baselines3's A2C", "agents.sb3:a2c", (), 100_000, ("agents.sb3:train", "stable_baselines3:A2C")),
+        Kind("sac", "samples", "Stable-Baselines3's SAC", "agents.sb3:sac", (_continuous, _choices), 20_000, ("agents.sb3:train", "stable_baselines3:SAC")),
+    )
+}
+
+
+def find(name: Any) -> Kind:
+    """A named agent, a plug-in file, or a function like a plug-in's `train`."""
+    from rltoolkit.agents import plugin
+
+    if isinstance(name, str) and name in KINDS:
+        return KINDS[name]
+    if callable(name) or (isinstance(name, str | Path) and Path(name).suffix == ".py"):
+        title, trainer, access, steps = plugin.trainer(name)
+        return Kind(title, access, "A plug-in", trainer, (), steps)
+    raise unknown("agent", name, KINDS)
+
+
+def choose(env: Env) -> tuple[str, str]:
+    """The best agent that the environment allows, and why."""
+    if not KINDS["value-iteration"].misfit(env):
+        if not refusal(conversion.to_mdp, env):
+            return "value-iteration", "it has a table of transitions, so it can be solved exactly"
+        return "learned-tabular", "its table disagrees with its step, so the model must be learned"
+    if not KINDS["discretized"].misfit(env):
+        if refusal(conversion.to_simulator, env):
+            return "learned-linear", "its state cannot be set, so a simulator must be learned from samples"
+        size = conversion.to_simulator(env).dimension
+        if size <= 4:
+            return "discretized", f"its state can be set, and {size} coordinate{'s' * (size > 1)} fit on a grid"
+        return "fitted-value-iteration", f"its state can be set, but {size} coordinates are too many for a grid"
+    if not KINDS["learned-tabular"].misfit(env):
+        return "learned-tabular", "it is finite but has no table, so the model must be learned"
+    if not KINDS["lqr"].misfit(env):
+        return "lqr", "its actions are continuous and have no limits"
+    if importlib.util.find_spec("stable_baselines3"):
+        return "ppo", "its spaces suit neither a table nor a linear model"
+    return "random", "only Stable-Baselines3 fits its spaces, and the sb3 extra is not installed"
+
+
+def refusal(convert: Callable[[Env], object], env: Env) -> str | None:
+    try:
+        convert(env)
+    except InputError as error:
+        return str(error)
+    return None

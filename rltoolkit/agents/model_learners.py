@@ -1,0 +1,141 @@
+"""Agents that learn a linear simulator from their own episodes: act, fit, plan, repeat."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit import checks
+from rltoolkit.agents.base import ContinuousAgent, Progress, RandomAgent
+from rltoolkit.agents.planners import fitted_plans, lent
+from rltoolkit.arrays import Array, Floats, last
+from rltoolkit.continuous import control, rollouts
+from rltoolkit.continuous.linear import LinearSimulator
+from rltoolkit.continuous.simulator import Simulator, Stepped, wrapped
+from rltoolkit.continuous.transitions import Transitions
+from rltoolkit.envs import sampling, wrappers
+from rltoolkit.envs.conversion import to_simulator
+from rltoolkit.envs.live import LiveEnv
+from rltoolkit.errors import DataWarning, InputError
+
+# From the data and the last agent, the next agent.
+Improve = Callable[[Transitions, ContinuousAgent | None], ContinuousAgent]
+
+
+def learned_linear(
+    env: LiveEnv, seed: int, *, reward: Any = "learned", terminated: Any = None, angles: Sequence[int] | None = None,
+    discount: float = 0.99, action_levels: int | None = None, **options: Any,
+) -> Iterator[Progress]:
+    """`reward` is "learned", "known" (the environment's own reward and failure rule) or a function.
+
+    Further options go to `rl.fitted_value_iteration`.
+    """
+    rules, borrowed = _rules(env, reward, terminated)
+
+    def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
+        model = LinearSimulator.fit(data, **rules)
+        arena, calm = _arena(model, data), model.without_noise()
+        if before is not None and not options and _still_unbeaten(before, arena, data, seed):
+            return replace(before, model=model)
+        seen = np.concatenate([data.states, data.next_states])
+        plan = last(fitted_plans(model, discount, seed, action_levels, options, calm=calm, arena=arena, seen=seen))
+        return ContinuousAgent(env.observation_space, env.action_space, plan.policy, plan.value, model=model, method=plan.method, borrowed=borrowed)
+
+    yield from _rounds(env, seed, angles, improve)
+
+
+def lqr(env: LiveEnv, seed: int, *, target: Any = None, Q: Any = None, R: Any = None, angles: Sequence[int] | None = None) -> Iterator[Progress]:
+    """`target`, `Q` and `R` are as for `rl.lqr`."""
+
+    def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
+        model = LinearSimulator.fit(data)
+        controller = control.lqr(model, Q, R, target)
+        method = f"largest pole {abs(controller.poles[0]):.3g}"
+        return ContinuousAgent(env.observation_space, env.action_space, controller, controller.value, model=model, method=method)
+
+    yield from _rounds(env, seed, angles, improve)
+
+
+def _rounds(env: LiveEnv, seed: int, angles: Sequence[int] | None, improve: Improve) -> Iterator[Progress]:
+    """Play at random until there is enough to fit; then refit whenever the data have grown by a tenth."""
+    assert env.cap is not None
+    rng, random = np.random.default_rng(seed), sampling.random_policy(env.action_space, seed)
+    unknowns = spaces.flatdim(env.observation_space) + spaces.flatdim(env.action_space) + 1
+    agent: ContinuousAgent | None = None
+    records: list[sampling.Record] = []
+
+    def act(observation: Any) -> Any:
+        # A continuous action that only ever follows from the state would hide its own effect.
+        exploring = isinstance(env.action_space, spaces.Box) and rng.random() < 0.2
+        return random(observation) if agent is None or exploring else agent.predict(observation)[0]
+
+    due = 8 * unknowns
+    for episode in sampling.episodes(env, act, longest=max(env.cap // 4, due) if not wrappers.time_limit(env) else None):
+        records += episode
+        final = env.steps == env.cap
+        if len(records) < due and not final:
+            yield Progress(agent or RandomAgent(env.observation_space, env.action_space, seed), f"Gathering data: {len(records)} steps", agent and agent.model)
+            continue
+        data, due = sampling.as_transitions(records, env), 1.1 * len(records)
+        data = data if angles is None else replace(data, angles=angles)
+        with warnings.catch_warnings():
+            if not final:
+                warnings.simplefilter("ignore", DataWarning)
+            agent = improve(data, agent)
+        yield Progress(agent, f"Simulator fitted to {len(records)} steps", agent.model)
+
+
+def _rules(env: LiveEnv, reward: Any, terminated: Any) -> tuple[dict[str, Any], dict[str, object]]:
+    """The rules that the agent is told, and which of them belong to the environment."""
+    if not isinstance(reward, str):
+        return {"reward": reward, "terminated": terminated}, {}
+    checks.among("reward", [reward], ["learned", "known"])
+    if reward == "learned":
+        return {"terminated": terminated}, {}
+    simulator = to_simulator(env) if wrappers.is_plain(env, "rltoolkit") else _under_counters(env)
+    if simulator is None or simulator.reward is None or simulator.observe is not None:
+        raise InputError(
+            f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be 'known'. Leave it to be "
+            "learned, or pass functions: reward=f(states, actions, next_states), terminated=g(next_states)."
+        )
+    return {"reward": simulator.reward, "terminated": terminated or simulator.terminated}, lent(simulator)
+
+
+def _under_counters(env: LiveEnv) -> Simulator | None:
+    """The simulator of one of our environments, if its wrappers are seen to change nothing."""
+    if wrappers.package_of(env.unwrapped) != "rltoolkit":
+        return None
+    inner = to_simulator(env.unwrapped)
+    seen = sampling.collect(wrappers.private_copy(env), 200, 0)
+    if inner.reward is None or seen.states.shape[1] != inner.dimension:
+        return None
+    same = np.allclose(inner.reward(seen.states, seen.actions, seen.next_states), seen.rewards, 1e-4, 1e-6)
+    return inner if same and (inner.terminated is None or (inner.terminated(seen.next_states) == seen.terminated).all()) else None
+
+
+def _arena(model: LinearSimulator, data: Transitions) -> Simulator:
+    """The learned simulator, fenced in: far outside the data it knows nothing, and may blow up.
+
+    Where episodes have been seen to end badly, leaving counts as such an end. Elsewhere the fence only holds.
+    """
+    low, high = model.bounds
+    middle, reach = (low + high) / 2, 1.5 * (high - low)
+    last_reward = data.rewards[data.terminated].mean() if data.terminated.any() else np.inf
+    fatal = 100 * np.median(data.rewards) > last_reward
+
+    def step(states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
+        after, rewards, ended = model.step(states, actions, rng)
+        if fatal:
+            lost = (np.abs(wrapped(after - middle, model.angles)) > reach).any(axis=1)
+            return after, np.where(lost, last_reward, rewards), ended | lost
+        return after.clip(middle - reach, middle + reach), rewards, ended
+
+    return Simulator(step, actions=model.actions, start=model.start, angles=model.angles, max_steps=model.max_steps)
+
+
+def _still_unbeaten(agent: ContinuousAgent, arena: Simulator, data: Transitions, seed: int) -> bool:
+    """Whether the last episode survived, and the agent also never fails in the new model."""
+    return bool(data.terminated.any() and not data.terminated[-1] and rollouts.run(arena, agent.policy, 24, seed).unbeatable)

@@ -1,0 +1,76 @@
+"""Fitted Q iteration (Ernst, Geurts and Wehenkel, 2005): planning from logged transitions, with no simulator.
+
+Regress Q(s, a) on r + discount * max_a' Q(s', a'), for each action apart, and repeat.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.arrays import Array, Floats, Ints, last
+from rltoolkit.continuous.approximation import fitter
+from rltoolkit.continuous.features import Basis, Radial, basis_for
+from rltoolkit.continuous.fitted import FittedSolution, Watch, warn_if_unsettled
+from rltoolkit.continuous.lookahead import Greedy
+from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.continuous.transitions import Transitions, check_transitions
+from rltoolkit.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class ActionValues:
+    """(n, A) values, from one regressor for each action."""
+
+    basis: Basis
+    regressors: tuple[Any, ...]
+
+    def __call__(self, states: Floats) -> Floats:
+        return self.of_features(self.basis(states))
+
+    def of_features(self, features: Floats) -> Floats:
+        return np.array([regressor.predict(features) for regressor in self.regressors]).T
+
+
+def fitted_q_iteration(
+    transitions: Transitions, *, discount: float = 0.99, features: Any = "auto", regressor: Any = None,
+    action_levels: int | None = None, tolerance: float | None = None, max_iterations: int | None = None, seed: int = 0,
+) -> FittedSolution:
+    """The options are those of `fitted_value_iteration`, with radial features by default.
+
+    A continuous action counts as the nearest of `action_levels` (3 by default) on each axis.
+    """
+    solution = last(fitted_q_steps(transitions, discount, features, regressor, action_levels, tolerance, max_iterations, seed))
+    return warn_if_unsettled(solution)
+
+
+def fitted_q_steps(
+    data: Transitions, discount: float, features: Any, regressor: Any, action_levels: int | None, tolerance: float | None, cap: int | None, seed: int
+) -> Iterator[FittedSolution]:
+    if check_transitions(data).rewards is None:
+        raise InputError("Fitted Q iteration needs rewards, and these transitions have none.")
+    actions = action_grid(data.action_space, action_levels or 3)
+    groups = [np.flatnonzero(taken) for taken in _nearest(data, actions) == np.arange(len(actions))[:, None]]
+    for action, rows in zip(actions, groups, strict=True):
+        if len(rows) < 5:
+            raise InputError(f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data.")
+    if isinstance(features, str) and features == "auto":
+        features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 300))) if regressor is None else None
+    basis = basis_for(features, data.states, data.angles, seed)
+    here, ahead = basis(data.states), basis(data.next_states)
+    fits = [fitter(here[rows], basis, regressor, seed) for rows in groups]
+    watch, targets = Watch(data.rewards, discount, tolerance, cap, regressor is None), data.rewards
+    while not watch.done:
+        watch.see(targets)
+        q = ActionValues(basis, tuple(fit(targets[rows]) for fit, rows in zip(fits, groups, strict=True)))
+        policy = Greedy(q, actions)
+        yield FittedSolution(policy.value, policy, watch.discount, watch.iterations, watch.residual, watch.converged)
+        targets = data.rewards + watch.discount * np.where(data.terminated, 0.0, q.of_features(ahead).max(axis=1))
+
+
+def _nearest(data: Transitions, actions: Array) -> Ints:
+    if isinstance(data.action_space, spaces.Discrete):
+        return np.asarray(data.actions - data.action_space.start)
+    return np.asarray(np.square((data.actions[:, None] - actions) / (np.ptp(actions, axis=0) + 1e-300)).sum(axis=2).argmin(axis=1))

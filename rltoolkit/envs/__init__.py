@@ -1,0 +1,1 @@
+"""Gymnasium environments, and the ways between them and models."""

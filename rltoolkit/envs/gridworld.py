@@ -1,0 +1,37 @@
+"""A robot on a grid."""
+
+from typing import TYPE_CHECKING, Any
+
+from rltoolkit.envs import maps, worlds
+from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.finite.grid import Grid
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class GridWorld(FiniteEnv):
+    """With no options, the lecture's 4x3 world.
+
+    - Actions: 0 to 3 are north, east, south and west. A move may slip to either side; a blocked one stays put.
+    - Observation: the cell, `row * width + column` from the top left.
+    - Reward: `step_reward` for each move, and an exit's number for any action in it.
+    - Start: an `S` cell or, with none, any free one.
+    - End: acting in an exit, or entering a goal or a hole.
+
+    `map` is a map's text, or a `Grid`. The other options are those of `worlds.build`.
+    """
+
+    def __init__(self, map: str | Grid | None = None, render_mode: str | None = None, **options: Any) -> None:
+        self.grid = worlds.build(map, **options)
+        super().__init__(self.grid.mdp, render_mode)
+        side = min(96, 800 / self.grid.width, 600 / self.grid.height)
+        self.picture_size = (2 * max(round(side * self.grid.width / 2), 1), 2 * max(round(side * self.grid.height / 2), 1))
+
+    def paint(self, surface: "pygame.Surface") -> None:
+        from rltoolkit.drawing import grid
+
+        grid.draw(surface, self.grid, self.state)
+
+    def text(self) -> str:
+        return maps.to_text(self.grid, robot=self.state)

@@ -1,0 +1,82 @@
+"""The environment as a learner gets it: counted, capped and seeded."""
+
+import math
+from array import array
+from collections.abc import Callable
+from typing import Any, NamedTuple, SupportsFloat
+
+import gymnasium
+import numpy as np
+
+from rltoolkit.arrays import Floats
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError
+
+
+class Step(NamedTuple):
+    """One step of an environment. A reset is one with no action."""
+
+    observation: Any
+    action: Any = None
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+
+class StepsSpent(Exception):
+    """A learner tried to take a step past its cap."""
+
+
+class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Counts `steps`, refuses any past `cap`, and logs `episodes` as (steps so far, return).
+
+    The first reset takes `seed`, unless given its own. An environment with no time limit gets the default one.
+    `on_step` sees every reset and step.
+    """
+
+    def __init__(self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None) -> None:
+        super().__init__(env)
+        self.cap, self.on_step, self._seed = cap, on_step, seed
+        self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
+        self.steps, self._age, self._return = 0, 0, 0.0
+        self._log, self._books = array("d"), self
+
+    def sibling(self, seed: int) -> "LiveEnv":
+        """A copy whose steps count against the same cap."""
+        other = LiveEnv(wrappers.private_copy(self.env), self.cap, seed)
+        other.limit, other._books = self.limit, self
+        return other
+
+    @property
+    def episodes(self) -> Floats:
+        """(n, 2), thinned evenly to at most 2,000 rows."""
+        rows = np.frombuffer(self._log).reshape(-1, 2)
+        return rows[:: 1 + len(rows) // 2000].copy()
+
+    def credit(self, steps: int, episodes: Floats) -> None:
+        """Count steps that a compiled loop drew from this environment's sampler."""
+        self.steps += steps
+        self._log.frombytes(episodes.tobytes())
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(seed=self._seed if seed is None else seed, options=options)
+        self._seed, self._age, self._return = None, 0, 0.0
+        if self.on_step:
+            self.on_step(Step(result[0]))
+        return result
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        books = self._books
+        if books.steps == self.cap:
+            raise StepsSpent
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if not math.isfinite(reward := float(reward)):
+            raise InputError(f"{wrappers.name_of(self)} gave a reward of {reward} for action {action!r}, at step {self.steps + 1}.")
+        books.steps, self._age, self._return = books.steps + 1, self._age + 1, self._return + reward
+        terminated, truncated = bool(terminated), bool(truncated) or self._age >= self.limit
+        if terminated or truncated:
+            books._log.extend((books.steps, self._return))
+        if self.on_step:
+            self.on_step(Step(observation, action, reward, terminated, truncated))
+        return observation, reward, terminated, truncated, info

@@ -1,0 +1,158 @@
+"""Gathering experience."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import iterate
+
+from rltoolkit import checks
+from rltoolkit.arrays import Array
+from rltoolkit.continuous.rollouts import seeds
+from rltoolkit.continuous.transitions import Transitions
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.vector import NativeVectorEnv
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError
+
+Record = tuple[Any, Any, float, Any, bool, bool]
+
+
+def collect(env: Any, steps: int, seed: int | None = None, *, agent: Any = None) -> Transitions:
+    """Exactly `steps` transitions of random play, or of `agent`'s, from an environment or a vector of them.
+
+    No transition spans two episodes. States are the observations, flattened.
+    """
+    steps, seeding = checks.whole("steps", steps), seeds(seed)
+    if not isinstance(env, VectorEnv):
+        env = as_env(env)
+        limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
+        # Each copy runs several whole episodes, so that late states are as common as in one long run.
+        lanes = min(steps // (4 * limit), 256)
+        if lanes < 4 or agent is not None or not wrappers.is_plain(env, "rltoolkit") or env.render_mode == "human":
+            live = LiveEnv(env, steps, next(seeding))
+            act = random_policy(env.action_space, next(seeding)) if agent is None else Player(agent, env.action_space)
+            return as_transitions([record for episode in episodes(live, act) for record in episode], env)
+        return _collect_vector(NativeVectorEnv(env.unwrapped, lanes, limit), steps, seeding, None, _facts(env))
+    return _collect_vector(env, steps, seeding, agent, {"action_space": env.single_action_space})
+
+
+class Player:
+    """An agent as a function of one observation, which carries its memory through an episode."""
+
+    def __init__(self, agent: Any, space: spaces.Space[Any], deterministic: bool = True) -> None:
+        self._predict, self._discrete = checks.predictor(agent), isinstance(space, spaces.Discrete)
+        self._deterministic = deterministic
+        self.restart()
+
+    def restart(self) -> None:
+        self._memory, self._fresh = None, True
+
+    def __call__(self, observation: Any) -> Any:
+        action, self._memory = self._predict(
+            observation, state=self._memory, episode_start=np.array([self._fresh]), deterministic=self._deterministic
+        )
+        self._fresh = False
+        # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
+        return np.asarray(action).item() if self._discrete and type(action) is not int and np.size(action) == 1 else action
+
+
+def random_policy(space: spaces.Space[Any], seed: int) -> Callable[[Any], Any]:
+    """Uniform actions, leaving the space's own generator alone."""
+    draws = _draws(space, seed)
+    return lambda observation: next(draws)
+
+
+def _draws(space: spaces.Space[Any], seed: int) -> Iterator[Any]:
+    rng, own = np.random.default_rng(seed), copy.deepcopy(space)
+    own.seed(seed)
+    while True:
+        if isinstance(space, spaces.Discrete):
+            yield from (space.start + rng.integers(space.n, size=256)).tolist()
+        elif isinstance(space, spaces.Box) and space.is_bounded() and np.issubdtype(space.dtype, np.floating):
+            yield from rng.uniform(space.low, space.high, (64, *space.shape)).astype(space.dtype)
+        else:
+            yield own.sample()
+
+
+def episodes(env: LiveEnv, act: Callable[[Any], Any], longest: int | None = None) -> Iterator[list[Record]]:
+    """Episodes of at most `longest` steps, until the environment's cap."""
+    while env.steps != env.cap:
+        if isinstance(act, Player):
+            act.restart()
+        observation, records, over = kept(env.reset()[0]), [], False
+        while not over:
+            action = act(observation)
+            after, reward, terminated, truncated, _ = env.step(action)
+            after, over = kept(after), terminated or truncated or env.steps == env.cap or len(records) + 1 == longest
+            records.append((observation, kept(action), float(reward), after, terminated, over and not terminated))
+            observation = after
+        yield records
+
+
+def kept(value: Any) -> Any:
+    """A copy of anything that an environment might go on to change in place."""
+    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value) if isinstance(value, dict | list) else value
+
+
+def as_transitions(records: list[Record], env: Env) -> Transitions:
+    before, actions, rewards, after, terminated, truncated = zip(*records, strict=True)
+    space = env.observation_space
+    return Transitions(flattened(space, before), np.array(actions), rewards, flattened(space, after), terminated, truncated, **_facts(env))
+
+
+def flattened(space: spaces.Space[Any], observations: Any) -> Array:
+    """A list of observations as (n, d) numbers."""
+    if isinstance(space, spaces.Dict):
+        return np.array([spaces.flatten(space, observation) for observation in observations])
+    return np.array(observations, float).reshape(len(observations), -1)
+
+
+def _facts(env: Env) -> dict[str, Any]:
+    """What anybody can see of an environment, without its model."""
+    facts: dict[str, Any] = {"action_space": env.action_space, "max_steps": wrappers.time_limit(env)}
+    inner: Any = env.unwrapped
+    if wrappers.is_plain(env, "rltoolkit") and not isinstance(inner, FiniteEnv):
+        simulator = inner.physics.simulator() if hasattr(inner, "physics") else inner.simulator
+        if simulator.observe is None:
+            facts |= {"names": simulator.names, "angles": simulator.angles}
+    return facts
+
+
+def _collect_vector(env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator[int], agent: Any, facts: dict[str, Any]) -> Transitions:
+    mode, count = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP), env.num_envs
+    space, single = env.single_observation_space, env.single_action_space
+    rng, draws = np.random.default_rng(next(seeding)), _draws(env.action_space, next(seeding))
+
+    def table(batch: Any) -> Array:
+        return flattened(space, batch if isinstance(batch, np.ndarray) else list(iterate(env.observation_space, batch)))
+
+    observations, log, gathered = env.reset(seed=next(seeding))[0], [], 0
+    real, fresh, memory = np.ones(count, np.bool_), np.ones(count, np.bool_), None
+    while gathered < steps:
+        if agent is not None:
+            actions, memory = agent.predict(observations, state=memory, episode_start=fresh, deterministic=True)
+        else:
+            actions = single.start + rng.integers(single.n, size=count) if isinstance(single, spaces.Discrete) else next(draws)
+        before = table(observations)
+        observations, rewards, terminated, truncated, info = env.step(actions)
+        after, over = table(observations), terminated | truncated
+        if mode == AutoresetMode.SAME_STEP and over.any():
+            after[over] = flattened(space, list(info["final_obs"][over]))
+        elif mode == AutoresetMode.DISABLED and over.any():
+            observations = env.reset(options={"reset_mask": over})[0]
+        log.append((real, before, np.array(actions), np.array(rewards), after, terminated.copy(), truncated.copy()))
+        gathered += int(real.sum())
+        # Under next-step autoreset, the step after an end only resets: it is no transition.
+        real, fresh = (~over, ~real) if mode == AutoresetMode.NEXT_STEP else (real, over)
+    real, *columns = (np.stack(column) for column in zip(*log, strict=True))
+    real &= np.cumsum(real).reshape(real.shape) <= steps
+    *data, terminated, truncated = (column.swapaxes(0, 1)[real.T] for column in columns)
+    truncated[np.cumsum(real.sum(axis=0)) - 1] = True
+    return Transitions(*data, terminated, truncated & ~terminated, **facts)  # type: ignore[call-arg]

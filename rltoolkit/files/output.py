@@ -1,0 +1,63 @@
+"""Writing files whole or not at all."""
+
+import contextlib
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from rltoolkit.errors import InputError
+
+
+def writable(path: str | Path, overwrite: bool = False) -> Path:
+    """Check, before any long work, that a file can be made here. Makes its folder."""
+    path = Path(path).expanduser()
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Choose another name, or pass --overwrite (overwrite=True).")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (trial := _scratch(path)).touch()
+        trial.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    return path
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` once it is whole and on the disk."""
+    scratch = _scratch(path)
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding=encoding, newline="")
+
+
+def unused(path: Path) -> Path:
+    """`path` or, if that is taken, the first free one of name-2, name-3 and so on."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_stem(f"{path.stem}-{number}")
+    return candidate
+
+
+def inert(cell: object) -> object:
+    """A cell that a spreadsheet will not take for a formula. Numbers, signed or not, are left alone."""
+    risky = isinstance(cell, str) and cell.lstrip("'").lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-]?\d+\.?\d*", str(cell)) else cell
+
+
+def _scratch(path: Path) -> Path:
+    return path.with_name(f".part-{uuid.uuid4().hex[:12]}{path.suffix}")

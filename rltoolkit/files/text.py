@@ -1,0 +1,50 @@
+"""Text as Notepad, Excel and other editors save it."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from rltoolkit.errors import InputError
+
+MAX_BYTES = 2**28
+
+
+def read(path: str | Path) -> str:
+    """The file's text, tidied. UTF-8, UTF-16 with its mark, and Windows' "ANSI" all read the same."""
+    from bs4.dammit import UnicodeDammit
+
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            if Path(file.name).stat().st_size > MAX_BYTES:
+                raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
+            data = file.read(MAX_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+    return tidy(text)
+
+
+def tidy(text: str) -> str:
+    """Text with plain line ends, spaces and minus signs."""
+    for fancy, plain in (("\r\n", "\n"), ("\r", "\n"), ("\u00a0", " "), ("\u202f", " "), ("\u2212", "-"), ("\ufeff", "")):
+        text = text.replace(fancy, plain)
+    return re.sub(r"\u2013(?<!\w\u2013)(?=[\d.,])", "-", text)  # Word processors turn a minus into a dash.
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """A TOML file, with its top-level keys in lower case."""
+    try:
+        settings = tomllib.loads(read(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}.") from None
+    return lower_keys(settings, str(path))
+
+
+def lower_keys(table: dict[str, Any], where: str) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise InputError(f"{where}: two keys differ only in letter case. Keep one.")
+    return lowered

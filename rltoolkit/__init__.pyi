@@ -5,6 +5,9 @@ from .agents.evaluation import evaluate as evaluate
 from .agents.storage import load as load
 from .agents.training import train as train
 from .agents.training import train_steps as train_steps
+from .benchmark.results import read_results as read_results
+from .benchmark.running import bench as bench
+from .benchmark.suite import Suite as Suite
 from .continuous import features as features
 from .continuous.control import Controller as Controller
 from .continuous.control import lqr as lqr
@@ -20,6 +23,7 @@ from .continuous.report import FitReport as FitReport
 from .continuous.report import fit_report as fit_report
 from .continuous.simulator import Simulator as Simulator
 from .continuous.transitions import Transitions as Transitions
+from .envs.checking import check as check
 from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
 from .envs.conversion import to_simulator as to_simulator
@@ -46,5 +50,8 @@ from .finite.textbook import policy_iteration as policy_iteration
 from .finite.textbook import policy_iteration_steps as policy_iteration_steps
 from .finite.textbook import value_iteration as value_iteration
 from .finite.textbook import value_iteration_steps as value_iteration_steps
+from .viewer import plots as plots
+from .viewer.watching import show as show
+from .viewer.watching import watch as watch
 
 __version__: str

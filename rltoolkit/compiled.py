@@ -59,6 +59,18 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
+def one_blas_thread() -> Any:
+    """A context for many small matrix products, on which BLAS's threads only get in each other's way."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool a process: a forked child inherits its parent's pool but none of the threads."""

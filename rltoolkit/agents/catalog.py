@@ -2,7 +2,7 @@
 
 import importlib
 import importlib.util
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -81,12 +81,18 @@ class Kind:
             raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {', '.join(fitting) or 'random'}.")
         if self.is_sb3 and not importlib.util.find_spec("stable_baselines3"):
             raise missing_extra("Stable-Baselines3", "sb3")
-        if options:
-            functions = [self.load(), *map(_function, self.options)]
-            names = [name for function in functions for name in checks.keywords_of(function)]
-            if self.options or not checks.takes_anything(functions[0]):
-                hidden = ("env", "seed", "steps", "simulator", "on_policy", "self", "policy")
-                checks.among(f"option of {self.name}", options, [name for name in dict.fromkeys(names) if name not in hidden])
+        if options and (names := self.option_names()) is not None:
+            checks.among(f"option of {self.name}", options, names)
+
+    def option_names(self) -> list[str] | None:
+        """None if it takes any."""
+        functions = [self.load(), *map(_function, self.options)]
+        if not self.options and checks.takes_anything(functions[0]):
+            return None
+        names = [name for function in functions for name in checks.keywords_of(function)]
+        if not isinstance(self.trainer, str):
+            return names[3:]
+        return [name for name in dict.fromkeys(names) if name not in ("env", "seed", "simulator", "on_policy", "algorithm", "policy")]
 
     def access_with(self, options: dict[str, Any]) -> str:
         told = self.name == "learned-linear" and options.get("reward", "learned") != "learned"
@@ -125,12 +131,20 @@ def find(name: Any) -> Kind:
     """A named agent, a plug-in file, or a function like a plug-in's `train`."""
     from rltoolkit.agents import plugin
 
-    if isinstance(name, str) and name in KINDS:
-        return KINDS[name]
+    if isinstance(name, Kind) or (isinstance(name, str) and name in KINDS):
+        return name if isinstance(name, Kind) else KINDS[name]
     if callable(name) or (isinstance(name, str | Path) and Path(name).suffix == ".py"):
         title, trainer, access, steps = plugin.trainer(name)
         return Kind(title, access, "A plug-in", trainer, (), steps)
     raise unknown("agent", name, KINDS)
+
+
+def share_out(options: dict[str, Any], kinds: Sequence[Kind | None]) -> list[dict[str, Any]]:
+    """For each agent, those of the options that it has. Each option must belong to at least one."""
+    known = [kind.option_names() if kind and options else [] for kind in kinds]
+    shares = [{name: value for name, value in options.items() if names is None or name in names} for names in known]
+    checks.among("option", options, [name for group in (*shares, *known) for name in group or ()])
+    return shares
 
 
 def choose(env: Env) -> tuple[str, str]:

@@ -37,11 +37,12 @@ def learned_linear(
 
     def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
         model = LinearSimulator.fit(data, **rules)
-        arena, calm = _arena(model, data), model.without_noise()
+        arena = _arena(model, data)
         if before is not None and not options and _still_unbeaten(before, arena, data, seed):
             return replace(before, model=model)
         seen = np.concatenate([data.states, data.next_states])
-        plan = last(fitted_plans(model, discount, seed, action_levels, options, calm=calm, arena=arena, seen=seen))
+        settings = {"arena": arena, "seen": seen, "thorough": env.steps == env.cap}
+        plan = last(fitted_plans(model.without_noise(), discount, seed, action_levels, options, **settings))
         return ContinuousAgent(env.observation_space, env.action_space, plan.policy, plan.value, model=model, method=plan.method, borrowed=borrowed)
 
     yield from _rounds(env, seed, angles, improve)
@@ -72,20 +73,22 @@ def _rounds(env: LiveEnv, seed: int, angles: Sequence[int] | None, improve: Impr
         exploring = isinstance(env.action_space, spaces.Box) and rng.random() < 0.2
         return random(observation) if agent is None or exploring else agent.predict(observation)[0]
 
-    due = 8 * unknowns
-    for episode in sampling.episodes(env, act, longest=max(env.cap // 4, due) if not wrappers.time_limit(env) else None):
+    due: float = 8 * unknowns
+    for episode in sampling.episodes(env, act, longest=max(env.cap // 4, int(due)) if not wrappers.time_limit(env) else None):
         records += episode
         final = env.steps == env.cap
-        if len(records) < due and not final:
-            yield Progress(agent or RandomAgent(env.observation_space, env.action_space, seed), f"Gathering data: {len(records)} steps", agent and agent.model)
-            continue
-        data, due = sampling.as_transitions(records, env), 1.1 * len(records)
+        data = sampling.as_transitions(records, env)
         data = data if angles is None else replace(data, angles=angles)
         with warnings.catch_warnings():
             if not final:
                 warnings.simplefilter("ignore", DataWarning)
-            agent = improve(data, agent)
-        yield Progress(agent, f"Simulator fitted to {len(records)} steps", agent.model)
+            if final or len(data) >= due:
+                agent, due = improve(data, agent), 1.1 * len(data)
+            model = agent.model if agent else LinearSimulator.fit(data) if len(data) > unknowns else None
+        if agent is None:
+            yield Progress(RandomAgent(env.observation_space, env.action_space, seed), "Gathering data at random", model)
+        else:
+            yield Progress(agent, "Acting on the learned simulator", model)
 
 
 def _rules(env: LiveEnv, reward: Any, terminated: Any) -> tuple[dict[str, Any], dict[str, object]]:

@@ -67,7 +67,7 @@ def q_learning(
     indexer, actions, _ = _table(env, seed, bins, edges, action_levels, 1300)
     rate = 0.0 if learning_rate is None else checks.number("learning_rate", checks.positive("learning_rate", learning_rate), 0, 1)
     exploring = max(checks.number("exploration", exploration, 0) * env.cap, 1e-9)
-    rule = temporal.Rule(_discount(env, discount), rate, checks.number("epsilon", epsilon, 0, 1), exploring, on_policy)
+    rule = (_discount(env, discount), rate, checks.number("epsilon", epsilon, 0, 1), exploring, on_policy)
     q = np.full((indexer.size, len(actions)), checks.number("initial_value", initial_value))
     visits, rng = np.zeros_like(q), np.random.default_rng(seed)
     compiled = isinstance(env.unwrapped, FiniteEnv) and wrappers.is_plain(env, "rltoolkit") and not env.on_step and env.render_mode != "human"

@@ -28,7 +28,7 @@ def train_steps(
 ) -> Iterator[Progress]:
     """`train`, as a `Progress` for each stage. `on_step` sees every reset and step of the live environment."""
     env = as_env(env)
-    kind = agent if isinstance(agent, catalog.Kind) else catalog.find(catalog.choose(env)[0] if agent is None else agent)
+    kind = catalog.find(catalog.choose(env)[0] if agent is None else agent)
     kind.check(env, options)
     cap = kind.steps if steps is None else checks.whole("steps", steps, 0)
     if kind.steps and not cap and kind.name in catalog.KINDS:

@@ -43,6 +43,15 @@ def fitter(features: Floats, basis: Basis, regressor: Any = None, seed: int = 0)
     return lambda targets: _fit_estimator(template, features, targets)
 
 
+def averager(features: Floats) -> Callable[[Floats], Weights]:
+    """For features that are weights summing to 1: each takes the weighted mean of the targets.
+
+    One that no sample falls under takes the least of them.
+    """
+    totals = features.sum(axis=0) + 1e-12
+    return lambda targets: Weights(features.T @ (targets - targets.min()) / totals, targets.min())
+
+
 class LeastSquares:
     """Ridge regression on standardised features, factorised once for any number of targets."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.arrays import Array, Floats, Ints, last
-from rltoolkit.continuous.approximation import fitter
+from rltoolkit.continuous.approximation import averager, fitter
 from rltoolkit.continuous.features import Basis, Radial, basis_for
 from rltoolkit.continuous.fitted import FittedSolution, Watch, warn_if_unsettled
 from rltoolkit.continuous.lookahead import Greedy
@@ -38,7 +38,9 @@ def fitted_q_iteration(
     transitions: Transitions, *, discount: float = 0.99, features: Any = "auto", regressor: Any = None,
     action_levels: int | None = None, tolerance: float | None = None, max_iterations: int | None = None, seed: int = 0,
 ) -> FittedSolution:
-    """The options are those of `fitted_value_iteration`, with radial features by default.
+    """The options are those of `fitted_value_iteration`.
+
+    By default Q is a local average of its targets, under radial weights, which cannot diverge.
 
     A continuous action counts as the nearest of `action_levels` (3 by default) on each axis.
     """
@@ -56,11 +58,17 @@ def fitted_q_steps(
     for action, rows in zip(actions, groups, strict=True):
         if len(rows) < 5:
             raise InputError(f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data.")
-    if isinstance(features, str) and features == "auto":
-        features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 300))) if regressor is None else None
+    automatic = isinstance(features, str) and features == "auto"
+    if automatic:
+        features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 400)), width=0.33) if regressor is None else None
     basis = basis_for(features, data.states, data.angles, seed)
     here, ahead = basis(data.states), basis(data.next_states)
-    fits = [fitter(here[rows], basis, regressor, seed) for rows in groups]
+    averaging = automatic and regressor is None
+    if averaging:  # Nearly all of its weights are nearly 0.
+        from scipy import sparse
+
+        here, ahead = (sparse.csr_array(np.where(part > 1e-7, part, 0)) for part in (here, ahead))
+    fits = [averager(here[rows]) if averaging else fitter(here[rows], basis, regressor, seed) for rows in groups]
     watch, targets = Watch(data.rewards, discount, tolerance, cap, regressor is None), data.rewards
     while not watch.done:
         watch.see(targets)

@@ -34,23 +34,30 @@ def grid_plans(
     judge = _Judge(simulator, random, seed, _DISCOUNTS if discount is None else (discount,), depth and checks.whole("depth", depth, 0))
     box = rollouts.box(simulator, random.visited)
 
-    def model(**grid: Any) -> DiscretizedMDP:
-        boxed = Simulator(simulator.step, actions=simulator.actions, start=simulator.start, bounds=box, angles=simulator.angles)
+    def model(bounds: Any = box, **grid: Any) -> DiscretizedMDP:
+        boxed = Simulator(simulator.step, actions=simulator.actions, start=simulator.start, bounds=bounds, angles=simulator.angles)
         return discretize(boxed, **grid, interpolate=interpolate, samples=samples, action_levels=action_levels, seed=seed)
 
     if edges is not None or bins is not None:
         yield judge.best(model(edges=edges) if bins is None else model(bins=bins))
         return
     draws = samples or (len(successors(simulator, random.visited[:50], actions, None, rng)[0]) if interpolate else 8)
-    points = _points(simulator.dimension, len(actions) * draws)
+    points, home = _points(simulator.dimension, len(actions) * draws), rollouts.home(simulator)
     if simulator.dimension <= 2 and rollouts.is_bounded(simulator):
         yield judge.best(model(bins=points))
         return
-    rough = judge.best(model(bins=max(round(points / 12 ** (1 / simulator.dimension)), 3)))
-    yield rough
-    if not (rough.trial.unbeatable and random.survival_pays):
-        fine = judge.best(model(edges=_focused(simulator, rough.trial.visited, random.visited, points)))
-        if fine.trial.score >= rough.trial.score:
+    fewer = int(points / 12 ** (1 / simulator.dimension)) | 1
+    yield (best := judge.best(model(bins=max(fewer, 3))))
+    if random.survival_pays and not best.trial.unbeatable:
+        # Interpolation blurs a slow drift toward failure. A small grid that pays for keeping near the start does not.
+        scale = np.abs(random.visited - home).max(axis=0) + 1e-12
+        near = model((np.maximum(box[0], home - 0.6 * scale), np.minimum(box[1], home + 0.6 * scale)), bins=fewer + 2)
+        offsets = (near.grid.lattice.points(np.arange(near.n_states)) - home) / scale
+        if (plan := judge.best(near.replace(rewards=1 / (1 + 10 * np.square(offsets).sum(axis=1))), steering=True)).trial.score > best.trial.score:
+            yield (best := plan)
+    if not (random.survival_pays and best.trial.unbeatable):
+        fine = judge.best(model(edges=_focused(simulator, rollouts.mirrored(best.trial.visited, home), random.visited, points)))
+        if fine.trial.score >= best.trial.score:
             yield fine
 
 
@@ -65,7 +72,8 @@ def _points(dimension: int, steps_per_state: int) -> int:
 
 def _focused(simulator: Simulator, good: Floats, random: Floats, points: int) -> list[Floats]:
     """Marks on each axis, denser where the good episodes went."""
-    low, high = rollouts.spanned(np.vstack([good, np.quantile(random, [0.01, 0.99], axis=0)]), 1.15)
+    typical = rollouts.mirrored(np.quantile(random, [0.01, 0.99], axis=0), rollouts.home(simulator))
+    low, high = rollouts.spanned(np.vstack([good, typical]), 1.15)
     low, high = np.maximum(low, simulator.bounds[0]), np.minimum(high, simulator.bounds[1])
     marks = []
     for axis, ends in enumerate(Lattice.uniform(low, high, [400] * len(low), False).marks):
@@ -83,10 +91,10 @@ class _Judge:
     discounts: Sequence[float]
     depth: int | None
 
-    def best(self, mdp: DiscretizedMDP) -> Plan:
+    def best(self, mdp: DiscretizedMDP, steering: bool = False) -> Plan:
         """The best discount, and then the best depth of look ahead. The simpler one wins unless clearly beaten."""
         grid, best, solution = mdp.grid, None, None
-        name = f"{' x '.join(map(str, grid.lattice.shape))} grid"
+        name = f"{' x '.join(map(str, grid.lattice.shape))} grid{' near the start' * steering}"
         for discount in self.discounts:
             tolerance = 1e-7 * float(np.abs(mdp.rewards).max() or 1) / max(1 - discount, 1e-4)
             solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
@@ -104,7 +112,7 @@ class _Judge:
         else:
             depths = [depth for depth in (1, 2) if (len(grid.actions) * grid.samples) ** depth <= 16 and not best.trial.unbeatable]
         for depth in depths:
-            ahead = Lookahead(self.simulator, plain.value, grid.actions, chosen, grid.samples, depth)
+            ahead = Lookahead(self.simulator, plain.value, grid.actions, chosen, grid.samples, depth, steering)
             plan = replace(plain, policy=ahead, method=f"{plain.method}, looking {depth} ahead", trial=self._try(ahead))
             if self.depth or self._gain(plan, best) > 0:
                 best = plan

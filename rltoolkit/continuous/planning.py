@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from rltoolkit.arrays import Array, Floats, last
+from rltoolkit.compiled import one_blas_thread
 from rltoolkit.continuous import rollouts
 from rltoolkit.continuous.features import Radial, basis_for
 from rltoolkit.continuous.fitted import Watch, iterate, spread
@@ -36,10 +37,9 @@ class Plan:
 
 @dataclass(frozen=True)
 class Setting:
-    """What the candidates share. `model` makes the targets, `calm` is for looking ahead, and `arena` judges."""
+    """What the candidates share. Plans are made in `model`, and judged in `arena`."""
 
     model: Simulator
-    calm: Simulator
     arena: Simulator
     actions: Array
     seen: Floats
@@ -47,17 +47,21 @@ class Setting:
 
 
 def plans(
-    model: Simulator, discount: float, seed: int, *, calm: Simulator | None = None, arena: Simulator | None = None,
-    seen: Floats | None = None, action_levels: int | None = None,
+    model: Simulator, discount: float, seed: int, *, arena: Simulator | None = None,
+    seen: Floats | None = None, action_levels: int | None = None, thorough: bool = True,
 ) -> Iterator[Plan]:
-    """Better and better plans. `seen` are states typical of the task; by default, those of random play."""
+    """Better and better plans. `seen` are states typical of the task; by default, those of random play.
+
+    Radial features, which take far longer than the rest, are tried only if `thorough`.
+    """
     actions, arena = action_grid(model.actions, action_levels), arena or model
     random = rollouts.wander(arena, actions, seed)
-    setting = Setting(model, calm or model, arena, actions, random.visited if seen is None else seen, seed)
+    setting = Setting(model, arena, actions, random.visited if seen is None else seen, seed)
     best = None
-    for method, candidate in _candidates(setting, random, discount):
+    for method, candidate in _candidates(setting, random, discount, thorough):
         try:
-            policy = candidate()
+            with one_blas_thread():
+                policy = candidate()
         except DivergenceError:
             continue
         trial = rollouts.run(arena, policy, _EPISODES, seed)
@@ -70,19 +74,20 @@ def plans(
         raise DivergenceError("Fitted value iteration diverged with every set of features tried. Try the discretized agent.")
 
 
-def _candidates(setting: Setting, random: Trial, discount: float) -> Iterator[tuple[str, Callable[[], Lookahead]]]:
+def _candidates(setting: Setting, random: Trial, discount: float, thorough: bool) -> Iterator[tuple[str, Callable[[], Lookahead]]]:
     size, hasty = setting.model.dimension, 1 - min(5 * (1 - discount), 1 - discount / 2)
     if random.survival_pays:
-        home = setting.model.starts(200, np.random.default_rng(setting.seed)).mean(axis=0)
+        home = rollouts.home(setting.model)
         for reach, effort in ((0.2, 10.0), (0.07, 1.0), (0.2, 1.0)):
             yield "quadratic features, keeping near the start", partial(_steadying, setting, home, reach, effort)
     yield "quadratic features", partial(_plain, setting, "quadratic", 2000, discount)
     yield "quadratic features, short horizon", partial(_plain, setting, "quadratic", 2000, hasty)
     if not random.survival_pays and size <= 10:
         yield "quadratic features, making for the best state", lambda: _steadying(setting, _best_state(setting), 0.2, 1.0)
-    if size <= 6:
-        yield "radial features", partial(_plain, setting, Radial(300), 6000, discount)
-        yield "radial features, short horizon", partial(_plain, setting, Radial(300), 6000, hasty)
+    if thorough and size <= 6:
+        bumps = Radial(min(40 * size * size, 300))
+        yield "radial features", partial(_plain, setting, bumps, 16 * bumps.count, discount)
+        yield "radial features, short horizon", partial(_plain, setting, bumps, 16 * bumps.count, hasty)
 
 
 def _sample(setting: Setting, count: int, rng: np.random.Generator) -> Floats:
@@ -95,14 +100,14 @@ def _plain(setting: Setting, features: object, count: int, discount: float) -> L
     states = _sample(setting, max(count, 2 * size * size), rng)
     outcomes = successors(setting.model, states, setting.actions, None, rng)
     value = last(iterate(states, outcomes, basis_for(features, states, setting.model.angles), Watch(outcomes[1], discount, 3e-4, 500)))
-    return Lookahead(setting.calm, value, setting.actions, discount, _samples(setting))
+    return Lookahead(setting.model, value, setting.actions, discount, _samples(setting))
 
 
 def _best_state(setting: Setting) -> Floats:
     """The middle of the states that pay best."""
     rng = np.random.default_rng(setting.seed)
     states = _sample(setting, 2000, rng)
-    rewards = successors(setting.calm, states, setting.actions, 1, rng)[1][0].max(axis=1)
+    rewards = successors(setting.model, states, setting.actions, 1, rng)[1][0].max(axis=1)
     best = states[rewards >= np.quantile(rewards, 0.99)]
     return np.asarray(best[0] + wrapped(best - best[0], setting.model.angles).mean(axis=0))
 
@@ -120,7 +125,7 @@ def _steadying(setting: Setting, home: Floats, reach: float, effort: float) -> L
     scale = np.where(scale > 0, scale, 1.0)
     states = spread(home - reach * scale, home + reach * scale, max(300, 4 * size * size), rng)
     corners = action_grid(simulator.actions, 2)
-    draws = successors(setting.calm, states, corners, 1 if _samples(setting) == 1 else 64, rng)[0]
+    draws = successors(setting.model, states, corners, 1 if _samples(setting) == 1 else 64, rng)[0]
     moves = wrapped(draws - states[:, None], simulator.angles).mean(axis=0, keepdims=True)
     idle = moves.mean(axis=2, keepdims=True)
     after = states[:, None] + np.concatenate([idle, *(idle + dose * (moves - idle) for dose in _DOSES)], axis=2)
@@ -128,12 +133,12 @@ def _steadying(setting: Setting, home: Floats, reach: float, effort: float) -> L
     # States that stray far cost more than any sampled one does, so the alarm for divergence is set higher.
     watch = Watch(1000 * costs, 0.99, 1e-3, 600)
     value = last(iterate(states, (after, -costs, costs < 0), basis_for("quadratic", states, simulator.angles), watch))
-    return Lookahead(setting.calm, value, setting.actions, 0.99, _samples(setting), steering=True)
+    return Lookahead(setting.model, value, setting.actions, 0.99, _samples(setting), steering=True)
 
 
 def _samples(setting: Setting) -> int:
     rng = np.random.default_rng(setting.seed)
-    return len(successors(setting.calm, setting.seen[:: 1 + len(setting.seen) // 32], setting.actions, None, rng)[0])
+    return len(successors(setting.model, setting.seen[:: 1 + len(setting.seen) // 32], setting.actions, None, rng)[0])
 
 
 def with_simulator(policy: Policy, simulator: Simulator) -> Policy:

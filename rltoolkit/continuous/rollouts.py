@@ -75,11 +75,27 @@ def wander(simulator: Simulator, actions: Array, seed: int) -> Trial:
 def box(simulator: Simulator, visited: Floats, margin: float = 1.3) -> tuple[Floats, Floats]:
     """The simulator's bounds, with each infinite one replaced by `margin` times the range visited."""
     low, high = simulator.bounds
-    seen_low, seen_high = spanned(visited, margin)
+    seen_low, seen_high = spanned(mirrored(visited, home(simulator)), margin)
     # Environments mark a missing bound with the largest float as often as with infinity.
     width = np.maximum(seen_high - seen_low, 1e-30)
     low, high = np.where(low > -1e30, low, seen_low), np.where(high < 1e30, high, seen_high)
     return low, np.where(high > low, high, low + width)
+
+
+def home(simulator: Simulator) -> Floats:
+    """The middle of the first states."""
+    starts = simulator.starts(200, np.random.default_rng(0))
+    return np.asarray((starts.min(axis=0) + starts.max(axis=0)) / 2)
+
+
+def mirrored(states: Floats, middle: Floats) -> Floats:
+    """The states, and their reflections in `middle` along each axis where they lie fairly evenly about it.
+
+    A range that leans to one side by chance would make a plan lean too, and drift.
+    """
+    above, below = states.max(axis=0) - middle, middle - states.min(axis=0)
+    even = (above < 3 * below) & (below < 3 * above)
+    return np.vstack([states, np.where(even, 2 * middle - states, states)])
 
 
 def spanned(states: Floats, margin: float = 1.0) -> tuple[Floats, Floats]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from rltoolkit.arrays import Array, Bools, Floats
 from rltoolkit.compiled import kernel
-from rltoolkit.continuous.approximation import Approximator, LeastSquares, Weights, fitter
-from rltoolkit.continuous.features import basis_for, seeded_clone
+from rltoolkit.continuous.approximation import Approximator, Weights, fitter
+from rltoolkit.continuous.features import Radial, basis_for, seeded_clone
 from rltoolkit.continuous.simulator import Ending, Reward, wrapped
 from rltoolkit.continuous.transitions import Transitions, action_inputs
 
@@ -103,7 +103,7 @@ def _limits(alive: Floats, ends: Floats) -> Outside | None:
 
 
 def learn_reward(data: Transitions, ends: Ending, regressor: Any = None, seed: int = 0) -> Reward:
-    """Regress the reward on state and action. By default: the polynomial that best predicts held-out steps."""
+    """Regress the reward on state and action. By default: on whichever features best predict held-out steps."""
     usual = ~data.terminated | data.terminated.all()
     inputs, rewards = np.column_stack([data.states, action_inputs(data.actions, data.action_space)]), data.rewards
     model: Approximator | float = float(rewards[usual][0])
@@ -111,20 +111,21 @@ def learn_reward(data: Transitions, ends: Ending, regressor: Any = None, seed: i
         basis = basis_for(None, inputs, data.angles)
         model = Approximator(basis, fitter(basis(inputs[usual]), basis, regressor, seed)(rewards[usual]))
     elif np.ptp(rewards[usual]) > 0:
-        model = _best_polynomial(inputs[usual], rewards[usual], data.angles)
+        model = _best_fit(inputs[usual], rewards[usual], data.angles)
     surprise = (rewards - (model if isinstance(model, float) else model(inputs)))[~usual]
     return LearnedReward(model, float(surprise.mean()) if len(surprise) else 0.0, ends, data.action_space)
 
 
-def _best_polynomial(inputs: Floats, rewards: Floats, angles: Sequence[int]) -> Approximator:
+def _best_fit(inputs: Floats, rewards: Floats, angles: Sequence[int]) -> Approximator:
     held_out, errors = np.arange(len(rewards)) % 4 == 1, {}
-    for degree in ("linear", "quadratic")[: 1 + (inputs.shape[1] < 60)]:
-        basis = basis_for(degree, inputs, angles)
+    kinds = ["linear", "quadratic", Radial(min(1 + len(rewards) // 8, 100))][: 1 + 2 * (inputs.shape[1] < 60)]
+    for kind in kinds:
+        basis = basis_for(kind, inputs, angles)
         features = basis(inputs)
-        guess = LeastSquares(features[~held_out], 1e-9)(rewards[~held_out]).predict(features[held_out])
+        guess = fitter(features[~held_out], basis)(rewards[~held_out]).predict(features[held_out])
         errors[basis] = np.square(guess - rewards[held_out]).sum()
     basis = min(errors, key=errors.__getitem__)
-    return Approximator(basis, LeastSquares(basis(inputs), 1e-9)(rewards))
+    return Approximator(basis, fitter(basis(inputs), basis)(rewards))
 
 
 @kernel

@@ -39,6 +39,7 @@ class NativeEnv(gymnasium.Env[Any, Any]):
             return window.capture(self.picture_size, self.paint)
         self._window = self._window or window.Window(self.picture_size)
         self._window.show(self.paint, self.metadata["render_fps"])
+        self._window.close_if_asked()
         return None
 
     def close(self) -> None:

@@ -31,7 +31,7 @@ def load(path: Path, needs: str) -> types.ModuleType:
     local = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in files[1:]}
     for name, old in list(sys.modules.items()):
         # An earlier version, or another plug-in's module of the same name, must not stand in for these.
-        if name.partition(".")[0] in local and _is_users(getattr(old, "__file__", None)):
+        if name.partition(".")[0] in local and is_users(getattr(old, "__file__", None)):
             del sys.modules[name]
     if (folder := str(path.parent)) in sys.path:
         sys.path.remove(folder)
@@ -47,7 +47,7 @@ def load(path: Path, needs: str) -> types.ModuleType:
             sys.path.append(folder)
     # So that what it defines can be saved, or sent to a worker, without the file.
     for name, part in list(sys.modules.items()):
-        if part is module or (name.partition(".")[0] in local and _is_users(getattr(part, "__file__", None))):
+        if part is module or (name.partition(".")[0] in local and is_users(getattr(part, "__file__", None))):
             cloudpickle.register_pickle_by_value(part)
     if not callable(getattr(module, needs, None)):
         raise InputError(f"{path} must define a function named {needs}. `rltoolkit new` writes an example.")
@@ -70,6 +70,18 @@ def sources(path: Path) -> list[Path]:
     return found
 
 
+def imported(path: Path) -> set[str]:
+    """The top-level names that a file imports, if it is Python."""
+    tree = ast.parse(path.read_bytes() if path.suffix == ".py" else b"")
+    return {name.partition(".")[0] for _, name in _imports(tree, path, path.parent)}
+
+
+def essence(path: Path) -> str:
+    """A script without its comments, and without the statements outside definitions that start a benchmark."""
+    dumps = [(ast.dump(node), isinstance(node, ast.ClassDef | ast.FunctionDef)) for node in ast.parse(path.read_bytes()).body]
+    return "\n".join(dump for dump, defines in dumps if defines or "'bench'" not in dump)
+
+
 def _imports(tree: ast.AST, file: Path, folder: Path) -> Iterator[tuple[Path, str]]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -85,7 +97,7 @@ def users_line(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}\n    {(error.text or '').strip()}"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
     if not frames:
         return None
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -103,7 +115,7 @@ def blamed(unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
         raise PluginError(message) from error
 
 
-def _is_users(filename: Any) -> bool:
+def is_users(filename: Any) -> bool:
     if not isinstance(filename, str) or not filename.endswith(".py"):
         return False
     path = Path(filename)

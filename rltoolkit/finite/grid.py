@@ -128,6 +128,10 @@ class Grid:
         pointers = np.arange(0, rows * len(veers) + 1, len(veers), dtype=INDEX)
         return Outcomes(pointers, np.tile(chances, rows), successors.ravel(), rewards.ravel(), ended.ravel())
 
+    def intended(self, state: int, action: int) -> int:
+        """Where an action leads if it does not slip."""
+        return int(self.mdp.rows.successors[self.mdp.rows.pointers[4 * state + action]])
+
     def landings(self) -> Array:
         """(S, 4): where a move in each direction comes to rest, wind and walls included."""
         here, open_ = np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape), self.cells != Cell.WALL

@@ -4,7 +4,7 @@ Q-learning takes the best a', and SARSA the one about to be played. The last ter
 episode terminates, but not when a time limit cuts it short.
 """
 
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,23 +13,17 @@ from rltoolkit.compiled import inlined, kernel
 from rltoolkit.finite.sampling import Sampler
 
 
-class Rule(NamedTuple):
-    """`rate` 0 stands for a rate that falls with the visits to each pair.
-
-    The chance of a random action falls in a line from 1 to `epsilon` over the first `exploring` steps.
-    """
-
-    discount: float
-    rate: float
-    epsilon: float
-    exploring: float
-    on_policy: bool
+# (discount, rate, epsilon, exploring, on_policy). Rate 0 stands for one that falls with the visits to each pair.
+# The chance of a random action falls from 1 toward 0 over `exploring` steps, and stops at epsilon.
+# It is a plain tuple because Numba takes several microseconds to recognise a named one, at every call.
+Rule: TypeAlias = tuple[float, float, float, float, bool]
 
 
 @inlined
 def choose(q: Floats, rule: Rule, state: int, step: int, uniform: float) -> int:
     """An epsilon-greedy action, with ties broken at random, from one uniform number."""
-    count, chance = q.shape[1], max(rule.epsilon, 1 - step / rule.exploring)
+    _, _, epsilon, exploring, _ = rule
+    count, chance = q.shape[1], max(epsilon, 1 - step / exploring)
     if uniform < chance:
         return min(int(uniform / chance * count), count - 1)
     best, choice, ties = q[state, 0], 0, 1
@@ -49,15 +43,17 @@ def learn(
     q: Floats, visits: Floats, rule: Rule, state: int, action: int, reward: float, after: int, terminated: bool, step: int, uniform: float
 ) -> int:
     """Update Q for one step, and return the next action."""
+    discount, rate, _, _, on_policy = rule
     following, ahead = choose(q, rule, after, step, uniform), q[after, 0]
     for other in range(1, q.shape[1]):
         ahead = max(ahead, q[after, other])
-    ahead = 0.0 if terminated else q[after, following] if rule.on_policy else ahead
+    ahead = 0.0 if terminated else q[after, following] if on_policy else ahead
     visits[state, action] += 1
     # Falling as 1 / visits, but only on the time scale of the horizon, over which the targets still move.
-    patience = 1 / max(1 - rule.discount, 0.01)
-    rate = rule.rate if rule.rate else patience / (patience + visits[state, action] - 1)
-    q[state, action] += rate * (reward + rule.discount * ahead - q[state, action])
+    # SARSA's targets also carry the noise of exploration, so its rate falls sooner.
+    patience = 1 / max(1 - discount, 0.1 if on_policy else 0.01)
+    rate = rate if rate else patience / (patience + visits[state, action] - 1)
+    q[state, action] += rate * (reward + discount * ahead - q[state, action])
     return following
 
 

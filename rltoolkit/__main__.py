@@ -1,0 +1,3 @@
+from rltoolkit.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Comparing agents: suites, runs, results, statistics and the report."""

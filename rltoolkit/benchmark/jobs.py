@@ -1,0 +1,176 @@
+"""A suite, checked and spelled out as single runs, each named by everything that its result depends on."""
+
+import functools
+import hashlib
+import importlib.metadata
+import inspect
+import math
+import os
+import platform
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium
+import joblib
+
+import rltoolkit
+from rltoolkit import checks
+from rltoolkit.agents import catalog, tuning
+from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, EnvEntry, Suite
+from rltoolkit.envs import conversion, loading, plugins, worlds, wrappers
+from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    """An environment or agent as a worker needs it: `name` with `options`, and the contents of its `files`."""
+
+    label: str
+    name: Any
+    options: dict[str, Any]
+    files: dict[Path, bytes]
+    digest: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run. `tuned` is None for an agent that has no settings tuned for particular environments."""
+
+    env: Source
+    agent: Source
+    seed: int
+    steps: int
+    episodes: int
+    curve_episodes: int
+    threshold: float | None
+    access: str
+    tuned: bool | None
+    versions: dict[str, str]
+
+    @functools.cached_property
+    def key(self) -> str:
+        return _digest(self.env.digest, self.agent.digest, self.seed, self.steps, self.episodes, self.curve_episodes, self.threshold, self.versions)
+
+
+def jobs_of(suite: Suite) -> list[Job]:
+    """Every run, once all of the suite is known to be sound."""
+    combinations = [sum(math.prod(map(len, entry.grid.values())) for entry in entries) for entries in (suite.envs, suite.agents)]
+    if math.prod(combinations) * len(suite.seeds) > MAX_RUNS:
+        raise InputError(f"The suite has more than {MAX_RUNS:,} runs, which is the limit. Split it.")
+    titles = [[str(entry.name), entry.label, *(label for label, _ in entry.variants())] for entry in suite.envs]
+    checks.among("environment in an agent's envs", (name for entry in suite.agents for name in entry.envs or ()), [t for group in titles for t in group if t])
+    agents = [(entry, *agent) for entry in suite.agents for agent in _agents(entry, suite.folder)]
+    jobs = []
+    for place, names in zip(suite.envs, titles, strict=True):
+        for source, env in _environments(place, suite.folder):
+            refusal = functools.cache(functools.partial(catalog.refusal, env=env))
+            for entry, agent, kind in agents:
+                if entry.envs is None or {*names[:2], source.label} & set(entry.envs):
+                    _check_pair(kind, agent, source, env, refusal)
+                    jobs += _runs(suite, place, entry, source, agent, env, kind)
+            wrappers.close(env) if env is not place.name else None
+    for (env_label, agent_label, _), count in Counter((job.env.label, job.agent.label, job.seed) for job in jobs).items():
+        if count > 1:
+            raise InputError(f"{agent_label} is listed twice for {env_label}. Remove one, or give each its own label.")
+    return jobs
+
+
+@functools.cache
+def versions(*others: str) -> dict[str, str]:
+    """What results depend on. Ours includes a digest of the source, since a checkout changes under one number."""
+    package = Path(rltoolkit.__file__).parent
+    own = _digest(*(file.read_bytes().replace(b"\r", b"") for file in sorted(package.rglob("*.py")) if file.parent.name not in ("cli", "viewer", "drawing")))
+    libraries = {name: importlib.metadata.version(name) for name in ("gymnasium", "numba", "numpy", "scikit-learn", "scipy", *others)}
+    return {"python": platform.python_version(), "rltoolkit": f"{rltoolkit.__version__}+{own[:8]}", **libraries}
+
+
+def _check_pair(kind: catalog.Kind, agent: Source, source: Source, env: Env, refusal: Any) -> None:
+    kind.check(env, agent.options)
+    convert = {"model": conversion.to_mdp, "simulator": conversion.to_simulator}.get(kind.access)
+    if convert and kind.name in catalog.KINDS and (reason := refusal(convert)):
+        raise InputError(f"{agent.label} cannot run on {source.label}. {reason}")
+
+
+def _runs(suite: Suite, place: EnvEntry, entry: AgentEntry, source: Source, agent: Source, env: Env, kind: catalog.Kind) -> Iterator[Job]:
+    budgets = list(dict.fromkeys(entry.steps or place.steps or suite.steps or [kind.steps])) if kind.steps else [0]
+    spec = env.unwrapped.spec
+    threshold = place.threshold if place.threshold is not None or spec is None else spec.reward_threshold
+    tuned = tuning.is_tuned(kind.name.upper(), env) if kind.is_sb3 else None
+    used = versions(*sorted({*("stable-baselines3", "torch") * kind.is_sb3, *_packages(env, source, agent)}))
+    for steps in budgets:
+        if kind.steps and not steps and kind.name in catalog.KINDS:
+            raise InputError(f"{agent.label} learns from steps of the environment, so steps must be at least 1.")
+        named = replace(agent, label=f"{agent.label} steps={steps}") if len(budgets) > 1 else agent
+        for seed in suite.seeds:
+            yield Job(source, named, seed, steps, suite.episodes, suite.curve_episodes, threshold, kind.access_with(agent.options), tuned, used)
+
+
+def _environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
+    for label, options in entry.variants():
+        name = _located(entry.name, folder)
+        env, files = loading.make(name, **options), _files(name)
+        inner, facts = env.unwrapped, [name.name if files else name]
+        if isinstance(name, str) and name in gymnasium.registry and name not in loading.BUILT_IN:
+            name = gymnasium.spec(name)  # A worker's registry lacks whatever the user's script registered.
+            facts += [name.kwargs, name.max_episode_steps]
+        if isinstance(inner, FiniteEnv):
+            facts.append([*inner.mdp.rows, inner.mdp.start, inner.mdp.discount])  # A plug-in may build it from data files.
+        code = [_code(type(layer)) for layer in (inner, *wrappers.changes(env))]
+        yield Source(label, name, options, files, _digest(*facts, options, *files.values(), *code)), env
+
+
+def _agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:
+    name = entry.name if entry.name in tuple(catalog.KINDS) else _located(entry.name, folder)
+    kind, files = catalog.find(name), _files(name)
+    for label, options in entry.variants():
+        code = [_code(part) for part in (name, *options.values()) if callable(part)]
+        yield Source(label, name, options, files, _digest(name.name if files else name, options, *files.values(), *code)), kind
+
+
+def _located(name: Any, folder: Path) -> Any:
+    """A file's full path, looked for beside the suite and then here; or the name as it is."""
+    if not isinstance(name, str | os.PathLike) or name in loading.BUILT_IN:
+        return name
+    return next((path.resolve() for path in (folder / name, Path(name).expanduser()) if path.is_file()), os.fspath(name))
+
+
+def _files(name: Any) -> dict[Path, bytes]:
+    if not isinstance(name, Path):
+        return {}
+    paths = plugins.sources(name) if name.suffix == ".py" else [name, *filter(None, [name.suffix == ".toml" and worlds.map_file(name)])]
+    return {path.resolve(): path.read_bytes() for path in paths}
+
+
+def _code(thing: Any) -> list[bytes]:
+    """The source of a user's own class or function, and of the modules beside it that it imports."""
+    file = getattr(inspect.getmodule(thing), "__file__", None)
+    if not plugins.is_users(file):
+        return []
+    if thing.__module__ != "__main__":
+        return [path.read_bytes() for path in plugins.sources(Path(str(file)))]
+    # Editing the seeds at the foot of a script must not discard its results, so there only definitions count.
+    return [plugins.definitions(Path(str(file))).encode(), *(path.read_bytes() for path in plugins.sources(Path(str(file)))[1:])]
+
+
+def _packages(env: Env, *sources: Source) -> Iterator[str]:
+    """The installed distributions that the environment comes from, or that plug-ins import."""
+    names = {wrappers.package_of(env.unwrapped), *(name for source in sources for file in source.files for name in plugins.imported(file))}
+    for name in names - {"rltoolkit", "gymnasium", "numpy", *sys.stdlib_module_names}:
+        yield from _distributions().get(name, ())
+
+
+_distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+def _digest(*parts: Any) -> str:
+    try:
+        return str(joblib.hash(parts, "sha1"))[:20]
+    except Exception:  # Plain pickling refuses lambdas and local classes.
+        return hashlib.sha1(cloudpickle.dumps(parts)).hexdigest()[:20]

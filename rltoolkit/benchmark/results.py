@@ -1,0 +1,117 @@
+"""A benchmark's folder. Each run is a small file under runs/, named by its key, and is never overwritten once it is ok."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from rltoolkit.benchmark.jobs import Job
+from rltoolkit.errors import InputError
+from rltoolkit.files import output
+
+FORMAT = 1
+COLUMNS = (
+    "env agent seed status access env_steps train_seconds mean_return exact_return optimal_return simulator_steps step_cap "
+    "time_limit threshold steps_to_threshold seconds_to_threshold tuned method warnings error env_options agent_options versions run"
+).split()
+_WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold")
+_REAL = ("train_seconds", "mean_return", "exact_return", "optimal_return", "threshold", "seconds_to_threshold")
+_OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def finished(self, job: Job) -> Record | None:
+        record = _read(self.path / "runs" / f"{job.key}.json")
+        return record if record and record["status"] == "ok" else None
+
+    def store(self, job: Job, result: Record) -> Record:
+        given = {"seed": job.seed, "access": job.access, "step_cap": job.steps, "threshold": job.threshold, "tuned": job.tuned, "run": job.key}
+        settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
+        record = {"format": FORMAT, **labels(job), **given, **{name: json.dumps(value, default=repr) for name, value in settings.items()}, **result}
+        output.write_text(self.path / "runs" / f"{job.key}.json", json.dumps(record))
+        return record
+
+    def publish(self, records: Sequence[Record], page: str) -> pd.DataFrame:
+        """Write the tables and the report of these runs, and a table of every run that the folder holds."""
+        everything = _all_records(self.path)
+        points = [(r["env"], r["agent"], r["seed"], *point) for r in records for point in r.get("curve", ())]
+        _write_table(pd.DataFrame(points, columns=["env", "agent", "seed", "env_steps", "train_seconds", "return"]), self.path / "curves.csv")
+        _write_table(frame(everything), self.path / "all-results.csv")
+        _write_table(table := frame(records), self.path / "results.csv")
+        output.write_text(self.path / "report.html", page)
+        current = [{"run": record["run"], "env": record["env"], "agent": record["agent"]} for record in records]
+        output.write_text(self.path / "runs" / "latest", json.dumps(current))
+        return table
+
+
+@contextlib.contextmanager
+def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
+    """The folder, for one command at a time. A second waits its turn."""
+    path = path.expanduser()
+    if not (path / "runs").is_dir() and (foreign := [name for name in _OURS if (path / name).exists()]):
+        raise InputError(f"{path / foreign[0]} exists, and was not made by a benchmark. Choose another folder.")
+    try:
+        (path / "runs").mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(path / "runs" / "lock")
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            say(f"Another benchmark is using {path}. Waiting for it to finish.")
+            lock.acquire()
+        with contextlib.ExitStack() as stack:
+            stack.callback(lock.release)
+            output.writable(path / "results.csv", overwrite=True)
+            yield Folder(path)
+    except OSError as error:
+        raise InputError(f"Cannot write in {path}: {error.strerror}. Finished runs are kept, and the same command resumes.") from None
+
+
+def read_results(folder: str | Path, *, everything: bool = False) -> pd.DataFrame:
+    """A row for each run of the last benchmark to finish in a folder or, with `everything`, for all that it holds."""
+    runs = Path(folder).expanduser() / "runs"
+    if not runs.is_dir():
+        raise InputError(f"{folder} holds no benchmark.")
+    if everything or not (runs / "latest").exists():
+        return frame(_all_records(runs.parent))
+    latest = json.loads((runs / "latest").read_text())
+    return frame([(_read(runs / f"{item['run']}.json") or {"status": "missing"}) | item for item in latest])
+
+
+def labels(job: Job) -> Record:
+    return {"env": job.env.label, "agent": job.agent.label}
+
+
+def frame(records: Sequence[Record]) -> pd.DataFrame:
+    return pd.DataFrame(list(records), columns=COLUMNS).astype(dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64"))
+
+
+def _all_records(path: Path) -> list[Record]:
+    records = filter(None, map(_read, (path / "runs").glob("[!.]*.json")))
+    return sorted(records, key=lambda record: (record["env"], record["agent"], record["seed"], record["run"]))
+
+
+def _read(path: Path) -> Record | None:
+    """None if it is missing or damaged, so that the run is made again."""
+    try:
+        record: Record = json.loads(path.read_text(encoding="utf-8"))
+        newer = record["format"] > FORMAT
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+    if newer:
+        raise InputError(f"{path} is in format {record['format']}, from a newer rltoolkit. Upgrade, or choose another folder.")
+    return record
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    safe = table.assign(**{str(name): table[name].map(output.inert) for name in table.select_dtypes(exclude="number")})
+    output.write_csv(path, safe.to_csv(index=False, lineterminator="\n"))

@@ -1,0 +1,45 @@
+"""The `rltoolkit` command. Each command imports the library only when it runs, so that --help is quick."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import rltoolkit
+from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, train
+from rltoolkit.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (demo.demo, solve.solve, train.train, bench.bench, fit.fit, check.check, new.new):
+    app.command()(command)
+app.command("list")(listing.listing)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rltoolkit {rltoolkit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")] = False) -> None:
+    """Solve, learn, watch and benchmark decision problems. Start with: rltoolkit demo"""
+
+
+def main() -> None:
+    """Bad input exits with 2, after one message."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *_, **__: common.tell(f"Warning: {message}")
+    os.environ.setdefault("RLTOOLKIT_ANNOUNCE_COMPILING", "1")
+    try:
+        app(prog_name="rltoolkit")
+    except Exception as error:
+        from rltoolkit.envs import plugins
+
+        if (message := plugins.users_line(error)) is None and not isinstance(error, InputError | OSError):
+            raise
+        common.tell(f"Error: {message or error}")
+        sys.exit(2)

@@ -1,0 +1,76 @@
+"""rltoolkit bench"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rltoolkit.cli import common
+from rltoolkit.errors import InputError
+
+
+def bench(
+    out: Annotated[Path, typer.Option(help="The folder for results. The same command resumes in it.")],
+    suite: Annotated[Path | None, typer.Argument(metavar="[SUITE.toml]", help="A suite. Flags override what it sets.")] = None,
+    env: Annotated[list[str] | None, typer.Option(help=common.ENV_HELP + " May be repeated.")] = None,
+    agent: Annotated[list[str] | None, typer.Option(help="A name or a plug-in. May be repeated.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="How many seeds. By default 5.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The first seed. By default 0.")] = None,
+    steps: common.Steps = None,
+    episodes: Annotated[int | None, typer.Option(help="Evaluation episodes for each run. By default 100.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Worker processes. By default one for each core.")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds after which a run counts as failed.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    settings: common.Settings = None,
+    params: common.Params = None,
+    as_json: common.Json = False,
+) -> None:
+    """Compare agents over several seeds. Exits with 1 if a run failed."""
+    import rltoolkit as rl
+
+    with common.answering(as_json) as answer:
+        changes: dict[str, Any] = {"steps": steps, "episodes": episodes, "timeout": timeout, "seeds": seeds}
+        if seed is not None:
+            changes["seeds"] = range(seed, seed + (5 if seeds is None else seeds))
+        changes |= _entries(suite, env or [], agent or [], common.options(settings), common.options(params))
+        try:
+            table = rl.bench(suite, out=out, jobs=jobs, scheduler=scheduler, **{name: value for name, value in changes.items() if value is not None})
+        except KeyboardInterrupt:
+            common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
+            raise typer.Exit(130) from None
+        _print(table)
+        failed = int((table["status"] != "ok").sum())
+        print(f"{f'{failed} of {len(table)} runs failed. ' * bool(failed)}Wrote {out / 'report.html'} and {out / 'results.csv'}")
+        answer.update(report=out / "report.html", results=out / "results.csv", failed=failed, runs=table.astype(object).where(table.notna(), None).to_dict("records"))
+    if failed:
+        raise typer.Exit(1)
+
+
+def _entries(suite: Path | None, envs: list[str], agents: list[str], settings: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    from rltoolkit.agents import catalog
+    from rltoolkit.envs.loading import make
+
+    if not envs and (suite is None or settings):
+        raise InputError("Name an environment with --env, or give a suite file. --set goes with --env.")
+    if suite is None and not agents:
+        agents = list(dict.fromkeys([*(common.chosen_agent(make(name, **settings)) for name in envs), "random"]))
+    if params and not agents:
+        raise InputError("--param goes with --agent. In a suite file, give each agent its options.")
+    shares = catalog.share_out(params, [catalog.find(name) for name in agents])
+    return {
+        "envs": [{"name": name, "options": settings} for name in envs] or None,
+        "agents": [{"name": name, "options": share} for name, share in zip(agents, shares, strict=True)] or None,
+    }
+
+
+def _print(table: Any) -> None:
+    from rltoolkit.benchmark import summary
+
+    for env, lines in summary.lines_by_env(table).items():
+        rows, optimum = [line.cells() for line in lines], max(summary.figure(line.optimum) for line in lines)
+        print(f"\n{env}" + f": the optimal return, using the clock, is {optimum}" * bool(optimum))
+        columns = [name for name in rows[0] if any(row[name] for row in rows)]
+        common.print_table([columns, *([row[name] for name in columns] for row in rows)], left=2)
+        if any(line.untuned for line in lines):
+            print("* not tuned for this environment")
+    print()

@@ -1,0 +1,88 @@
+"""Matplotlib figures for papers. Each function draws on `ax`, or on new axes, and returns them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import colors, pyplot
+from matplotlib.axes import Axes
+
+from rltoolkit.agents.base import Progress
+from rltoolkit.agents.plugin import Reader
+from rltoolkit.drawing import style
+from rltoolkit.drawing.grid import Knowledge
+from rltoolkit.envs.gridworld import GridWorld
+from rltoolkit.envs.loading import as_env
+from rltoolkit.errors import InputError
+from rltoolkit.finite.grid import MOVES, Cell
+from rltoolkit.viewer.grid_view import knowledge
+
+__all__ = ["curves", "policy", "values"]
+
+
+def values(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
+    """The values of a solution, agent or array: a heat map for a grid, and else a line over the states."""
+    env, ax = as_env(env), ax or pyplot.subplots()[1]
+    agent = Reader(env).agent(solution)
+    numbers = getattr(agent, "values", None)
+    if numbers is None:
+        raise InputError("This agent has no table of values to plot. For a picture of it, use rl.show.")
+    if not isinstance(env.unwrapped, GridWorld):
+        ax.plot(numbers, color=np.divide(style.BLUE, 255))
+        ax.set(xlabel="State", ylabel="Value")
+        return ax
+    known = _draw_map(ax, Knowledge(env.unwrapped.grid, numbers))
+    low, high = known.range
+    scale = colors.ListedColormap(style.heat(np.linspace(low, high, 256), low, high) / 255)
+    ax.figure.colorbar(pyplot.cm.ScalarMappable(colors.Normalize(low, high), scale), ax=ax, label="Value", shrink=0.8)
+    for row, column in np.argwhere(known.grid.cells < Cell.EXIT) if known.grid.width <= 14 else ():
+        _write(ax, known, row, column, style.short(numbers[row * known.grid.width + column]))
+    return ax
+
+
+def policy(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
+    """The policy: arrows for a grid, ties included, and else the action in each state."""
+    env, ax = as_env(env), ax or pyplot.subplots()[1]
+    agent = Reader(env).agent(solution)
+    if not isinstance(env.unwrapped, GridWorld):
+        if not isinstance(chosen := getattr(agent, "policy", None), np.ndarray) or chosen.ndim != 1:
+            raise InputError("This agent has no table of actions to plot. For a picture of it, use rl.show.")
+        ax.step(np.arange(len(chosen)), chosen, where="mid", color=np.divide(style.BLUE, 255))
+        ax.set(xlabel="State", ylabel="Action")
+        return ax
+    grid = _draw_map(ax, Knowledge(env.unwrapped.grid)).grid
+    if (arrows := knowledge(grid, Progress(agent)).arrows) is None:
+        raise InputError("This agent has no table of actions to plot.")
+    states, actions = np.nonzero(arrows & (grid.cells.reshape(-1, 1) < Cell.EXIT))
+    (rows, columns), (down, across) = np.divmod(states, grid.width), np.array(MOVES)[actions].T
+    ax.quiver(columns, rows, across, down, angles="xy", scale_units="xy", scale=2.8, units="xy", width=0.04)
+    return ax
+
+
+def curves(runs: Mapping[str, Any], ax: Axes | None = None, xlabel: str = "Environment steps", ylabel: str = "Return") -> Axes:
+    """A line for each name, from values or (n, 2) points such as `Progress.episodes`."""
+    ax = ax or pyplot.subplots()[1]
+    for index, (name, run) in enumerate(runs.items()):
+        points = np.asarray(run, float)
+        ax.plot(*np.atleast_2d(points.T), label=name, color=np.divide(style.SERIES[index % len(style.SERIES)], 255))
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.legend(frameon=False)
+    return ax
+
+
+def _draw_map(ax: Axes, known: Knowledge) -> Knowledge:
+    grid = known.grid
+    ax.imshow(known.colours, interpolation="nearest")
+    ax.set(xticks=[], yticks=[])
+    if grid.width <= 40:
+        ax.hlines(np.arange(1, grid.height) - 0.5, -0.5, grid.width - 0.5, "0.85", linewidth=0.6)
+        ax.vlines(np.arange(1, grid.width) - 0.5, -0.5, grid.height - 0.5, "0.85", linewidth=0.6)
+        for row, column in np.argwhere((grid.cells >= Cell.EXIT) & (grid.cells != Cell.WALL)):
+            kind = Cell(grid.cells[row, column])
+            _write(ax, known, row, column, f"{grid.payouts[row, column]:+g}" if kind == Cell.EXIT else kind.name[0])
+    return known
+
+
+def _write(ax: Axes, known: Knowledge, row: int, column: int, words: str) -> None:
+    ink = np.divide(style.legible_on(known.colours[row, column]), 255)
+    ax.text(column, row, words, ha="center", va="center", color=ink, fontsize=min(11, 80 / known.grid.width))

@@ -12,9 +12,7 @@ def as_matrix(successors, chances):
     states, actions, width = successors.shape
     pointers = np.arange(0, successors.size + 1, width, dtype=np.int32)
     data = np.broadcast_to(chances, successors.shape).flatten()
-    matrix = sparse.csr_matrix(
-        (data, successors.astype(np.int32).ravel(), pointers), (states * actions, states)
-    )
+    matrix = sparse.csr_matrix((data, successors.astype(np.int32).ravel(), pointers), (states * actions, states))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
@@ -27,9 +25,7 @@ def slippery(free, seed, discount):
     here = np.arange(len(cells))
     numbers = np.full(np.add(free.shape, 2), -1)
     numbers[tuple(cells.T)] = here
-    beside = np.column_stack(
-        [numbers[tuple((cells + step).T)] for step in [(-1, 0), (0, 1), (1, 0), (0, -1)]]
-    )
+    beside = np.column_stack([numbers[tuple((cells + step).T)] for step in [(-1, 0), (0, 1), (1, 0), (0, -1)]])
     goal = np.random.default_rng(seed).integers(len(cells))
     stays = (beside < 0) | (here == goal)[:, None]
     beside = np.where(stays, here[:, None], beside)

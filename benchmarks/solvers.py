@@ -128,9 +128,7 @@ def peak_memory(problem):
     """The peak allocated while building and solving, as a multiple of the arrays given."""
     transitions, rewards, _ = problem
     parts = (
-        (transitions.data, transitions.indices, transitions.indptr)
-        if sparse.issparse(transitions)
-        else (transitions,)
+        (transitions.data, transitions.indices, transitions.indptr) if sparse.issparse(transitions) else (transitions,)
     )
     tracemalloc.start()
     ours(problem)
@@ -158,9 +156,7 @@ def against_namesakes(name, problem):
     for solver, method in ((rl.value_iteration, "vi"), (rl.policy_iteration, "pi")):
         mine = min(timed(partial(ours, problem, solver), truth) for _ in range(2))
         theirs = screened(partial(quantecon, problem, method), truth, 30)
-        cells.append(
-            f"{mine:.3g} s, " + (f"{theirs / mine:.1f}x" if theirs < np.inf else f"over {30 / mine:.0f}x")
-        )
+        cells.append(f"{mine:.3g} s, " + (f"{theirs / mine:.1f}x" if theirs < np.inf else f"over {30 / mine:.0f}x"))
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -168,9 +164,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
     parser.add_argument("--map", type=Path, help="also time a Moving AI map")
-    parser.add_argument(
-        "--textbook", action="store_true", help="value and policy iteration against their namesakes"
-    )
+    parser.add_argument("--textbook", action="store_true", help="value and policy iteration against their namesakes")
     options = parser.parse_args()
     cases = {name: CASES[name] for name in options.cases or (MAIN if options.textbook else CASES)}
     if options.map:

@@ -79,9 +79,7 @@ def memory(needed: float, what: str, remedy: str) -> None:
 
     free = psutil.virtual_memory().available
     if needed > free:
-        raise InputError(
-            f"{what} needs about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}"
-        )
+        raise InputError(f"{what} needs about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}")
 
 
 def predictor(agent: Any) -> Callable[..., tuple[Any, Any]]:

@@ -9,14 +9,20 @@ A kernel may call only kernels of its own file, because Numba's cache does not n
 import contextlib
 import functools
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+
+# Casts for indices inside kernels. Numba spares an unsigned one the test for being negative.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint32)
 
 # Waking a thread costs about as much as this many multiply-adds.
 _WORK_PER_THREAD = 100_000
@@ -64,6 +70,18 @@ def one_blas_thread() -> Any:
     return _blas().limit(limits=1, user_api="blas")
 
 
+def _announce_compiling() -> None:
+    """From now on, say so on stderr the first time that a kernel has to be compiled."""
+    from numba.core import event
+
+    @functools.cache
+    def say() -> None:
+        print("Compiling, which takes a few seconds and is needed only once.", file=sys.stderr)
+
+    listener = type("Announcer", (event.Listener,), {"on_start": lambda *_: say(), "on_end": lambda *_: None})
+    event.register("numba:compile", listener())
+
+
 @functools.cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -86,3 +104,8 @@ def in_parallel(function: Callable[..., Result], count: int, work: int, *argumen
     pool = _pool(os.getpid())
     others = [pool.submit(function, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
     return [function(0, edges[1], *arguments), *(other.result() for other in others)]
+
+
+# The command line sets this. It cannot call here itself without slowing --help by Numba's import.
+if os.environ.pop("RLTOOLKIT_SAY_COMPILING", None):
+    _announce_compiling()

@@ -32,9 +32,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     if close:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[close[0]]!r}?")
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
-    return InputError(
-        f"Unknown {kind} {name!r}. " + (f"Choose from: {listed}." if names else "There are none.")
-    )
+    return InputError(f"Unknown {kind} {name!r}. " + (f"Choose from: {listed}." if names else "There are none."))
 
 
 def missing_extra(package: str, extra: str) -> InputError:

@@ -41,7 +41,9 @@ class Agent:
     # Parts of the environment that it acts through, which a file refers to by name.
     borrowed: Mapping[str, object] = field(default_factory=dict, compare=False)
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, Any]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
         """`(action, None)` for one observation, ready for `env.step`; or the actions for a batch."""
         raise NotImplementedError
 
@@ -68,7 +70,9 @@ class TableAgent(Agent):
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, None]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, None]:
         single = self.indexer.is_single(observation)
         choice = self.policy[self.indexer.one(observation) if single else self.indexer.many(observation)]
         if self.policy.ndim == 2:  # A policy that is chances stays so: its likeliest action is another policy.
@@ -91,11 +95,15 @@ class ContinuousAgent(Agent):
         """The (n, d) states behind one observation or a batch."""
         array, shape = checks.floats("observation", observations), self.observation_space.shape or ()
         if shape not in (array.shape, array.shape[1:]) or not isfinite(array.sum()):
-            raise InputError(f"An observation must be finite numbers of shape {shape}, or a batch of them; not {observations!r}.")
+            raise InputError(
+                f"An observation must be finite numbers of shape {shape}, or a batch of them; not {observations!r}."
+            )
         rows = array.reshape(1 if array.shape == shape else len(array), -1)
         return rows if self.state_of is None else np.asarray(self.state_of(rows), float)
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, None]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, None]:
         actions = self.policy(self.states(observation))
         single = len(actions) == 1 and np.shape(observation) == self.observation_space.shape
         if actions.ndim == 1:
@@ -113,7 +121,9 @@ class RandomAgent(Agent):
     def _act(self) -> Callable[[Any], Any]:
         return random_policy(self.action_space, self.seed)
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, None]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, None]:
         count = batch_size(self.observation_space, observation)
         return self._act(None) if count is None else np.array([self._act(None) for _ in range(count)]), None
 
@@ -127,7 +137,9 @@ class ForeignAgent(Agent):
 
     inner: Any
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, Any]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
         return self._ask(observation, state=state, episode_start=episode_start, deterministic=deterministic)
 
     @cached_property
@@ -163,5 +175,11 @@ def batch_size(space: spaces.Space[Any], observation: Any) -> int | None:
         name = next(iter(space.spaces))
         return batch_size(space[name], observation[name])
     if isinstance(space, spaces.Tuple):
-        return batch_size(space[0], observation[0]) if isinstance(observation, tuple) else len(observation) if np.ndim(observation) > 1 else None
+        return (
+            batch_size(space[0], observation[0])
+            if isinstance(observation, tuple)
+            else len(observation)
+            if np.ndim(observation) > 1
+            else None
+        )
     return len(observation) if space.shape is not None and np.ndim(observation) > len(space.shape) else None

@@ -19,15 +19,26 @@ def random(env: LiveEnv, seed: int) -> Iterator[Progress]:
 
 
 def fitted_q(
-    env: LiveEnv, seed: int, *, discount: float = 0.98, features: Any = "auto", regressor: Any = None, action_levels: int = 3,
-    epsilon: float = 0.2, rounds: int = 10, max_iterations: int = 150,
+    env: LiveEnv,
+    seed: int,
+    *,
+    discount: float = 0.98,
+    features: Any = "auto",
+    regressor: Any = None,
+    action_levels: int = 3,
+    epsilon: float = 0.2,
+    rounds: int = 10,
+    max_iterations: int = 150,
 ) -> Iterator[Progress]:
     """Act with a share `epsilon` of random actions, and refit on everything so far, `rounds` times.
 
     Fits vary from round to round, so each is judged by the episodes that it went on to play, and the best is kept.
     """
     assert env.cap is not None
-    rng, actions = np.random.default_rng(seed), action_grid(env.action_space, action_levels).astype(env.action_space.dtype)
+    rng, actions = (
+        np.random.default_rng(seed),
+        action_grid(env.action_space, action_levels).astype(env.action_space.dtype),
+    )
     agent: ContinuousAgent | None = None
     best, best_score, scores, records = None, -np.inf, [], []
 
@@ -49,10 +60,28 @@ def fitted_q(
         due, scores = env.steps + env.cap / rounds, []
         if env.steps < env.cap or best is None:
             try:
-                steps = fitted_q_steps(sampling.as_transitions(records, env), discount, features, regressor, action_levels, None, max_iterations, seed)
+                steps = fitted_q_steps(
+                    sampling.as_transitions(records, env),
+                    discount,
+                    features,
+                    regressor,
+                    action_levels,
+                    None,
+                    max_iterations,
+                    seed,
+                )
                 solution = last(steps)
-                agent = ContinuousAgent(env.observation_space, env.action_space, solution.policy, solution.value, method=f"fitted to {env.steps:,} steps")
+                agent = ContinuousAgent(
+                    env.observation_space,
+                    env.action_space,
+                    solution.policy,
+                    solution.value,
+                    method=f"fitted to {env.steps:,} steps",
+                )
             except DivergenceError:
                 if env.steps == env.cap and agent is None:
                     raise
-        yield Progress(best or agent or RandomAgent(env.observation_space, env.action_space, seed), f"{env.steps:,} steps")
+        yield Progress(
+            best or agent or RandomAgent(env.observation_space, env.action_space, seed),
+            f"{env.steps:,} steps",
+        )

@@ -20,6 +20,9 @@ Trainer = Callable[..., Iterator[Progress]]
 # Why an environment will not do, or None if it will.
 Need = Callable[[Env], str | None]
 
+# What an agent with each access is given.
+CONVERTERS: dict[str, Callable[[Env], object]] = {"model": conversion.to_mdp, "simulator": conversion.to_simulator}
+
 
 def _table(env: Env) -> str | None:
     return None if conversion.has_table(env) else "it has no table of transitions"
@@ -27,7 +30,11 @@ def _table(env: Env) -> str | None:
 
 def _box(env: Env) -> str | None:
     space = env.observation_space
-    return None if isinstance(space, spaces.Box) and len(space.shape) == 1 else f"it observes {space}, not a vector of numbers"
+    return (
+        None
+        if isinstance(space, spaces.Box) and len(space.shape) == 1
+        else f"it observes {space}, not a vector of numbers"
+    )
 
 
 def _countable(env: Env) -> str | None:
@@ -36,7 +43,9 @@ def _countable(env: Env) -> str | None:
 
 def _choices(env: Env) -> str | None:
     space = env.action_space
-    listable = isinstance(space, spaces.Discrete) or (isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded())
+    listable = isinstance(space, spaces.Discrete) or (
+        isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded()
+    )
     return None if listable else f"its actions are {space}, not Discrete or a bounded Box"
 
 
@@ -77,8 +86,14 @@ class Kind:
     def check(self, env: Env, options: dict[str, Any]) -> None:
         """Refuse an environment that does not fit, or an option that the agent does not have."""
         if reason := self.misfit(env):
-            fitting = [kind.name for kind in KINDS.values() if not kind.misfit(env) and kind.access != "simulator" and kind.name != "random"]
-            raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {', '.join(fitting) or 'random'}.")
+            fitting = [
+                kind.name
+                for kind in KINDS.values()
+                if not kind.misfit(env) and kind.access != "simulator" and kind.name != "random"
+            ]
+            raise InputError(
+                f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {', '.join(fitting) or 'random'}."
+            )
         if self.is_sb3 and not importlib.util.find_spec("stable_baselines3"):
             raise missing_extra("Stable-Baselines3", "sb3")
         if options and (names := self.option_names()) is not None:
@@ -92,7 +107,11 @@ class Kind:
         names = [name for function in functions for name in checks.keywords_of(function)]
         if not isinstance(self.trainer, str):
             return names[3:]
-        return [name for name in dict.fromkeys(names) if name not in ("env", "seed", "simulator", "on_policy", "algorithm", "policy")]
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if name not in ("env", "seed", "simulator", "on_policy", "algorithm", "policy")
+        ]
 
     def access_with(self, options: dict[str, Any]) -> str:
         told = self.name == "learned-linear" and options.get("reward", "learned") != "learned"
@@ -108,21 +127,125 @@ _FITTED = ("continuous.fitted:fitted_value_iteration_steps",)
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("value-iteration", "model", "Sweeps the Bellman equation", "agents.planners:value_iteration", (_table,)),
-        Kind("policy-iteration", "model", "Evaluates and improves a policy", "agents.planners:policy_iteration", (_table,)),
-        Kind("discretized", "simulator", "Solves a grid of states exactly", "agents.planners:discretized", (_box, _choices), 0, ("continuous.gridding:grid_plans",)),
-        Kind("fitted-value-iteration", "simulator", "Fits a value function to sampled states", "agents.planners:fitted_value_iteration", (_box, _choices), 0, _FITTED),
-        Kind("learned-linear", "samples", "Learns s' = A s + B a, and plans in it", "agents.model_learners:learned_linear", (_box, _choices), 1000, _FITTED),
-        Kind("learned-tabular", "samples", "Counts transitions, and solves the estimate", "agents.tabular:learned_tabular", (_countable, _choices), 20_000),
-        Kind("lqr", "samples", "Learns s' = A s + B a, and regulates it", "agents.model_learners:lqr", (_box, _continuous), 500),
-        Kind("fitted-q", "samples", "Fits Q to the transitions so far", "agents.baselines:fitted_q", (_box, _choices), 20_000),
-        Kind("q-learning", "samples", "Off-policy temporal differences", "agents.tabular:q_learning", (_countable, _choices), 200_000),
-        Kind("sarsa", "samples", "On-policy temporal differences", "agents.tabular:sarsa", (_countable, _choices), 200_000, ("agents.tabular:q_learning",)),
+        Kind(
+            "value-iteration",
+            "model",
+            "Sweeps the Bellman equation",
+            "agents.planners:value_iteration",
+            (_table,),
+        ),
+        Kind(
+            "policy-iteration",
+            "model",
+            "Evaluates and improves a policy",
+            "agents.planners:policy_iteration",
+            (_table,),
+        ),
+        Kind(
+            "discretized",
+            "simulator",
+            "Solves a grid of states exactly",
+            "agents.planners:discretized",
+            (_box, _choices),
+            0,
+            ("continuous.gridding:grid_plans",),
+        ),
+        Kind(
+            "fitted-value-iteration",
+            "simulator",
+            "Fits a value function to sampled states",
+            "agents.planners:fitted_value_iteration",
+            (_box, _choices),
+            0,
+            _FITTED,
+        ),
+        Kind(
+            "learned-linear",
+            "samples",
+            "Learns s' = A s + B a, and plans in it",
+            "agents.model_learners:learned_linear",
+            (_box, _choices),
+            1000,
+            _FITTED,
+        ),
+        Kind(
+            "learned-tabular",
+            "samples",
+            "Counts transitions, and solves the estimate",
+            "agents.tabular:learned_tabular",
+            (_countable, _choices),
+            20_000,
+        ),
+        Kind(
+            "lqr",
+            "samples",
+            "Learns s' = A s + B a, and regulates it",
+            "agents.model_learners:lqr",
+            (_box, _continuous),
+            500,
+        ),
+        Kind(
+            "fitted-q",
+            "samples",
+            "Fits Q to the transitions so far",
+            "agents.baselines:fitted_q",
+            (_box, _choices),
+            20_000,
+        ),
+        Kind(
+            "q-learning",
+            "samples",
+            "Off-policy temporal differences",
+            "agents.tabular:q_learning",
+            (_countable, _choices),
+            200_000,
+        ),
+        Kind(
+            "sarsa",
+            "samples",
+            "On-policy temporal differences",
+            "agents.tabular:sarsa",
+            (_countable, _choices),
+            200_000,
+            ("agents.tabular:q_learning",),
+        ),
         Kind("random", "samples", "Acts at random", "agents.baselines:random"),
-        Kind("ppo", "samples", "Stable-Baselines3's PPO", "agents.sb3:ppo", (), 100_000, ("agents.sb3:train", "stable_baselines3:PPO")),
-        Kind("dqn", "samples", "Stable-Baselines3's DQN", "agents.sb3:dqn", (_discrete,), 50_000, ("agents.sb3:train", "stable_baselines3:DQN")),
-        Kind("a2c", "samples", "Stable-Baselines3's A2C", "agents.sb3:a2c", (), 100_000, ("agents.sb3:train", "stable_baselines3:A2C")),
-        Kind("sac", "samples", "Stable-Baselines3's SAC", "agents.sb3:sac", (_continuous, _choices), 20_000, ("agents.sb3:train", "stable_baselines3:SAC")),
+        Kind(
+            "ppo",
+            "samples",
+            "Stable-Baselines3's PPO",
+            "agents.sb3:ppo",
+            (),
+            100_000,
+            ("agents.sb3:train", "stable_baselines3:PPO"),
+        ),
+        Kind(
+            "dqn",
+            "samples",
+            "Stable-Baselines3's DQN",
+            "agents.sb3:dqn",
+            (_discrete,),
+            50_000,
+            ("agents.sb3:train", "stable_baselines3:DQN"),
+        ),
+        Kind(
+            "a2c",
+            "samples",
+            "Stable-Baselines3's A2C",
+            "agents.sb3:a2c",
+            (),
+            100_000,
+            ("agents.sb3:train", "stable_baselines3:A2C"),
+        ),
+        Kind(
+            "sac",
+            "samples",
+            "Stable-Baselines3's SAC",
+            "agents.sb3:sac",
+            (_continuous, _choices),
+            20_000,
+            ("agents.sb3:train", "stable_baselines3:SAC"),
+        ),
     )
 }
 
@@ -147,6 +270,15 @@ def share_out(options: dict[str, Any], kinds: Sequence[Kind | None]) -> list[dic
     return shares
 
 
+def fitting(env: Env) -> list[str]:
+    """The names of the agents that can run in an environment."""
+    suited = [kind for kind in KINDS.values() if not kind.misfit(env)]
+    refused = {
+        access for access in CONVERTERS.keys() & {kind.access for kind in suited} if refusal(CONVERTERS[access], env)
+    }
+    return [kind.name for kind in suited if kind.access not in refused]
+
+
 def choose(env: Env) -> tuple[str, str]:
     """The best agent that the environment allows, and why."""
     if not KINDS["value-iteration"].misfit(env):
@@ -158,8 +290,14 @@ def choose(env: Env) -> tuple[str, str]:
             return "learned-linear", "its state cannot be set, so a simulator must be learned from samples"
         size = conversion.to_simulator(env).dimension
         if size <= 4:
-            return "discretized", f"its state can be set, and {size} coordinate{'s' * (size > 1)} fit on a grid"
-        return "fitted-value-iteration", f"its state can be set, but {size} coordinates are too many for a grid"
+            return (
+                "discretized",
+                f"its state can be set, and {size} coordinate{'s' * (size > 1)} fit on a grid",
+            )
+        return (
+            "fitted-value-iteration",
+            f"its state can be set, but {size} coordinates are too many for a grid",
+        )
     if not KINDS["learned-tabular"].misfit(env):
         return "learned-tabular", "it is finite but has no table, so the model must be learned"
     if not KINDS["lqr"].misfit(env):

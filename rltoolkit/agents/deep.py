@@ -36,7 +36,9 @@ class DeepAgent(Agent):
     def model(self) -> Any:
         return self.policy.model
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Any, Any]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
         count = batch_size(self.observation_space, observation)
         if self.model.observation_space == seen_space(self.observation_space):
             observation = seen(self.observation_space, observation, count)
@@ -52,7 +54,9 @@ def is_sb3(thing: object) -> bool:
 
 
 def adopt(model: Any, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
-    return DeepAgent(observations, actions, Policy(model), name=type(model).__name__.lower(), env_steps=model.num_timesteps)
+    return DeepAgent(
+        observations, actions, Policy(model), name=type(model).__name__.lower(), env_steps=model.num_timesteps
+    )
 
 
 def seen_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
@@ -72,7 +76,12 @@ def seen(space: spaces.Space[Any], observation: Any, count: int | None = None) -
         return observation
     if count is None:
         return spaces.flatten(space, tuple(observation))
-    return np.array([seen(space, row) for row in (zip(*observation, strict=True) if isinstance(observation, tuple) else observation)])
+    return np.array(
+        [
+            seen(space, row)
+            for row in (zip(*observation, strict=True) if isinstance(observation, tuple) else observation)
+        ]
+    )
 
 
 def restore(algorithm: str, data: bytes) -> Policy:
@@ -81,7 +90,9 @@ def restore(algorithm: str, data: bytes) -> Policy:
     except ImportError:
         raise missing_extra("Stable-Baselines3", "sb3") from None
     if not hasattr(stable_baselines3, algorithm):
-        raise InputError(f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model.")
+        raise InputError(
+            f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
+        )
     with kept_generators():
         return Policy(getattr(stable_baselines3, algorithm).load(io.BytesIO(data), device="cpu"))
 

@@ -57,11 +57,19 @@ class Evaluation:
     def __repr__(self) -> str:
         low, high = self.interval
         cut = f", {self.cut} cut at {self.limit:,} steps" * bool(self.cut)
-        return f"Mean return {self.mean:.6g} (95% interval {low:.4g} to {high:.4g}) over {len(self.returns)} episodes{cut}"
+        return (
+            f"Mean return {self.mean:.6g} (95% interval {low:.4g} to {high:.4g}) over {len(self.returns)} episodes{cut}"
+        )
 
 
 def evaluate(
-    agent: Any, env: Any, episodes: int = 100, seed: int | None = None, *, max_steps: int | None = None, deterministic: bool = True
+    agent: Any,
+    env: Any,
+    episodes: int = 100,
+    seed: int | None = None,
+    *,
+    max_steps: int | None = None,
+    deterministic: bool = True,
 ) -> Evaluation:
     """Play whole episodes with anything that has `predict` (or a finite world's solution or array).
 
@@ -70,18 +78,26 @@ def evaluate(
     """
     env, episodes = as_env(env), checks.whole("episodes", episodes)
     own = wrappers.time_limit(env)
-    limit = min(filter(None, [own, max_steps and checks.whole("max_steps", max_steps)]), default=wrappers.DEFAULT_LIMIT)
+    limit = min(
+        filter(None, [own, max_steps and checks.whole("max_steps", max_steps)]),
+        default=wrappers.DEFAULT_LIMIT,
+    )
     agent_seed, *seeds = episode_seeds(seed, episodes + 1)
     player = Reader(env, agent_seed).agent(agent)
     check_spaces(player, env)
     player = replace(player, seed=agent_seed) if isinstance(player, RandomAgent | TableAgent) else player
     if _copies_are_faithful(env) and not isinstance(player, ForeignAgent):
-        parts = [_together(player, env, seeds[first : first + _LANES], limit, deterministic) for first in range(0, episodes, _LANES)]
+        parts = [
+            _together(player, env, seeds[first : first + _LANES], limit, deterministic)
+            for first in range(0, episodes, _LANES)
+        ]
         returns, lengths, ended = map(np.concatenate, zip(*parts, strict=True))
     else:
         returns, lengths, ended = _in_turn(player, env, seeds, limit, deterministic)
     if not np.isfinite(returns).all():
-        raise InputError(f"{wrappers.name_of(env)} gave a reward that is not finite, in episode {np.isfinite(returns).argmin()}.")
+        raise InputError(
+            f"{wrappers.name_of(env)} gave a reward that is not finite, in episode {np.isfinite(returns).argmin()}."
+        )
     return Evaluation(read_only(returns), read_only(lengths), limit, 0 if limit == own else int((~ended).sum()))
 
 
@@ -94,14 +110,21 @@ def check_spaces(agent: Agent, env: Env) -> None:
     """Refuse an agent that was trained for other observations or actions."""
     for name in ("observation_space", "action_space"):
         mine, theirs = getattr(agent, name), getattr(env, name)
-        if not (isinstance(theirs, spaces.Box) and mine.shape == theirs.shape and isinstance(mine, spaces.Box)) and mine != theirs:
-            raise InputError(f"The agent's {name.replace('_', ' ')} is {mine}, but that of {wrappers.name_of(env)} is {theirs}.")
+        if (
+            not (isinstance(theirs, spaces.Box) and mine.shape == theirs.shape and isinstance(mine, spaces.Box))
+            and mine != theirs
+        ):
+            raise InputError(
+                f"The agent's {name.replace('_', ' ')} is {mine}, but that of {wrappers.name_of(env)} is {theirs}."
+            )
 
 
 def exact_return(agent: Agent, env: Env, mdp: MDP, limit: int) -> float | None:
     """The expected undiscounted return over `limit` steps, or None if the agent has memory or unknown randomness."""
     policy = _policy_of(agent, env, mdp)
-    return None if policy is None else _from_start(mdp, policy_value(mdp.replace(discount=1), as_run(mdp, policy), limit))
+    return (
+        None if policy is None else _from_start(mdp, policy_value(mdp.replace(discount=1), as_run(mdp, policy), limit))
+    )
 
 
 def optimal_return(mdp: MDP, limit: int) -> float:
@@ -126,9 +149,12 @@ def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
     # A plug-in's policy counts only if asking it changes nothing in it, and its answers never vary.
     import cloudpickle
 
+    answers: dict[int, int] = {}
     try:
-        before, rng, answers = cloudpickle.dumps(agent.inner), np.random.default_rng(0), {}
-        for state in np.concatenate([rng.permutation(mdp.n_states) for _ in range(max(3, 20_000 // mdp.n_states))]).tolist():
+        before, rng = cloudpickle.dumps(agent.inner), np.random.default_rng(0)
+        for state in np.concatenate(
+            [rng.permutation(mdp.n_states) for _ in range(max(3, 20_000 // mdp.n_states))]
+        ).tolist():
             action, memory = agent.predict(observations[state], None, np.array([rng.random() < 0.5]))
             if memory is not None or answers.setdefault(state, np.asarray(action).item()) != action:
                 return None
@@ -141,8 +167,12 @@ def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
 
 def _copies_are_faithful(env: Env) -> bool:
     """Whether episodes may be played on copies, with nothing on the outside to notice."""
-    stock = type(env.unwrapped).__module__.startswith(("rltoolkit.", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text"))
-    quiet = all(type(layer).__name__ in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker") for layer in wrappers.layers(env))
+    stock = type(env.unwrapped).__module__.startswith(
+        ("rltoolkit.", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text")
+    )
+    quiet = all(
+        type(layer).__name__ in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker") for layer in wrappers.layers(env)
+    )
     return stock and quiet and env.render_mode != "human" and not isinstance(env.observation_space, spaces.Tuple)
 
 
@@ -168,7 +198,11 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
         for lane in lanes:
             vars(lane)["_views"] = template._views
     observations = np.array([lane.reset(seed=seed)[0] for lane, seed in zip(lanes, seeds, strict=True)])
-    returns, lengths, ended = np.zeros(len(seeds)), np.zeros(len(seeds), np.int64), np.zeros(len(seeds), np.bool_)
+    returns, lengths, ended = (
+        np.zeros(len(seeds)),
+        np.zeros(len(seeds), np.int64),
+        np.zeros(len(seeds), np.bool_),
+    )
     physics, rng = getattr(template, "physics", None), np.random.default_rng(0)
     states = np.array([lane.state for lane in lanes]) if isinstance(physics, Pendulum) and not physics.noise else None  # type: ignore[attr-defined]
     live, memory = np.arange(len(seeds)), None
@@ -182,7 +216,10 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
             observations[live] = states[live]
         else:
             moves = actions.tolist() if actions.ndim == 1 else actions
-            observations[live], rewards, over, _, _ = zip(*(lanes[lane].step(move) for lane, move in zip(live.tolist(), moves, strict=True)), strict=True)
+            observations[live], rewards, over, _, _ = zip(
+                *(lanes[lane].step(move) for lane, move in zip(live.tolist(), moves, strict=True)),
+                strict=True,
+            )
         returns[live] += rewards
         lengths[live], ended[live] = step + 1, over
         if not len(live := live[~ended[live]]):

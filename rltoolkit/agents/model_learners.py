@@ -19,15 +19,22 @@ from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.envs import sampling, wrappers
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.errors import DataWarning, InputError
+from rltoolkit.errors import ConvergenceWarning, DataWarning, InputError
 
 # From the data and the last agent, the next agent.
 Improve = Callable[[Transitions, ContinuousAgent | None], ContinuousAgent]
 
 
 def learned_linear(
-    env: LiveEnv, seed: int, *, reward: Any = "learned", terminated: Any = None, angles: Sequence[int] | None = None,
-    discount: float = 0.99, action_levels: int | None = None, **options: Any,
+    env: LiveEnv,
+    seed: int,
+    *,
+    reward: Any = "learned",
+    terminated: Any = None,
+    angles: Sequence[int] | None = None,
+    discount: float = 0.99,
+    action_levels: int | None = None,
+    **options: Any,
 ) -> Iterator[Progress]:
     """`reward` is "learned", "known" (the environment's own reward and failure rule) or a function.
 
@@ -43,19 +50,48 @@ def learned_linear(
         seen = np.concatenate([data.states, data.next_states])
         settings = {"arena": arena, "seen": seen, "thorough": env.steps == env.cap}
         plan = last(fitted_plans(model.without_noise(), discount, seed, action_levels, options, **settings))
-        return ContinuousAgent(env.observation_space, env.action_space, plan.policy, plan.value, model=model, method=plan.method, borrowed=borrowed)
+        return ContinuousAgent(
+            env.observation_space,
+            env.action_space,
+            plan.policy,
+            plan.value,
+            model=model,
+            method=plan.method,
+            borrowed=borrowed,
+        )
 
-    yield from _rounds(env, seed, angles, improve)
+    played_at_random = 0
+    for progress in _rounds(env, seed, angles, improve):
+        played_at_random = played_at_random or len(env.episodes) * isinstance(progress.agent, ContinuousAgent)
+        yield progress
+    returns = env.episodes[:, 1]
+    if len(returns) >= played_at_random + 3 and returns[-3:].mean() <= returns[:played_at_random].mean():
+        warnings.warn(
+            f"Its last episodes returned {returns[-3:].mean():.4g}, no better than its first random ones. A linear "
+            "simulator may not suit this task: see rl.fit_report, or try fitted-q or ppo.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
 
 
-def lqr(env: LiveEnv, seed: int, *, target: Any = None, Q: Any = None, R: Any = None, angles: Sequence[int] | None = None) -> Iterator[Progress]:
+def lqr(
+    env: LiveEnv,
+    seed: int,
+    *,
+    target: Any = None,
+    Q: Any = None,
+    R: Any = None,
+    angles: Sequence[int] | None = None,
+) -> Iterator[Progress]:
     """`target`, `Q` and `R` are as for `rl.lqr`."""
 
     def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
         model = LinearSimulator.fit(data)
         controller = control.lqr(model, Q, R, target)
         method = f"largest pole {abs(controller.poles[0]):.3g}"
-        return ContinuousAgent(env.observation_space, env.action_space, controller, controller.value, model=model, method=method)
+        return ContinuousAgent(
+            env.observation_space, env.action_space, controller, controller.value, model=model, method=method
+        )
 
     yield from _rounds(env, seed, angles, improve)
 
@@ -74,7 +110,9 @@ def _rounds(env: LiveEnv, seed: int, angles: Sequence[int] | None, improve: Impr
         return random(observation) if agent is None or exploring else agent.predict(observation)[0]
 
     due: float = 8 * unknowns
-    for episode in sampling.episodes(env, act, longest=max(env.cap // 4, int(due)) if not wrappers.time_limit(env) else None):
+    for episode in sampling.episodes(
+        env, act, longest=max(env.cap // 4, int(due)) if not wrappers.time_limit(env) else None
+    ):
         records += episode
         final = env.steps == env.cap
         data = sampling.as_transitions(records, env)
@@ -86,7 +124,9 @@ def _rounds(env: LiveEnv, seed: int, angles: Sequence[int] | None, improve: Impr
                 agent, due = improve(data, agent), 1.1 * len(data)
             model = agent.model if agent else LinearSimulator.fit(data) if len(data) > unknowns else None
         if agent is None:
-            yield Progress(RandomAgent(env.observation_space, env.action_space, seed), "Gathering data at random", model)
+            yield Progress(
+                RandomAgent(env.observation_space, env.action_space, seed), "Gathering data at random", model
+            )
         else:
             yield Progress(agent, "Acting on the learned simulator", model)
 
@@ -101,7 +141,8 @@ def _rules(env: LiveEnv, reward: Any, terminated: Any) -> tuple[dict[str, Any], 
     simulator = to_simulator(env) if wrappers.is_plain(env, "rltoolkit") else _under_counters(env)
     if simulator is None or simulator.reward is None or simulator.observe is not None:
         raise InputError(
-            f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be 'known'. Leave it to be "
+            f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be "
+            "'known'. Leave it to be "
             "learned, or pass functions: reward=f(states, actions, next_states), terminated=g(next_states)."
         )
     return {"reward": simulator.reward, "terminated": terminated or simulator.terminated}, lent(simulator)
@@ -116,7 +157,11 @@ def _under_counters(env: LiveEnv) -> Simulator | None:
     if inner.reward is None or seen.states.shape[1] != inner.dimension:
         return None
     same = np.allclose(inner.reward(seen.states, seen.actions, seen.next_states), seen.rewards, 1e-4, 1e-6)
-    return inner if same and (inner.terminated is None or (inner.terminated(seen.next_states) == seen.terminated).all()) else None
+    return (
+        inner
+        if same and (inner.terminated is None or (inner.terminated(seen.next_states) == seen.terminated).all())
+        else None
+    )
 
 
 def _arena(model: LinearSimulator, data: Transitions) -> Simulator:
@@ -141,4 +186,6 @@ def _arena(model: LinearSimulator, data: Transitions) -> Simulator:
 
 def _still_unbeaten(agent: ContinuousAgent, arena: Simulator, data: Transitions, seed: int) -> bool:
     """Whether the last episode survived, and the agent also never fails in the new model."""
-    return bool(data.terminated.any() and not data.terminated[-1] and rollouts.run(arena, agent.policy, 24, seed).unbeatable)
+    return bool(
+        data.terminated.any() and not data.terminated[-1] and rollouts.run(arena, agent.policy, 24, seed).unbeatable
+    )

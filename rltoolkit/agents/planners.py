@@ -27,20 +27,47 @@ from rltoolkit.finite.solvers import solve
 _PATIENCE, _MOST_ITERATIONS = 500_000_000, 3000
 
 
-def value_iteration(env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6) -> Iterator[Progress]:
+def value_iteration(
+    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
+) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
     for step in _capped(textbook.value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1):
-        yield _finite(env, mdp, step.policy, step.values, "Solved" if step.converged else f"Sweep {step.iterations}", values)
+        yield _finite(
+            env,
+            mdp,
+            step.policy,
+            step.values,
+            "Solved" if step.converged else f"Sweep {step.iterations}",
+            values,
+        )
         values = step.values
 
 
-def policy_iteration(env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6) -> Iterator[Progress]:
+def policy_iteration(
+    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
+) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for count, step in enumerate(_capped(textbook.policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1):
-        yield _finite(env, mdp, step.policy, values, f"Policy {count}: {'improved' if count > 1 else 'a first guess'}", None)
-        yield _finite(env, mdp, step.policy, step.values, f"Policy {count}: {'optimal' if step.converged else 'evaluated'}", values)
+    for count, step in enumerate(
+        _capped(textbook.policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1
+    ):
+        yield _finite(
+            env,
+            mdp,
+            step.policy,
+            values,
+            f"Policy {count}: {'improved' if count > 1 else 'a first guess'}",
+            None,
+        )
+        yield _finite(
+            env,
+            mdp,
+            step.policy,
+            step.values,
+            f"Policy {count}: {'optimal' if step.converged else 'evaluated'}",
+            values,
+        )
         values = step.values
 
 
@@ -61,20 +88,42 @@ def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
 
 
 def fitted_plans(
-    simulator: Simulator, discount: float, seed: int, action_levels: int | None, options: dict[str, Any], **settings: Any
+    simulator: Simulator,
+    discount: float,
+    seed: int,
+    action_levels: int | None,
+    options: dict[str, Any],
+    **settings: Any,
 ) -> Iterator[Plan]:
     if not options:
-        yield from planning.plans(simulator, checks.number("discount", discount, 0, 1), seed, action_levels=action_levels, **settings)
+        yield from planning.plans(
+            simulator,
+            checks.number("discount", discount, 0, 1),
+            seed,
+            action_levels=action_levels,
+            **settings,
+        )
         return
-    solution = fitted.fitted_value_iteration(simulator, discount=discount, action_levels=action_levels, seed=seed, **options)
+    solution = fitted.fitted_value_iteration(
+        simulator, discount=discount, action_levels=action_levels, seed=seed, **options
+    )
     arena = settings.get("arena", simulator)
     random = rollouts.wander(arena, action_grid(simulator.actions, action_levels), seed)
-    yield Plan(solution.policy, solution.value, f"{solution.iterations} iterations", rollouts.run(arena, solution.policy, 10, seed), random.score)
+    yield Plan(
+        solution.policy,
+        solution.value,
+        f"{solution.iterations} iterations",
+        rollouts.run(arena, solution.policy, 10, seed),
+        random.score,
+    )
 
 
 def lent(simulator: Simulator) -> dict[str, object]:
     """The parts of a simulator that are somebody else's code, which a saved agent asks the environment for."""
-    parts = {"simulator": simulator, **{name: getattr(simulator, name) for name in ("reward", "terminated", "state_of")}}
+    parts = {
+        "simulator": simulator,
+        **{name: getattr(simulator, name) for name in ("reward", "terminated", "state_of")},
+    }
     return {name: part for name, part in parts.items() if not archive.is_data(part)}
 
 
@@ -92,7 +141,14 @@ def _finite(env: LiveEnv, mdp: MDP, policy: Ints, values: Floats, label: str, be
     finite = np.isfinite(values) & np.isfinite(0 if before is None else before)
     residual = None if before is None else float(np.abs(values[finite] - before[finite]).max(initial=0))
     spaces = env.observation_space, env.action_space
-    agent = TableAgent(*spaces, Indexer(spaces[0]), action_grid(spaces[1]), policy, values, method=f"discount {mdp.discount:g}")
+    agent = TableAgent(
+        *spaces,
+        Indexer(spaces[0]),
+        action_grid(spaces[1]),
+        policy,
+        values,
+        method=f"discount {mdp.discount:g}",
+    )
     return Progress(agent, label, mdp, residual)
 
 
@@ -101,7 +157,14 @@ def _continuous(env: LiveEnv, simulator: Simulator, tally: rollouts.Tally, plans
 
     def report(plan: Plan) -> Progress:
         parts = planning.with_simulator(plan.policy, simulator), plan.value, simulator.state_of
-        agent = ContinuousAgent(env.observation_space, env.action_space, *parts, method=plan.method, simulator_steps=tally.steps, borrowed=borrowed)
+        agent = ContinuousAgent(
+            env.observation_space,
+            env.action_space,
+            *parts,
+            method=plan.method,
+            simulator_steps=tally.steps,
+            borrowed=borrowed,
+        )
         return Progress(agent, f"{plan.method.capitalize()}: {plan.trial.score:.4g} in simulation", simulator)
 
     for plan in plans:

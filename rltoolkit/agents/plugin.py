@@ -70,7 +70,9 @@ class Reader:
             return item
         agent, before = self.agent(item), self._values
         self._values = values = getattr(agent, "values", None)
-        change = None if values is None or before is None else np.abs(np.nan_to_num(values) - np.nan_to_num(before)).max()
+        change = (
+            None if values is None or before is None else np.abs(np.nan_to_num(values) - np.nan_to_num(before)).max()
+        )
         return Progress(agent, label, getattr(item, "model", None), None if change is None else float(change))
 
     def agent(self, item: Any) -> Agent:
@@ -82,7 +84,10 @@ class Reader:
 
             return deep.adopt(item, *spaces) if deep.is_sb3(item) else ForeignAgent(*spaces, item)
         if digits(spaces[0]) is None or not isinstance(item, np.ndarray | list | Solution):
-            raise InputError(f"Expected an object with predict or, in a finite world, a value, Q or policy array; not {type(item).__name__}.")
+            raise InputError(
+                "Expected an object with predict or, in a finite world, a value, Q or policy array; not "
+                f"{type(item).__name__}."
+            )
         indexer, actions = Indexer(spaces[0]), action_grid(spaces[1])
         if isinstance(item, Solution):
             policy = item.policy[0] if item.horizon else item.policy
@@ -93,7 +98,11 @@ class Reader:
         if kind == "q":
             return TableAgent(*spaces, indexer, actions, array.argmax(axis=1), array.max(axis=1), array)
         if kind == "values":
-            return TableAgent(*spaces, indexer, actions, comparison.greedy(self._mdp, q_values(self._mdp, array)), array)
+            return TableAgent(
+                *spaces, indexer, actions, comparison.greedy(self._mdp, q_values(self._mdp, array)), array
+            )
         if array.ndim == 1 and not 0 <= array.min() <= array.max() < len(actions):
-            raise InputError(f"A policy's actions must be from 0 to {len(actions) - 1}, not {array.min():g} to {array.max():g}.")
+            raise InputError(
+                f"A policy's actions must be from 0 to {len(actions) - 1}, not {array.min():g} to {array.max():g}."
+            )
         return TableAgent(*spaces, indexer, actions, array.astype(int) if array.ndim == 1 else array, seed=self.seed)

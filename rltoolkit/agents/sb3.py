@@ -26,7 +26,15 @@ from rltoolkit.errors import InputError
 _REPORTS = 40
 
 
-def train(algorithm: str, env: LiveEnv, seed: int, *, n_envs: int | None = None, discount: float | None = None, **options: Any) -> Iterator[Progress]:
+def train(
+    algorithm: str,
+    env: LiveEnv,
+    seed: int,
+    *,
+    n_envs: int | None = None,
+    discount: float | None = None,
+    **options: Any,
+) -> Iterator[Progress]:
     """Other options go to the algorithm's constructor, over the tuned settings where there are any."""
     assert env.cap is not None
     settings = tuning.settings(algorithm, env) | ({} if discount is None else {"gamma": discount}) | options
@@ -36,18 +44,28 @@ def train(algorithm: str, env: LiveEnv, seed: int, *, n_envs: int | None = None,
     lanes = [env, *(env.sibling(next(seeding)) for _ in range(count - 1))]
     clock, space = _Clock(), deep.seen_space(env.observation_space)
     settings = {name: _scheduled(value, clock, env.cap) for name, value in settings.items()}
-    policy = "MultiInputPolicy" if isinstance(space, spaces.Dict) else "CnnPolicy" if is_image_space(space) else "MlpPolicy"
+    policy = (
+        "MultiInputPolicy" if isinstance(space, spaces.Dict) else "CnnPolicy" if is_image_space(space) else "MlpPolicy"
+    )
     threads, total = torch.get_num_threads(), env.cap // count * count
     with deep.kept_generators():
         try:
             vector = DummyVecEnv([partial(_Numbered, lane) for lane in lanes])
-            model = getattr(stable_baselines3, algorithm)(policy, vector, seed=seed % 2**31, **{"device": "cpu"} | settings)
+            model = getattr(stable_baselines3, algorithm)(
+                policy, vector, seed=seed % 2**31, **{"device": "cpu"} | settings
+            )
         except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
-            raise InputError(f"Stable-Baselines3's {algorithm} refused {wrappers.name_of(env)} or its options: {error}") from None
+            raise InputError(
+                f"Stable-Baselines3's {algorithm} refused {wrappers.name_of(env)} or its options: {error}"
+            ) from None
         own = deep.generators()
     model.set_logger(Logger(None, []))  # Otherwise each call of `learn` makes a folder.
     if algorithm == "DQN":
-        line = model.exploration_initial_eps, model.exploration_final_eps, max(model.exploration_fraction * total, 1)
+        line = (
+            model.exploration_initial_eps,
+            model.exploration_final_eps,
+            max(model.exploration_fraction * total, 1),
+        )
         model.exploration_schedule = _Falling(tuning.Falling(*line), clock)
     while model.num_timesteps < total:
         with deep.kept_generators():

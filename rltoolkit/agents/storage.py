@@ -23,7 +23,7 @@ def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
     (Stable-Baselines3 models, users' estimators or functions) can run code, and opens only with `trust=True`.
     """
     env, borrowed = None if env is None else as_env(env), {}
-    simulator = functools.cache(lambda: to_simulator(env))  # type: ignore[arg-type]
+    simulator = functools.cache(lambda: to_simulator(env))
 
     def borrow(name: str) -> object:
         if env is None:
@@ -54,8 +54,17 @@ def _load_sb3(path: Path, trust: bool, env: Any) -> Agent | None:
     except (OSError, zipfile.BadZipFile, KeyError, json.JSONDecodeError):
         return None
     # The file does not name its algorithm, but each has a setting of its own.
-    signs = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
+    signs = {
+        "clip_range": "PPO",
+        "exploration_fraction": "DQN",
+        "target_entropy": "SAC",
+        "policy_delay": "TD3",
+    }
     model = deep.restore(next((name for sign, name in signs.items() if sign in fields), "A2C"), path.read_bytes()).model
     own = model.observation_space, model.action_space
-    fits = env is not None and deep.seen_space(env.observation_space) == own[0] and deep.seen_space(env.action_space) == own[1]
+    fits = (
+        env is not None
+        and deep.seen_space(env.observation_space) == own[0]
+        and deep.seen_space(env.action_space) == own[1]
+    )
     return deep.adopt(model, *((env.observation_space, env.action_space) if fits else own))

@@ -24,7 +24,13 @@ def train(agent: Any, env: Any, *, steps: int | None = None, seed: int | None = 
 
 
 def train_steps(
-    agent: Any, env: Any, *, steps: int | None = None, seed: int | None = None, on_step: Callable[[Step], None] | None = None, **options: Any
+    agent: Any,
+    env: Any,
+    *,
+    steps: int | None = None,
+    seed: int | None = None,
+    on_step: Callable[[Step], None] | None = None,
+    **options: Any,
 ) -> Iterator[Progress]:
     """`train`, as a `Progress` for each stage. `on_step` sees every reset and step of the live environment."""
     env = as_env(env)

@@ -19,13 +19,27 @@ class Falling:
 
 _CART_POLE: dict[str, dict[str, Any]] = {
     "PPO": {
-        "n_envs": 8, "n_steps": 32, "batch_size": 256, "gae_lambda": 0.8, "gamma": 0.98, "n_epochs": 20,
-        "learning_rate": Falling(1e-3, 0, 100_000), "clip_range": Falling(0.2, 0, 100_000),
+        "n_envs": 8,
+        "n_steps": 32,
+        "batch_size": 256,
+        "gae_lambda": 0.8,
+        "gamma": 0.98,
+        "n_epochs": 20,
+        "learning_rate": Falling(1e-3, 0, 100_000),
+        "clip_range": Falling(0.2, 0, 100_000),
     },
     "DQN": {
-        "learning_rate": 2.3e-3, "batch_size": 64, "buffer_size": 100_000, "learning_starts": 1000, "gamma": 0.99,
-        "target_update_interval": 10, "train_freq": 256, "gradient_steps": 128, "exploration_fraction": 0.16,
-        "exploration_final_eps": 0.04, "policy_kwargs": {"net_arch": [256, 256]},
+        "learning_rate": 2.3e-3,
+        "batch_size": 64,
+        "buffer_size": 100_000,
+        "learning_starts": 1000,
+        "gamma": 0.99,
+        "target_update_interval": 10,
+        "train_freq": 256,
+        "gradient_steps": 128,
+        "exploration_fraction": 0.16,
+        "exploration_final_eps": 0.04,
+        "policy_kwargs": {"net_arch": [256, 256]},
     },
     "A2C": {"n_envs": 8},
 }
@@ -33,7 +47,9 @@ _CART_POLE: dict[str, dict[str, Any]] = {
 
 def _is_cart_pole(env: Env) -> bool:
     inner = env.unwrapped
-    return type(inner).__name__ == "CartPoleEnv" or (isinstance(physics := getattr(inner, "physics", None), Pendulum) and not physics.continuous)
+    return type(inner).__name__ == "CartPoleEnv" or (
+        isinstance(physics := getattr(inner, "physics", None), Pendulum) and not physics.continuous
+    )
 
 
 def settings(algorithm: str, env: Env) -> dict[str, Any]:
@@ -43,4 +59,8 @@ def settings(algorithm: str, env: Env) -> dict[str, Any]:
 
 def is_tuned(algorithm: str, env: Env) -> bool:
     """Whether those settings were tuned on this very problem."""
-    return bool(settings(algorithm, env)) and not wrappers.changes(env) and getattr(env.unwrapped, "physics", Pendulum()) == Pendulum()
+    return (
+        bool(settings(algorithm, env))
+        and not wrappers.changes(env)
+        and getattr(env.unwrapped, "physics", Pendulum()) == Pendulum()
+    )

@@ -19,16 +19,27 @@ from rltoolkit.benchmark.statistics import Estimate
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#1B2430")
 _MARKERS = "os^DvPX*"
-_STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "rltoolkit", "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.hashsalt": "rltoolkit",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
 
 class Charts:
     """Draws each agent in the same colour throughout. Every method returns a data URL."""
 
     def __init__(self, agents: Sequence[str]) -> None:
-        self._looks = {agent: {"color": _COLOURS[n % len(_COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]} for n, agent in enumerate(agents)}
+        self._looks: dict[str, dict[str, Any]] = {
+            agent: {"color": _COLOURS[n % len(_COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]}
+            for n, agent in enumerate(agents)
+        }
 
-    def intervals(self, estimates: Mapping[str, Estimate], runs: Mapping[str, Floats], label: str, optimum: float) -> str:
+    def intervals(
+        self, estimates: Mapping[str, Estimate], runs: Mapping[str, Floats], label: str, optimum: float
+    ) -> str:
         with matplotlib.rc_context(_STYLE):
             figure = Figure((10, 0.9 + 0.36 * len(estimates)), layout="constrained")
             ax = figure.subplots()
@@ -40,7 +51,12 @@ class Charts:
             if not np.isnan(optimum):
                 ax.axvline(optimum, color="0.3", linestyle=":", linewidth=1)
             ax.use_sticky_edges = False
-            ax.set(yticks=range(len(estimates)), yticklabels=[_short(name) for name in estimates], xlabel=label, ylim=(len(estimates) - 0.5, -0.5))
+            ax.set(
+                yticks=range(len(estimates)),
+                yticklabels=[_short(name) for name in estimates],
+                xlabel=label,
+                ylim=(len(estimates) - 0.5, -0.5),
+            )
             return _url(figure)
 
     def curves(self, curves: Mapping[str, list[Floats]], optimum: float, threshold: float) -> str:
@@ -56,12 +72,18 @@ class Charts:
                         ax.axhline(level, color="0.3", linestyle=dashes, linewidth=1)
                 ax.set(xlabel=label, xscale="log")
                 ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-                ax.xaxis.set_minor_formatter(lambda value, _, ax=ax: f"{value:,.6g}" * (ax.get_xlim()[1] < 8 * ax.get_xlim()[0] and f"{value:e}"[0] in "2357"))
+                narrow = ax.get_xlim()[1] < 12 * ax.get_xlim()[0]
+                ax.xaxis.set_minor_formatter(_some_minor_ticks if narrow else "")
                 ax.grid(alpha=0.25)
             panels[0].set_ylabel("Return")
             keys = {_short(agent): self._looks[agent] for agent in curves}
-            keys |= {name: {"color": "0.3", "linestyle": dashes} for name, level, dashes in (("optimum", optimum, ":"), ("threshold", threshold, "-.")) if not np.isnan(level)}
-            figure.legend([Line2D([], [], **look) for look in keys.values()], list(keys), loc="outside lower center", ncols=4, frameon=False)  # type: ignore[arg-type]
+            keys |= {
+                name: {"color": "0.3", "linestyle": dashes}
+                for name, level, dashes in (("optimum", optimum, ":"), ("threshold", threshold, "-."))
+                if not np.isnan(level)
+            }
+            handles = [Line2D([], [], **look) for look in keys.values()]
+            figure.legend(handles, list(keys), loc="outside lower center", ncols=4, frameon=False)
             return _url(figure)
 
     @staticmethod
@@ -78,6 +100,10 @@ class Charts:
             ax.plot(xs, stats.trim_mean(ys, 0.25), color=look["color"])
             final[0] = xs[-1]
         ax.plot(max(final[0], 1e-6), final[1], **look)
+
+
+def _some_minor_ticks(value: float, place: object) -> str:
+    return f"{value:,.6g}" * (f"{value:e}"[0] in "2357")
 
 
 def _short(name: str) -> str:

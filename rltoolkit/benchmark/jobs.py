@@ -22,7 +22,7 @@ import rltoolkit
 from rltoolkit import checks
 from rltoolkit.agents import catalog, tuning
 from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, EnvEntry, Suite
-from rltoolkit.envs import conversion, loading, plugins, worlds, wrappers
+from rltoolkit.envs import loading, plugins, worlds, wrappers
 from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
@@ -56,18 +56,33 @@ class Job:
 
     @functools.cached_property
     def key(self) -> str:
-        return _digest(self.env.digest, self.agent.digest, self.seed, self.steps, self.episodes, self.curve_episodes, self.threshold, self.versions)
+        return _digest(
+            self.env.digest,
+            self.agent.digest,
+            self.seed,
+            self.steps,
+            self.episodes,
+            self.curve_episodes,
+            self.threshold,
+            self.versions,
+        )
 
 
 def jobs_of(suite: Suite) -> list[Job]:
     """Every run, once all of the suite is known to be sound."""
-    combinations = [sum(math.prod(map(len, entry.grid.values())) for entry in entries) for entries in (suite.envs, suite.agents)]
+    combinations = [
+        sum(math.prod(map(len, entry.grid.values())) for entry in entries) for entries in (suite.envs, suite.agents)
+    ]
     if math.prod(combinations) * len(suite.seeds) > MAX_RUNS:
         raise InputError(f"The suite has more than {MAX_RUNS:,} runs, which is the limit. Split it.")
     titles = [[str(entry.name), entry.label, *(label for label, _ in entry.variants())] for entry in suite.envs]
-    checks.among("environment in an agent's envs", (name for entry in suite.agents for name in entry.envs or ()), [t for group in titles for t in group if t])
+    checks.among(
+        "environment in an agent's envs",
+        (name for entry in suite.agents for name in entry.envs or ()),
+        [t for group in titles for t in group if t],
+    )
     agents = [(entry, *agent) for entry in suite.agents for agent in _agents(entry, suite.folder)]
-    jobs = []
+    jobs: list[Job] = []
     for place, names in zip(suite.envs, titles, strict=True):
         for source, env in _environments(place, suite.folder):
             refusal = functools.cache(functools.partial(catalog.refusal, env=env))
@@ -75,8 +90,11 @@ def jobs_of(suite: Suite) -> list[Job]:
                 if entry.envs is None or {*names[:2], source.label} & set(entry.envs):
                     _check_pair(kind, agent, source, env, refusal)
                     jobs += _runs(suite, place, entry, source, agent, env, kind)
-            wrappers.close(env) if env is not place.name else None
-    for (env_label, agent_label, _), count in Counter((job.env.label, job.agent.label, job.seed) for job in jobs).items():
+            if env is not place.name:
+                wrappers.close(env)
+    for (env_label, agent_label, _), count in Counter(
+        (job.env.label, job.agent.label, job.seed) for job in jobs
+    ).items():
         if count > 1:
             raise InputError(f"{agent_label} is listed twice for {env_label}. Remove one, or give each its own label.")
     return jobs
@@ -86,19 +104,40 @@ def jobs_of(suite: Suite) -> list[Job]:
 def versions(*others: str) -> dict[str, str]:
     """What results depend on. Ours includes a digest of the source, since a checkout changes under one number."""
     package = Path(rltoolkit.__file__).parent
-    own = _digest(*(file.read_bytes().replace(b"\r", b"") for file in sorted(package.rglob("*.py")) if file.parent.name not in ("cli", "viewer", "drawing")))
-    libraries = {name: importlib.metadata.version(name) for name in ("gymnasium", "numba", "numpy", "scikit-learn", "scipy", *others)}
-    return {"python": platform.python_version(), "rltoolkit": f"{rltoolkit.__version__}+{own[:8]}", **libraries}
+    own = _digest(
+        *(
+            file.read_bytes().replace(b"\r", b"")
+            for file in sorted(package.rglob("*.py"))
+            if file.parent.name not in ("cli", "viewer", "drawing")
+        )
+    )
+    libraries = {
+        name: importlib.metadata.version(name)
+        for name in ("gymnasium", "numba", "numpy", "scikit-learn", "scipy", *others)
+    }
+    return {
+        "python": platform.python_version(),
+        "rltoolkit": f"{rltoolkit.__version__}+{own[:8]}",
+        **libraries,
+    }
 
 
 def _check_pair(kind: catalog.Kind, agent: Source, source: Source, env: Env, refusal: Any) -> None:
     kind.check(env, agent.options)
-    convert = {"model": conversion.to_mdp, "simulator": conversion.to_simulator}.get(kind.access)
+    convert = catalog.CONVERTERS.get(kind.access)
     if convert and kind.name in catalog.KINDS and (reason := refusal(convert)):
         raise InputError(f"{agent.label} cannot run on {source.label}. {reason}")
 
 
-def _runs(suite: Suite, place: EnvEntry, entry: AgentEntry, source: Source, agent: Source, env: Env, kind: catalog.Kind) -> Iterator[Job]:
+def _runs(
+    suite: Suite,
+    place: EnvEntry,
+    entry: AgentEntry,
+    source: Source,
+    agent: Source,
+    env: Env,
+    kind: catalog.Kind,
+) -> Iterator[Job]:
     budgets = list(dict.fromkeys(entry.steps or place.steps or suite.steps or [kind.steps])) if kind.steps else [0]
     spec = env.unwrapped.spec
     threshold = place.threshold if place.threshold is not None or spec is None else spec.reward_threshold
@@ -109,7 +148,18 @@ def _runs(suite: Suite, place: EnvEntry, entry: AgentEntry, source: Source, agen
             raise InputError(f"{agent.label} learns from steps of the environment, so steps must be at least 1.")
         named = replace(agent, label=f"{agent.label} steps={steps}") if len(budgets) > 1 else agent
         for seed in suite.seeds:
-            yield Job(source, named, seed, steps, suite.episodes, suite.curve_episodes, threshold, kind.access_with(agent.options), tuned, used)
+            yield Job(
+                source,
+                named,
+                seed,
+                steps,
+                suite.episodes,
+                suite.curve_episodes,
+                threshold,
+                kind.access_with(agent.options),
+                tuned,
+                used,
+            )
 
 
 def _environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
@@ -121,7 +171,9 @@ def _environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]
             name = gymnasium.spec(name)  # A worker's registry lacks whatever the user's script registered.
             facts += [name.kwargs, name.max_episode_steps]
         if isinstance(inner, FiniteEnv):
-            facts.append([*inner.mdp.rows, inner.mdp.start, inner.mdp.discount])  # A plug-in may build it from data files.
+            facts.append(
+                [*inner.mdp.rows, inner.mdp.start, inner.mdp.discount]
+            )  # A plug-in may build it from data files.
         code = [_code(type(layer)) for layer in (inner, *wrappers.changes(env))]
         yield Source(label, name, options, files, _digest(*facts, options, *files.values(), *code)), env
 
@@ -131,20 +183,33 @@ def _agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.K
     kind, files = catalog.find(name), _files(name)
     for label, options in entry.variants():
         code = [_code(part) for part in (name, *options.values()) if callable(part)]
-        yield Source(label, name, options, files, _digest(name.name if files else name, options, *files.values(), *code)), kind
+        yield (
+            Source(
+                label,
+                name,
+                options,
+                files,
+                _digest(name.name if files else name, options, *files.values(), *code),
+            ),
+            kind,
+        )
 
 
 def _located(name: Any, folder: Path) -> Any:
     """A file's full path, looked for beside the suite and then here; or the name as it is."""
     if not isinstance(name, str | os.PathLike) or name in loading.BUILT_IN:
         return name
-    return next((path.resolve() for path in (folder / name, Path(name).expanduser()) if path.is_file()), os.fspath(name))
+    return next(
+        (path.resolve() for path in (folder / name, Path(name).expanduser()) if path.is_file()),
+        os.fspath(name),
+    )
 
 
 def _files(name: Any) -> dict[Path, bytes]:
     if not isinstance(name, Path):
         return {}
-    paths = plugins.sources(name) if name.suffix == ".py" else [name, *filter(None, [name.suffix == ".toml" and worlds.map_file(name)])]
+    beside = worlds.map_file(name) if name.suffix == ".toml" else None
+    paths = plugins.sources(name) if name.suffix == ".py" else [name, beside] if beside else [name]
     return {path.resolve(): path.read_bytes() for path in paths}
 
 
@@ -155,13 +220,19 @@ def _code(thing: Any) -> list[bytes]:
         return []
     if thing.__module__ != "__main__":
         return [path.read_bytes() for path in plugins.sources(Path(str(file)))]
-    # Editing the seeds at the foot of a script must not discard its results, so there only definitions count.
-    return [plugins.definitions(Path(str(file))).encode(), *(path.read_bytes() for path in plugins.sources(Path(str(file)))[1:])]
+    # Editing the seeds at the foot of a script must not discard its results.
+    return [
+        plugins.essence(Path(str(file))).encode(),
+        *(path.read_bytes() for path in plugins.sources(Path(str(file)))[1:]),
+    ]
 
 
 def _packages(env: Env, *sources: Source) -> Iterator[str]:
     """The installed distributions that the environment comes from, or that plug-ins import."""
-    names = {wrappers.package_of(env.unwrapped), *(name for source in sources for file in source.files for name in plugins.imported(file))}
+    names = {
+        wrappers.package_of(env.unwrapped),
+        *(name for source in sources for file in source.files for name in plugins.imported(file)),
+    }
     for name in names - {"rltoolkit", "gymnasium", "numpy", *sys.stdlib_module_names}:
         yield from _distributions().get(name, ())
 

@@ -1,4 +1,4 @@
-"""A benchmark's folder. Each run is a small file under runs/, named by its key, and is never overwritten once it is ok."""
+"""A benchmark's folder. Each run is a small file under runs/, named by its key. One that is ok is final."""
 
 import contextlib
 import json
@@ -15,12 +15,41 @@ from rltoolkit.errors import InputError
 from rltoolkit.files import output
 
 FORMAT = 1
-COLUMNS = (
-    "env agent seed status access env_steps train_seconds mean_return exact_return optimal_return simulator_steps step_cap "
-    "time_limit threshold steps_to_threshold seconds_to_threshold tuned method warnings error env_options agent_options versions run"
-).split()
+COLUMNS = [
+    "env",
+    "agent",
+    "seed",
+    "status",
+    "access",
+    "env_steps",
+    "train_seconds",
+    "mean_return",
+    "exact_return",
+    "optimal_return",
+    "simulator_steps",
+    "step_cap",
+    "time_limit",
+    "threshold",
+    "steps_to_threshold",
+    "seconds_to_threshold",
+    "tuned",
+    "method",
+    "warnings",
+    "error",
+    "env_options",
+    "agent_options",
+    "versions",
+    "run",
+]
 _WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold")
-_REAL = ("train_seconds", "mean_return", "exact_return", "optimal_return", "threshold", "seconds_to_threshold")
+_REAL = (
+    "train_seconds",
+    "mean_return",
+    "exact_return",
+    "optimal_return",
+    "threshold",
+    "seconds_to_threshold",
+)
 _OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
 
 Record = dict[str, Any]
@@ -35,9 +64,26 @@ class Folder:
         return record if record and record["status"] == "ok" else None
 
     def store(self, job: Job, result: Record) -> Record:
-        given = {"seed": job.seed, "access": job.access, "step_cap": job.steps, "threshold": job.threshold, "tuned": job.tuned, "run": job.key}
-        settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
-        record = {"format": FORMAT, **labels(job), **given, **{name: json.dumps(value, default=repr) for name, value in settings.items()}, **result}
+        given = {
+            "seed": job.seed,
+            "access": job.access,
+            "step_cap": job.steps,
+            "threshold": job.threshold,
+            "tuned": job.tuned,
+            "run": job.key,
+        }
+        settings = {
+            "env_options": job.env.options,
+            "agent_options": job.agent.options,
+            "versions": job.versions,
+        }
+        record = {
+            "format": FORMAT,
+            **labels(job),
+            **given,
+            **{name: json.dumps(value, default=repr) for name, value in settings.items()},
+            **result,
+        }
         output.write_text(self.path / "runs" / f"{job.key}.json", json.dumps(record))
         return record
 
@@ -45,7 +91,10 @@ class Folder:
         """Write the tables and the report of these runs, and a table of every run that the folder holds."""
         everything = _all_records(self.path)
         points = [(r["env"], r["agent"], r["seed"], *point) for r in records for point in r.get("curve", ())]
-        _write_table(pd.DataFrame(points, columns=["env", "agent", "seed", "env_steps", "train_seconds", "return"]), self.path / "curves.csv")
+        _write_table(
+            pd.DataFrame(points, columns=["env", "agent", "seed", "env_steps", "train_seconds", "return"]),
+            self.path / "curves.csv",
+        )
         _write_table(frame(everything), self.path / "all-results.csv")
         _write_table(table := frame(records), self.path / "results.csv")
         output.write_text(self.path / "report.html", page)
@@ -73,7 +122,9 @@ def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
             output.writable(path / "results.csv", overwrite=True)
             yield Folder(path)
     except OSError as error:
-        raise InputError(f"Cannot write in {path}: {error.strerror}. Finished runs are kept, and the same command resumes.") from None
+        raise InputError(
+            f"Cannot write in {path}: {error.strerror}. Finished runs are kept, and the same command resumes."
+        ) from None
 
 
 def read_results(folder: str | Path, *, everything: bool = False) -> pd.DataFrame:
@@ -92,7 +143,9 @@ def labels(job: Job) -> Record:
 
 
 def frame(records: Sequence[Record]) -> pd.DataFrame:
-    return pd.DataFrame(list(records), columns=COLUMNS).astype(dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64"))
+    return pd.DataFrame(list(records), columns=COLUMNS).astype(
+        dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64")
+    )
 
 
 def _all_records(path: Path) -> list[Record]:
@@ -108,7 +161,9 @@ def _read(path: Path) -> Record | None:
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
     if newer:
-        raise InputError(f"{path} is in format {record['format']}, from a newer rltoolkit. Upgrade, or choose another folder.")
+        raise InputError(
+            f"{path} is in format {record['format']}, from a newer rltoolkit. Upgrade, or choose another folder."
+        )
     return record
 
 

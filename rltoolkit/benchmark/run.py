@@ -30,10 +30,16 @@ _EXACT_WORK = 20_000_000_000
 def attempt(job: Job) -> dict[str, Any]:
     """The run's measurements, or why it failed."""
     try:
-        with warnings.catch_warnings(record=True) as caught, _unpacked(job.env) as env, _unpacked(job.agent) as agent:
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            _unpacked(job.env) as env,
+            _unpacked(job.agent) as agent,
+        ):
             warnings.simplefilter("always", ToolkitWarning)
             result = _measure(job, env, agent)
-        notes = dict.fromkeys(str(warning.message) for warning in caught if issubclass(warning.category, ToolkitWarning))
+        notes = dict.fromkeys(
+            str(warning.message) for warning in caught if issubclass(warning.category, ToolkitWarning)
+        )
         return {"status": "ok", **result, "warnings": " ".join(notes)}
     except (Exception, SystemExit) as error:
         return {"status": "failed", "error": plugins.users_line(error) or f"{type(error).__name__}: {error}"}
@@ -41,7 +47,9 @@ def attempt(job: Job) -> dict[str, Any]:
 
 def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
     here = versions(*list(job.versions)[len(versions()) :])
-    if differing := [f"{name} {here[name]}, not {wanted}" for name, wanted in job.versions.items() if here[name] != wanted]:
+    if differing := [
+        f"{name} {here[name]}, not {wanted}" for name, wanted in job.versions.items() if here[name] != wanted
+    ]:
         raise InputError(f"The worker has {'; '.join(differing)}.")
     kind = catalog.find(agent_name)
     _load_libraries(kind)
@@ -50,7 +58,10 @@ def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
     np.random.seed(job.seed % 2**32)  # noqa: NPY002
     if "torch" in sys.modules:
         sys.modules["torch"].manual_seed(job.seed)
-    env, judge = loading.make(env_name, **job.env.options), _Judge(job, loading.make(env_name, **job.env.options))
+    env, judge = (
+        loading.make(env_name, **job.env.options),
+        _Judge(job, loading.make(env_name, **job.env.options)),
+    )
     curve, due = [], 1.0
     for progress, seconds in _timed(train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)):
         if due <= (steps := progress.agent.env_steps) < job.steps:
@@ -58,7 +69,9 @@ def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
             due = steps + min(0.3 * steps, job.steps / 25)
     agent = progress.agent
     sampled, exact = judge.sampled(agent, job.episodes), judge.exact(agent)
-    curve = [point for point in curve if point[0] < agent.env_steps] + [[agent.env_steps, seconds, sampled if exact is None else exact]]
+    curve = [point for point in curve if point[0] < agent.env_steps] + [
+        [agent.env_steps, seconds, sampled if exact is None else exact]
+    ]
     reached = next((point for point in curve if job.threshold is not None and point[2] >= job.threshold), [None, None])
     for each in (env, judge.env):
         wrappers.close(each)
@@ -93,7 +106,7 @@ class _Judge:
         return evaluation.evaluate(agent, self.env, episodes, self.job.seed).mean
 
     def exact(self, agent: Agent) -> float | None:
-        return self.mdp and evaluation.exact_return(agent, self.env, self.mdp, self.limit)
+        return evaluation.exact_return(agent, self.env, self.mdp, self.limit) if self.mdp else None
 
     def quick(self, agent: Agent) -> float:
         exact = self.exact(agent) if self.mdp and self.mdp.rows.work * self.limit <= _EXACT_WORK / 100 else None
@@ -118,7 +131,13 @@ def _timed(training: Iterator[Progress]) -> Iterator[tuple[Progress, float]]:
 def _load_libraries(kind: catalog.Kind) -> None:
     """Import now what would otherwise be imported on the clock."""
     kind.load()
-    for name in ("scipy.linalg", "scipy.sparse.csgraph", "scipy.sparse.linalg", "threadpoolctl", *["torch._dynamo"] * kind.is_sb3):
+    for name in (
+        "scipy.linalg",
+        "scipy.sparse.csgraph",
+        "scipy.sparse.linalg",
+        "threadpoolctl",
+        *["torch._dynamo"] * kind.is_sb3,
+    ):
         importlib.import_module(name)
 
 

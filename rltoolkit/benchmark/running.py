@@ -23,7 +23,13 @@ Finished = Generator[tuple[Job, dict[str, Any]], None, None]
 
 
 def bench(
-    suite: Suite | str | Path | None = None, *, out: str | Path, jobs: int | None = None, scheduler: str | None = None, progress: bool = True, **settings: Any
+    suite: Suite | str | Path | None = None,
+    *,
+    out: str | Path,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **settings: Any,
 ) -> pd.DataFrame:
     """Run a suite, and leave results.csv, curves.csv and report.html in `out`. Returns a row for each run.
 
@@ -39,21 +45,33 @@ def bench(
     elif suite is None or settings:
         suite = Suite(**(suite.model_dump() if suite else {}) | settings)
     workers = joblib.cpu_count() if jobs in (None, -1) else checks.whole("jobs", jobs)
-    planned, console = jobs_of(suite), Console(file=sys.stderr, quiet=not progress, markup=False, highlight=False, soft_wrap=True)
+    planned, console = (
+        jobs_of(suite),
+        Console(file=sys.stderr, quiet=not progress, markup=False, highlight=False, soft_wrap=True),
+    )
     with results.opened(Path(out), console.print) as folder:
         records = {job.key: record for job in planned if (record := folder.finished(job))}
         todo = list({job.key: job for job in planned if job.key not in records}.values())
         if records:
             console.print(f"Reusing {len(records)} finished runs; {len(todo)} to go.")
-        running = _on_cluster(todo, suite.timeout, scheduler) if scheduler and todo else _on_this_machine(todo, suite.timeout, workers)
-        with contextlib.closing(running), Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
+        running = (
+            _on_cluster(todo, suite.timeout, scheduler)
+            if scheduler and todo
+            else _on_this_machine(todo, suite.timeout, workers)
+        )
+        with (
+            contextlib.closing(running),
+            Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar,
+        ):
             task = bar.add_task("Runs", total=len(todo))
             for count, (job, result) in enumerate(running, 1):
                 records[job.key] = folder.store(job, result)
                 bar.advance(task)
                 if result["status"] != "ok" or not console.is_terminal:
                     outcome = result.get("error") or f"{result['mean_return']:.6g}"
-                    console.print(f"[{count}/{len(todo)}] {job.agent.label} on {job.env.label}, seed {job.seed}: {outcome}")
+                    console.print(
+                        f"[{count}/{len(todo)}] {job.agent.label} on {job.env.label}, seed {job.seed}: {outcome}"
+                    )
         rows = [records[job.key] | results.labels(job) for job in planned]
         return folder.publish(rows, report.render(rows, suite.title))
 
@@ -62,7 +80,9 @@ def _packed(job: Job) -> bytes:
     try:
         return bytes(cloudpickle.dumps(job))
     except Exception as error:
-        raise InputError(f"{job.agent.label} on {job.env.label} cannot be sent to a worker: {error}. Put it in a plug-in file.") from None
+        raise InputError(
+            f"{job.agent.label} on {job.env.label} cannot be sent to a worker: {error}. Put it in a plug-in file."
+        ) from None
 
 
 def _on_this_machine(todo: Sequence[Job], timeout: float | None, workers: int) -> Finished:
@@ -72,7 +92,9 @@ def _on_this_machine(todo: Sequence[Job], timeout: float | None, workers: int) -
     def run(job: Job) -> tuple[Job, dict[str, Any]]:
         return job, {} if stopping.is_set() else worker.run_isolated(_packed(job), timeout, threads)
 
-    parallel = joblib.Parallel(workers, backend="threading", return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs")
+    parallel = joblib.Parallel(
+        workers, backend="threading", return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs"
+    )
     finished = parallel(map(joblib.delayed(run), todo))
     try:
         for item in finished:  # noqa: UP028 - `yield from` would close joblib before the workers are stopped.
@@ -98,5 +120,8 @@ def _on_cluster(todo: Sequence[Job], timeout: float | None, address: str) -> Fin
             try:
                 result = future.result()
             except Exception as error:
-                result = {"status": "failed", "error": f"The cluster lost it: {type(error).__name__}: {error}"}
+                result = {
+                    "status": "failed",
+                    "error": f"The cluster lost it: {type(error).__name__}: {error}",
+                }
             yield futures[future], result

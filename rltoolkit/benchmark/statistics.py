@@ -43,5 +43,7 @@ def _bootstrap(statistic: Callable[..., Floats], groups: Sequence[Floats]) -> Es
     if min(map(len, groups)) < 2:
         return Estimate(value, np.nan, np.nan)
     rng = np.random.default_rng(0)
-    low, high = np.percentile(statistic(*(rng.choice(group, (_RESAMPLES, len(group))) for group in groups)), [2.5, 97.5])
+    low, high = np.percentile(
+        statistic(*(rng.choice(group, (_RESAMPLES, len(group))) for group in groups)), [2.5, 97.5]
+    )
     return Estimate(value, float(low), float(high))

@@ -17,7 +17,12 @@ Count = Annotated[int, Field(ge=0)]
 
 class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-    synonyms: ClassVar[dict[str, str]] = {"env": "envs", "agent": "agents", "set": "options", "params": "options"}
+    synonyms: ClassVar[dict[str, str]] = {
+        "env": "envs",
+        "agent": "agents",
+        "set": "options",
+        "params": "options",
+    }
 
     @model_validator(mode="before")
     @classmethod
@@ -48,11 +53,18 @@ class _Entry(_Settings):
     def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """The label and options of each combination."""
         name = self.name
-        plain = str(name) if isinstance(name, str | Path) else getattr(name, "__name__", None) or getattr(getattr(name, "spec", None), "id", type(name).__name__)
+        plain = (
+            str(name)
+            if isinstance(name, str | Path)
+            else getattr(name, "__name__", None) or getattr(getattr(name, "spec", None), "id", type(name).__name__)
+        )
         for values in itertools.product(*self.grid.values()):
             varied = dict(zip(self.grid, values, strict=True))
             shown = varied if self.label else self.options | varied
-            yield " ".join([self.label or plain, *(f"{key}={_brief(value)}" for key, value in shown.items())]), self.options | varied
+            yield (
+                " ".join([self.label or plain, *(f"{key}={_brief(value)}" for key, value in shown.items())]),
+                self.options | varied,
+            )
 
 
 class EnvEntry(_Entry):
@@ -94,7 +106,11 @@ class Suite(_Settings):
         except ValidationError as error:
             first = error.errors()[0]
             place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-            cause = str(first["ctx"]["error"]) if first["type"] == "value_error" else f"{first['msg']}" + f", not {first['input']!r}" * (first["type"] != "missing")
+            cause = (
+                str(first["ctx"]["error"])
+                if first["type"] == "value_error"
+                else f"{first['msg']}" + f", not {first['input']!r}" * (first["type"] != "missing")
+            )
             raise InputError(f"{place}: {cause}" if place else cause) from None
 
     @classmethod

@@ -39,16 +39,21 @@ class Line:
             "Given": self.access,
             "Runs": f"{runs}" + f" ({self.failed} failed)" * bool(self.failed),
             "Return": "" if score is None else figure(score.value),
-            "95% interval": "" if score is None or np.isnan(score.low) else f"{figure(score.low)} to {figure(score.high)}",
+            "95% interval": ""
+            if score is None or np.isnan(score.low)
+            else f"{figure(score.low)} to {figure(score.high)}",
             "Gap": figure(self.gap),
             "Steps": figure(self.steps),
-            "Seconds": "" if np.isnan(self.seconds) else figure(float(f"{self.seconds:.2g}")),
+            "Seconds": "" if np.isnan(self.seconds) else f"{self.seconds:,.{3 if self.seconds < 1 else 1}f}",
             "To threshold": f"{figure(self.steps_to_threshold)} ({self.reached}/{runs})" * bool(self.reached),
         }
 
 
 def lines_by_env(table: pd.DataFrame) -> dict[str, list[Line]]:
-    return {str(env): [_line(str(agent), runs) for agent, runs in rows.groupby("agent", sort=False)] for env, rows in table.groupby("env", sort=False)}
+    return {
+        str(env): [_line(str(agent), runs) for agent, runs in rows.groupby("agent", sort=False)]
+        for env, rows in table.groupby("env", sort=False)
+    }
 
 
 def figure(value: float) -> str:
@@ -66,7 +71,16 @@ def _line(agent: str, runs: pd.DataFrame) -> Line:
         return np.median(known) if len(known) else np.nan
 
     return Line(
-        agent, runs["access"].iloc[0], bool(runs["tuned"].eq(False).any()), len(runs) - len(done), exact, scores,
-        interquartile_mean([scores]) if len(done) else None, middle("optimal_return"), middle("env_steps"), middle("train_seconds"),
-        int(done["steps_to_threshold"].notna().sum()), middle("steps_to_threshold"),
+        agent,
+        runs["access"].iloc[0],
+        bool(runs["tuned"].eq(False).any()),
+        len(runs) - len(done),
+        exact,
+        scores,
+        interquartile_mean([scores]) if len(done) else None,
+        middle("optimal_return"),
+        middle("env_steps"),
+        middle("train_seconds"),
+        int(done["steps_to_threshold"].notna().sum()),
+        middle("steps_to_threshold"),
     )

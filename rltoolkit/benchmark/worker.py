@@ -30,7 +30,7 @@ def run_isolated(job: bytes, timeout: float | None, threads: int) -> dict[str, A
         child = _start(threads)
     assert child.stdin is not None and child.stdout is not None
     late = threading.Event()
-    timer = threading.Timer(timeout or 0, lambda: (late.set(), _kill(child)))
+    timer = threading.Timer(timeout or 0, _stop_late, (child, late))
     try:
         pickle.dump((job, list(sys.path), os.getcwd()), child.stdin)  # noqa: PTH109
         child.stdin.flush()
@@ -40,7 +40,11 @@ def run_isolated(job: bytes, timeout: float | None, threads: int) -> dict[str, A
         result: dict[str, Any] = pickle.load(child.stdout)
     except (EOFError, OSError, ValueError, pickle.UnpicklingError):
         _kill(child)
-        cause = f"It passed its time limit of {timeout:g} s." if late.is_set() else f"Its process crashed, with code {child.returncode}."
+        cause = (
+            f"It passed its time limit of {timeout:g} s."
+            if late.is_set()
+            else f"Its process crashed, with code {child.returncode}."
+        )
         return {"status": "failed", "error": cause}
     finally:
         timer.cancel()
@@ -56,11 +60,26 @@ def stop_all() -> None:
 def _start(threads: int) -> "subprocess.Popen[bytes]":
     # One BLAS thread and one hash seed, whatever the number of workers, give the same results.
     settings = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    settings |= {"NUMBA_NUM_THREADS": str(threads), "PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    settings |= {
+        "NUMBA_NUM_THREADS": str(threads),
+        "PYTHONHASHSEED": "0",
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+    }
     command = [sys.executable, "-P", "-m", __name__]
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | settings, start_new_session=True)
+    child = subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | settings,
+        start_new_session=True,
+    )
     _everyone.add(child)
     return child
+
+
+def _stop_late(child: "subprocess.Popen[bytes]", late: threading.Event) -> None:
+    late.set()
+    _kill(child)
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:
@@ -70,6 +89,9 @@ def _kill(child: "subprocess.Popen[bytes]") -> None:
                 descendant.kill()
         child.kill()
     child.wait()
+    for pipe in filter(None, (child.stdin, child.stdout)):
+        with contextlib.suppress(OSError):
+            pipe.close()
     _everyone.discard(child)
 
 
@@ -101,7 +123,12 @@ def _serve() -> None:
         try:
             loaded = cloudpickle.loads(job)
         except Exception as error:
-            reply({"status": "failed", "error": f"The worker could not load it: {type(error).__name__}: {error}"})
+            reply(
+                {
+                    "status": "failed",
+                    "error": f"The worker could not load it: {type(error).__name__}: {error}",
+                }
+            )
         else:
             reply(attempt(loaded))
 

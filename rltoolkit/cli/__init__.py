@@ -1,5 +1,7 @@
 """The `rltoolkit` command. Each command imports the library only when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -11,7 +13,12 @@ import rltoolkit
 from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, train
 from rltoolkit.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in (demo.demo, solve.solve, train.train, bench.bench, fit.fit, check.check, new.new):
     app.command()(command)
 app.command("list")(listing.listing)
@@ -24,7 +31,11 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")] = False) -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Solve, learn, watch and benchmark decision problems. Start with: rltoolkit demo"""
 
 
@@ -33,7 +44,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: common.tell(f"Warning: {message}")
-    os.environ.setdefault("RLTOOLKIT_ANNOUNCE_COMPILING", "1")
+    os.environ.setdefault("RLTOOLKIT_SAY_COMPILING", "1")
+    # Importing Numba makes many objects and no garbage. Collecting less often, and not at exit, saves a fifth of
+    # a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="rltoolkit")
     except Exception as error:

@@ -11,7 +11,9 @@ from rltoolkit.errors import InputError
 
 def bench(
     out: Annotated[Path, typer.Option(help="The folder for results. The same command resumes in it.")],
-    suite: Annotated[Path | None, typer.Argument(metavar="[SUITE.toml]", help="A suite. Flags override what it sets.")] = None,
+    suite: Annotated[
+        Path | None, typer.Argument(metavar="[SUITE.toml]", help="A suite. Flags override what it sets.")
+    ] = None,
     env: Annotated[list[str] | None, typer.Option(help=common.ENV_HELP + " May be repeated.")] = None,
     agent: Annotated[list[str] | None, typer.Option(help="A name or a plug-in. May be repeated.")] = None,
     seeds: Annotated[int | None, typer.Option(help="How many seeds. By default 5.")] = None,
@@ -34,19 +36,35 @@ def bench(
             changes["seeds"] = range(seed, seed + (5 if seeds is None else seeds))
         changes |= _entries(suite, env or [], agent or [], common.options(settings), common.options(params))
         try:
-            table = rl.bench(suite, out=out, jobs=jobs, scheduler=scheduler, **{name: value for name, value in changes.items() if value is not None})
+            table = rl.bench(
+                suite,
+                out=out,
+                jobs=jobs,
+                scheduler=scheduler,
+                **{name: value for name, value in changes.items() if value is not None},
+            )
         except KeyboardInterrupt:
             common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
             raise typer.Exit(130) from None
         _print(table)
         failed = int((table["status"] != "ok").sum())
-        print(f"{f'{failed} of {len(table)} runs failed. ' * bool(failed)}Wrote {out / 'report.html'} and {out / 'results.csv'}")
-        answer.update(report=out / "report.html", results=out / "results.csv", failed=failed, runs=table.astype(object).where(table.notna(), None).to_dict("records"))
+        print(
+            f"{f'{failed} of {len(table)} runs failed. ' * bool(failed)}Wrote {out / 'report.html'} and "
+            f"{out / 'results.csv'}"
+        )
+        answer.update(
+            report=out / "report.html",
+            results=out / "results.csv",
+            failed=failed,
+            runs=table.astype(object).where(table.notna(), None).to_dict("records"),
+        )
     if failed:
         raise typer.Exit(1)
 
 
-def _entries(suite: Path | None, envs: list[str], agents: list[str], settings: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+def _entries(
+    suite: Path | None, envs: list[str], agents: list[str], settings: dict[str, Any], params: dict[str, Any]
+) -> dict[str, Any]:
     from rltoolkit.agents import catalog
     from rltoolkit.envs.loading import make
 

@@ -14,7 +14,9 @@ from rltoolkit.errors import InputError
 
 ENV_HELP = "A built-in name, a Gymnasium id, or a map, .toml, .csv or .py file."
 EnvName = Annotated[str, typer.Argument(metavar="ENV", help=ENV_HELP)]
-Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An option for the environment.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An option for the environment.")
+]
 Params = Annotated[list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="An option for the agent.")]
 Seed = Annotated[int | None, typer.Option(help="Makes the run repeatable.")]
 Steps = Annotated[int | None, typer.Option(help="The cap on steps of the environment in training.")]
@@ -34,13 +36,17 @@ def options(pairs: Sequence[str] | None) -> dict[str, Any]:
             raise InputError(f"Expected KEY=VALUE, not {pair!r}.")
         outer, dot, inner = key.partition(".")
         outer, value = outer.replace("-", "_"), words if key == "map" else literal(words)
-        result[outer] = {**(result[outer] if isinstance(result.get(outer), dict) else {}), inner: value} if dot else value
+        result[outer] = (
+            {**(result[outer] if isinstance(result.get(outer), dict) else {}), inner: value} if dot else value
+        )
     return result
 
 
 def literal(words: str) -> Any:
     try:
-        return ast.literal_eval(words.capitalize() if words.lower() in ("true", "false", "none") else words.replace("−", "-"))
+        return ast.literal_eval(
+            words.capitalize() if words.lower() in ("true", "false", "none") else words.replace("−", "-")
+        )
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return words
 
@@ -74,7 +80,10 @@ def print_table(rows: Iterable[Sequence[str]], left: int = 1) -> None:
     rows = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
-        cells = (cell.ljust(width) if index < left else cell.rjust(width) for index, (cell, width) in enumerate(zip(row, widths, strict=True)))
+        cells = (
+            cell.ljust(width) if index < left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
         typer.secho("  ".join(cells).rstrip(), bold=number == 0)
 
 

@@ -10,15 +10,26 @@ from rltoolkit.errors import InputError
 
 _TOUR = (
     ("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
-    ("inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"),
+    (
+        "inverted-pendulum",
+        "learned-linear",
+        100,
+        "It falls a few times, learns a simulator from that, and balances",
+    ),
 )
 
 
 def demo(
-    env: Annotated[str | None, typer.Argument(metavar="[ENV]", help=common.ENV_HELP + " With none, a short tour.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(help="A name, a plug-in or a saved file. Repeat it to compare.")] = None,
+    env: Annotated[
+        str | None, typer.Argument(metavar="[ENV]", help=common.ENV_HELP + " With none, a short tour.")
+    ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="A name, a plug-in or a saved file. Repeat it to compare.")
+    ] = None,
     record: Annotated[Path | None, typer.Option(help="Write a .gif, .mp4 or .png instead of opening a window.")] = None,
-    episodes: Annotated[int | None, typer.Option(help="Stop after this many. By default: until closed, or 1 in a recording.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="Stop after this many. By default: until closed, or 1 in a recording.")
+    ] = None,
     steps: common.Steps = None,
     speed: Annotated[float, typer.Option(help="How many times faster than usual to play.")] = 1.0,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size in pixels.")] = None,
@@ -37,11 +48,25 @@ def demo(
         seed = 0 if seed is None else seed
         if env is None and not agent:
             if settings or params or steps is not None:
-                raise InputError("The tour takes no --set, --param or --steps. Name an environment: rltoolkit demo gridworld ...")
-            stages = [staged(name, world, episodes or 1, seed, cap, False, {}, caption) for world, name, cap, caption in _TOUR]
+                raise InputError(
+                    "The tour takes no --set, --param or --steps. Name an environment: rltoolkit demo gridworld ..."
+                )
+            stages = [
+                staged(name, world, episodes or 1, seed, cap, False, {}, caption) for world, name, cap, caption in _TOUR
+            ]
         else:
             world = make(env or "gridworld", **common.options(settings))
-            stages = [staged(agent or [common.chosen_agent(world)], world, episodes, seed, steps, trust, common.options(params))]
+            stages = [
+                staged(
+                    agent or [common.chosen_agent(world)],
+                    world,
+                    episodes,
+                    seed,
+                    steps,
+                    trust,
+                    common.options(params),
+                )
+            ]
         pixels = size and common.literal(size.lower().replace("x", ","))
         watched = present(stages, record, speed, pixels or None, overwrite)
         if words := repr(watched):

@@ -19,10 +19,14 @@ _MOST_ROWS, _WIDEST_VALUES, _WIDEST_ARROWS = 60, 16, 100
 
 def solve(
     env: common.EnvName,
-    discount: Annotated[float | None, typer.Option(help="From 0 to 1. By default the world's own, or else 0.99.")] = None,
+    discount: Annotated[
+        float | None, typer.Option(help="From 0 to 1. By default the world's own, or else 0.99.")
+    ] = None,
     horizon: Annotated[int | None, typer.Option(help="Plan for this many steps.")] = None,
     tolerance: Annotated[float, typer.Option(help="The largest error allowed in a value.")] = 1e-6,
-    method: Annotated[Literal["auto", "value-iteration", "policy-iteration"], typer.Option(help="How to solve it.")] = "auto",
+    method: Annotated[
+        Literal["auto", "value-iteration", "policy-iteration"], typer.Option(help="How to solve it.")
+    ] = "auto",
     device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where to solve it.")] = "cpu",
     out: Annotated[Path | None, typer.Option(help="Write each state's action and value to this CSV file.")] = None,
     settings: common.Settings = None,
@@ -44,13 +48,32 @@ def solve(
         if method == "auto":
             solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, device=device)
         else:
-            solution = (rl.value_iteration if method == "value-iteration" else rl.policy_iteration)(mdp, tolerance=tolerance)
+            solution = (rl.value_iteration if method == "value-iteration" else rl.policy_iteration)(
+                mdp, tolerance=tolerance
+            )
         if path:
             tables.write_solution(solution, path)
         if as_json:
-            answer.update({name: getattr(solution, name) for name in ("start_value", "values", "error_bound", "converged", "iterations", "discount", "horizon")})
+            answer.update(
+                {
+                    name: getattr(solution, name)
+                    for name in (
+                        "start_value",
+                        "values",
+                        "error_bound",
+                        "converged",
+                        "iterations",
+                        "discount",
+                        "horizon",
+                    )
+                }
+            )
             answer["policy"] = solution.policy[0] if horizon else solution.policy
-            answer |= {name: labels for name, labels in (("states", mdp.state_labels), ("actions", mdp.action_labels)) if not isinstance(labels, range)}
+            answer |= {
+                name: labels
+                for name, labels in (("states", mdp.state_labels), ("actions", mdp.action_labels))
+                if not isinstance(labels, range)
+            }
         else:
             _print(solution, _grid_of(world), path)
 
@@ -74,8 +97,17 @@ def _print(solution: "Solution", grid: Any, path: Path | None) -> None:
     if grid is not None and solution.horizon != 0:
         print("\n".join(_grid_lines(solution, *grid)))
     else:
-        rows = ([str(state), "" if action is None else str(action), f"{value:.6g}"] for state, action, value in solution.rows())
-        common.print_table([["state", "action", word], *itertools.islice(rows, _MOST_ROWS if mdp.n_states <= _MOST_ROWS else 20)], left=2)
+        rows = (
+            [str(state), "" if action is None else str(action), f"{value:.6g}"]
+            for state, action, value in solution.rows()
+        )
+        common.print_table(
+            [
+                ["state", "action", word],
+                *itertools.islice(rows, _MOST_ROWS if mdp.n_states <= _MOST_ROWS else 20),
+            ],
+            left=2,
+        )
         if mdp.n_states > _MOST_ROWS:
             print(f"... and {mdp.n_states - 20:,} more states. --out FILE.csv or --json gives them all.")
     over = "" if solution.horizon is None else f" over {solution.horizon:,} steps"
@@ -89,10 +121,19 @@ def _grid_lines(solution: "Solution", symbols: list[list[str]], arrows: str) -> 
     if arrows.encode(sys.stdout.encoding or "ascii", "ignore") != arrows.encode():
         arrows = arrows.translate(str.maketrans("↑→↓←", "^>v<"))
     shape = len(symbols), len(symbols[0])
-    values, policy = solution.values.reshape(shape).tolist(), (solution.policy[0] if solution.horizon else solution.policy).reshape(shape).tolist()
+    values, policy = (
+        solution.values.reshape(shape).tolist(),
+        (solution.policy[0] if solution.horizon else solution.policy).reshape(shape).tolist(),
+    )
     places = 3 if max(abs(value) for row in values for value in row) < 10 else 1
-    numbers = [[f"{value:.{places}f}" if cell in ".S" else cell for cell, value in zip(*rows, strict=True)] for rows in zip(symbols, values, strict=True)]
-    moves = [[arrows[action] if cell in ".S" else cell for cell, action in zip(*rows, strict=True)] for rows in zip(symbols, policy, strict=True)]
+    numbers = [
+        [f"{value:.{places}f}" if cell in ".S" else cell for cell, value in zip(*rows, strict=True)]
+        for rows in zip(symbols, values, strict=True)
+    ]
+    moves = [
+        [arrows[action] if cell in ".S" else cell for cell, action in zip(*rows, strict=True)]
+        for rows in zip(symbols, policy, strict=True)
+    ]
     for index, (title, cells) in enumerate([("Values", numbers), ("Policy", moves)][shape[1] > _WIDEST_VALUES :]):
         width = max(len(cell) for row in cells for cell in row)
         yield "\n" * index + title

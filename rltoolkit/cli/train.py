@@ -32,7 +32,9 @@ def train(
 
     with common.answering(as_json) as answer:
         path, world = output.writable(out, overwrite), rl.make(env, **common.options(settings))
-        training = rl.train_steps(agent or common.chosen_agent(world), world, steps=steps, seed=seed, **common.options(params))
+        training = rl.train_steps(
+            agent or common.chosen_agent(world), world, steps=steps, seed=seed, **common.options(params)
+        )
         trained, start = None, time.perf_counter()
         try:
             with Console(file=sys.stderr).status("Training") as status:
@@ -42,13 +44,26 @@ def train(
         except KeyboardInterrupt:
             if trained is not None:
                 trained.save(path := _free(path, overwrite), overwrite=overwrite)
-            common.tell("Interrupted before there was an agent to save." if trained is None else f"Interrupted. Saved the unfinished agent to {path}")
+            common.tell(
+                "Interrupted before there was an agent to save."
+                if trained is None
+                else f"Interrupted. Saved the unfinished agent to {path}"
+            )
             raise typer.Exit(130) from None
         assert trained is not None
         trained, seconds = replace(trained, finished=True), time.perf_counter() - start
         trained.save(path := _free(path, overwrite), overwrite=overwrite)
-        print(f"Trained {trained.name} in {seconds:.1f} s, on {trained.env_steps:,} steps of the environment. Saved {path}")
-        answer.update(agent=trained.name, path=path, env_steps=trained.env_steps, simulator_steps=trained.simulator_steps, seconds=seconds)
+        print(
+            f"Trained {trained.name} in {seconds:.1f} s, on {trained.env_steps:,} steps of the environment. "
+            f"Saved {path}"
+        )
+        answer.update(
+            agent=trained.name,
+            path=path,
+            env_steps=trained.env_steps,
+            simulator_steps=trained.simulator_steps,
+            seconds=seconds,
+        )
         if episodes:
             print(score := rl.evaluate(trained, world, episodes, seed))
             answer.update(mean_return=score.mean, interval=score.interval)

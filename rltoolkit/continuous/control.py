@@ -54,7 +54,9 @@ class Controller:
         errors = wrapped(states - self.target, self.angles)
         return np.asarray(-((errors @ self.cost_to_go) * errors).sum(axis=1))
 
-    def predict(self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True) -> tuple[Floats, Any]:
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Floats, Any]:
         """As an agent. Given only the plant's state, it keeps its pending actions in the `state` that it returns."""
         states = np.atleast_2d(checks.floats("observation", observation))
         pending = None
@@ -70,9 +72,15 @@ class Controller:
         return actions if np.ndim(observation) > 1 else actions[0], memory
 
     def to_json(self) -> str:
+        return json.dumps(self.describe(), indent=2) + "\n"
+
+    def describe(self) -> dict[str, Any]:
         """Everything needed to run it elsewhere. A missing limit is null."""
-        limits = {name: [value if np.isfinite(value) else None for value in getattr(self, name).tolist()] for name in ("low", "high")}
-        contents = {
+        limits = {
+            name: [value if np.isfinite(value) else None for value in getattr(self, name).tolist()]
+            for name in ("low", "high")
+        }
+        return {
             "law": LAW,
             "state": list(self.names),
             **{name: getattr(self, name).tolist() for name in ("gain", "target", "hold")},
@@ -81,15 +89,22 @@ class Controller:
             "delay": self.delay,
             "poles": [{"real": pole.real, "imaginary": pole.imag} for pole in self.poles.astype(complex).tolist()],
         }
-        return json.dumps(contents, indent=2) + "\n"
 
 
-def lqr(simulator: LinearSimulator | tuple[Any, Any], Q: Any = None, R: Any = None, target: Any = None, *, limits: Any = None) -> Controller:
+def lqr(
+    simulator: LinearSimulator | tuple[Any, Any],
+    Q: Any = None,
+    R: Any = None,
+    target: Any = None,
+    *,
+    limits: Any = None,
+) -> Controller:
     """The regulator of a linear simulator, or of a pair (A, B).
 
     Args:
-        Q, R: Costs of the state and the action: a number, a diagonal or a matrix. By default each coordinate
-            costs 1 at half its range (Bryson's rule), or at 1 if it has none.
+        Q, R: Costs of the state and the action: a number, a diagonal or a matrix. By default (Bryson's rule)
+            the action costs 1 at half its range, and a coordinate at a tenth of its range; one that the target
+            leaves free costs next to nothing. Where there is no range, the cost is 1 at 1.
         target: A state, or a dict of the coordinates that matter. By default 0. If the model cannot rest
             there, the nearest state where it can is held instead, with a warning.
         limits: `(low, high)` for the action. By default those of the simulator.
@@ -97,19 +112,43 @@ def lqr(simulator: LinearSimulator | tuple[Any, Any], Q: Any = None, R: Any = No
     if isinstance(simulator, tuple) and len(simulator) == 2:
         simulator = LinearSimulator.from_matrices(*simulator)
     if not isinstance(simulator, LinearSimulator):
-        raise InputError(f"lqr needs a LinearSimulator or (A, B), not {type(simulator).__name__}. Use rl.LinearSimulator.fit.")
+        raise InputError(
+            f"lqr needs a LinearSimulator or (A, B), not {type(simulator).__name__}. Use rl.LinearSimulator.fit."
+        )
     if not isinstance(space := simulator.actions, spaces.Box):
         raise InputError(f"lqr needs continuous (Box) actions, not {space}. Try learned-linear.")
     low, high = _limits((space.low, space.high) if limits is None else limits, space.shape[0])
     state_scale, action_scale = _half_range(*simulator.bounds), _half_range(low, high)
-    Q, R = _cost("Q", Q, state_scale, definite=False), _cost("R", R, action_scale, definite=True)
+    goal = simulator.target_state(np.zeros(simulator.dimension) if target is None else target)
+    leeway = np.where(np.isfinite(np.subtract(*simulator.bounds)), np.where(np.isnan(goal), 3.0, 0.2), 1.0)
+    Q, R = _cost("Q", Q, leeway * state_scale, definite=False), _cost("R", R, action_scale, definite=True)
     A, B = _with_queue(simulator.A, simulator.B, simulator.delay)
     gain, cost_to_go, poles = _riccati(A, B, np.pad(Q, (0, len(A) - len(Q))), R)
-    rest, hold = _equilibrium(simulator, simulator.target_state(np.zeros(len(Q)) if target is None else target), state_scale, action_scale)
+    rest, hold = _equilibrium(
+        simulator,
+        goal,
+        state_scale,
+        action_scale,
+    )
     if ((hold < low) | (hold > high)).any():
-        warnings.warn(f"Holding the target takes the action {hold.round(4).tolist()}, which is outside its limits.", DataWarning, stacklevel=2)
+        warnings.warn(
+            f"Holding the target takes the action {hold.round(4).tolist()}, which is outside its limits.",
+            DataWarning,
+            stacklevel=2,
+        )
     names = simulator.with_pending_actions().names or ()
-    return Controller(gain, np.append(rest, np.tile(hold, simulator.delay)), hold, low, high, poles, cost_to_go, names, simulator.angles, simulator.delay)
+    return Controller(
+        gain,
+        np.append(rest, np.tile(hold, simulator.delay)),
+        hold,
+        low,
+        high,
+        poles,
+        cost_to_go,
+        names,
+        simulator.angles,
+        simulator.delay,
+    )
 
 
 def _limits(given: Any, size: int) -> tuple[Floats, Floats]:
@@ -129,11 +168,15 @@ def _half_range(low: Floats, high: Floats) -> Floats:
 def _cost(name: str, given: Any, scale: Floats, definite: bool) -> Floats:
     cost, size = scale**-2.0 if given is None else checks.floats(name, given), len(scale)
     if cost.shape not in ((), (1,), (size,), (size, size)) or not np.isfinite(cost).all():
-        raise InputError(f"{name} must be a number, {size} numbers or a {size} x {size} matrix, not shape {cost.shape}.")
+        raise InputError(
+            f"{name} must be a number, {size} numbers or a {size} x {size} matrix, not shape {cost.shape}."
+        )
     cost = (cost + cost.T) / 2 if cost.ndim == 2 else np.diag(np.full(size, cost))
     least = np.linalg.eigvalsh(cost).min()
     if least <= 0 if definite else least < -1e-12 * np.abs(cost).max():
-        raise InputError(f"{name} must be positive {'' if definite else 'semi'}definite, but has the eigenvalue {least:g}.")
+        raise InputError(
+            f"{name} must be positive {'' if definite else 'semi'}definite, but has the eigenvalue {least:g}."
+        )
     return np.asarray(cost)
 
 
@@ -154,7 +197,7 @@ def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats) -> tuple[Floats, Floats
         gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
         poles = np.linalg.eigvals(A - B @ gain)
         if np.abs(poles).max() < 1 - 1e-12:
-            return gain, P, poles[np.argsort(-np.abs(poles), kind="stable")]
+            return np.asarray(gain), np.asarray(P), poles[np.argsort(-np.abs(poles), kind="stable")]
     except (np.linalg.LinAlgError, ValueError):
         pass
     raise InputError(
@@ -163,7 +206,9 @@ def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats) -> tuple[Floats, Floats
     )
 
 
-def _equilibrium(simulator: LinearSimulator, goal: Floats, state_scale: Floats, action_scale: Floats) -> tuple[Floats, Floats]:
+def _equilibrium(
+    simulator: LinearSimulator, goal: Floats, state_scale: Floats, action_scale: Floats
+) -> tuple[Floats, Floats]:
     """The state and action with A s + B a + offset = s that come nearest to the goal's given coordinates."""
     from scipy.linalg import null_space
 
@@ -173,9 +218,14 @@ def _equilibrium(simulator: LinearSimulator, goal: Floats, state_scale: Floats, 
     drift = np.hstack([simulator.A - np.eye(size), simulator.B]) * scale / state_scale[:, None]
     one, freedom = np.linalg.lstsq(drift, -simulator.offset / state_scale, rcond=None)[0], null_space(drift)
     weights = np.append(np.where(given, 1.0, 1e-6), np.full(len(action_scale), 1e-6))
-    point = (one + freedom @ np.linalg.lstsq(weights[:, None] * freedom, weights * (wanted / scale - one), rcond=None)[0]) * scale
+    point = (
+        one + freedom @ np.linalg.lstsq(weights[:, None] * freedom, weights * (wanted / scale - one), rcond=None)[0]
+    ) * scale
     if (np.abs(point - wanted)[:size] > 0.05 * state_scale)[given].any():
         warnings.warn(
-            f"The model cannot rest at the target {goal.tolist()}, so the controller holds {point[:size].round(4).tolist()}.", DataWarning, stacklevel=3
+            f"The model cannot rest at the target {goal.tolist()}, so the controller holds "
+            f"{point[:size].round(4).tolist()}.",
+            DataWarning,
+            stacklevel=3,
         )
-    return point[:size], point[size:]
+    return wrapped(point[:size], simulator.angles, np.nan_to_num(goal)), point[size:]

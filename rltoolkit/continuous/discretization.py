@@ -33,7 +33,9 @@ class Lattice:
     angles: Sequence[int] = ()
 
     @classmethod
-    def uniform(cls, low: Floats, high: Floats, counts: Sequence[int], interpolate: bool, angles: Sequence[int] = ()) -> Self:
+    def uniform(
+        cls, low: Floats, high: Floats, counts: Sequence[int], interpolate: bool, angles: Sequence[int] = ()
+    ) -> Self:
         """`counts` cells, or grid points, on each axis."""
         closed = [not interpolate or (axis in angles and _full_turn(low[axis], high[axis])) for axis in range(len(low))]
         return cls(tuple(map(np.linspace, low, high, np.add(counts, closed))), interpolate, angles)
@@ -45,7 +47,9 @@ class Lattice:
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        return tuple(len(m) - int(not self.interpolate or ring) for m, ring in zip(self.marks, self._rings, strict=True))
+        return tuple(
+            len(m) - int(not self.interpolate or ring) for m, ring in zip(self.marks, self._rings, strict=True)
+        )
 
     @property
     def size(self) -> int:
@@ -154,7 +158,12 @@ def discretize(
 
 
 def tabulate(
-    simulator: Simulator, lattice: Lattice, actions: Array, discount: float | None, samples: int | None, rng: np.random.Generator
+    simulator: Simulator,
+    lattice: Lattice,
+    actions: Array,
+    discount: float | None,
+    samples: int | None,
+    rng: np.random.Generator,
 ) -> DiscretizedMDP:
     size, count = lattice.size, len(actions)
     check_room(size, count, lattice.corners)
@@ -171,7 +180,9 @@ def tabulate(
         for draw in range(samples):
             states = lattice.points(np.arange(first, min(first + _BATCH, size)), rng)
             after, paid, ended = (array[0] for array in successors(simulator, states, actions, 1, rng))
-            places, weights = (array.reshape(*ended.shape, -1) for array in lattice.locate(after.reshape(ended.size, -1)))
+            places, weights = (
+                array.reshape(*ended.shape, -1) for array in lattice.locate(after.reshape(ended.size, -1))
+            )
             indices[part, :, draw], chances[part, :, draw] = places, weights * (~ended[..., None] / samples)
             rewards[part] += paid / samples
             ending[part] += ended / samples
@@ -202,7 +213,10 @@ def checked_marks(edges: Sequence[Any], dimension: int) -> tuple[Floats, ...]:
 
 def check_room(states: int, actions: int, width: int) -> None:
     """Refuse a model that would not fit in memory along with the solver's copy of it."""
-    what, remedy = f"A grid of {states:,} states", "Use fewer bins, or fitted-value-iteration, which needs no grid."
+    what, remedy = (
+        f"A grid of {states:,} states",
+        "Use fewer bins, or fitted-value-iteration, which needs no grid.",
+    )
     checks.memory(states * actions * (28.0 * width + 48), what, remedy)
     if states * actions * width > MAX_ENTRIES:
         raise InputError(f"{what} has more than {MAX_ENTRIES:,} entries. {remedy}")
@@ -223,7 +237,15 @@ def _interval(marks: Floats, low: int, high: int, value: float) -> int:
 
 @kernel
 def _locate(
-    low: int, high: int, states: Floats, marks: Floats, starts: Ints, shape: Ints, interpolate: bool, indices: Array, weights: Floats
+    low: int,
+    high: int,
+    states: Floats,
+    marks: Floats,
+    starts: Ints,
+    shape: Ints,
+    interpolate: bool,
+    indices: Array,
+    weights: Floats,
 ) -> None:
     for row in range(low, high):
         indices[row, 0], weights[row, 0], filled = 0, 1.0, 1

@@ -19,7 +19,7 @@ from rltoolkit.continuous.rollouts import spanned
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.errors import InputError, unknown
 
-__all__ = ["Fourier", "Polynomial", "Radial", "Tiles"]
+__all__ = ["Fourier", "Hinges", "Polynomial", "Radial", "Tiles"]
 
 MAX_FEATURES = 5000
 
@@ -112,6 +112,28 @@ class Tiles:
 
 
 @dataclass(frozen=True, eq=False)
+class Hinges:
+    """Quadratic features, and along each coordinate a line that bends at `count` places spread over the data."""
+
+    count: int = 24
+    knots: Floats | None = None
+    ridge: ClassVar[float] = 1e-7
+
+    def fitted(self, units: Floats) -> Self:
+        Polynomial().fitted(units)
+        return replace(
+            self,
+            knots=np.quantile(units, np.linspace(0, 1, checks.whole("count", self.count) + 2)[1:-1], axis=0),
+        )
+
+    def __call__(self, units: Floats) -> Floats:
+        assert self.knots is not None
+        return np.concatenate(
+            [_monomials(units, 2), np.maximum(units[:, None] - self.knots, 0).reshape(len(units), -1)], axis=1
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Basis:
     """Features fitted to a sample of states. `raw` ones are a user's function of the unscaled state."""
 
@@ -136,11 +158,13 @@ class Basis:
         if self.expand is None:
             return self.units(states)
         result = self.expand(states if self.raw else self.units(states))
-        if isinstance(self.expand, Polynomial | Radial | Fourier | Tiles):
+        if isinstance(self.expand, Polynomial | Radial | Fourier | Tiles | Hinges):
             return np.asarray(result)
         result = checks.floats("features", result.toarray() if hasattr(result, "toarray") else result)
         if result.ndim != 2 or len(result) != len(states) or not np.isfinite(result).all():
-            raise InputError(f"features must give a finite row for each of {len(states)} states, not shape {result.shape}.")
+            raise InputError(
+                f"features must give a finite row for each of {len(states)} states, not shape {result.shape}."
+            )
         return result
 
 

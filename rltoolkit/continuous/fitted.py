@@ -40,7 +40,9 @@ class FittedSolution:
 class Watch:
     """Judges successive targets of a fitted iteration: have they settled, or run away?"""
 
-    def __init__(self, rewards: Floats, discount: float, tolerance: float | None, cap: int | None, exact: bool = True) -> None:
+    def __init__(
+        self, rewards: Floats, discount: float, tolerance: float | None, cap: int | None, exact: bool = True
+    ) -> None:
         self.discount = checks.number("discount", discount, 0, 1)
         self.tolerance = checks.positive("tolerance", (1e-4 if exact else 1e-2) if tolerance is None else tolerance)
         self.cap = checks.whole("max_iterations", (3000 if exact else 150) if cap is None else cap)
@@ -116,15 +118,25 @@ def fitted_value_iteration_steps(
         yield FittedSolution(value, policy, watch.discount, watch.iterations, watch.residual, watch.converged)
 
 
-def iterate(states: Floats, outcomes: Stepped, basis: Basis, watch: Watch, regressor: Any = None, seed: int = 0) -> Iterator[Approximator]:
+def iterate(
+    states: Floats, outcomes: Stepped, basis: Basis, watch: Watch, regressor: Any = None, seed: int = 0
+) -> Iterator[Approximator]:
     """Successive value functions, from what `successors` found."""
     here = basis(states)
     if regressor is None and len(states) <= here.shape[1]:
         raise InputError(f"{len(states)} states are too few to fit {here.shape[1]} features. Raise `states`.")
     # With actions first, the maximum over them runs along whole rows.
     after, rewards, ended = (part.swapaxes(1, 2) for part in outcomes)
-    fit, going_on, mean_reward = fitter(here, basis, regressor, seed), watch.discount * ~ended, rewards.mean(axis=0)
-    checks.memory(8.0 * here.size * after.shape[1] * (3 if regressor is None else len(after)), "Fitting", "Use fewer states or features.")
+    fit, going_on, mean_reward = (
+        fitter(here, basis, regressor, seed),
+        watch.discount * np.logical_not(ended),
+        rewards.mean(axis=0),
+    )
+    checks.memory(
+        8.0 * here.size * after.shape[1] * (3 if regressor is None else len(after)),
+        "Fitting",
+        "Use fewer states or features.",
+    )
     drawn = (basis(draw.reshape(-1, states.shape[1])) for draw in after)
     if regressor is None:
         # A linear V commutes with the mean, so the draws are averaged once and for all.

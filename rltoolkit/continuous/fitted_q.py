@@ -35,8 +35,15 @@ class ActionValues:
 
 
 def fitted_q_iteration(
-    transitions: Transitions, *, discount: float = 0.99, features: Any = "auto", regressor: Any = None,
-    action_levels: int | None = None, tolerance: float | None = None, max_iterations: int | None = None, seed: int = 0,
+    transitions: Transitions,
+    *,
+    discount: float = 0.99,
+    features: Any = "auto",
+    regressor: Any = None,
+    action_levels: int | None = None,
+    tolerance: float | None = None,
+    max_iterations: int | None = None,
+    seed: int = 0,
 ) -> FittedSolution:
     """The options are those of `fitted_value_iteration`.
 
@@ -44,12 +51,21 @@ def fitted_q_iteration(
 
     A continuous action counts as the nearest of `action_levels` (3 by default) on each axis.
     """
-    solution = last(fitted_q_steps(transitions, discount, features, regressor, action_levels, tolerance, max_iterations, seed))
+    solution = last(
+        fitted_q_steps(transitions, discount, features, regressor, action_levels, tolerance, max_iterations, seed)
+    )
     return warn_if_unsettled(solution)
 
 
 def fitted_q_steps(
-    data: Transitions, discount: float, features: Any, regressor: Any, action_levels: int | None, tolerance: float | None, cap: int | None, seed: int
+    data: Transitions,
+    discount: float,
+    features: Any,
+    regressor: Any,
+    action_levels: int | None,
+    tolerance: float | None,
+    cap: int | None,
+    seed: int,
 ) -> Iterator[FittedSolution]:
     if check_transitions(data).rewards is None:
         raise InputError("Fitted Q iteration needs rewards, and these transitions have none.")
@@ -57,7 +73,9 @@ def fitted_q_steps(
     groups = [np.flatnonzero(taken) for taken in _nearest(data, actions) == np.arange(len(actions))[:, None]]
     for action, rows in zip(actions, groups, strict=True):
         if len(rows) < 5:
-            raise InputError(f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data.")
+            raise InputError(
+                f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data."
+            )
     automatic = isinstance(features, str) and features == "auto"
     if automatic:
         features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 400)), width=0.33) if regressor is None else None
@@ -81,4 +99,6 @@ def fitted_q_steps(
 def _nearest(data: Transitions, actions: Array) -> Ints:
     if isinstance(data.action_space, spaces.Discrete):
         return np.asarray(data.actions - data.action_space.start)
-    return np.asarray(np.square((data.actions[:, None] - actions) / (np.ptp(actions, axis=0) + 1e-300)).sum(axis=2).argmin(axis=1))
+    return np.asarray(
+        np.square((data.actions[:, None] - actions) / (np.ptp(actions, axis=0) + 1e-300)).sum(axis=2).argmin(axis=1)
+    )

@@ -24,19 +24,40 @@ _EVEN_SHARE = 0.6
 
 
 def grid_plans(
-    simulator: Simulator, seed: int, *, bins: int | Sequence[int] | None = None, edges: Sequence[Any] | None = None,
-    interpolate: bool = True, discount: float | None = None, depth: int | None = None, samples: int | None = None,
+    simulator: Simulator,
+    seed: int,
+    *,
+    bins: int | Sequence[int] | None = None,
+    edges: Sequence[Any] | None = None,
+    interpolate: bool = True,
+    discount: float | None = None,
+    depth: int | None = None,
+    samples: int | None = None,
     action_levels: int | None = None,
 ) -> Iterator[Plan]:
     """Better and better plans. Whatever is left as None is chosen."""
     actions, rng = action_grid(simulator.actions, action_levels), np.random.default_rng(seed)
     random = rollouts.wander(simulator, actions, seed)
-    judge = _Judge(simulator, random, seed, _DISCOUNTS if discount is None else (discount,), depth and checks.whole("depth", depth, 0))
+    judge = _Judge(
+        simulator,
+        random,
+        seed,
+        _DISCOUNTS if discount is None else (discount,),
+        depth and checks.whole("depth", depth, 0),
+    )
     box = rollouts.box(simulator, random.visited)
 
     def model(bounds: Any = box, **grid: Any) -> DiscretizedMDP:
-        boxed = Simulator(simulator.step, actions=simulator.actions, start=simulator.start, bounds=bounds, angles=simulator.angles)
-        return discretize(boxed, **grid, interpolate=interpolate, samples=samples, action_levels=action_levels, seed=seed)
+        boxed = Simulator(
+            simulator.step,
+            actions=simulator.actions,
+            start=simulator.start,
+            bounds=bounds,
+            angles=simulator.angles,
+        )
+        return discretize(
+            boxed, **grid, interpolate=interpolate, samples=samples, action_levels=action_levels, seed=seed
+        )
 
     if edges is not None or bins is not None:
         yield judge.best(model(edges=edges) if bins is None else model(bins=bins))
@@ -53,10 +74,14 @@ def grid_plans(
         scale = np.abs(random.visited - home).max(axis=0) + 1e-12
         near = model((np.maximum(box[0], home - 0.6 * scale), np.minimum(box[1], home + 0.6 * scale)), bins=fewer + 2)
         offsets = (near.grid.lattice.points(np.arange(near.n_states)) - home) / scale
-        if (plan := judge.best(near.replace(rewards=1 / (1 + 10 * np.square(offsets).sum(axis=1))), steering=True)).trial.score > best.trial.score:
+        if (
+            plan := judge.best(near.replace(rewards=1 / (1 + 10 * np.square(offsets).sum(axis=1))), steering=True)
+        ).trial.score > best.trial.score:
             yield (best := plan)
     if not (random.survival_pays and best.trial.unbeatable):
-        fine = judge.best(model(edges=_focused(simulator, rollouts.mirrored(best.trial.visited, home), random.visited, points)))
+        fine = judge.best(
+            model(edges=_focused(simulator, rollouts.mirrored(best.trial.visited, home), random.visited, points))
+        )
         if fine.trial.score >= best.trial.score:
             yield fine
 
@@ -66,7 +91,9 @@ def _points(dimension: int, steps_per_state: int) -> int:
     allowance = min(120_000 * 2.5 ** (dimension - 2), 1_500_000)
     points = min(int((allowance / steps_per_state) ** (1 / dimension)), 2000)
     if points < 4:
-        raise InputError(f"A state of {dimension} coordinates is too large for a useful grid. Use fitted-value-iteration.")
+        raise InputError(
+            f"A state of {dimension} coordinates is too large for a useful grid. Use fitted-value-iteration."
+        )
     return points - 1 + points % 2  # An odd number puts a point in the middle.
 
 
@@ -98,19 +125,28 @@ class _Judge:
         for discount in self.discounts:
             tolerance = 1e-7 * float(np.abs(mdp.rewards).max() or 1) / max(1 - discount, 1e-4)
             solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
-            policy, value = Greedy(grid.interpolate(solution.q_values), grid.actions), grid.interpolate(solution.values)
+            policy, value = (
+                Greedy(grid.interpolate(solution.q_values), grid.actions),
+                grid.interpolate(solution.values),
+            )
             plan = Plan(policy, value, f"{name}, discount {discount:g}", self._try(policy), self.random.score)
             gain = np.inf if best is None else self._gain(plan, best)
             if gain > 0:
                 best, chosen = plan, discount
-            if gain <= 0 and plan.trial.score > self.random.score or (plan.trial.unbeatable and self.random.survival_pays):
+            if (gain <= 0 and plan.trial.score > self.random.score) or (
+                plan.trial.unbeatable and self.random.survival_pays
+            ):
                 break
         assert best is not None
         plain = best
         if self.depth is not None:
             depths = [self.depth] * (self.depth > 0)
         else:
-            depths = [depth for depth in (1, 2) if (len(grid.actions) * grid.samples) ** depth <= 16 and not best.trial.unbeatable]
+            depths = [
+                depth
+                for depth in (1, 2)
+                if (len(grid.actions) * grid.samples) ** depth <= 16 and not best.trial.unbeatable
+            ]
         for depth in depths:
             ahead = Lookahead(self.simulator, plain.value, grid.actions, chosen, grid.samples, depth, steering)
             plan = replace(plain, policy=ahead, method=f"{plain.method}, looking {depth} ahead", trial=self._try(ahead))

@@ -63,7 +63,16 @@ class LinearSimulator(LearnedSimulator):
         data = check_transitions(transitions)
         dynamics = fit_linear(data)
         unknowns = 1 + len(dynamics.A) + dynamics.B.shape[1]
-        return cls._assemble(data, dynamics, unknowns, reward, terminated, seed, delay=data.delay, input_names=tuple(input_names(data)))
+        return cls._assemble(
+            data,
+            dynamics,
+            unknowns,
+            reward,
+            terminated,
+            seed,
+            delay=data.delay,
+            input_names=tuple(input_names(data)),
+        )
 
     @classmethod
     def from_matrices(cls, A: Any, B: Any, offset: Any = 0.0, *, noise_covariance: Any = None, **options: Any) -> Self:
@@ -73,11 +82,15 @@ class LinearSimulator(LearnedSimulator):
         if A.shape != (size, size) or B.ndim > 2 or len(B) != size or not np.isfinite(np.column_stack([A, B])).all():
             raise InputError(f"A must be (d, d) and B (d, k), both finite, not {A.shape} and {B.shape}.")
         B = B.reshape(size, -1)
-        options = {"actions": spaces.Box(-np.inf, np.inf, B.shape[1:], np.float64), "start": SeenStarts(np.zeros((1, size)))} | options
+        options.setdefault("actions", spaces.Box(-np.inf, np.inf, B.shape[1:], np.float64))
+        options.setdefault("start", SeenStarts(np.zeros((1, size))))
         dynamics = Linear(A, B, np.full(size, offset, float), options["actions"], options.get("angles", ()))
         covariance = np.zeros((size, size)) if noise_covariance is None else np.atleast_2d(noise_covariance)
         never = Outside(np.full(size, -np.inf), np.full(size, np.inf))
-        return cls(LearnedStep(dynamics, covariance, options.get("reward"), options.get("terminated", never)), **options)
+        return cls(
+            LearnedStep(dynamics, covariance, options.get("reward"), options.get("terminated", never)),
+            **options,
+        )
 
     @property
     def dynamics(self) -> Linear:
@@ -103,10 +116,19 @@ class LinearSimulator(LearnedSimulator):
         space, size = self.actions, self.dimension
         assert isinstance(space, spaces.Box)
         names = [f"{name}[t-{age}]" for age in range(self.delay, 0, -1) for name in self.input_names]
-        low, high = (np.append(side, np.tile(limit, self.delay)) for side, limit in zip(self.bounds, (space.low, space.high), strict=True))
+        low, high = (
+            np.append(side, np.tile(limit, self.delay))
+            for side, limit in zip(self.bounds, (space.low, space.high), strict=True)
+        )
         delayed = Delayed(replace(self, delay=0), size + len(names))
         return Simulator(
-            delayed.step, actions=space, start=delayed.start, bounds=(low, high), angles=self.angles, max_steps=self.max_steps, names=[*(self.names or ()), *names]
+            delayed.step,
+            actions=space,
+            start=delayed.start,
+            bounds=(low, high),
+            angles=self.angles,
+            max_steps=self.max_steps,
+            names=[*(self.names or ()), *names],
         )
 
 
@@ -132,9 +154,18 @@ class Delayed:
 def fit_linear(data: Transitions) -> Linear:
     """The least-squares fit of the change in state, so that what the data leave open is taken not to change."""
     centre, size = circular_mean(data.states, data.angles), data.states.shape[1]
-    inputs = np.column_stack([wrapped(data.states, data.angles, centre), action_inputs(data.actions, data.action_space)])
+    inputs = np.column_stack(
+        [wrapped(data.states, data.angles, centre), action_inputs(data.actions, data.action_space)]
+    )
     check_enough(data, inputs.shape[1] + 1)
     changes, (standard, scale) = wrapped(data.next_states - data.states, data.angles), standardised(inputs)
     slopes = np.linalg.lstsq(standard, changes - changes.mean(axis=0), rcond=1e-7)[0].T / scale
     offset = changes.mean(axis=0) - slopes @ inputs.mean(axis=0)
-    return Linear(np.eye(size) + slopes[:, :size], slopes[:, size:].copy(), offset, data.action_space, data.angles, centre)
+    return Linear(
+        np.eye(size) + slopes[:, :size],
+        slopes[:, size:].copy(),
+        offset,
+        data.action_space,
+        data.angles,
+        centre,
+    )

@@ -41,11 +41,15 @@ def read_log(
 
     A row with an empty cell in one of these columns is a gap too, and is reported.
     """
-    state_names, action_names, angle_names = ([names] if isinstance(names, str) else list(names) for names in (states, actions, angles))
+    state_names, action_names, angle_names = (
+        [names] if isinstance(names, str) else list(names) for names in (states, actions, angles)
+    )
     if not state_names or not action_names:
         raise InputError("Name at least one state column and one action column.")
     wanted = {tables.key(name) for name in (*state_names, *action_names, episode, time, reward) if name}
-    table = tables.read(path, lambda cells: 100 * sum(tables.key(cell) in wanted for cell in cells) + tables.wordiness(cells))
+    table = tables.read(
+        path, lambda cells: 100 * sum(tables.key(cell) in wanted for cell in cells) + tables.wordiness(cells)
+    )
     columns = [table.require(name) for name in (*state_names, *action_names, *([reward] if reward else []))]
     if len(set(columns)) < len(columns):
         raise InputError(f"{path}: a column is named twice among the states, actions and reward.")
@@ -55,7 +59,12 @@ def read_log(
     turning = [columns.index(table.require(name)) for name in angle_names]
     values[:, turning] = _radians(values[:, turning], degrees, table, [columns[index] for index in turning])
     end = size + len(action_names)
-    log = _Log(values[:, :size], values[:, size:end], values[:, end] if reward else None, _joined(table, values, size, episode, time))
+    log = _Log(
+        values[:, :size],
+        values[:, size:end],
+        values[:, end] if reward else None,
+        _joined(table, values, size, episode, time),
+    )
     facts = {"angles": turning, "names": names[:size], "action_names": names[size:end]}
     lag = _likeliest_delay(log, facts) if delay == "auto" else checks.whole("delay", delay, 0)
     if not len(rows := log.usable(lag)):
@@ -78,7 +87,16 @@ class _Log:
 
     def transitions(self, rows: Ints, delay: int, facts: dict[str, Any]) -> Transitions:
         paid, cut = None if self.rewards is None else self.rewards[rows], np.append(np.diff(rows) > 1, True)
-        return Transitions(self.states[rows], self.actions[rows - delay], paid, self.states[rows + 1], None, cut, delay=delay, **facts)
+        return Transitions(
+            self.states[rows],
+            self.actions[rows - delay],
+            paid,
+            self.states[rows + 1],
+            None,
+            cut,
+            delay=delay,
+            **facts,
+        )
 
 
 def _joined(table: tables.Table, values: Floats, size: int, episode: str | None, time: str | None) -> Bools:
@@ -89,13 +107,19 @@ def _joined(table: tables.Table, values: Floats, size: int, episode: str | None,
     if time:
         steps = np.diff(_seconds(table, table.require(time)))
         if joined.any() and not (usual := np.median(steps[joined])) > 0:
-            raise InputError(f"{table.path}: the times in {time!r} must increase down the file, but their usual step is {usual:g}.")
+            raise InputError(
+                f"{table.path}: the times in {time!r} must increase down the file, but their usual step is {usual:g}."
+            )
         joined &= (steps > 0.5 * usual) & (steps < 1.5 * usual) if joined.any() else False
     # The last row of a run needs no action.
     missing = np.isnan(values[:-1]).any(axis=1) | np.isnan(values[1:, :size]).any(axis=1)
     if (lost := joined & missing).any():
         line = table.lines[int(lost.argmax()) + int(not np.isnan(values[lost.argmax()]).any())]
-        warnings.warn(f"{table.path}: {lost.sum()} steps were left out for empty cells, the first on line {line}.", DataWarning, stacklevel=3)
+        warnings.warn(
+            f"{table.path}: {lost.sum()} steps were left out for empty cells, the first on line {line}.",
+            DataWarning,
+            stacklevel=3,
+        )
     return np.asarray(joined & ~missing)
 
 
@@ -109,7 +133,7 @@ def _seconds(table: tables.Table, column: int) -> Floats:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         for order in ({"format": "ISO8601"}, {"dayfirst": False}, {"dayfirst": True}, {"format": "mixed"}):
-            moments = pd.to_datetime(texts, errors="coerce", utc=True, **order)  # type: ignore[call-overload]
+            moments = pd.to_datetime(texts, errors="coerce", utc=True, **order)
             readings.append((moments - moments.min()).dt.total_seconds().to_numpy())
             if order == {"format": "ISO8601"} and not moments.isna().any():
                 break
@@ -127,14 +151,21 @@ def _radians(angles: Floats, degrees: bool, table: tables.Table, columns: list[i
     leaps = np.abs(np.diff(angles, axis=0)) > 100
     if not degrees and leaps.any():
         row, index = np.argwhere(leaps)[0]
-        raise table.error(row + 1, columns[index], f"an angle leaps to {angles[row + 1, index]:g}. If it is in degrees, pass --degrees.")
+        raise table.error(
+            row + 1,
+            columns[index],
+            f"an angle leaps to {angles[row + 1, index]:g}. If it is in degrees, pass --degrees.",
+        )
     return np.radians(angles) if degrees else angles
 
 
 def _likeliest_delay(log: _Log, facts: dict[str, Any]) -> int:
     """The delay whose fit leaves the least error on the same rows, if it clearly beats none."""
     unknowns = log.states.shape[1] + log.actions.shape[1] + 1
-    longest = max((delay for delay in range(_LONGEST_GUESSED_DELAY + 1) if len(log.usable(delay)) >= 8 * unknowns), default=0)
+    longest = max(
+        (delay for delay in range(_LONGEST_GUESSED_DELAY + 1) if len(log.usable(delay)) >= 8 * unknowns),
+        default=0,
+    )
     if not longest:
         return 0
     rows, misfits = log.usable(longest)[:50_000], []

@@ -31,7 +31,7 @@ class Lookahead:
 
     def __call__(self, states: Floats) -> Array:
         """The action for each of (n, d) states."""
-        return self.actions[self.q_values(states).argmax(axis=1)]
+        return np.asarray(self.actions[self.q_values(states).argmax(axis=1)])
 
     def q_values(self, states: Floats, depth: int | None = None) -> Floats:
         """(n, A) values of each of `actions`."""
@@ -45,7 +45,7 @@ class Lookahead:
             taken = action[None].repeat(len(tried), axis=0)
             draws = self._backed_up(tried, taken, np.random.default_rng(self._seed), depth)
             columns.append(draws.reshape(-1, self.samples).sum(axis=1))
-        return np.stack(columns, axis=1) / self.samples
+        return np.asarray(np.stack(columns, axis=1) / self.samples)
 
     @cached_property
     def _seed(self) -> np.random.SeedSequence:
@@ -65,7 +65,7 @@ class Greedy:
     actions: Array
 
     def __call__(self, states: Floats) -> Array:
-        return self.actions[self.q_values(states).argmax(axis=1)]
+        return np.asarray(self.actions[self.q_values(states).argmax(axis=1)])
 
     def value(self, states: Floats) -> Floats:
         return np.asarray(self.q_values(states).max(axis=1))

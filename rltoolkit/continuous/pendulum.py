@@ -53,8 +53,13 @@ class Pendulum:
 
     def __post_init__(self) -> None:
         for field in fields(self)[:-1]:
-            value, may_be_zero = getattr(self, field.name), field.default == 0 or field.name in ("gravity", "start_spread")
-            self.__dict__[field.name] = checks.number(field.name, value, 0) if may_be_zero else checks.positive(field.name, value)
+            value, may_be_zero = (
+                getattr(self, field.name),
+                field.default == 0 or field.name in ("gravity", "start_spread"),
+            )
+            self.__dict__[field.name] = (
+                checks.number(field.name, value, 0) if may_be_zero else checks.positive(field.name, value)
+            )
         if self.continuous not in (True, False):
             raise InputError(f"continuous must be true or false, not {self.continuous!r}.")
 
@@ -75,8 +80,20 @@ class Pendulum:
             raise InputError(f"A step takes (n, 4) states and n actions, not {states.shape} and {len(actions)}.")
         gusts = self.noise * rng.standard_normal(count) if self.noise else _CALM
         after, rewards, failed = np.empty((count, 4)), np.empty(count), np.empty(count, np.bool_)
-        arguments = self.constants, np.ascontiguousarray(states, float), actions, gusts, after, rewards, failed
-        if not (advance_many(0, count, *arguments) if count < 30_000 else all(in_parallel(advance_many, count, 8 * count, *arguments))):
+        arguments = (
+            self.constants,
+            np.ascontiguousarray(states, float),
+            actions,
+            gusts,
+            after,
+            rewards,
+            failed,
+        )
+        if not (
+            advance_many(0, count, *arguments)
+            if count < 30_000
+            else all(in_parallel(advance_many, count, 8 * count, *arguments))
+        ):
             raise InputError(f"Every action must be in {self.action_space()}.")
         return after, rewards, failed
 
@@ -89,8 +106,14 @@ class Pendulum:
     def simulator(self, max_steps: int | None = 500) -> Simulator:
         high = np.array([self.x_limit, np.inf, self.angle_limit, np.inf])
         return Simulator(
-            self.step, actions=self.action_space(), start=self.start, bounds=(-high, high), max_steps=max_steps,
-            names=NAMES, reward=self.reward, terminated=self.terminated,
+            self.step,
+            actions=self.action_space(),
+            start=self.start,
+            bounds=(-high, high),
+            max_steps=max_steps,
+            names=NAMES,
+            reward=self.reward,
+            terminated=self.terminated,
         )
 
 
@@ -102,7 +125,9 @@ def _physics(
     cart, pole, length, gravity, step = constants[0], constants[1], constants[2], constants[3], constants[5]
     mass, moment = pole + cart, pole * length
     push = (force - constants[8] * speed + moment * (spin * spin) * sin) / mass
-    turn = (gravity * sin - cos * push - constants[9] / moment * spin) / (length * (4.0 / 3.0 - pole * (cos * cos) / mass))
+    turn = (gravity * sin - cos * push - constants[9] / moment * spin) / (
+        length * (4.0 / 3.0 - pole * (cos * cos) / mass)
+    )
     acceleration = push - moment * turn * cos / mass
     return x + step * speed, speed + step * acceleration, angle + step * spin, spin + step * turn
 
@@ -122,13 +147,23 @@ def force_of(constants: Any, action: float) -> float:
 def advance_one(constants: Floats, state: Floats, action: float, gust: float) -> bool:
     """Step one state in place. Returns whether the episode has failed."""
     sin, cos, force = math.sin(state[2]), math.cos(state[2]), force_of(constants, action) + gust
-    state[0], state[1], state[2], state[3] = _physics(constants, state[0], state[1], state[2], state[3], sin, cos, force)
+    state[0], state[1], state[2], state[3] = _physics(
+        constants, state[0], state[1], state[2], state[3], sin, cos, force
+    )
     return _failed(constants, state[0], state[2])
 
 
 @kernel
 def advance_many(
-    low: int, high: int, constants: Floats, states: Floats, actions: Array, gusts: Floats, after: Floats, rewards: Floats, failed: Bools
+    low: int,
+    high: int,
+    constants: Floats,
+    states: Floats,
+    actions: Array,
+    gusts: Floats,
+    after: Floats,
+    rewards: Floats,
+    failed: Bools,
 ) -> bool:
     """Step rows `low` to `high`. Returns False if an action is not valid."""
     # Each coordinate gets a row of a small block, so that the arithmetic runs on vector registers.
@@ -139,7 +174,12 @@ def advance_many(
     for first in range(low, high, 256):
         start, count, wide = np.uint64(first), np.uint64(min(256, high - first)), False
         for i in range(count):
-            x[i], speed[i], angle[i], spin[i] = states[start + i, 0], states[start + i, 1], states[start + i, 2], states[start + i, 3]
+            x[i], speed[i], angle[i], spin[i] = (
+                states[start + i, 0],
+                states[start + i, 1],
+                states[start + i, 2],
+                states[start + i, 3],
+            )
         for i in range(count):
             action = float(actions[start + i])
             valid &= (action == action) if held[10] else (action == 0) | (action == 1)
@@ -152,9 +192,16 @@ def advance_many(
         for i in range(count if len(gusts) else np.uint64(0)):
             force[i] += gusts[start + i]
         for i in range(count):
-            x[i], speed[i], angle[i], spin[i] = _physics(held, x[i], speed[i], angle[i], spin[i], sin[i], cos[i], force[i])
+            x[i], speed[i], angle[i], spin[i] = _physics(
+                held, x[i], speed[i], angle[i], spin[i], sin[i], cos[i], force[i]
+            )
         for i in range(count):
-            after[start + i, 0], after[start + i, 1], after[start + i, 2], after[start + i, 3] = x[i], speed[i], angle[i], spin[i]
+            after[start + i, 0], after[start + i, 1], after[start + i, 2], after[start + i, 3] = (
+                x[i],
+                speed[i],
+                angle[i],
+                spin[i],
+            )
         for i in range(count):
             rewards[start + i], failed[start + i] = 1.0, _failed(held, x[i], angle[i])
     return valid

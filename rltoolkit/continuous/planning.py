@@ -12,12 +12,14 @@ import numpy as np
 from rltoolkit.arrays import Array, Floats, last
 from rltoolkit.compiled import one_blas_thread
 from rltoolkit.continuous import rollouts
+from rltoolkit.continuous.discretization import Lattice, tabulate
 from rltoolkit.continuous.features import Radial, basis_for
 from rltoolkit.continuous.fitted import Watch, iterate, spread
 from rltoolkit.continuous.lookahead import Lookahead
 from rltoolkit.continuous.rollouts import Trial
 from rltoolkit.continuous.simulator import Policy, Simulator, action_grid, successors, wrapped
 from rltoolkit.errors import DivergenceError
+from rltoolkit.finite.solvers import solve
 
 _EPISODES = 24
 # Multiples of each action's effect, from almost none to double.
@@ -47,8 +49,14 @@ class Setting:
 
 
 def plans(
-    model: Simulator, discount: float, seed: int, *, arena: Simulator | None = None,
-    seen: Floats | None = None, action_levels: int | None = None, thorough: bool = True,
+    model: Simulator,
+    discount: float,
+    seed: int,
+    *,
+    arena: Simulator | None = None,
+    seen: Floats | None = None,
+    action_levels: int | None = None,
+    thorough: bool = True,
 ) -> Iterator[Plan]:
     """Better and better plans. `seen` are states typical of the task; by default, those of random play.
 
@@ -71,21 +79,34 @@ def plans(
         if trial.unbeatable and random.survival_pays:
             return
     if best is None:
-        raise DivergenceError("Fitted value iteration diverged with every set of features tried. Try the discretized agent.")
+        raise DivergenceError(
+            "Fitted value iteration diverged with every set of features tried. Try the discretized agent."
+        )
 
 
-def _candidates(setting: Setting, random: Trial, discount: float, thorough: bool) -> Iterator[tuple[str, Callable[[], Lookahead]]]:
+def _candidates(
+    setting: Setting, random: Trial, discount: float, thorough: bool
+) -> Iterator[tuple[str, Callable[[], Lookahead]]]:
     size, hasty = setting.model.dimension, 1 - min(5 * (1 - discount), 1 - discount / 2)
     if random.survival_pays:
         home = rollouts.home(setting.model)
         for reach, effort in ((0.2, 10.0), (0.07, 1.0), (0.2, 1.0)):
-            yield "quadratic features, keeping near the start", partial(_steadying, setting, home, reach, effort)
+            yield (
+                "quadratic features, keeping near the start",
+                partial(_steadying, setting, home, reach, effort),
+            )
     yield "quadratic features", partial(_plain, setting, "quadratic", 2000, discount)
     yield "quadratic features, short horizon", partial(_plain, setting, "quadratic", 2000, hasty)
     if not random.survival_pays and size <= 10:
-        yield "quadratic features, making for the best state", lambda: _steadying(setting, _best_state(setting), 0.2, 1.0)
-    if thorough and size <= 6:
-        bumps = Radial(min(40 * size * size, 300))
+        yield (
+            "quadratic features, making for the best state",
+            lambda: _steadying(setting, _best_state(setting), 0.2, 1.0),
+        )
+    if size <= 3:
+        for rate in (discount, 1 - (1 - discount) / 10):
+            yield "interpolated features", partial(_interpolated, setting, rate)
+    elif thorough and size <= 6:
+        bumps = Radial(300)
         yield "radial features", partial(_plain, setting, bumps, 16 * bumps.count, discount)
         yield "radial features, short horizon", partial(_plain, setting, bumps, 16 * bumps.count, hasty)
 
@@ -99,8 +120,27 @@ def _plain(setting: Setting, features: object, count: int, discount: float) -> L
     rng, size = np.random.default_rng(setting.seed), setting.model.dimension
     states = _sample(setting, max(count, 2 * size * size), rng)
     outcomes = successors(setting.model, states, setting.actions, None, rng)
-    value = last(iterate(states, outcomes, basis_for(features, states, setting.model.angles), Watch(outcomes[1], discount, 3e-4, 500)))
+    value = last(
+        iterate(
+            states,
+            outcomes,
+            basis_for(features, states, setting.model.angles),
+            Watch(outcomes[1], discount, 3e-4, 500),
+        )
+    )
     return Lookahead(setting.model, value, setting.actions, discount, _samples(setting))
+
+
+def _interpolated(setting: Setting, discount: float) -> Lookahead:
+    """With a feature for each point of a grid, the fit is exact and the iteration is a finite model's."""
+    simulator, rng = setting.model, np.random.default_rng(setting.seed)
+    points = min(int((60_000 / len(setting.actions)) ** (1 / simulator.dimension)), 500) | 1
+    lattice = Lattice.uniform(
+        *rollouts.box(simulator, setting.seen), [points] * simulator.dimension, True, simulator.angles
+    )
+    mdp = tabulate(simulator, lattice, setting.actions, min(discount, 0.9999), None, rng)
+    values = solve(mdp, tolerance=1e-4 * float(np.abs(mdp.rewards).max() or 1)).values
+    return Lookahead(simulator, mdp.grid.interpolate(values), setting.actions, mdp.discount, mdp.grid.samples)
 
 
 def _best_state(setting: Setting) -> Floats:

@@ -55,7 +55,9 @@ class LearnedStep:
 
     def __call__(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         if self.reward is None:
-            raise InputError("This simulator has no reward. Give it one: simulator.with_task(target=...) or with_task(reward=...).")
+            raise InputError(
+                "This simulator has no reward. Give it one: simulator.with_task(target=...) or with_task(reward=...)."
+            )
         after = self.dynamics(states, actions)
         if self.noisy:
             after = after + rng.standard_normal(after.shape) @ self._root
@@ -114,7 +116,16 @@ class LearnedSimulator(Simulator):
         return cls._assemble(data, dynamics, unknowns, reward, terminated, seed)
 
     @classmethod
-    def _assemble(cls, data: Transitions, dynamics: Dynamics, unknowns: int, reward: Any, terminated: Any, seed: int, **extra: Any) -> Self:
+    def _assemble(
+        cls,
+        data: Transitions,
+        dynamics: Dynamics,
+        unknowns: int,
+        reward: Any,
+        terminated: Any,
+        seed: int,
+        **extra: Any,
+    ) -> Self:
         for problem in problems(data):
             warnings.warn(problem, DataWarning, stacklevel=3)
         errors = wrapped(data.next_states - dynamics(data.states, data.actions), data.angles)
@@ -162,7 +173,11 @@ class LearnedSimulator(Simulator):
             reward = rules.NearTarget(np.where(free, 0, goal), np.where(free, np.inf, (high - low) / 2), self.angles)
             room = (high - low) / 4
             low, high = np.fmin(low, goal - room), np.fmax(high, goal + room)
-        step = replace(self.step, reward=_rule("reward", reward) or self.step.reward, ends=_rule("terminated", terminated) or self.step.ends)
+        step = replace(
+            self.step,
+            reward=_rule("reward", reward) or self.step.reward,
+            ends=_rule("terminated", terminated) or self.step.ends,
+        )
         return replace(self, step=step, bounds=(low, high))
 
     def target_state(self, target: Any) -> Floats:

@@ -40,7 +40,10 @@ class FitReport:
         """A table of text, header first."""
         header = ["state", "1 step", "no change", f"{self.horizon} steps", "no change"]
         columns = self.one_step, self.one_step_baseline, self.multi_step, self.multi_step_baseline
-        return [header, *([name, *(f"{column[axis]:.3g}" for column in columns)] for axis, name in enumerate(self.names))]
+        return [
+            header,
+            *([name, *(f"{column[axis]:.3g}" for column in columns)] for axis, name in enumerate(self.names)),
+        ]
 
     @property
     def title(self) -> str:
@@ -53,7 +56,11 @@ class FitReport:
 
 
 def fit_report(
-    transitions: Transitions, fit: Callable[[Transitions], LearnedSimulator] = LinearSimulator.fit, *, folds: int = 5, horizon: int = 10
+    transitions: Transitions,
+    fit: Callable[[Transitions], LearnedSimulator] = LinearSimulator.fit,
+    *,
+    folds: int = 5,
+    horizon: int = 10,
 ) -> FitReport:
     """Cross-validate `fit`. Folds are whole episodes if there are enough of them, and else unbroken stretches."""
     data, folds = check_transitions(transitions), checks.whole("folds", folds, 2)
@@ -73,7 +80,12 @@ def fit_report(
         return np.asarray(np.sqrt(np.square(wrapped(guess - truth, data.angles)).mean(axis=0)))
 
     after, later = data.next_states, data.next_states[whole + horizon - 1]
-    errors = error(predicted, after), error(data.states, after), error(far, later), error(data.states[whole], later)
+    errors = (
+        error(predicted, after),
+        error(data.states, after),
+        error(far, later),
+        error(data.states[whole], later),
+    )
     notes = identifiability.problems(data)
     if poor := [name for name, mine, idle in zip(data.names, errors[2], errors[3], strict=True) if mine > 1.05 * idle]:
         notes.append(f"Over {horizon} steps the model predicts {', '.join(poor)} worse than 'nothing changes'.")

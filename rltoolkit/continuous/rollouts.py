@@ -46,7 +46,11 @@ def run(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> Trial
     """Episodes side by side. One seed gives every policy the same first states."""
     rng, steps = np.random.default_rng(seed), min(simulator.max_steps or _DEFAULT_STEPS, _MOST_STEPS)
     states = simulator.starts(episodes, rng)
-    rewards, lengths, ended = np.zeros((steps, episodes)), np.full(episodes, steps), np.zeros(episodes, np.bool_)
+    rewards, lengths, ended = (
+        np.zeros((steps, episodes)),
+        np.full(episodes, steps),
+        np.zeros(episodes, np.bool_),
+    )
     live, visited = np.arange(episodes), [states]
     for step in range(steps):
         states, rewards[step, live], over = simulator(states, policy(states), rng)
@@ -123,7 +127,8 @@ class Tally:
     def __init__(self, simulator: Simulator) -> None:
         self.steps, self._step = 0, simulator.step
         fields = {field.name: getattr(simulator, field.name) for field in dataclasses.fields(Simulator)}
-        self.simulator = Simulator(**fields | {"step": self._counted})
+        fields["step"] = self._counted
+        self.simulator = Simulator(**fields)
 
     def _counted(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         self.steps += len(states)

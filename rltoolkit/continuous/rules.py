@@ -9,7 +9,7 @@ import numpy as np
 from rltoolkit.arrays import Array, Bools, Floats
 from rltoolkit.compiled import kernel
 from rltoolkit.continuous.approximation import Approximator, Weights, fitter
-from rltoolkit.continuous.features import Radial, basis_for, seeded_clone
+from rltoolkit.continuous.features import Hinges, basis_for, seeded_clone
 from rltoolkit.continuous.simulator import Ending, Reward, wrapped
 from rltoolkit.continuous.transitions import Transitions, action_inputs
 
@@ -105,7 +105,10 @@ def _limits(alive: Floats, ends: Floats) -> Outside | None:
 def learn_reward(data: Transitions, ends: Ending, regressor: Any = None, seed: int = 0) -> Reward:
     """Regress the reward on state and action. By default: on whichever features best predict held-out steps."""
     usual = ~data.terminated | data.terminated.all()
-    inputs, rewards = np.column_stack([data.states, action_inputs(data.actions, data.action_space)]), data.rewards
+    inputs, rewards = (
+        np.column_stack([data.states, action_inputs(data.actions, data.action_space)]),
+        data.rewards,
+    )
     model: Approximator | float = float(rewards[usual][0])
     if np.ptp(rewards[usual]) > 0 and regressor is not None:
         basis = basis_for(None, inputs, data.angles)
@@ -118,7 +121,9 @@ def learn_reward(data: Transitions, ends: Ending, regressor: Any = None, seed: i
 
 def _best_fit(inputs: Floats, rewards: Floats, angles: Sequence[int]) -> Approximator:
     held_out, errors = np.arange(len(rewards)) % 4 == 1, {}
-    kinds = ["linear", "quadratic", Radial(min(1 + len(rewards) // 8, 100))][: 1 + 2 * (inputs.shape[1] < 60)]
+    kinds = ["linear", "quadratic", Hinges(min(1 + len(rewards) // (12 * inputs.shape[1]), 32))][
+        : 1 + 2 * (inputs.shape[1] < 60)
+    ]
     for kind in kinds:
         basis = basis_for(kind, inputs, angles)
         features = basis(inputs)

@@ -76,7 +76,8 @@ class Simulator:
         states = checks.floats("The simulator's start", self.start(count, rng))
         if states.ndim != 2 or len(states) != count or not states.size or not np.isfinite(states).all():
             raise InputError(
-                f"The simulator's start({count}, rng) must give finite numbers of shape ({count}, d), not {states.shape}."
+                f"The simulator's start({count}, rng) must give finite numbers of shape ({count}, d), not "
+                f"{states.shape}."
             )
         return states
 
@@ -86,7 +87,8 @@ class Simulator:
             actions = actions[:, None]
         if states.ndim != 2 or states.shape[1] != self.dimension or actions.shape[:1] != states.shape[:1]:
             raise InputError(
-                f"A step takes (n, {self.dimension}) states and n actions, not shapes {states.shape} and {actions.shape}."
+                f"A step takes (n, {self.dimension}) states and n actions, not shapes {states.shape} and "
+                f"{actions.shape}."
             )
         # Copies, because users' functions often update their arguments in place.
         result = self.step(states.copy(), actions.copy(), rng or np.random.default_rng())
@@ -188,7 +190,9 @@ def successors(
         # A simulator may draw from a generator of its own, so a few steps are repeated in any case.
         some = slice(None, None, 1 + len(tried) // (64 if rng.bit_generator.state == before else 4096))
         again = simulator(tried[some], taken[some], rng)
-        same = all(np.allclose(old[some], new, rtol=1e-10, atol=1e-14) for old, new in zip(draws[0], again, strict=True))
+        same = all(
+            np.allclose(old[some], new, rtol=1e-10, atol=1e-14) for old, new in zip(draws[0], again, strict=True)
+        )
         samples = 1 if same else 8
     draws += [simulator(tried, taken, rng) for _ in range(checks.whole("samples", samples) - 1)]
     after, rewards, ended = (np.stack(part) for part in zip(*draws, strict=True))
@@ -198,5 +202,7 @@ def successors(
 
 def check_simulator(simulator: object) -> Simulator:
     if not isinstance(simulator, Simulator):
-        raise InputError(f"Expected a Simulator, not {type(simulator).__name__}. For an environment, use rl.to_simulator(env).")
+        raise InputError(
+            f"Expected a Simulator, not {type(simulator).__name__}. For an environment, use rl.to_simulator(env)."
+        )
     return simulator

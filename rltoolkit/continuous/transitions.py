@@ -50,7 +50,9 @@ class Transitions:
         if not states.size:
             raise InputError("There are no transitions.")
         actions = np.asarray(self.actions)
-        discrete = isinstance(space, spaces.Discrete) or (space is None and actions.ndim == 1 and actions.dtype.kind in "iub")
+        discrete = isinstance(space, spaces.Discrete) or (
+            space is None and actions.ndim == 1 and actions.dtype.kind in "iub"
+        )
         actions = _table("actions", actions)
         if discrete:
             actions = actions[:, 0].astype(np.int64)
@@ -59,14 +61,23 @@ class Transitions:
             "actions": actions,
             "rewards": None if self.rewards is None else _table("rewards", self.rewards).ravel(),
             "next_states": after,
-            **{name: np.zeros(count, np.bool_) if (flags := getattr(self, name)) is None else np.array(flags, np.bool_).ravel() for name in _COLUMNS[4:]},
+            **{
+                name: np.zeros(count, np.bool_)
+                if (flags := getattr(self, name)) is None
+                else np.array(flags, np.bool_).ravel()
+                for name in _COLUMNS[4:]
+            },
         }
         for name, column in columns.items():
             if column is not None and (len(column) != count or (name == "next_states" and after.shape != states.shape)):
                 raise InputError(f"{name} has shape {column.shape}, which does not match states, {states.shape}.")
         if space is None:
             low, high = actions.min(axis=0), actions.max(axis=0)
-            space = spaces.Discrete(int(high) + 1 - min(int(low), 0), start=min(int(low), 0)) if discrete else spaces.Box(low, high, dtype=np.float64)
+            space = (
+                spaces.Discrete(int(high) + 1 - min(int(low), 0), start=min(int(low), 0))
+                if discrete
+                else spaces.Box(low, high, dtype=np.float64)
+            )
         elif discrete and not space.start <= actions.min() <= actions.max() < space.start + space.n:
             raise InputError(f"The actions run from {actions.min()} to {actions.max()}, outside {space}.")
         self.__dict__.update(
@@ -77,20 +88,39 @@ class Transitions:
         )
 
     @classmethod
-    def from_episodes(cls, states: Sequence[Any], actions: Sequence[Any], rewards: Sequence[Any] | None = None, **options: Any) -> Self:
+    def from_episodes(
+        cls,
+        states: Sequence[Any],
+        actions: Sequence[Any],
+        rewards: Sequence[Any] | None = None,
+        **options: Any,
+    ) -> Self:
         """From an array of T + 1 states for each episode, and its T actions (a last, unused one is dropped)."""
         lengths = [len(episode) - 1 for episode in states]
 
         def joined(name: str, episodes: Sequence[Any]) -> Array:
-            if len(episodes) != len(lengths) or any(len(e) - n not in (0, 1) for e, n in zip(episodes, lengths, strict=True)):
+            if len(episodes) != len(lengths) or any(
+                len(e) - n not in (0, 1) for e, n in zip(episodes, lengths, strict=True)
+            ):
                 raise InputError(f"Each episode needs one of its {name} for each step: {lengths[:10]} of them.")
             return np.concatenate([np.asarray(e)[:n] for e, n in zip(episodes, lengths, strict=True) if n > 0])
 
         if max(lengths, default=0) < 1:
             raise InputError("There are no transitions: an episode needs at least two states.")
         lasts = np.isin(np.arange(1, sum(lengths) + 1), np.cumsum(lengths))
-        paid, after = None if rewards is None else joined("rewards", rewards), [episode[1:] for episode in states]
-        return cls(joined("states", states), joined("actions", actions), paid, joined("states", after), None, lasts, **options)
+        paid, after = (
+            None if rewards is None else joined("rewards", rewards),
+            [episode[1:] for episode in states],
+        )
+        return cls(
+            joined("states", states),
+            joined("actions", actions),
+            paid,
+            joined("states", after),
+            None,
+            lasts,
+            **options,
+        )
 
     def __len__(self) -> int:
         return len(self.states)
@@ -98,7 +128,9 @@ class Transitions:
     def __getitem__(self, rows: Any) -> Self:
         """Some of the steps. Where the next one is left out, a step counts as truncated."""
         picked = np.atleast_1d(np.arange(len(self))[rows])
-        columns = {name: None if (column := getattr(self, name)) is None else column[picked] for name in _COLUMNS}
+        columns: dict[str, Any] = {
+            name: None if (column := getattr(self, name)) is None else column[picked] for name in _COLUMNS
+        }
         columns["truncated"] = self.truncated[picked] | np.append(np.diff(picked) != 1, False)[: len(picked)]
         return replace(self, **columns)
 
@@ -127,7 +159,9 @@ def _table(name: str, given: Any) -> Floats:
 
 def check_transitions(data: object) -> Transitions:
     if not isinstance(data, Transitions):
-        raise InputError(f"Expected Transitions, not {type(data).__name__}. Use rl.collect, rl.read_log or rl.Transitions.")
+        raise InputError(
+            f"Expected Transitions, not {type(data).__name__}. Use rl.collect, rl.read_log or rl.Transitions."
+        )
     return data
 
 

@@ -12,7 +12,9 @@ from rltoolkit.drawing.style import Colour, text
 from rltoolkit.drawing.window import surface_of
 
 
-def trace(surface: pygame.Surface, rect: pygame.Rect, xs: Any, ys: Any, limits: Sequence[float], colour: Colour) -> Floats:
+def trace(
+    surface: pygame.Surface, rect: pygame.Rect, xs: Any, ys: Any, limits: Sequence[float], colour: Colour
+) -> Floats:
     """A line through the points, with `limits` = (left, right, bottom, top) filling `rect`. Returns their pixels."""
     left, right, bottom, top = limits
     across = rect.left + (np.asarray(xs, float) - left) / ((right - left) or 1) * (rect.width - 1)
@@ -24,7 +26,15 @@ def trace(surface: pygame.Surface, rect: pygame.Rect, xs: Any, ys: Any, limits: 
     return points
 
 
-def curve(surface: pygame.Surface, rect: pygame.Rect, title: str, x_name: str, points: Floats, unit: float, log: bool = False) -> None:
+def curve(
+    surface: pygame.Surface,
+    rect: pygame.Rect,
+    title: str,
+    x_name: str,
+    points: Floats,
+    unit: float,
+    log: bool = False,
+) -> None:
     """(n, 2) points under a title. Many noisy ones are shown by their running mean."""
     text(surface, title, 13 * unit, style.MUTED, width=rect.width, topleft=rect.topleft)
     plot = pygame.Rect(rect.x + 44 * unit, rect.y + 26 * unit, rect.width - 48 * unit, rect.height - 46 * unit)
@@ -51,7 +61,10 @@ def curve(surface: pygame.Surface, rect: pygame.Rect, title: str, x_name: str, p
 def legend(surface: pygame.Surface, rect: pygame.Rect, low: float, high: float, unit: float) -> None:
     """The colours of `style.heat`, between their two ends."""
     bar = pygame.Rect(rect.x + 56 * unit, rect.centery - 5 * unit, max(rect.width - 112 * unit, 1), 10 * unit)
-    surface.blit(pygame.transform.scale(surface_of(style.heat(np.linspace(low, high, 128)[None], low, high)), bar.size), bar)
+    surface.blit(
+        pygame.transform.scale(surface_of(style.heat(np.linspace(low, high, 128)[None], low, high)), bar.size),
+        bar,
+    )
     pygame.draw.rect(surface, style.RULE, bar, 1)
     text(surface, style.short(low), 12 * unit, style.MUTED, midright=(bar.left - 6, bar.centery))
     text(surface, style.short(high), 12 * unit, style.MUTED, midleft=(bar.right + 6, bar.centery))

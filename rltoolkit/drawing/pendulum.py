@@ -29,7 +29,12 @@ class Scene:
     def of(cls, physics: Pendulum, size: tuple[int, int]) -> Self:
         width, height = size
         scale, tall = 0.42 * width / physics.x_limit, min(0.54 * height, 0.4 * width)
-        return cls(width / 2, 0.86 * height, scale, min(max(2 * physics.half_length * scale, 0.85 * tall), 1.05 * tall))
+        return cls(
+            width / 2,
+            0.86 * height,
+            scale,
+            min(max(2 * physics.half_length * scale, 0.85 * tall), 1.05 * tall),
+        )
 
     def pivot(self, x: float) -> Point:
         return self.middle + min(max(x * self.scale, -1e4), 1e4), self.ground - 0.25 * self.pole
@@ -53,12 +58,20 @@ def draw(surface: pygame.Surface, physics: Pendulum, state: Floats, force: float
     failed = abs(x) > physics.x_limit or abs(angle) > physics.angle_limit
     _draw_cart(surface, scene, pivot, angle, style.WALL, style.RED if failed else style.AMBER)
     if force:
-        sign, y = math.copysign(1, force), pivot[1] + 0.08 * scene.pole
-        tip = pivot[0] - sign * 0.29 * scene.pole
-        shapes.arrow(surface, style.BLUE, (tip - 0.3 * scene.pole * force / physics.force, y), (tip, y), scene.pole / 36)
+        direction, y = math.copysign(1, force), pivot[1] + 0.08 * scene.pole
+        tip = pivot[0] - direction * 0.29 * scene.pole
+        shapes.arrow(
+            surface,
+            style.BLUE,
+            (tip - 0.3 * scene.pole * force / physics.force, y),
+            (tip, y),
+            scene.pole / 36,
+        )
 
 
-def _draw_cart(surface: pygame.Surface, scene: Scene, pivot: Point, angle: float, body: style.Colour, pole: style.Colour) -> None:
+def _draw_cart(
+    surface: pygame.Surface, scene: Scene, pivot: Point, angle: float, body: style.Colour, pole: style.Colour
+) -> None:
     cart, tip = _cart(round(scene.pole), body), scene.along(pivot, angle)
     surface.blit(cart, (round(pivot[0] - cart.get_width() / 2), round(pivot[1])))
     shapes.line(surface, pole, pivot, tip, scene.pole / 20)
@@ -88,7 +101,16 @@ def _background(physics: Pendulum, size: tuple[int, int], depth: int) -> pygame.
     surface.fill(style.WALL, (0, scene.ground, size[0], 2))
     for share in (-1, -0.5, 0, 0.5, 1):
         x, limit = scene.pivot(share * physics.x_limit)[0], abs(share) == 1
-        surface.fill(style.RED if limit else style.MUTED, (x - limit, scene.ground - 0.3 * scene.pole * limit, 1 + 2 * limit, 0.3 * scene.pole * limit + 8))
+        surface.fill(
+            style.RED if limit else style.MUTED,
+            (x - limit, scene.ground - 0.3 * scene.pole * limit, 1 + 2 * limit, 0.3 * scene.pole * limit + 8),
+        )
         label = f"{share * physics.x_limit:g} m".replace("-", "−")
-        text(surface, label, max(scene.pole / 13, 10), style.RED if limit else style.MUTED, midtop=(x, scene.ground + 11))
+        text(
+            surface,
+            label,
+            max(scene.pole / 13, 10),
+            style.RED if limit else style.MUTED,
+            midtop=(x, scene.ground + 11),
+        )
     return surface

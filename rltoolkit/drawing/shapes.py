@@ -33,7 +33,13 @@ def _rounded(width: int, height: int, radius: int, fill: Colour, border: Colour 
     return sprite(width, height, paint, border or fill)
 
 
-def box(surface: pygame.Surface, rect: pygame.Rect, fill: Colour = style.WHITE, border: Colour | None = style.RULE, radius: float = 8) -> None:
+def box(
+    surface: pygame.Surface,
+    rect: pygame.Rect,
+    fill: Colour = style.WHITE,
+    border: Colour | None = style.RULE,
+    radius: float = 8,
+) -> None:
     """A rounded rectangle. Only its corners need smoothing, so they come from a small picture."""
     radius = max(min(round(radius), rect.width // 2, rect.height // 2), 1)
     tile = _rounded(2 * radius, 2 * radius, radius, fill, border)
@@ -50,7 +56,11 @@ def box(surface: pygame.Surface, rect: pygame.Rect, fill: Colour = style.WHITE, 
 def polygon(surface: pygame.Surface, colour: Colour, points: Sequence[Point]) -> None:
     # The fill rounds its corners down to whole pixels; drawn a little small, it stays inside the smooth outline.
     x, y = (sum(axis) / len(points) for axis in zip(*points, strict=True))
-    pygame.draw.polygon(surface, colour, [(round(a - math.copysign(0.49, a - x)), round(b - math.copysign(0.49, b - y))) for a, b in points])
+    pygame.draw.polygon(
+        surface,
+        colour,
+        [(round(a - math.copysign(0.49, a - x)), round(b - math.copysign(0.49, b - y))) for a, b in points],
+    )
     pygame.draw.aalines(surface, colour, True, points)
 
 

@@ -28,7 +28,9 @@ SERIES = (BLUE, RED, GREEN, PINK, AMBER, SKY)
 
 # From the worst through neutral to the best.
 HEAT = ((190, 80, 10), (240, 172, 110), (250, 249, 246), (140, 196, 230), (16, 104, 170))
-_RAMP = np.column_stack([np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in zip(*HEAT, strict=True)]).astype(np.uint8)
+_RAMP = np.column_stack(
+    [np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in zip(*HEAT, strict=True)]
+).astype(np.uint8)
 
 
 def value_range(values: Floats) -> tuple[float, float]:
@@ -41,7 +43,11 @@ def heat(values: Any, low: float, high: float) -> Array:
     if low < 0 < high:
         shares = 0.5 + np.where(np.less(values, 0), -0.5 / low, 0.5 / high) * values
     else:
-        shares = 0.5 + 0.5 * (np.asarray(values) - low) / (high - low) if high > low else np.where(np.isfinite(values), 0.5, 0.0)
+        shares = (
+            0.5 + 0.5 * (np.asarray(values) - low) / (high - low)
+            if high > low
+            else np.where(np.isfinite(values), 0.5, 0.0)
+        )
     return np.asarray(_RAMP[(np.nan_to_num(shares).clip(0, 1) * 255).astype(np.uint8)])
 
 
@@ -58,7 +64,17 @@ def mix(one: Colour, other: Colour, share: float) -> Colour:
 def short(value: float) -> str:
     """A number in about five characters."""
     size = abs(value)
-    text = "∞" if size == np.inf else f"{size:.2f}" if size < 9.995 else f"{size:.1f}" if size < 99.95 else f"{size:.0f}" if size < 1e6 else f"{size:.1e}"
+    text = (
+        "∞"
+        if size == np.inf
+        else f"{size:.2f}"
+        if size < 9.995
+        else f"{size:.1f}"
+        if size < 99.95
+        else f"{size:.0f}"
+        if size < 1e6
+        else f"{size:.1e}"
+    )
     return "−" + text if value < 0 and text != "0.00" else text
 
 
@@ -82,7 +98,13 @@ def _rendered(words: str, size: int, colour: Colour, bold: bool, width: int | No
 
 
 def text(
-    surface: pygame.Surface, words: str, size: float, colour: Colour = INK, bold: bool = False, width: float | None = None, **anchor: Any
+    surface: pygame.Surface,
+    words: str,
+    size: float,
+    colour: Colour = INK,
+    bold: bool = False,
+    width: float | None = None,
+    **anchor: Any,
 ) -> pygame.Rect:
     """Write a line at an anchor such as `center=(x, y)`, shortened to `width` if need be."""
     picture = _rendered(words, max(round(size), 6), colour, bold, None if width is None else int(width))

@@ -57,7 +57,9 @@ class Window:
 
     def close_if_asked(self) -> None:
         """For a window with no event loop of its own: honour its close button."""
-        if self._window is not None and any(event.window is self._window for event in pygame.event.get(pygame.WINDOWCLOSE)):
+        if self._window is not None and any(
+            event.window is self._window for event in pygame.event.get(pygame.WINDOWCLOSE)
+        ):
             self.close()
 
     def close(self) -> None:

@@ -40,7 +40,10 @@ def reachable(mdp: MDP) -> Bools:
 class _Trial:
     def __init__(self, env: Env, mdp: MDP) -> None:
         self.env, self.mdp, self.rng = env, mdp, np.random.default_rng(0)
-        self.indexer, self.first_action = Indexer(env.observation_space), int(getattr(env.action_space, "start", 0))
+        self.indexer, self.first_action = (
+            Indexer(env.observation_space),
+            int(getattr(env.action_space, "start", 0)),
+        )
         self.seen: Seen = _unseen()
 
     def step(self, state: int, action: int, seen: Seen) -> int | None:
@@ -74,7 +77,9 @@ class _Trial:
         if _judge(mdp, check):
             return
         rows = np.flatnonzero((mdp.available & reachable(mdp)[:, None]).ravel())
-        _, kinds, counts = np.unique(mdp.rewards.ravel()[rows] + 1j * mdp.ending.ravel()[rows], return_inverse=True, return_counts=True)
+        _, kinds, counts = np.unique(
+            mdp.rewards.ravel()[rows] + 1j * mdp.ending.ravel()[rows], return_inverse=True, return_counts=True
+        )
         rows = rows[np.lexsort((self.rng.random(len(rows)), counts[kinds]))]
         self._try(names[0], np.append(np.resize(rows, _STEPS), np.tile(rows[:50], 20)), self.seen)
 
@@ -111,7 +116,13 @@ def _judge(mdp: MDP, seen: Seen) -> str | None:
         misfits[row] = _misfit(table, results)
     worst = min(misfits, key=lambda row: chdtrc(max(misfits[row][1], 1), misfits[row][0]))
     total, freedom = np.sum(list(misfits.values()), axis=0)
-    if min(chdtrc(max(freedom, 1), total), len(misfits) * chdtrc(max(misfits[worst][1], 1), misfits[worst][0])) < 1e-8:
+    if (
+        min(
+            chdtrc(max(freedom, 1), total),
+            len(misfits) * chdtrc(max(misfits[worst][1], 1), misfits[worst][0]),
+        )
+        < 1e-8
+    ):
         return f"{_place(mdp, worst)} led to its next states at other rates than the table gives"
     return None
 
@@ -119,7 +130,9 @@ def _judge(mdp: MDP, seen: Seen) -> str | None:
 def _reward_problem(paid: list[float], listed: list[tuple[float, float]], noisy: bool) -> str | None:
     """Where rewards are random, a table can only give their mean."""
     mean = sum(chance * reward for chance, reward in listed) / sum(chance for chance, _ in listed)
-    strange = [value for value in set(paid) if not any(abs(value - reward) <= 1e-6 * abs(reward) for _, reward in listed)]
+    strange = [
+        value for value in set(paid) if not any(abs(value - reward) <= 1e-6 * abs(reward) for _, reward in listed)
+    ]
     if strange and not noisy and len(set(paid)) <= len(listed):
         return f"paid {strange[0]:g}, where the table says {mean:g}"
     if strange and len(paid) >= 30 and abs(np.mean(paid) - mean) > 8 * np.std(paid) / len(paid) ** 0.5:
@@ -134,7 +147,9 @@ def _misfit(table: dict[Any, list[tuple[float, float]]], results: dict[Any, list
     order = np.argsort(expected)
     pooled = int(np.searchsorted(np.cumsum(expected[order]), 5))
     pooled = max(pooled, int((expected < 5).sum()) - 1) + 1
-    counts, expected = (np.append(column[order][:pooled].sum(), column[order][pooled:]) for column in (counts, expected))
+    counts, expected = (
+        np.append(column[order][:pooled].sum(), column[order][pooled:]) for column in (counts, expected)
+    )
     return float(((counts - expected) ** 2 / expected).sum()), len(counts) - 1
 
 

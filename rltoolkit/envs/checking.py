@@ -36,7 +36,8 @@ class Finding:
 
 def check(env: Any) -> list[Finding]:
     """Run Gymnasium's checker, and test seeding, the table or simulator, and what can be reached."""
-    env, findings = as_env(env), []
+    env = as_env(env)
+    findings: list[Finding] = []
     for test in (_interface, _seeding, _model):
         try:
             findings.extend(test(env))
@@ -62,7 +63,11 @@ def _interface(env: Env) -> Iterator[Finding]:
             failure = str(error) or "an assertion failed"
         else:
             failure = ""
-    yield Finding("problem", f"Gymnasium's checker: {failure}") if failure else Finding("ok", "Gymnasium's checker passes")
+    yield (
+        Finding("problem", f"Gymnasium's checker: {failure}")
+        if failure
+        else Finding("ok", "Gymnasium's checker passes")
+    )
     for warning in caught:
         if not _NOISE.search(words := re.sub(r"\x1b\[\d+m|WARN: ", "", str(warning.message))):
             yield Finding("note", f"Gymnasium's checker: {words}")
@@ -75,10 +80,13 @@ def _seeding(env: Env) -> Iterator[Finding]:
         yield Finding("problem", f"The observation {strays[0]!r} is outside {env.observation_space}")
     if not np.isfinite([step[1] for step in runs[0]]).all():
         yield Finding("problem", "A reward is NaN or infinite")
-    elif env_checker.data_equivalence(*runs, exact=True):
+    elif env_checker.data_equivalence(runs[0], runs[1], exact=True):
         yield Finding("ok", "One seed gives the same episodes")
     else:
-        yield Finding("problem", "One seed gives different episodes. Draw from self.np_random, and reset all state in reset()")
+        yield Finding(
+            "problem",
+            "One seed gives different episodes. Draw from self.np_random, and reset all state in reset()",
+        )
     if wrappers.time_limit(env) is None:
         yield Finding("note", f"There is no time limit, so episodes are cut at {wrappers.DEFAULT_LIMIT:,} steps")
 
@@ -87,7 +95,9 @@ def _replay(env: Env) -> tuple[Any, ...]:
     act, log, over = sampling.random_policy(env.action_space, 0), [], False
     observation = env.reset(seed=0)[0]
     for _ in range(1000):
-        observation, reward, terminated, truncated, _ = (env.reset()[0], 0, False, False, {}) if over else env.step(act(observation))
+        observation, reward, terminated, truncated, _ = (
+            (env.reset()[0], 0, False, False, {}) if over else env.step(act(observation))
+        )
         log.append((copy.deepcopy(observation), float(reward), over := bool(terminated or truncated)))
     return tuple(log)
 
@@ -96,13 +106,19 @@ def _model(env: Env) -> Iterator[Finding]:
     if conversion.has_table(env):
         mdp = conversion.to_mdp(env, check=False)
         problem = agreement.disagreement(env, mdp)
-        yield Finding("problem", f"The table disagrees with step: {problem}") if problem else Finding("ok", f"The table agrees with step: {mdp!r}")
+        yield (
+            Finding("problem", f"The table disagrees with step: {problem}")
+            if problem
+            else Finding("ok", f"The table agrees with step: {mdp!r}")
+        )
         yield from _structure(env, mdp)
     elif isinstance(env.observation_space, spaces.Box):
         try:
             settable.simulate(env)
         except InputError as error:
-            yield Finding("note" if "cannot be" in str(error) or "actions must" in str(error) else "problem", str(error))
+            yield Finding(
+                "note" if "cannot be" in str(error) or "actions must" in str(error) else "problem", str(error)
+            )
         else:
             yield Finding("ok", "Its state can be set, and simulated steps agree with real ones")
     else:
@@ -137,5 +153,10 @@ def _structure(env: Env, mdp: MDP) -> Iterator[Finding]:
 
 def _listed(env: Env, mdp: MDP, states: Bools) -> str:
     numbers, grid = np.flatnonzero(states).tolist(), getattr(env.unwrapped, "grid", None)
-    names = ["row {}, column {}".format(*divmod(n, grid.width)) if isinstance(env.unwrapped, GridWorld) and grid else mdp.describe(n) for n in numbers[:4]]
+    names = [
+        "row {}, column {}".format(*divmod(n, grid.width))
+        if isinstance(env.unwrapped, GridWorld) and grid
+        else mdp.describe(n)
+        for n in numbers[:4]
+    ]
     return "; ".join(names) + f" and {len(numbers) - 4:,} more" * (len(numbers) > 4)

@@ -21,7 +21,9 @@ from rltoolkit.errors import InputError
 from rltoolkit.finite.model import MDP
 
 
-def to_env(model: MDP | Simulator, *, max_steps: int | None = None, render_mode: str | None = None, draw: Any = None) -> Env:
+def to_env(
+    model: MDP | Simulator, *, max_steps: int | None = None, render_mode: str | None = None, draw: Any = None
+) -> Env:
     """A Gymnasium environment that samples a model. `draw(surface, state)` paints a state."""
     env = model_env(model, render_mode, draw)
     spec = gymnasium.spec(registry.MODEL)
@@ -80,7 +82,7 @@ def check_env(env: object) -> Env:
     return env
 
 
-def start_is_exact(env: Env, mdp: MDP) -> bool:
+def is_exact(env: Env, mdp: MDP) -> bool:
     """Whether the model's start came from the environment, or is a single state, and not from counting resets."""
     told = isinstance(env.unwrapped, FiniteEnv) or hasattr(env.unwrapped, "initial_state_distrib")
     return told or np.count_nonzero(mdp.start) == 1
@@ -94,7 +96,11 @@ def _table_of(env: Env) -> MDP:
     inner: Any = env.unwrapped
     if not has_table(env):
         continuous = isinstance(env.observation_space, spaces.Box)
-        remedy = "Use rl.discretize(rl.to_simulator(env)), or the discretized agent." if continuous else "Try learned-tabular or q-learning."
+        remedy = (
+            "Use rl.discretize(rl.to_simulator(env)), or the discretized agent."
+            if continuous
+            else "Try learned-tabular or q-learning."
+        )
         raise InputError(f"{wrappers.name_of(env)} has no table of transitions (`P`). {remedy}")
     if isinstance(inner, FiniteEnv):
         mdp = inner.mdp
@@ -102,8 +108,15 @@ def _table_of(env: Env) -> MDP:
         mdp = MDP.from_table(_numbered_table(env))
         mdp = mdp.replace(start=_start_of(env, mdp.n_states))
     if mdp.n_states != Indexer(env.observation_space).size or mdp.n_actions != getattr(env.action_space, "n", None):
-        raise InputError(f"The table of {wrappers.name_of(env)} is {mdp!r}, which does not fit {env.observation_space} and {env.action_space}.")
-    shapers = [layer for layer in wrappers.layers(wrappers.private_copy(env)) if isinstance(layer, gymnasium.RewardWrapper)] if wrappers.changes(env) else []
+        raise InputError(
+            f"The table of {wrappers.name_of(env)} is {mdp!r}, which does not fit {env.observation_space} and "
+            f"{env.action_space}."
+        )
+    shapers = (
+        [layer for layer in wrappers.layers(wrappers.private_copy(env)) if isinstance(layer, gymnasium.RewardWrapper)]
+        if wrappers.changes(env)
+        else []
+    )
     if not shapers:
         return mdp
     rewards, places = np.unique(mdp.sign * mdp.outcomes.rewards, return_inverse=True)
@@ -123,7 +136,9 @@ def _numbered_table(env: Env) -> Any:
     indexer, actions = Indexer(env.observation_space), next(iter(table.values()))
     numbered = {state: {action: [(1.0, state, 0.0, True)] for action in actions} for state in range(indexer.size)}
     for state, choices in table.items():
-        numbered[indexer.one(state)] = {a: [(p, indexer.one(s), r, end) for p, s, r, end in choices[a]] for a in choices}
+        numbered[indexer.one(state)] = {
+            a: [(p, indexer.one(s), r, end) for p, s, r, end in choices[a]] for a in choices
+        }
     return numbered
 
 

@@ -47,7 +47,9 @@ class FiniteEnv(NativeEnv):
         mdp, count = self.mdp, self.mdp.n_actions
         outcomes = mdp.outcomes._replace(rewards=mdp.sign * mdp.outcomes.rewards)
         return {
-            state: {action: outcomes.of(state * count + action) for action in range(count) if mdp.available[state, action]}
+            state: {
+                action: outcomes.of(state * count + action) for action in range(count) if mdp.available[state, action]
+            }
             for state in range(mdp.n_states)
         }
 

@@ -26,7 +26,10 @@ class GridWorld(FiniteEnv):
         self.grid = worlds.build(map, **options)
         super().__init__(self.grid.mdp, render_mode)
         side = min(96, 800 / self.grid.width, 600 / self.grid.height)
-        self.picture_size = (2 * max(round(side * self.grid.width / 2), 1), 2 * max(round(side * self.grid.height / 2), 1))
+        self.picture_size = (
+            2 * max(round(side * self.grid.width / 2), 1),
+            2 * max(round(side * self.grid.height / 2), 1),
+        )
 
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import grid

@@ -20,10 +20,15 @@ def digits(space: spaces.Space[Any]) -> list[tuple[int, int]] | None:
         return list(zip(space.start.tolist(), space.nvec.tolist(), strict=True))
     if isinstance(space, spaces.MultiBinary) and len(space.shape) == 1:
         return [(0, 2)] * space.shape[0]
-    if isinstance(space, spaces.Box) and len(space.shape) == 1 and np.issubdtype(space.dtype, np.integer) and space.is_bounded():
+    if (
+        isinstance(space, spaces.Box)
+        and len(space.shape) == 1
+        and np.issubdtype(space.dtype, np.integer)
+        and space.is_bounded()
+    ):
         return [(low, high - low + 1) for low, high in zip(space.low.tolist(), space.high.tolist(), strict=True)]
     if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
-        return [(int(part.start), int(part.n)) for part in space]  # type: ignore[attr-defined]
+        return [(int(part.start), int(part.n)) for part in space]
     return None
 
 
@@ -79,7 +84,7 @@ class Indexer:
         try:
             if array.dtype.kind == "f" and (array != np.floor(array)).any():
                 raise ValueError
-            return np.asarray(np.ravel_multi_index((array.astype(np.int64) - firsts).T, counts))  # type: ignore[arg-type]
+            return np.asarray(np.ravel_multi_index((array.astype(np.int64) - firsts).T, counts))
         except ValueError:
             raise InputError(f"Some of the observations are not in {self.space}.") from None
 
@@ -87,4 +92,10 @@ class Indexer:
         """The observation with this number."""
         firsts, counts = zip(*self._digits, strict=True)
         values = np.add(np.unravel_index(number, counts), firsts)
-        return int(values[0]) if self._scalar else tuple(values.tolist()) if isinstance(self.space, spaces.Tuple) else values
+        return (
+            int(values[0])
+            if self._scalar
+            else tuple(values.tolist())
+            if isinstance(self.space, spaces.Tuple)
+            else values
+        )

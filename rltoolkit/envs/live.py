@@ -35,7 +35,9 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     `on_step` sees every reset and step.
     """
 
-    def __init__(self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None) -> None:
+    def __init__(
+        self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None
+    ) -> None:
         super().__init__(env)
         self.cap, self.on_step, self._seed = cap, on_step, seed
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
@@ -72,7 +74,9 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise StepsSpent
         observation, reward, terminated, truncated, info = self.env.step(action)
         if not math.isfinite(reward := float(reward)):
-            raise InputError(f"{wrappers.name_of(self)} gave a reward of {reward} for action {action!r}, at step {self.steps + 1}.")
+            raise InputError(
+                f"{wrappers.name_of(self)} gave a reward of {reward} for action {action!r}, at step {self.steps + 1}."
+            )
         books.steps, self._age, self._return = books.steps + 1, self._age + 1, self._return + reward
         terminated, truncated = bool(terminated), bool(truncated) or self._age >= self.limit
         if terminated or truncated:

@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from rltoolkit import checks
 from rltoolkit.continuous.simulator import Simulator
@@ -35,13 +36,17 @@ BUILT_IN = {
 }
 
 
-def make(source: Any, /, *, render_mode: str | None = None, max_episode_steps: int | None = None, **options: Any) -> Env:
+def make(
+    source: Any, /, *, render_mode: str | None = None, max_episode_steps: int | None = None, **options: Any
+) -> Env:
     """An environment from a built-in name, a Gymnasium id, a file, an `MDP` or a `Simulator`.
 
     A file is a map (.txt, .csv, .tsv, .map), a world (.toml), a table of transitions (.csv), a plug-in (.py) or a
     saved simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
     """
     limit = None if max_episode_steps is None else checks.whole("max_episode_steps", max_episode_steps)
+    if isinstance(source, EnvSpec):
+        return _environment(gymnasium.make(source, max_episode_steps=limit, **options), render_mode, None)
     if not isinstance(source, str | os.PathLike):
         checks.among("option", options, [])
         return _environment(source, render_mode, limit)
@@ -86,7 +91,10 @@ def _environment(thing: Any, render_mode: str | None, limit: int | None, draw: A
         return to_env(thing, max_steps=limit, render_mode=render_mode, draw=draw)
     if not isinstance(thing, gymnasium.Env):
         hint = " Give a single environment, not a vector of them." * hasattr(thing, "num_envs")
-        raise InputError(f"Expected a name, a path, a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}.{hint}")
+        raise InputError(
+            "Expected a name, a path, a Gymnasium environment, an MDP or a Simulator, not "
+            f"{type(thing).__name__}.{hint}"
+        )
     if render_mode is not None and thing.render_mode != render_mode:
         checks.among("render_mode", [render_mode], thing.metadata.get("render_modes", []))
         thing.unwrapped.render_mode = render_mode
@@ -103,7 +111,10 @@ def _from_file(path: Path, render_mode: str | None, limit: int | None, options: 
         with plugins.blamed():
             thing, draw = module.make(**options), getattr(module, "draw", None)
         if not isinstance(thing, gymnasium.Env | MDP | Simulator):
-            raise InputError(f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}.")
+            raise InputError(
+                f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not "
+                f"{type(thing).__name__}."
+            )
         limit = limit or getattr(module, "MAX_STEPS", None)
     elif suffix == ".toml":
         thing = worlds.read_world(path, **options)
@@ -126,7 +137,9 @@ def _saved_simulator(path: Path, target: Any = None, trust: bool = False, **othe
     if not isinstance(simulator, LearnedSimulator):
         raise InputError(f"{path} holds an agent, not a simulator. Pass it with --agent, or to rl.load.")
     if target is None and simulator.step.reward is None:
-        raise InputError(f"{path} has no reward. Give it a target, such as --set target.{(simulator.names or 's')[0]}=0.")
+        raise InputError(
+            f"{path} has no reward. Give it a target, such as --set target.{(simulator.names or 's')[0]}=0."
+        )
     simulator = simulator if target is None else simulator.with_task(target=target)
     return replace(simulator, max_steps=simulator.max_steps or 200)
 
@@ -144,5 +157,7 @@ def _registered(name: str, render_mode: str | None, limit: int | None, options: 
     except (TypeError, KeyError) as error:
         spec = gymnasium.registry.get(name.rpartition(":")[2])
         if spec is not None and isinstance(spec.entry_point, str):
-            checks.keywords(f"option of {name}", gymnasium.envs.registration.load_env_creator(spec.entry_point), options)
+            checks.keywords(
+                f"option of {name}", gymnasium.envs.registration.load_env_creator(spec.entry_point), options
+            )
         raise InputError(f"Cannot make {name!r} with {options}: {error}") from error

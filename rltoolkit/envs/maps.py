@@ -11,8 +11,25 @@ from rltoolkit.errors import InputError
 from rltoolkit.files import tables, text
 from rltoolkit.finite.grid import Cell, Grid, check_cells
 
-LEGEND = {"": Cell.FREE, ".": Cell.FREE, "F": Cell.FREE, "S": Cell.START, "#": Cell.WALL, "G": Cell.GOAL, "H": Cell.HOLE, "C": Cell.CLIFF}
-MOVING_AI = {".": Cell.FREE, "G": Cell.FREE, "S": Cell.FREE, "@": Cell.WALL, "O": Cell.WALL, "T": Cell.WALL, "W": Cell.WALL}
+LEGEND = {
+    "": Cell.FREE,
+    ".": Cell.FREE,
+    "F": Cell.FREE,
+    "S": Cell.START,
+    "#": Cell.WALL,
+    "G": Cell.GOAL,
+    "H": Cell.HOLE,
+    "C": Cell.CLIFF,
+}
+MOVING_AI = {
+    ".": Cell.FREE,
+    "G": Cell.FREE,
+    "S": Cell.FREE,
+    "@": Cell.WALL,
+    "O": Cell.WALL,
+    "T": Cell.WALL,
+    "W": Cell.WALL,
+}
 _UNKNOWN = 255
 
 Lines = list[tuple[int, str]]
@@ -40,16 +57,27 @@ def parse(source: str, where: str = "The map") -> tuple[Array, Floats]:
     if separator == " ":
         rows = [line.split() for _, line in lines]
     else:
-        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator) for _, line in lines]
+        rows = [
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            if '"' in line
+            else line.split(separator)
+            for _, line in lines
+        ]
     return _tokens(rows, lines, separator, where)
 
 
 def parse_moving_ai(source: str, where: str) -> tuple[Array, Floats]:
     """A map from the Moving AI benchmarks: a header, then `.` for free cells and `@` or `T` for blocked ones."""
     lines = [(number, line.strip()) for number, line in _lines(source, where) if line.strip()]
-    header = re.fullmatch(r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", "\n".join(line for _, line in lines[:4]), re.IGNORECASE)
+    header = re.fullmatch(
+        r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap",
+        "\n".join(line for _, line in lines[:4]),
+        re.IGNORECASE,
+    )
     if header is None:
-        raise InputError(f"{where}, line {lines[0][0]}: a Moving AI map starts with four lines: type, height, width and map.")
+        raise InputError(
+            f"{where}, line {lines[0][0]}: a Moving AI map starts with four lines: type, height, width and map."
+        )
     height, width = int(header[1]), int(header[2])
     check_cells(height * width, where)
     if len(lines) - 4 != height or not height:
@@ -88,10 +116,14 @@ def _lines(source: str, where: str) -> Lines:
 def _check_widths(rows: Sequence[Sequence[str]], lines: Lines, width: int, where: str) -> None:
     for row, (number, _) in zip(rows, lines, strict=True):
         if len(row) != width:
-            raise InputError(f"{where}, line {number}, column {min(len(row), width) + 1}: the row has {len(row)} cells, not {width}.")
+            raise InputError(
+                f"{where}, line {number}, column {min(len(row), width) + 1}: the row has {len(row)} cells, not {width}."
+            )
 
 
-def _characters(lines: Lines, where: str, legend: dict[str, Cell] = LEGEND, width: int | None = None) -> tuple[Array, Floats]:
+def _characters(
+    lines: Lines, where: str, legend: dict[str, Cell] = LEGEND, width: int | None = None
+) -> tuple[Array, Floats]:
     rows = [line for _, line in lines]
     check_cells(len(rows) * len(rows[0]), where)
     kinds = np.full(128, _UNKNOWN, np.uint8)
@@ -102,7 +134,8 @@ def _characters(lines: Lines, where: str, legend: dict[str, Cell] = LEGEND, widt
         for number, line in lines:
             if found := re.search(r"\d\d|[-+]\d", line):
                 raise InputError(
-                    f"{where}, line {number}, column {found.start() + 1}: {found[0]!r} may be one cell or two. Put spaces between the cells."
+                    f"{where}, line {number}, column {found.start() + 1}: {found[0]!r} may be one cell or two. "
+                    "Put spaces between the cells."
                 )
     _check_widths(rows, lines, width or len(rows[0]), where)
     codes = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(len(rows), -1)
@@ -130,12 +163,18 @@ def _tokens(rows: list[list[str]], lines: Lines, separator: str, where: str) -> 
 
 
 def _check_known(
-    cells: Array, rows: Sequence[Sequence[str]], lines: Lines, where: str, legend: dict[str, Cell], causes: dict[str, str] | None = None
+    cells: Array,
+    rows: Sequence[Sequence[str]],
+    lines: Lines,
+    where: str,
+    legend: dict[str, Cell],
+    causes: dict[str, str] | None = None,
 ) -> None:
     if (cells == _UNKNOWN).any():
         row, column = divmod(int((cells == _UNKNOWN).argmax()), cells.shape[1])
         token = rows[row][column]
-        cause = f"unknown symbol {token.strip()!r}. Use {' '.join(filter(None, legend))}{' or a number' * (legend is LEGEND)}."
+        choices = " ".join(filter(None, legend)) + " or a number" * (legend is LEGEND)
+        cause = f"unknown symbol {token.strip()!r}. Use {choices}."
         if causes and "thousand" in causes[token]:
             cause = causes[token]
         raise InputError(f"{where}, line {lines[row][0]}, column {column + 1}: {cause}")

@@ -13,7 +13,10 @@ from typing import Any
 
 from rltoolkit.errors import InputError
 
-_LIBRARIES = (Path(__file__).parents[1], *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")))
+_LIBRARIES = (
+    Path(__file__).parents[1],
+    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
+)
 
 
 class PluginError(InputError):
@@ -37,7 +40,10 @@ def load(path: Path, needs: str) -> types.ModuleType:
         sys.path.remove(folder)
     if local:
         sys.path.insert(0, folder)
-    wrote, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # Cached bytecode misses edits within a second.
+    wrote, sys.dont_write_bytecode = (
+        sys.dont_write_bytecode,
+        True,
+    )  # Cached bytecode misses edits within a second.
     try:
         with blamed():
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
@@ -78,7 +84,9 @@ def imported(path: Path) -> set[str]:
 
 def essence(path: Path) -> str:
     """A script without its comments, and without the statements outside definitions that start a benchmark."""
-    dumps = [(ast.dump(node), isinstance(node, ast.ClassDef | ast.FunctionDef)) for node in ast.parse(path.read_bytes()).body]
+    dumps = [
+        (ast.dump(node), isinstance(node, ast.ClassDef | ast.FunctionDef)) for node in ast.parse(path.read_bytes()).body
+    ]
     return "\n".join(dump for dump, defines in dumps if defines or "'bench'" not in dump)
 
 

@@ -19,7 +19,6 @@ from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.vector import NativeVectorEnv
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
 
 Record = tuple[Any, Any, float, Any, bool, bool]
 
@@ -56,11 +55,16 @@ class Player:
 
     def __call__(self, observation: Any) -> Any:
         action, self._memory = self._predict(
-            observation, state=self._memory, episode_start=np.array([self._fresh]), deterministic=self._deterministic
+            observation,
+            state=self._memory,
+            episode_start=np.array([self._fresh]),
+            deterministic=self._deterministic,
         )
         self._fresh = False
         # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
-        return np.asarray(action).item() if self._discrete and type(action) is not int and np.size(action) == 1 else action
+        return (
+            np.asarray(action).item() if self._discrete and type(action) is not int and np.size(action) == 1 else action
+        )
 
 
 def random_policy(space: spaces.Space[Any], seed: int) -> Callable[[Any], Any]:
@@ -86,11 +90,15 @@ def episodes(env: LiveEnv, act: Callable[[Any], Any], longest: int | None = None
     while env.steps != env.cap:
         if isinstance(act, Player):
             act.restart()
-        observation, records, over = kept(env.reset()[0]), [], False
+        observation, over = kept(env.reset()[0]), False
+        records: list[Record] = []
         while not over:
             action = act(observation)
             after, reward, terminated, truncated, _ = env.step(action)
-            after, over = kept(after), terminated or truncated or env.steps == env.cap or len(records) + 1 == longest
+            after, over = (
+                kept(after),
+                terminated or truncated or env.steps == env.cap or len(records) + 1 == longest,
+            )
             records.append((observation, kept(action), float(reward), after, terminated, over and not terminated))
             observation = after
         yield records
@@ -98,13 +106,27 @@ def episodes(env: LiveEnv, act: Callable[[Any], Any], longest: int | None = None
 
 def kept(value: Any) -> Any:
     """A copy of anything that an environment might go on to change in place."""
-    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value) if isinstance(value, dict | list) else value
+    return (
+        value.copy()
+        if isinstance(value, np.ndarray)
+        else copy.deepcopy(value)
+        if isinstance(value, dict | list)
+        else value
+    )
 
 
 def as_transitions(records: list[Record], env: Env) -> Transitions:
     before, actions, rewards, after, terminated, truncated = zip(*records, strict=True)
     space = env.observation_space
-    return Transitions(flattened(space, before), np.array(actions), rewards, flattened(space, after), terminated, truncated, **_facts(env))
+    return Transitions(
+        flattened(space, before),
+        np.array(actions),
+        rewards,
+        flattened(space, after),
+        terminated,
+        truncated,
+        **_facts(env),
+    )
 
 
 def flattened(space: spaces.Space[Any], observations: Any) -> Array:
@@ -125,7 +147,9 @@ def _facts(env: Env) -> dict[str, Any]:
     return facts
 
 
-def _collect_vector(env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator[int], agent: Any, facts: dict[str, Any]) -> Transitions:
+def _collect_vector(
+    env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator[int], agent: Any, facts: dict[str, Any]
+) -> Transitions:
     mode, count = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP), env.num_envs
     space, single = env.single_observation_space, env.single_action_space
     rng, draws = np.random.default_rng(next(seeding)), _draws(env.action_space, next(seeding))
@@ -139,7 +163,11 @@ def _collect_vector(env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator
         if agent is not None:
             actions, memory = agent.predict(observations, state=memory, episode_start=fresh, deterministic=True)
         else:
-            actions = single.start + rng.integers(single.n, size=count) if isinstance(single, spaces.Discrete) else next(draws)
+            actions = (
+                single.start + rng.integers(single.n, size=count)
+                if isinstance(single, spaces.Discrete)
+                else next(draws)
+            )
         before = table(observations)
         observations, rewards, terminated, truncated, info = env.step(actions)
         after, over = table(observations), terminated | truncated

@@ -1,7 +1,9 @@
 """Using a Gymnasium environment as a simulator, by setting its state."""
 
+import contextlib
+import random
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +70,13 @@ class Circles:
 
     def access(self, speeds: list[float], names: str) -> StateAccess:
         high = np.array([np.pi] * self.count + speeds)
-        return StateAccess(observe=self.observe, state_of=self.state_of, bounds=(-high, high), angles=range(self.count), names=names.split())
+        return StateAccess(
+            observe=self.observe,
+            state_of=self.state_of,
+            bounds=(-high, high),
+            angles=range(self.count),
+            names=names.split(),
+        )
 
 
 def known_access(env: Any) -> StateAccess:
@@ -87,7 +95,9 @@ def known_access(env: Any) -> StateAccess:
         return StateAccess(names=("position", "velocity"))
     if classes & {"InvertedPendulum", "SimulatorEnv"}:
         own = env.physics.simulator() if "InvertedPendulum" in classes else env.simulator
-        return StateAccess(observe=own.observe, state_of=own.state_of, bounds=own.bounds, angles=own.angles, names=own.names)
+        return StateAccess(
+            observe=own.observe, state_of=own.state_of, bounds=own.bounds, angles=own.angles, names=own.names
+        )
     return StateAccess()
 
 
@@ -99,8 +109,17 @@ class Puppet:
         self.env.reset(seed=0)
 
     def step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
-        inner, step, get, put = self.env.unwrapped, self.env.step, self.access.get_state, self.access.set_state
-        after, rewards, ended = np.empty(np.shape(states)), np.empty(len(states)), np.empty(len(states), np.bool_)
+        inner, step, get, put = (
+            self.env.unwrapped,
+            self.env.step,
+            self.access.get_state,
+            self.access.set_state,
+        )
+        after, rewards, ended = (
+            np.empty(np.shape(states)),
+            np.empty(len(states)),
+            np.empty(len(states), np.bool_),
+        )
         space = self.env.action_space
         moves = np.asarray(actions).tolist() if isinstance(space, spaces.Discrete) else np.array(actions, space.dtype)
         with self._lock:
@@ -137,14 +156,30 @@ def simulate(env: Env, access: StateAccess | None = None) -> Simulator:
     try:
         size = len(puppet.state())
     except (AttributeError, TypeError, ValueError):
-        raise InputError(f"The state of {name} cannot be set: it has no `state` array. Describe it with rl.StateAccess. {_SAMPLES_ONLY}") from None
-    bounds = (space.low, space.high) if access.bounds is None and access.state_of is None and space.shape == (size,) else access.bounds
+        raise InputError(
+            f"The state of {name} cannot be set: it has no `state` array. Describe it with rl.StateAccess. "
+            f"{_SAMPLES_ONLY}"
+        ) from None
+    bounds = (
+        (space.low, space.high)
+        if access.bounds is None and access.state_of is None and space.shape == (size,)
+        else access.bounds
+    )
     simulator = Simulator(
-        puppet.step, actions=env.action_space, start=puppet.start, bounds=bounds, angles=access.angles,
-        max_steps=wrappers.time_limit(env), names=access.names, observe=access.observe, state_of=access.state_of,
+        puppet.step,
+        actions=env.action_space,
+        start=puppet.start,
+        bounds=bounds,
+        angles=access.angles,
+        max_steps=wrappers.time_limit(env),
+        names=access.names,
+        observe=access.observe,
+        state_of=access.state_of,
     )
     if problem := replay_problem(Puppet(env, access), simulator):
-        raise InputError(f"The state of {name} cannot be set: {problem}. Describe it with rl.StateAccess. {_SAMPLES_ONLY}")
+        raise InputError(
+            f"The state of {name} cannot be set: {problem}. Describe it with rl.StateAccess. {_SAMPLES_ONLY}"
+        )
     return simulator
 
 
@@ -156,8 +191,8 @@ def replay_problem(live: Puppet, simulator: Simulator, steps: int = 150) -> str 
         if over:
             env.reset(seed=step)
         state, action = live.state(), env.action_space.sample()
-        env.unwrapped.np_random = np.random.default_rng(step)
-        observation, reward, terminated, truncated, _ = env.step(action)
+        with _seeded(step) as env.unwrapped.np_random:
+            observation, reward, terminated, truncated, _ = env.step(action)
         seen = np.asarray(observation, float).reshape(1, -1)
         seen = seen if simulator.state_of is None else simulator.state_of(seen)
         if seen.shape[1] != len(state) or not _close(seen[0], live.state(), simulator):
@@ -165,14 +200,28 @@ def replay_problem(live: Puppet, simulator: Simulator, steps: int = 150) -> str 
         log.append((step, state, action, live.state(), float(reward), bool(terminated)))
         over = terminated or truncated
     for step, state, action, after, reward, terminated in reversed(log):
-        tries = (simulator(state[None], np.array([action]), np.random.default_rng(step)) for _ in range(2))
-        first, second = (np.concatenate([part.ravel() for part in result]) for result in tries)
-        # Randomness from outside `np_random` cannot be replayed, so the coordinates that it moves are excused.
-        slack = np.where(first != second, np.inf, 0.0)
-        if not (_close(first[:-2], after, simulator, slack[:-2]) and (slack.any() or np.allclose(first[-2:], [reward, terminated], 1e-4, 1e-6))):
-            return f"from state {state.round(4).tolist()}, a replayed step differed from the real one, so something else matters too"
+        with _seeded(step) as rng:
+            (again,), (paid,), (ended,) = simulator(state[None], np.array([action]), rng)
+        if not (_close(again, after, simulator) and np.isclose(paid, reward, 1e-4, 1e-6) and ended == terminated):
+            return (
+                f"a step replayed from {state.round(4).tolist()} differed, so something else matters too: "
+                "more state, or a generator other than self.np_random"
+            )
     return None
 
 
-def _close(one: Floats, other: Floats, simulator: Simulator, slack: Floats | float = 0.0) -> bool:
-    return bool((np.abs(wrapped(one - other, simulator.angles)) <= 1e-4 * np.abs(other) + 1e-6 + slack).all())
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[np.random.Generator]:
+    """A generator, with the global ones seeded too for as long, since many environments draw from those."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield np.random.default_rng(seed)
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
+
+
+def _close(one: Floats, other: Floats, simulator: Simulator) -> bool:
+    return bool((np.abs(wrapped(one - other, simulator.angles)) <= 1e-4 * np.abs(other) + 1e-6).all())

@@ -29,12 +29,16 @@ class SimulatorEnv(NativeEnv):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         given = options and "state" in options
-        return self._enter(np.array([options["state"]], float) if options and given else self.simulator.starts(1, self.np_random)), {}
+        return self._enter(
+            np.array([options["state"]], float) if options and given else self.simulator.starts(1, self.np_random)
+        ), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self.state is None:
             raise not_reset()
-        states, rewards, ended = self.simulator(np.asarray(self.state)[None], checked_actions(self.action_space, [action]), self.np_random)
+        states, rewards, ended = self.simulator(
+            np.asarray(self.state)[None], checked_actions(self.action_space, [action]), self.np_random
+        )
         return self._enter(states), float(rewards[0]), bool(ended[0]), False, {}
 
     def paint(self, surface: "pygame.Surface") -> None:
@@ -48,7 +52,10 @@ class SimulatorEnv(NativeEnv):
 
     def text(self) -> str:
         values = () if self.state is None else self.state
-        return "  ".join(f"{name} {value:+.4g}" for name, value in zip(self.simulator.names or (), values, strict=False)) + "\n"
+        return (
+            "  ".join(f"{name} {value:+.4g}" for name, value in zip(self.simulator.names or (), values, strict=False))
+            + "\n"
+        )
 
     def _enter(self, states: Floats) -> Array:
         self.state = states[0].copy()
@@ -64,10 +71,18 @@ def observed(simulator: Simulator, states: Floats) -> Array:
 def checked_actions(space: spaces.Space[Any], actions: Any) -> Array:
     """A batch of actions as a simulator takes them."""
     array = np.asarray(actions)
-    if isinstance(space, spaces.Box):
-        if array.size == len(array) * space.shape[0] and array.dtype.kind in "fiu" and not np.isnan(array).any():
-            return np.asarray(array.reshape(len(array), -1).astype(float).clip(space.low, space.high))
-    elif isinstance(space, spaces.Discrete) and array.ndim == 1 and array.dtype.kind in "iub":
-        if space.start <= array.min() and array.max() < space.start + space.n:
-            return array.astype(np.int64, copy=False)
+    if (
+        isinstance(space, spaces.Box)
+        and array.size == len(array) * space.shape[0]
+        and array.dtype.kind in "fiu"
+        and not np.isnan(array).any()
+    ):
+        return np.asarray(array.reshape(len(array), -1).astype(float).clip(space.low, space.high))
+    whole = array.ndim == 1 and array.dtype.kind in "iub"
+    if (
+        isinstance(space, spaces.Discrete)
+        and whole
+        and 0 <= array.min() - space.start <= array.max() - space.start < space.n
+    ):
+        return array.astype(np.int64, copy=False)
     raise InputError(f"Each action must be in {space}, not {array.tolist()[:5]}.")

@@ -47,7 +47,9 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
     rows of its own must be one that only an end leads to, or be listed in `terminal`.
     """
     table = tables.read(path, lambda cells: sum(tables.key(cell) in _TITLES for cell in cells))
-    state, action, after, chance = (table.require(*COLUMNS[name]) for name in ("state", "action", "next", "probability"))
+    state, action, after, chance = (
+        table.require(*COLUMNS[name]) for name in ("state", "action", "next", "probability")
+    )
     cost, reward = table.find(*COLUMNS["cost"]), table.find(*COLUMNS["reward"])
     if cost is not None and reward is not None:
         raise InputError(f"{path} has both a reward and a cost column. Keep one.")
@@ -57,13 +59,23 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
     sources, taken = states.number(table, state), actions.number(table, action)
     acting = len(states.labels)
     targets = states.number(table, after, blanks=np.where(ended, sources, -1))
-    finals = [states.find("terminal state", name) for name in ([terminal] if isinstance(terminal, str | int) else terminal)]
+    finals = [
+        states.find("terminal state", name) for name in ([terminal] if isinstance(terminal, str | int) else terminal)
+    ]
     if (wrong := (targets >= acting) & ~ended & ~np.isin(targets, finals) & (chances > 0)).any():
         name = states.labels[targets[row := int(wrong.argmax())]]
         hint = _suggestion(name, states.labels[:acting])
-        raise table.error(row, after, f"state {name!r} has no rows of its own.{hint} If it ends the episode, mark this row as terminated.")
+        raise table.error(
+            row,
+            after,
+            f"state {name!r} has no rows of its own.{hint} If it ends the episode, mark this row as terminated.",
+        )
     check_size(size := len(states.labels) * len(actions.labels))
-    checks.memory(60.0 * size, f"A table of {len(states.labels):,} states and {len(actions.labels):,} actions", "Reuse action names between states.")
+    checks.memory(
+        60.0 * size,
+        f"A table of {len(states.labels):,} states and {len(actions.labels):,} actions",
+        "Reuse action names between states.",
+    )
     rows = sources * len(actions.labels) + taken
     totals = np.bincount(rows, chances, size)
     if (wrong := chances < 0).any():
@@ -72,14 +84,28 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
         row = int(wrong.argmax())
         pair = f"state {states.labels[sources[row]]!r}, action {actions.labels[taken[row]]!r}"
         lines = ", ".join(str(table.lines[other]) for other in np.flatnonzero(rows == rows[row])[:12])
-        raise table.error(row, chance, f"the probabilities of {pair} (lines {lines}) add up to {totals[rows[row]]:.6g}, not 1.")
-    order, pointers = np.argsort(rows, kind="stable"), np.append(0, np.cumsum(np.bincount(rows, minlength=size)))
+        raise table.error(
+            row,
+            chance,
+            f"the probabilities of {pair} (lines {lines}) add up to {totals[rows[row]]:.6g}, not 1.",
+        )
+    order, pointers = (
+        np.argsort(rows, kind="stable"),
+        np.append(0, np.cumsum(np.bincount(rows, minlength=size))),
+    )
     outcomes = Outcomes(pointers.astype(INDEX), chances[order], targets[order].astype(INDEX), paid[order], ended[order])
     final = np.arange(len(states.labels)) >= acting
     final[finals] = True
     first = np.arange(len(final)) == (0 if start is None else states.find("start", start))
     return MDP.from_outcomes(
-        outcomes, len(actions.labels), discount, terminal=final, start=first, state_labels=states.labels, action_labels=actions.labels, minimize=cost is not None
+        outcomes,
+        len(actions.labels),
+        discount,
+        terminal=final,
+        start=first,
+        state_labels=states.labels,
+        action_labels=actions.labels,
+        minimize=cost is not None,
     )
 
 
@@ -88,8 +114,11 @@ def write_solution(solution: Solution, path: Path) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["state", "action", "value"])
-    writer.writerows((output.inert(str(state)), "" if action is None else output.inert(str(action)), value) for state, action, value in solution.rows())
-    output.write_text(path, text.getvalue(), "utf-8" if text.getvalue().isascii() else "utf-8-sig")
+    writer.writerows(
+        (output.inert(str(state)), "" if action is None else output.inert(str(action)), value)
+        for state, action, value in solution.rows()
+    )
+    output.write_csv(path, text.getvalue())
 
 
 class _Names:

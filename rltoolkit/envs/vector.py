@@ -31,13 +31,29 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     The copies share one random generator, which `reset(seed=)` seeds.
     """
 
-    def __init__(self, single: Any, num_envs: int, max_episode_steps: int | None = None, autoreset_mode: Any = AutoresetMode.NEXT_STEP) -> None:
-        self.num_envs, self.render_mode, self._single = checks.whole("num_envs", num_envs), single.render_mode, single
+    def __init__(
+        self,
+        single: Any,
+        num_envs: int,
+        max_episode_steps: int | None = None,
+        autoreset_mode: Any = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.num_envs, self.render_mode, self._single = (
+            checks.whole("num_envs", num_envs),
+            single.render_mode,
+            single,
+        )
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = single.metadata | {"autoreset_mode": self.autoreset_mode, "render_modes": ["rgb_array", "ansi"]}
+        self.metadata = single.metadata | {
+            "autoreset_mode": self.autoreset_mode,
+            "render_modes": ["rgb_array", "ansi"],
+        }
         if self.render_mode == "human":
             raise InputError("A vector environment renders as rgb_array or ansi, not human.")
-        self.single_observation_space, self.single_action_space = single.observation_space, single.action_space
+        self.single_observation_space, self.single_action_space = (
+            single.observation_space,
+            single.action_space,
+        )
         self.observation_space = batch_space(single.observation_space, self.num_envs)
         self.action_space = batch_space(single.action_space, self.num_envs)
         self._limit = max_episode_steps if max_episode_steps and max_episode_steps > 0 else 2**62
@@ -51,12 +67,16 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self._simulator = single.physics.simulator()
             self._advance = single.physics.step
         else:
-            self._simulator, self._advance, self._dtype = single.simulator, self._advance_simulator, np.dtype(float)
+            self._simulator, self._advance, self._dtype = (
+                single.simulator,
+                self._advance_simulator,
+                np.dtype(float),
+            )
         self._states: Array | None = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         if seed is not None:
-            super().reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0]) if np.iterable(seed) else seed)
+            super().reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0]) if np.ndim(seed) else seed)
         self._rng, mask = self.np_random, (options or {}).get("reset_mask")
         if self._states is None or mask is None:
             self._states, self._ages = self._starts(self.num_envs), np.zeros(self.num_envs, np.int64)
@@ -73,17 +93,39 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self._pool, self._used = self._starts(count + max(count, 4096)), 0
         states, rewards, terminated = self._advance(states, actions, self._rng)
         seen, truncated = np.empty(states.shape, self._dtype), np.empty(count, np.bool_)
-        self._used = _settle(states, rewards, terminated, truncated, seen, self._ages, self._limit, self._next_step, self._pool, self._used)
+        self._used = _settle(
+            states,
+            rewards,
+            terminated,
+            truncated,
+            seen,
+            self._ages,
+            self._limit,
+            self._next_step,
+            self._pool,
+            self._used,
+        )
         self._states, info = states, {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and (over := terminated | truncated).any():
             finals = np.full(count, None, object)
             for lane, final in zip(np.flatnonzero(over), self._observe(seen[over]), strict=True):
                 finals[lane] = final
-            info = {"final_obs": finals, "_final_obs": over, "final_info": self._info(states), "_final_info": over.copy()}
+            info = {
+                "final_obs": finals,
+                "_final_obs": over,
+                "final_info": self._info(states),
+                "_final_info": over.copy(),
+            }
             seen[over] = self._restart(over)
         if self._finite:
             return seen[:, 0], rewards, terminated, truncated, info | self._info(states)
-        return seen if self._simulator.observe is None else self._observe(seen), rewards, terminated, truncated, info
+        return (
+            seen if self._simulator.observe is None else self._observe(seen),
+            rewards,
+            terminated,
+            truncated,
+            info,
+        )
 
     def render(self) -> tuple[Any, ...]:
         if self._states is None:
@@ -117,7 +159,18 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def _advance_finite(self, states: Any, actions: Array, rng: np.random.Generator) -> tuple[Any, Floats, Bools]:
         count, actions, choices = len(states), np.asarray(actions), self._single.mdp.n_actions
         result = np.empty_like(states), np.empty(count), np.empty(count, np.bool_)
-        if actions.shape != (count,) or actions.dtype.kind not in "iu" or not draw_many(self._single.sampler, choices, states, actions.astype(np.int64, copy=False), rng.random(count), *result):
+        if (
+            actions.shape != (count,)
+            or actions.dtype.kind not in "iu"
+            or not draw_many(
+                self._single.sampler,
+                choices,
+                states,
+                actions.astype(np.int64, copy=False),
+                rng.random(count),
+                *result,
+            )
+        ):
             raise InputError(f"The actions must be {count} whole numbers from 0 to {choices - 1}.")
         return result
 
@@ -128,7 +181,16 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
 
 @kernel
 def _settle(
-    states: Array, rewards: Floats, terminated: Bools, truncated: Bools, seen: Array, ages: Array, limit: int, next_step: bool, pool: Array, used: int
+    states: Array,
+    rewards: Floats,
+    terminated: Bools,
+    truncated: Bools,
+    seen: Array,
+    ages: Array,
+    limit: int,
+    next_step: bool,
+    pool: Array,
+    used: int,
 ) -> int:
     """Apply the time limit and, with `next_step`, restart from the pool each copy whose last step ended (age -1).
 
@@ -149,7 +211,9 @@ def _settle(
     return used
 
 
-def make_vec(source: Any, num_envs: int, /, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any) -> VectorEnv[Any, Any, Any]:
+def make_vec(
+    source: Any, num_envs: int, /, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any
+) -> VectorEnv[Any, Any, Any]:
     """`num_envs` copies of whatever `rl.make` takes: as arrays for our own worlds and models, and else in turn."""
     env = make(source, **options)
     if wrappers.is_plain(env, "rltoolkit"):
@@ -165,7 +229,12 @@ def make_vec(source: Any, num_envs: int, /, *, autoreset_mode: Any = AutoresetMo
 
 
 def _entry_point(make_single: Any) -> Any:
-    def create(num_envs: int, max_episode_steps: int | None = None, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any) -> NativeVectorEnv:
+    def create(
+        num_envs: int,
+        max_episode_steps: int | None = None,
+        autoreset_mode: Any = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> NativeVectorEnv:
         limit = max_episode_steps or getattr(options.get("model"), "max_steps", None)
         return NativeVectorEnv(make_single(**options), num_envs, limit, autoreset_mode)
 

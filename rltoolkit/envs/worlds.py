@@ -44,7 +44,9 @@ _FOUR_ROOMS = """
 """
 
 
-def build(map: str | Grid | None = None, *, start: Any = None, goal: Any = None, cliffs: Any = (), **rules: Any) -> Grid:
+def build(
+    map: str | Grid | None = None, *, start: Any = None, goal: Any = None, cliffs: Any = (), **rules: Any
+) -> Grid:
     """A world from a map and its rules (the options of `Grid`).
 
     `start` and `goal` put one at (row, column), and `cliffs` lists such places.
@@ -55,7 +57,11 @@ def build(map: str | Grid | None = None, *, start: Any = None, goal: Any = None,
     grid = map if isinstance(map, Grid) else Grid(*maps.parse(_LECTURE if map is None else map))
     if not isinstance(cliffs, list | tuple):
         raise InputError(f"cliffs must be a list of (row, column), not {cliffs!r}.")
-    for name, kind, places in (("A cliff", Cell.CLIFF, cliffs), ("The goal", Cell.GOAL, [goal]), ("The start", Cell.START, [start])):
+    for name, kind, places in (
+        ("A cliff", Cell.CLIFF, cliffs),
+        ("The goal", Cell.GOAL, [goal]),
+        ("The start", Cell.START, [start]),
+    ):
         if states := [grid.state(name, place) for place in places if place is not None]:
             if (blocked := grid.cells.flat[states] == Cell.WALL).any():
                 row, column = divmod(states[blocked.argmax()], grid.width)
@@ -66,10 +72,13 @@ def build(map: str | Grid | None = None, *, start: Any = None, goal: Any = None,
 
 def maze(size: Any = 21, seed: int = 0, **options: Any) -> Grid:
     """A maze with one path between any two cells. `size` is its side in cells, or (height, width)."""
-    height, width = (checks.whole("size", side, 3) for side in (size if np.iterable(size) and len(size) == 2 else (size, size)))
+    height, width = (checks.whole("size", side, 3) for side in (size if np.shape(size) == (2,) else (size, size)))
     check_cells(height * width, "The maze")
     cells = np.full((height, width), Cell.WALL, np.uint8)
-    _carve(cells, np.random.default_rng(checks.whole("seed", seed, 0)).random(((height + 1) // 2) * ((width + 1) // 2)))
+    _carve(
+        cells,
+        np.random.default_rng(checks.whole("seed", seed, 0)).random(((height + 1) // 2) * ((width + 1) // 2)),
+    )
     cells[0, 0] = Cell.START
     if "goal" not in options:
         cells[(height - 1) // 2 * 2, (width - 1) // 2 * 2] = Cell.GOAL
@@ -82,15 +91,29 @@ def _preset(map: str, **defaults: Any) -> Callable[..., Grid]:
 
 NAMED: dict[str, tuple[str, Callable[..., Grid]]] = {
     "gridworld": ("The lecture's 4x3 world, with a +1 and a -1", build),
-    "gridworld-4x4": ("Sutton and Barto's 4x4: walk to either corner", _preset("G...\n....\n....\n...G", **SHORTEST_PATH)),
+    "gridworld-4x4": (
+        "Sutton and Barto's 4x4: walk to either corner",
+        _preset("G...\n....\n....\n...G", **SHORTEST_PATH),
+    ),
     "gridworld-5x5": (
         "Sutton and Barto's 5x5, with two teleports",
-        _preset(".....\n" * 5, slip=0, step_reward=0, bump_reward=-1, discount=0.9, teleports=[((0, 1), (4, 1), 10), ((0, 3), (2, 3), 5)]),
+        _preset(
+            ".....\n" * 5,
+            slip=0,
+            step_reward=0,
+            bump_reward=-1,
+            discount=0.9,
+            teleports=[((0, 1), (4, 1), 10), ((0, 3), (2, 3), 5)],
+        ),
     ),
     "cliff": ("Cliff walking, 4x12", _preset("............\n" * 3 + "SCCCCCCCCCCG", **SHORTEST_PATH)),
     "windy": (
         "The windy grid, 7x10",
-        _preset("..........\n" * 3 + "S......G..\n" + "..........\n" * 3, wind=(0, 0, 0, 1, 1, 1, 2, 2, 1, 0), **SHORTEST_PATH),
+        _preset(
+            "..........\n" * 3 + "S......G..\n" + "..........\n" * 3,
+            wind=(0, 0, 0, 1, 1, 1, 2, 2, 1, 0),
+            **SHORTEST_PATH,
+        ),
     ),
     "four-rooms": ("Four rooms joined by doorways", _preset(_FOUR_ROOMS, step_reward=0)),
     "maze": ("A maze of any size and seed", maze),
@@ -104,7 +127,10 @@ def read_map(path: Path, source: str | None = None, **options: Any) -> Grid:
     parts = (maps.parse_moving_ai if moving_ai else maps.parse)(source, str(path))
     if moving_ai and "goal" not in options:
         row, column = np.argwhere(parts[0] == Cell.FREE)[-1] if (parts[0] == Cell.FREE).any() else (0, 0)
-        raise InputError(f"{path} is a Moving AI map, which has no goal. Give one, such as --set goal={row},{column} or goal=({row}, {column}).")
+        raise InputError(
+            f"{path} is a Moving AI map, which has no goal. Give one, such as --set goal={row},{column} or "
+            f"goal=({row}, {column})."
+        )
     try:
         return build(Grid(*parts), **(SHORTEST_PATH if moving_ai else {}) | options)
     except InputError as error:

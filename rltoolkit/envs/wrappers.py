@@ -15,8 +15,19 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 DEFAULT_LIMIT = 1000
 
 # Wrappers that leave observations, rewards and endings as they are.
-_GYMNASIUM = ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "RenderCollection", "RecordVideo", "HumanRendering")
-_TRANSPARENT = {("gymnasium", name) for name in _GYMNASIUM} | {("stable_baselines3", "Monitor"), ("rltoolkit", "LiveEnv")}
+_GYMNASIUM = (
+    "TimeLimit",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RenderCollection",
+    "RecordVideo",
+    "HumanRendering",
+)
+_TRANSPARENT = {("gymnasium", name) for name in _GYMNASIUM} | {
+    ("stable_baselines3", "Monitor"),
+    ("rltoolkit", "LiveEnv"),
+}
 
 
 def layers(env: Env) -> Iterator[Env]:
@@ -59,8 +70,14 @@ def private_copy(env: Env) -> Env:
     """A copy to experiment on, which draws nothing and has no time limit."""
     inner = env.unwrapped
     # A window or a surface cannot be copied, and a model need not be.
-    memo: dict[int, Any] = {id(value): None for value in vars(inner).values() if type(value).__module__.startswith("pygame")}
-    shared = ("mdp", "grid", "sampler", "simulator") if package_of(inner) == "rltoolkit" else ("P",) * (package_of(inner) == "gymnasium")
+    memo: dict[int, Any] = {
+        id(value): None for value in vars(inner).values() if type(value).__module__.startswith("pygame")
+    }
+    shared = (
+        ("mdp", "grid", "sampler", "simulator")
+        if package_of(inner) == "rltoolkit"
+        else ("P",) * (package_of(inner) == "gymnasium")
+    )
     memo |= {id(vars(inner)[name]): vars(inner)[name] for name in shared if name in vars(inner)}
     try:
         result = copy.deepcopy(inner, memo)
@@ -79,5 +96,7 @@ def private_copy(env: Env) -> Env:
 def close(env: Env) -> None:
     """Close an environment. Gymnasium's own shut down all of pygame when they hold a surface, so it is taken first."""
     if "pygame" in sys.modules and package_of(env.unwrapped) == "gymnasium":
-        vars(env.unwrapped).update({name: None for name in ("screen", "window", "window_surface") if name in vars(env.unwrapped)})
+        vars(env.unwrapped).update(
+            {name: None for name in ("screen", "window", "window_surface") if name in vars(env.unwrapped)}
+        )
     env.close()

@@ -34,7 +34,7 @@ _MODULES = {
     "continuous.approximation": "Approximator Weights",
     "continuous.control": "Controller",
     "continuous.discretization": "Lattice Interpolated",
-    "continuous.features": "Basis Polynomial Radial Fourier Tiles",
+    "continuous.features": "Basis Polynomial Radial Fourier Tiles Hinges",
     "continuous.fitted_q": "ActionValues",
     "continuous.linear": "Linear LinearSimulator Delayed",
     "continuous.lookahead": "Lookahead Greedy",
@@ -44,15 +44,26 @@ _MODULES = {
     "continuous.simulator": "Simulator",
 }
 KINDS = {kind: f"rltoolkit.{module}" for module, kinds in _MODULES.items() for kind in kinds.split()}
-_METHODS = {"Pendulum": ("step", "start", "reward", "terminated"), "Delayed": ("step", "start"), "Circles": ("observe", "state_of"), "Greedy": ("value",), "Controller": ("value",)}
+_METHODS = {
+    "Pendulum": ("step", "start", "reward", "terminated"),
+    "Delayed": ("step", "start"),
+    "Circles": ("observe", "state_of"),
+    "Greedy": ("value",),
+    "Controller": ("value",),
+}
 
 
-def save(path: str | Path, holds: str, value: Any, *, overwrite: bool, borrowed: Mapping[str, object] | None = None) -> None:
+def save(
+    path: str | Path, holds: str, value: Any, *, overwrite: bool, borrowed: Mapping[str, object] | None = None
+) -> None:
     """Write `value`. Where it holds an object in `borrowed`, only that object's name is stored."""
     writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     path = output.writable(path, overwrite)
     contents = {"format": "rltoolkit", "version": VERSION, "holds": holds, "value": writer.encode(value)}
-    with output.replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+    with (
+        output.replacing(path) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
+    ):
         file.writestr("contents.json", json.dumps(contents, indent=1))
         for name, data in writer.parts.items():
             file.writestr(name, data)
@@ -67,18 +78,32 @@ def load(path: str | Path, *, trust: bool, borrow: Callable[[str], object]) -> A
             contents = json.loads(file.read("contents.json"))
             if contents["version"] > VERSION:
                 raise InputError(
-                    f"{path} is in format {contents['version']}, from a newer rltoolkit; this one reads up to {VERSION}. Upgrade it."
+                    f"{path} is in format {contents['version']}, from a newer rltoolkit; this one reads up to "
+                    f"{VERSION}. Upgrade it."
                 )
             if any(name.endswith(".pickle") for name in file.namelist()) and not trust:
                 raise untrusted(path)
-            return _Reader(file, borrow, trust).decode(contents["value"])
+            if not _kind(value := _Reader(file, borrow, trust).decode(contents["value"])) and not trust:
+                raise ValueError("it holds no agent or simulator")
+            return value
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ImportError as error:
         raise InputError(f"{path} needs a package that is not installed: {error}.") from None
-    except (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, OSError, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        pickle.UnpicklingError,
+        OSError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
         raise InputError(f"{path} is damaged, or was not saved by rltoolkit ({error}).") from None
 
 
@@ -94,7 +119,8 @@ def is_data(value: Any) -> bool:
 
 def untrusted(path: str | Path) -> InputError:
     return InputError(
-        f"{path} holds pickled objects, and loading those can run any code. If you trust its source, pass --trust (trust=True)."
+        f"{path} holds pickled objects, and loading those can run any code. If you trust its source, pass "
+        "--trust (trust=True)."
     )
 
 
@@ -124,7 +150,11 @@ class _Writer:
         if arguments := _space_arguments(value):
             return {"space": type(value).__name__, "arguments": self.encode(arguments)}
         if kind := _kind(value):
-            fields = {field.name: self.encode(getattr(value, field.name)) for field in dataclasses.fields(value) if field.compare}
+            fields = {
+                field.name: self.encode(getattr(value, field.name))
+                for field in dataclasses.fields(value)
+                if field.compare
+            }
             return {"kind": kind, "fields": fields}
         if isinstance(value, types.MethodType) and value.__name__ in _METHODS.get(_kind(value.__self__) or "", ()):
             return {"method": value.__name__, "of": self.encode(value.__self__)}

@@ -44,6 +44,11 @@ def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
         scratch.write_text(text, encoding=encoding, newline="")
 
 
+def write_csv(path: Path, text: str) -> None:
+    """Excel reads accents rightly only after a byte-order mark, which plain ASCII is spared."""
+    write_text(path, text, "utf-8" if text.isascii() else "utf-8-sig")
+
+
 def unused(path: Path) -> Path:
     """`path` or, if that is taken, the first free one of name-2, name-3 and so on."""
     candidate, number = path, 1

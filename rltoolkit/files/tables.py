@@ -102,7 +102,8 @@ def number(cell: str, mark: str | None) -> float:
     plain = cell
     if _THREE_PLACES.fullmatch(cell) and cell[-4] != mark:
         raise ValueError(
-            f"{cell!r} may be a decimal or over a thousand. Write it with no thousands separator, and use one decimal mark in the file."
+            f"{cell!r} may be a decimal or over a thousand. Write it with no thousands separator, and use one "
+            "decimal mark in the file."
         )
     if (grouped := _GROUPED.fullmatch(cell)) and not _THREE_PLACES.fullmatch(cell):
         plain = cell.replace(grouped[1], "")
@@ -124,7 +125,11 @@ def read(path: str | Path, score: Callable[[list[str]], int]) -> Table:
             (score(cells), len(cells) > 1, -index, separator)
             for index, line in enumerate(opening)
             for separator in _SEPARATORS
-            if any(cells := [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])])
+            if any(
+                cells := [
+                    cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                ]
+            )
         ]
         if not options:
             raise InputError(f"{path} is empty.")

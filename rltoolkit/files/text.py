@@ -29,7 +29,14 @@ def read(path: str | Path) -> str:
 
 def tidy(text: str) -> str:
     """Text with plain line ends, spaces and minus signs."""
-    for fancy, plain in (("\r\n", "\n"), ("\r", "\n"), ("\u00a0", " "), ("\u202f", " "), ("\u2212", "-"), ("\ufeff", "")):
+    for fancy, plain in (
+        ("\r\n", "\n"),
+        ("\r", "\n"),
+        ("\u00a0", " "),
+        ("\u202f", " "),
+        ("\u2212", "-"),
+        ("\ufeff", ""),
+    ):
         text = text.replace(fancy, plain)
     return re.sub(r"\u2013(?<!\w\u2013)(?=[\d.,])", "-", text)  # Word processors turn a minus into a dash.
 

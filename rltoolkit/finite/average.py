@@ -42,7 +42,7 @@ def solve_average(
     tolerance, rows = checks.positive("tolerance", tolerance), policies.check_model(mdp).rows
     if rows.ends.any():
         raise InputError(
-            f"Episodes can end in {mdp.describe(rows.ends.argmax() // mdp.n_actions)}, so there is no long-run "
+            f"Episodes can end in {mdp.describe(int(rows.ends.argmax()) // mdp.n_actions)}, so there is no long-run "
             "average to optimise. Use solve at discount 1, or lead back to the start."
         )
     bellman = Bellman(rows, 1.0)
@@ -53,17 +53,13 @@ def solve_average(
     bound = bellman.spread(backup) + backup.rounding
     if bound > tolerance:
         cause = "the iteration cap" if meter.spent else "the limit of floating point"
-        warnings.warn(
-            f"Stopped at {cause}, with the gain known to {bound:.2g}.", ConvergenceWarning, stacklevel=2
-        )
+        warnings.warn(f"Stopped at {cause}, with the gain known to {bound:.2g}.", ConvergenceWarning, stacklevel=2)
     gain, bias = (
         mdp.sign * (backup.low + backup.high) / 2,
         mdp.sign * (backup.values - backup.values[0]) + 0.0,
     )
     policy = np.subtract(backup.policy, rows.first[:-1], dtype=np.int64)
-    return AverageSolution(
-        gain, read_only(bias), read_only(policy), bound, meter.iterations, bound <= tolerance, mdp
-    )
+    return AverageSolution(gain, read_only(bias), read_only(policy), bound, meter.iterations, bound <= tolerance, mdp)
 
 
 def _relative_value_iteration(bellman: Bellman, tolerance: float, meter: Meter) -> Backup:
@@ -121,9 +117,7 @@ def _evaluate(chain: Rows) -> tuple[Floats, Floats]:
     # Each anchor's bias is known to be 0, so its column is free to carry the gain of its class.
     others = sparse.diags_array(np.where(graph.mask(anchors, count), 0.0, 1.0))
     gains = sparse.csr_array((np.ones(count), (np.arange(count), anchors[classes])), shape=(count, count))
-    unknowns = splu((system[recurrent][:, recurrent] @ others + gains).tocsc()).solve(
-        chain.rewards[recurrent]
-    )
+    unknowns = splu((system[recurrent][:, recurrent] @ others + gains).tocsc()).solve(chain.rewards[recurrent])
     gain, bias = np.zeros(chain.states), np.zeros(chain.states)
     gain[recurrent], bias[recurrent] = unknowns[anchors[classes]], others @ unknowns
     if len(transient):

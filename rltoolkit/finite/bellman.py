@@ -8,13 +8,14 @@ episode widen that interval to include 0. Rounding is added at its worst case.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rltoolkit.arrays import Array, Floats
-from rltoolkit.compiled import in_parallel, inlined, kernel
+from rltoolkit.compiled import in_parallel, inlined, kernel, signed, unsigned
 from rltoolkit.errors import InputError
-from rltoolkit.finite.rows import INDEX, Rows
+from rltoolkit.finite.rows import INDEX, Rows, follow
 
 ROUNDOFF = 2.0**-53
 # On shorter rows, keeping a ceiling costs more than the sum that it saves.
@@ -43,12 +44,15 @@ class Bellman:
     row whose ceiling is still below the best of its state is skipped. The result is the same.
     """
 
-    def __init__(self, rows: Rows, discount: float) -> None:
-        self.rows, self.discount = rows, discount
+    # Whether it runs where only methods that update all states at once are of use.
+    parallel_only = False
+
+    def __init__(self, rows: Rows, discount: float, skip: bool = True) -> None:
+        self.rows, self.discount, self.work = rows, discount, rows.work
         widest, self.may_end = _survey(rows)
         # Summing n products loses at most n roundoffs, and the row's own sum is off by as many again.
         self.precision = (3 * widest + 6) * ROUNDOFF
-        long_rows = len(rows.chances) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards)
+        long_rows = skip and len(rows.chances) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards)
         self._ceilings = rows.rewards.copy() if long_rows and len(rows.rewards) > rows.states else None
         self._last: Floats | None = None
         self._policy = rows.first[:-1]
@@ -63,18 +67,22 @@ class Bellman:
             arguments = self.discount, values, result, policy
             if self._ceilings is None or (self._last is None and not values.any()):
                 # From zero there is nothing to sum, so the entries need not be read.
-                bare = (
-                    rows if self._ceilings is None else rows._replace(pointers=np.zeros_like(rows.pointers))
-                )
+                bare = rows if self._ceilings is None else rows._replace(pointers=np.zeros_like(rows.pointers))
                 parts = in_parallel(_backup, rows.states, bare.work, bare, *arguments)
             else:
                 skipping = self._policy, self._ceilings, self._rise(values)
                 parts = in_parallel(_backup_skipping, rows.states, rows.work, rows, *arguments, *skipping)
         lows, highs, sizes = zip(*parts, strict=True)
-        if not max(sizes) < 1e300:
-            raise InputError("The values are too large for floating point. Scale the rewards down.")
         self._policy = policy
-        return Backup(result, policy, min(lows), max(highs), self.precision * max(sizes))
+        return self._checked(result, policy, min(lows), max(highs), max(sizes))
+
+    def follow(self, policy: Array) -> "Bellman":
+        """The operator of one policy."""
+        return Bellman(follow(self.rows, policy), self.discount)
+
+    def to_host(self, array: Any) -> Array:
+        """One of its results as a NumPy array."""
+        return np.asarray(array)
 
     def interval(self, backup: Backup) -> tuple[float, float]:
         """Limits on (optimum - backup.values), and on the same for the greedy policy. Needs discount < 1."""
@@ -88,6 +96,11 @@ class Bellman:
     def spread(self, backup: Backup) -> float:
         """The part of the residual that adding a constant to the values cannot remove."""
         return backup.residual if self.may_end else (backup.high - backup.low) / 2
+
+    def _checked(self, values: Floats, policy: Array, low: float, high: float, size: float) -> Backup:
+        if not size < 1e300:
+            raise InputError("The values are too large for floating point. Scale the rewards down.")
+        return Backup(values, policy, low, high, self.precision * size)
 
     def _rise(self, values: Floats) -> float:
         """The most that any row can have gained since the ceilings were set."""
@@ -154,7 +167,7 @@ def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> fl
 def _changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, float, float]:
     """The least and greatest change, and the largest size."""
     least, most, size = np.inf, -np.inf, 0.0
-    for state in range(np.uint32(low), np.uint32(high)):
+    for state in range(unsigned(low), unsigned(high)):
         change = new[state] - old[state]
         least, most = min(least, change), max(most, change)
         size = max(size, max(abs(new[state]), abs(old[state])))
@@ -165,7 +178,7 @@ def _changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, floa
 def _backup(
     low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats, policy: Array
 ) -> tuple[float, float, float]:
-    for state in range(np.uint32(low), np.uint32(high)):
+    for state in range(unsigned(low), unsigned(high)):
         best, choice = -np.inf, rows.first[state]
         for row in range(rows.first[state], rows.first[state + 1]):
             value = _row_value(rows, row, discount, values)
@@ -180,10 +193,10 @@ def _backup_chain(
     low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats
 ) -> tuple[float, float, float]:
     if len(rows.chances) > 16 * len(result):
-        for state in range(np.uint32(low), np.uint32(high)):
+        for state in range(unsigned(low), unsigned(high)):
             result[state] = _long_row_value(rows, state, discount, values)
     else:
-        for state in range(np.uint32(low), np.uint32(high)):
+        for state in range(unsigned(low), unsigned(high)):
             result[state] = _row_value(rows, state, discount, values)
     return _changes(low, high, values, result)
 
@@ -207,8 +220,8 @@ def _backup_skipping(
     for block in range(low, high, 128):
         last = min(block + 128, high)
         states, size = (
-            range(np.uint32(block), np.uint32(last)),
-            np.int64(rows.first[last] - rows.first[block]),
+            range(unsigned(block), unsigned(last)),
+            signed(rows.first[last] - rows.first[block]),
         )
         if len(contenders) <= size:
             contenders = np.empty(size + 1, np.uint32)
@@ -236,7 +249,7 @@ def _backup_skipping(
 def _survey(rows: Rows) -> tuple[int, bool]:
     widest, may_end = 0, False
     for row in range(len(rows.rewards)):
-        widest = max(widest, np.int64(rows.pointers[row + 1] - rows.pointers[row]))
+        widest = max(widest, signed(rows.pointers[row + 1] - rows.pointers[row]))
         may_end |= rows.ends[row]
     return widest, may_end
 
@@ -252,9 +265,7 @@ def _row_values(low: int, high: int, rows: Rows, discount: float, values: Floats
 
 
 @inlined
-def _advantage(
-    rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int
-) -> tuple[float, float]:
+def _advantage(rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int) -> tuple[float, float]:
     """reward + discount * P V - V for one row, and the most that rounding can have changed it."""
     here = values[state]
     change = size = mass = 0.0
@@ -278,9 +289,7 @@ def _advantages(
 
 
 @kernel
-def _covering_rates(
-    low: int, high: int, rows: Rows, values: Floats, clock: Floats, sign: float
-) -> tuple[float, float]:
+def _covering_rates(low: int, high: int, rows: Rows, values: Floats, clock: Floats, sign: float) -> tuple[float, float]:
     least, most = 0.0, np.inf
     for state in range(low, high):
         for row in range(rows.first[state], rows.first[state + 1]):

@@ -82,7 +82,7 @@ def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float
         Mistake(
             mdp.state_labels[state],
             mdp.action_labels[(taken[state] & ~good[state] if wrong[state] else taken[state]).argmax()],
-            tuple(mdp.action_labels[action] for action in np.flatnonzero(good[state])),
+            tuple(mdp.action_labels[action] for action in np.flatnonzero(good[state]).tolist()),
             float(regrets[state]),
             None if errors is None else float(errors[state]),
         )
@@ -98,8 +98,7 @@ def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> 
     array = checks.floats("The answer", answer)
     if array.shape not in (shape[:1], shape) or np.isnan(array).any():
         raise InputError(
-            f"Expected {shape[0]} values or actions, or a {shape} table, with no "
-            f"NaN; got shape {array.shape}."
+            f"Expected {shape[0]} values or actions, or a {shape} table, with no NaN; got shape {array.shape}."
         )
     if kind is None and array.ndim == 1:
         kind = "policy" if np.asarray(answer).dtype.kind in "iu" else "values"
@@ -134,13 +133,13 @@ def _actions_of(mdp: MDP, agent: Any) -> Array:
     return np.array([np.asarray(predict(state, **asked)[0]).item() for state in range(mdp.n_states)])
 
 
-def _policy_and_errors(
-    mdp: MDP, answer: Any, kind: Kind | None, best: Solution
-) -> tuple[Array, Floats | None]:
+def _policy_and_errors(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
     if isinstance(answer, Solution):
         if answer.horizon is not None:
             raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
-        return answer.policy, np.abs(_difference(interpret((mdp.n_states, mdp.n_actions), answer.values)[1], best.values))
+        return answer.policy, np.abs(
+            _difference(interpret((mdp.n_states, mdp.n_actions), answer.values)[1], best.values)
+        )
     if hasattr(answer, "predict"):
         own = getattr(answer, "policy", None)
         table = isinstance(own, np.ndarray) and own.shape[:1] == (mdp.n_states,) and hasattr(answer, "indexer")

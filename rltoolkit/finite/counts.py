@@ -29,7 +29,9 @@ class Counts:
         else:
             self._moves[state * self.tries.shape[1] + action, after] += 1
 
-    def model(self, discount: float, untried: Untried = "optimistic", curiosity: float = 0.0, cautious: bool = False) -> MDP:
+    def model(
+        self, discount: float, untried: Untried = "optimistic", curiosity: float = 0.0, cautious: bool = False
+    ) -> MDP:
         """The estimate so far.
 
         An untried action either leads anywhere with equal chance and pays 0 ("uniform"), or is assumed to be as

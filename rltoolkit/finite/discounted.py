@@ -1,6 +1,6 @@
 """The optimum under a discount below 1, with a proof of its accuracy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,11 @@ class Answer:
     converged: bool
 
 
-def solve_discounted(rows: Rows, discount: float, tolerance: float, start: Floats, meter: Meter) -> Answer:
-    answer = _attempt(rows, discount, tolerance, start, meter)
-    return answer if answer.converged or meter.spent else refined(rows, discount, tolerance, answer, meter)
+def solve_discounted(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:
+    answer = _attempt(bellman, tolerance, start, meter)
+    return (
+        answer if answer.converged or meter.spent else refined(bellman.rows, bellman.discount, tolerance, answer, meter)
+    )
 
 
 def as_it_stands(bellman: Bellman, backup: Backup, tolerance: float) -> Answer:
@@ -40,7 +42,7 @@ def refined(rows: Rows, discount: float, tolerance: float, answer: Answer, meter
     advantages r + discount * P V - V. Those are small, so their rounding is too.
     """
     above = advantages(rows, discount, answer.values, 1.0)
-    error = _attempt(rows._replace(rewards=above), discount, tolerance / 4, np.zeros(rows.states), meter)
+    error = _attempt(Bellman(rows._replace(rewards=above), discount), tolerance / 4, np.zeros(rows.states), meter)
     below = advantages(follow(rows, error.policy), discount, answer.values, -1.0)
     values = answer.values + error.values
     assert error.bound is not None and answer.bound is not None
@@ -49,9 +51,10 @@ def refined(rows: Rows, discount: float, tolerance: float, answer: Answer, meter
     return Answer(values, error.policy, bound, bound <= tolerance) if bound < answer.bound else answer
 
 
-def _attempt(rows: Rows, discount: float, tolerance: float, start: Floats, meter: Meter) -> Answer:
-    bellman = Bellman(rows, discount)
+def _attempt(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:
+    discount = bellman.discount
     backup = search(bellman, start, 0.5 * tolerance * (1 - discount) / max(discount, 1e-9), meter)
+    backup = replace(backup, values=bellman.to_host(backup.values), policy=bellman.to_host(backup.policy))
     answer = as_it_stands(bellman, backup, tolerance)
     if answer.converged or bellman.may_end:
         return answer

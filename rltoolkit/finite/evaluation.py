@@ -21,11 +21,11 @@ class Evaluator:
         self.mixes_slowly = False
         self._order: Array | None = None
 
-    def relax(self, chain: Rows, values: Floats, goal: float, limit: float = np.inf) -> Floats:
+    def relax(self, bellman: Bellman, values: Floats, goal: float, limit: float = np.inf) -> Floats:
         """At most `limit` plain sweeps: until the residual is under `goal`, or until they prove slow."""
-        bellman, spreads = Bellman(chain, self.discount), []
+        spreads = []
         # Sweeps that do little better than the discount alone lose to other methods, unless it is strong.
-        slowest = max(0.965 * self.discount, 0.8)
+        slowest = 1.0 if bellman.parallel_only else max(0.965 * self.discount, 0.8)
         while True:
             backup = bellman(values)
             values = backup.values
@@ -73,7 +73,7 @@ class Evaluator:
     def exactly(self, chain: Rows, values: Floats) -> Floats:
         """The values as nearly as floating point allows."""
         if not self.mixes_slowly and chain.states > _DENSE_STATES:
-            values = self.relax(chain, values, 0.0)
+            values = self.relax(Bellman(chain, self.discount), values, 0.0)
         return self.solve(chain, values, 0.0, 0.0)
 
     def _centred(self, bellman: Bellman, values: Floats) -> tuple[Floats, Backup]:
@@ -95,9 +95,7 @@ class Evaluator:
         count = chain.states
         try:
             if count <= _DENSE_STATES:
-                cells = (
-                    np.repeat(np.arange(0, count * count, count), np.diff(chain.pointers)) + chain.successors
-                )
+                cells = np.repeat(np.arange(0, count * count, count), np.diff(chain.pointers)) + chain.successors
                 matrix = np.bincount(cells, chain.chances, count * count).reshape(count, count)
                 result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
             else:
@@ -108,4 +106,4 @@ class Evaluator:
                 result = splu(system.tocsc()).solve(chain.rewards)
         except (np.linalg.LinAlgError, RuntimeError):
             return values
-        return result if np.isfinite(result).all() else values
+        return np.asarray(result) if np.isfinite(result).all() else values

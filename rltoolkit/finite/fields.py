@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.arrays import Bools, Floats
+from rltoolkit.arrays import Array, Bools, Floats
 from rltoolkit.errors import InputError, unknown
 from rltoolkit.finite.intake import SUM_TOLERANCE, is_sparse
 from rltoolkit.finite.rows import Rows
@@ -18,19 +18,13 @@ StateIndex = Callable[[Hashable], int]
 def labels(name: str, given: Iterable[Hashable] | None, count: int) -> Sequence[Hashable]:
     if given is None:
         return range(count)
-    result = (
-        given
-        if isinstance(given, range)
-        else tuple(given.tolist() if isinstance(given, np.ndarray) else given)
-    )
+    result = given if isinstance(given, range) else tuple(given.tolist() if isinstance(given, np.ndarray) else given)
     try:
         distinct = len(result if isinstance(result, range) else set(result))
     except TypeError as error:
         raise InputError(f"{name} must be hashable: {error}.") from None
     if len(result) != count or distinct != count:
-        raise InputError(
-            f"{name} must hold {count} different names, not {len(result)} with {distinct} different."
-        )
+        raise InputError(f"{name} must hold {count} different names, not {len(result)} with {distinct} different.")
     return result
 
 
@@ -38,9 +32,7 @@ def numbered(names: Sequence[Hashable]) -> dict[Hashable, int]:
     return {name: number for number, name in enumerate(names)}
 
 
-def index(
-    kind: str, label: Hashable, names: Sequence[Hashable], numbers: Callable[[], dict[Hashable, int]]
-) -> int:
+def index(kind: str, label: Hashable, names: Sequence[Hashable], numbers: Callable[[], dict[Hashable, int]]) -> int:
     """The place of a label. A whole number that is nobody's label is taken as a place itself."""
     if isinstance(names, range):
         if isinstance(label, Integral) and int(label) in names:
@@ -67,11 +59,7 @@ def terminal(given: Any, states: int, place: StateIndex) -> Bools:
 def available(given: Any, final: Bools, actions: int, describe: Callable[[int], str]) -> Bools:
     if given is None:
         return np.ones((len(final), actions), np.bool_)
-    result = (
-        np.array(given)
-        if getattr(given, "dtype", None) == np.bool_
-        else checks.floats("available", given) != 0
-    )
+    result = np.array(given) if getattr(given, "dtype", None) == np.bool_ else checks.floats("available", given) != 0
     _shaped("available", result, (len(final), actions))
     if not result.all():
         stuck = ~result.any(axis=1)
@@ -109,27 +97,22 @@ def start(given: Any, states: int, place: StateIndex) -> Floats | None:
 def rewards(given: Any, rows: Rows, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
     """The (S, A) expected rewards, and the reward of each entry where it depends on the next state."""
     states, actions = shape
-    table = given if is_sparse(given) else checks.floats("rewards", given)
+    table: Any = given if is_sparse(given) else checks.floats("rewards", given)
     if table.shape == (states,):
         return np.broadcast_to(table[:, None], shape), None
     if table.shape == shape:
         return table.toarray() if is_sparse(table) else table, None
     if table.shape not in ((states, actions, states), (states * actions, states)):
-        raise InputError(
-            f"rewards must have shape ({states},), {shape} or that of transitions, not {table.shape}."
-        )
+        raise InputError(f"rewards must have shape ({states},), {shape} or that of transitions, not {table.shape}.")
     table = table.reshape(states * actions, states)
     entry_rows = np.repeat(np.arange(states * actions), np.diff(rows.pointers))
-    picked = (
-        (table.tocsr() if is_sparse(table) else table)[entry_rows, rows.successors] if len(entry_rows) else ()
-    )
+    picked = (table.tocsr() if is_sparse(table) else table)[entry_rows, rows.successors] if len(entry_rows) else ()
     by_entry = np.where(rows.chances > 0, np.asarray(picked, float).ravel(), 0.0)
-    return np.bincount(entry_rows, rows.chances * by_entry, states * actions).reshape(shape), by_entry
+    expected = np.bincount(entry_rows, rows.chances * by_entry, states * actions)
+    return expected.astype(float).reshape(shape), by_entry
 
 
-def signed_rewards(
-    expected: Floats, sign: float, allowed: Bools, final: Bools, place: Callable[[int], str]
-) -> Floats:
+def signed_rewards(expected: Floats, sign: float, allowed: Bools, final: Bools, place: Callable[[int], str]) -> Floats:
     """The rewards to maximise, by row, with -inf for the unavailable."""
     result = np.multiply(expected, sign, order="C")
     if not np.isfinite(result).all() and (wrong := allowed & ~np.isfinite(result)).any():
@@ -146,7 +129,7 @@ def signed_rewards(
     return np.asarray(result.ravel())
 
 
-def _shaped(name: str, array: Any, shape: tuple[int, ...]) -> Any:
+def _shaped(name: str, array: Array, shape: tuple[int, ...]) -> Array:
     if array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, not {array.shape}.")
     return array

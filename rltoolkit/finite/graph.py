@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.arrays import Array, Bools, Floats, Ints
-from rltoolkit.compiled import kernel
+from rltoolkit.compiled import kernel, signed, unsigned
 from rltoolkit.finite.rows import INDEX, Rows, follow
 
 
@@ -166,7 +166,7 @@ def _reverse(rows: Rows, share: float) -> tuple[Array, Array, Array]:
     targets, count = np.empty(len(rows.chances) + 1, np.uint32), 0
     for state in range(states):
         likeliest[state] = last_source[state] = state
-    for state in range(np.uint32(states)):
+    for state in range(unsigned(states)):
         last_source[state] = state  # So a state's own loop is dropped like a repeated edge.
         for row in range(rows.first[state], rows.first[state + 1]):
             if rows.rewards[row] == -np.inf:
@@ -219,7 +219,7 @@ def _search(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) ->
             root = unseen
             while not walked[root] and not seen[graph.likeliest[root]]:
                 walked[root] = True
-                root = np.int64(graph.likeliest[root])
+                root = signed(graph.likeliest[root])
             order[tail], seen[root] = root, True
             tail += 1
         else:

@@ -72,8 +72,13 @@ class Grid:
             raise InputError(f"Each teleport must be [[row, column], [row, column], reward], not {self.teleports!r}.")
         for source, target, reward in self.teleports:
             checks.number("A teleport's reward", reward)
-            if self.cells.flat[self.state("A teleport", source)] > Cell.START or self.cells.flat[self.state("A teleport", target)] == Cell.WALL:
-                raise InputError(f"The teleport from {source} to {target} must lead from a free cell to one that is not a wall.")
+            if (
+                self.cells.flat[self.state("A teleport", source)] > Cell.START
+                or self.cells.flat[self.state("A teleport", target)] == Cell.WALL
+            ):
+                raise InputError(
+                    f"The teleport from {source} to {target} must lead from a free cell to one that is not a wall."
+                )
         if not len(self.starts):
             raise InputError("The map has no free cell to start from.")
 
@@ -97,7 +102,11 @@ class Grid:
 
     def state(self, name: str, place: Any) -> int:
         """The state at (row, column), counted from 0. `name` says what the place is in an error."""
-        if not isinstance(place, Sequence) or len(place) != 2 or not all(isinstance(n, int | np.integer) for n in place):
+        if (
+            not isinstance(place, Sequence)
+            or len(place) != 2
+            or not all(isinstance(n, int | np.integer) for n in place)
+        ):
             raise InputError(f"{name} must be at (row, column), not {place!r}.")
         if not (0 <= place[0] < self.height and 0 <= place[1] < self.width):
             raise InputError(
@@ -118,15 +127,17 @@ class Grid:
     def mdp(self) -> MDP:
         start = np.zeros(self.cells.size)
         start[self.starts] = 1 / len(self.starts)
-        return MDP.from_outcomes(self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS)
+        return MDP.from_outcomes(
+            self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS
+        )
 
     def outcomes(self) -> Outcomes:
         """For each state and action: the intended move and then, with slip, the one to each side."""
         veers, chances = ([0, -1, 1], [1 - self.slip, self.slip / 2, self.slip / 2]) if self.slip else ([0], [1.0])
         moves, rows = (np.arange(4)[:, None] + veers).ravel() % 4, 4 * self.cells.size
-        successors, rewards, ended = (part.take(moves, axis=1) if self.slip else part for part in self._moves())
+        parts: list[Array] = [part.take(moves, axis=1) if self.slip else part for part in self._moves()]
         pointers = np.arange(0, rows * len(veers) + 1, len(veers), dtype=INDEX)
-        return Outcomes(pointers, np.tile(chances, rows), successors.ravel(), rewards.ravel(), ended.ravel())
+        return Outcomes(pointers, np.tile(chances, rows), *(part.ravel() for part in parts))
 
     def intended(self, state: int, action: int) -> int:
         """Where an action leads if it does not slip."""
@@ -134,7 +145,10 @@ class Grid:
 
     def landings(self) -> Array:
         """(S, 4): where a move in each direction comes to rest, wind and walls included."""
-        here, open_ = np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape), self.cells != Cell.WALL
+        here, open_ = (
+            np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape),
+            self.cells != Cell.WALL,
+        )
         result = np.repeat(here[..., None], 4, axis=2)
         result[1:, :, 0] = np.where(open_[:-1], here[:-1], here[1:])
         result[:, :-1, 1] = np.where(open_[:, 1:], here[:, 1:], here[:, :-1])

@@ -17,7 +17,8 @@ from rltoolkit.finite.rows import follow
 class Improvement:
     """A policy, its values, their backup, and the policy that comes next.
 
-    `misfit` is the residual left in the evaluation. At discount 1, `endless` lists the states where the better action would never have ended.
+    `misfit` is the residual left in the evaluation. At discount 1, `endless` lists the states where the better
+    action would never have ended.
     """
 
     policy: Array
@@ -33,9 +34,7 @@ class Improvement:
         return bool((self.improved != self.policy).any())
 
 
-def improvements(
-    bellman: Bellman, policy: Array, meter: Meter, guess: Floats | None = None
-) -> Iterator[Improvement]:
+def improvements(bellman: Bellman, policy: Array, meter: Meter, guess: Floats | None = None) -> Iterator[Improvement]:
     """Evaluate and improve until the policy is stable. At discount 1, `policy` must be sure to end."""
     rows, discount = bellman.rows, bellman.discount
     evaluator, seen = Evaluator(discount, meter.tick), set()

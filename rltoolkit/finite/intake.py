@@ -39,7 +39,7 @@ def entries(transitions: Any) -> Entries:
     """The entries of an (S, A, S) array or an (S*A, S) matrix."""
     if isinstance(transitions, Entries):
         return transitions
-    matrix = transitions if is_sparse(transitions) else checks.floats("transitions", transitions)
+    matrix: Any = transitions if is_sparse(transitions) else checks.floats("transitions", transitions)
     shape = matrix.shape
     cube = len(shape) == 3 and shape[0] == shape[2]
     if 0 in shape or not (cube or (len(shape) == 2 and shape[0] % shape[1] == 0)):
@@ -54,9 +54,7 @@ def entries(transitions: Any) -> Entries:
     if indices.dtype.itemsize != 4:
         indices = np.clip(indices, -1, states).astype(np.int32)
     chances = np.ascontiguousarray(checks.floats("transitions", matrix.data))
-    return Entries(
-        matrix.indptr.astype(INDEX), np.ascontiguousarray(indices).view(INDEX), chances, states, False
-    )
+    return Entries(matrix.indptr.astype(INDEX), np.ascontiguousarray(indices).view(INDEX), chances, states, False)
 
 
 def check_size(count: int) -> None:
@@ -68,9 +66,7 @@ def _dense_entries(matrix: Floats) -> Entries:
     counts = np.zeros(len(matrix) + 1, np.int64)
     in_parallel(_count_nonzero, len(matrix), matrix.size, matrix, counts)
     check_size(size := int(counts.sum()))
-    result = Entries(
-        np.cumsum(counts).astype(INDEX), np.empty(size, INDEX), np.empty(size), matrix.shape[1], True
-    )
+    result = Entries(np.cumsum(counts).astype(INDEX), np.empty(size, INDEX), np.empty(size), matrix.shape[1], True)
     in_parallel(_gather_nonzero, len(matrix), matrix.size, matrix, result)
     return result
 
@@ -88,9 +84,7 @@ def summarise(outcomes: Outcomes, states: int, actions: int) -> tuple[Entries, F
 def normalised(source: Entries, ending: Floats, live: Bools, place: Callable[[int], str]) -> Entries:
     """A private copy whose live rows sum to 1 with their `ending` (scaled in place), and the rest to 0."""
     size = int(source.pointers[-1])
-    copy = (
-        source if source.owned else source._replace(successors=np.empty(size, INDEX), chances=np.empty(size))
-    )
+    copy = source if source.owned else source._replace(successors=np.empty(size, INDEX), chances=np.empty(size))
     faults = in_parallel(_normalise, len(live), size + len(live), source, ending, live, copy)
     if (row := min(faults)) < len(live):
         raise InputError(f"{place(row)}: {_fault(source, ending[row] if len(ending) else 0.0, row)}")
@@ -105,7 +99,9 @@ def _fault(source: Entries, ending: float, row: int) -> str:
     if not 0 <= ending <= 1 + SUM_TOLERANCE:
         return f"the chance of ending is {ending:g}, and must be from 0 to 1."
     if (wrong := ~((chances >= 0) & np.isfinite(chances))).any():
-        return f"the probability of next state {successors[wrong][0]} is {chances[wrong][0]:g}, and must be from 0 to 1."
+        return (
+            f"the probability of next state {successors[wrong][0]} is {chances[wrong][0]:g}, and must be from 0 to 1."
+        )
     total = chances.sum() + ending
     hint = " Mark it with `available`, `terminal` or `ending` if nothing follows." * int(total == 0)
     return f"the probabilities{' (ending included)' * int(ending > 0)} sum to {total:.10g}, not 1.{hint}"
@@ -130,9 +126,7 @@ def _normalise(low: int, high: int, source: Entries, ending: Floats, live: Bools
             begin, end = np.uint64(source.pointers[row]), np.uint64(source.pointers[row + 1])
             if not sound:
                 for entry in range(begin, end):
-                    if source.successors[entry] >= source.states or (
-                        live[row] and not source.chances[entry] >= 0
-                    ):
+                    if source.successors[entry] >= source.states or (live[row] and not source.chances[entry] >= 0):
                         return row
             if not live[row]:
                 for entry in range(begin, end):
@@ -154,9 +148,7 @@ def _normalise(low: int, high: int, source: Entries, ending: Floats, live: Bools
 
 
 @kernel
-def _summarise(
-    low: int, high: int, outcomes: Outcomes, chances: Floats, rewards: Floats, ending: Floats
-) -> None:
+def _summarise(low: int, high: int, outcomes: Outcomes, chances: Floats, rewards: Floats, ending: Floats) -> None:
     for row in range(low, high):
         total = reward = 0.0
         for entry in range(outcomes.pointers[row], outcomes.pointers[row + 1]):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.arrays import Array, Floats
-from rltoolkit.compiled import inlined, kernel, vector_kernel
+from rltoolkit.compiled import inlined, kernel, unsigned, vector_kernel
 from rltoolkit.finite.rows import Rows
 
 # Iterations after which the rougher of the two reductions will do.
@@ -51,9 +51,7 @@ def factorise(chain: Rows, discount: float, order: Array, lumping: float) -> Fac
     return factors
 
 
-def correct(
-    factors: Factors, residual: Floats, wanted: float, enough: float, limit: int
-) -> tuple[Floats, int]:
+def correct(factors: Factors, residual: Floats, wanted: float, enough: float, limit: int) -> tuple[Floats, int]:
     """An x that leaves the `wanted` share of the residual or, if that is slow to come, `enough`.
 
     Also returns the iterations taken, at most `limit`.
@@ -85,7 +83,9 @@ def _factorise(chain: Rows, discount: float, factors: Factors, lumping: float) -
                 back += weight
                 dropped = 1 - leaks[column]
                 # Fill-in that falls on the diagonal is kept whole, which makes a chain on a line or tree exact.
-                for other in range(upper.pointers[column], upper.pointers[column + 1] if short else upper.pointers[column]):
+                for other in range(
+                    upper.pointers[column], upper.pointers[column + 1] if short else upper.pointers[column]
+                ):
                     dropped -= upper.entries[other] if upper.columns[other] == place else 0.0
                 inherited += weight * (leaks[column] + (1 - lumping) * max(dropped, 0.0))
             elif column > place:
@@ -116,7 +116,7 @@ def _row_sum(triangle: Triangle, row: int, vector: Floats, total: float) -> floa
 @kernel
 def _solve_upper(upper: Triangle, vector: Floats, result: Floats) -> None:
     for place in range(len(vector)):
-        row = np.uint32(len(vector) - 1 - place)
+        row = unsigned(len(vector) - 1 - place)
         result[row] = _row_sum(upper, row, result, vector[row])
 
 
@@ -124,10 +124,8 @@ def _solve_upper(upper: Triangle, vector: Floats, result: Floats) -> None:
 def _apply(factors: Factors, vector: Floats, result: Floats, scratch: Floats) -> None:
     """result = (I - lower)^-1 (diagonal - lower - upper) (I - upper)^-1 vector."""
     _solve_upper(factors.upper, vector, result)
-    for row in range(np.uint32(len(vector))):
-        scratch[row] = _row_sum(
-            factors.lower, row, scratch, vector[row] + (factors.diagonal[row] - 2) * result[row]
-        )
+    for row in range(unsigned(len(vector))):
+        scratch[row] = _row_sum(factors.lower, row, scratch, vector[row] + (factors.diagonal[row] - 2) * result[row])
         result[row] += scratch[row]
 
 

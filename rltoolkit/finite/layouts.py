@@ -15,7 +15,7 @@ from rltoolkit.finite.rows import INDEX, Rows
 
 def is_per_action(rewards: Any) -> bool:
     """Whether `rewards` is a sequence of matrices."""
-    return not is_sparse(rewards) and np.iterable(rewards) and len(rewards) > 0 and np.ndim(rewards[0]) == 2
+    return not is_sparse(rewards) and np.iterable(rewards) and np.ndim(next(iter(rewards), 0)) == 2
 
 
 def interleave(name: str, matrices: Any) -> Any:
@@ -39,9 +39,7 @@ def spread_pairs(states: Any, actions: Any, transitions: Any) -> tuple[Any, Call
 
     matrix = transitions if is_sparse(transitions) else checks.floats("transitions", transitions)
     if matrix.ndim != 2 or 0 in matrix.shape:
-        raise InputError(
-            f"transitions must have a row for each pair and a column for each state, not {matrix.shape}."
-        )
+        raise InputError(f"transitions must have a row for each pair and a column for each state, not {matrix.shape}.")
     matrix = sparse.csr_array(matrix)
     pairs, count = matrix.shape
     states, actions = _indices("states", states, pairs, count), _indices("actions", actions, pairs, 2**31)
@@ -62,9 +60,7 @@ def spread_pairs(states: Any, actions: Any, transitions: Any) -> tuple[Any, Call
     def spread(name: str, column: Any) -> Floats:
         values, result = checks.floats(name, column), np.zeros(count * width)
         if values.shape != (pairs,):
-            raise InputError(
-                f"{name} must have one number for each of the {pairs} pairs, not shape {values.shape}."
-            )
+            raise InputError(f"{name} must have one number for each of the {pairs} pairs, not shape {values.shape}.")
         result[rows] = values
         return result.reshape(count, width)
 

@@ -77,7 +77,7 @@ class Reduction:
 def reduce(original: Rows, name: Callable[[int], str]) -> Reduction:
     """Analyse the loops of a model. `name` describes a state in an error."""
     rows, sources, free, leaders = original, None, None, None
-    level = np.empty(0, np.int64)
+    level: Ints = np.empty(0, np.int64)
     best_step = np.max(original.rewards, where=~original.ends, initial=-np.inf)
     if best_step >= 0:
         labels, inside = graph.end_components(original, original.rewards >= 0)
@@ -117,9 +117,7 @@ def _merge_free_loops(rows: Rows, free: Bools, leaders: Ints) -> tuple[Rows, Int
     looping = np.unique(owners[free])
     followers = looping[leaders[looping] != looping]
     kept = np.flatnonzero(~free & (rows.rewards > -np.inf))
-    return _rebuild(
-        rows, kept, leaders[owners[kept]], np.unique(leaders[looping]), followers, leaders[followers]
-    )
+    return _rebuild(rows, kept, leaders[owners[kept]], np.unique(leaders[looping]), followers, leaders[followers])
 
 
 def _rebuild(

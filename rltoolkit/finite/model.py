@@ -180,9 +180,7 @@ class MDP:
         states = (len(packed.pointers) - 1) // actions
         entries, rewards, ending = intake.summarise(packed, states, actions)
         del packed
-        options.setdefault(
-            "available", (entries.pointers[1:] > entries.pointers[:-1]).reshape(states, actions)
-        )
+        options.setdefault("available", (entries.pointers[1:] > entries.pointers[:-1]).reshape(states, actions))
         model = cls(entries, rewards, discount, ending=ending, **options)
         model._set(_source=outcomes)
         return model
@@ -216,9 +214,7 @@ class MDP:
         matrix = self.rows.matrix().copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        matrix.data, matrix.indices, matrix.indptr = map(
-            read_only, (matrix.data, matrix.indices, matrix.indptr)
-        )
+        matrix.data, matrix.indices, matrix.indptr = map(read_only, (matrix.data, matrix.indices, matrix.indptr))
         return matrix
 
     @cached_property
@@ -253,6 +249,13 @@ class MDP:
         if source is None:
             source = layouts.outcomes_of(self.rows, self.ending.ravel(), self.rewards.ravel(), None)
         return layouts.ended_at(source, self._terminal, self.n_actions)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the model's own arrays take."""
+        return sum(
+            array.nbytes for array in (*self.rows, self._ending, self._terminal, self._start) if array is not None
+        )
 
     @property
     def sign(self) -> float:
@@ -295,6 +298,4 @@ class MDP:
         signed = fields.signed_rewards(expected, self.sign, allowed, self._terminal, self._place)
         self._set(rows=self.rows._replace(rewards=signed), _source=None)
         if by_entry is not None:
-            self._set(
-                _source=layouts.outcomes_of(self.rows, self.ending.ravel(), np.zeros(allowed.size), by_entry)
-            )
+            self._set(_source=layouts.outcomes_of(self.rows, self.ending.ravel(), np.zeros(allowed.size), by_entry))

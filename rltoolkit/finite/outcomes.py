@@ -41,9 +41,7 @@ def pack(rows: Sequence[Sequence[Outcome]], states: int, place: Callable[[int], 
     wrong = ~((successors >= 0) & (successors < states) & (successors == np.floor(successors)))
     if wrong.any():
         row = int(np.searchsorted(pointers, wrong.argmax(), "right")) - 1
-        raise InputError(
-            f"{place(row)}: there is no next state {successors[wrong][0]:g} among {states} states."
-        )
+        raise InputError(f"{place(row)}: there is no next state {successors[wrong][0]:g} among {states} states.")
     return Outcomes(pointers, flat[:, 0].copy(), successors.astype(INDEX), flat[:, 2].copy(), flat[:, 3] != 0)
 
 
@@ -73,9 +71,7 @@ def read_table(table: Any) -> tuple[Outcomes, int, list[int], list[int]]:
             "with states numbered consecutively. For named states, use MDP.from_function."
         ) from None
     count = len(actions)
-    outcomes = pack(
-        rows, len(states), lambda row: f"State {states[row // count]}, action {actions[row % count]}"
-    )
+    outcomes = pack(rows, len(states), lambda row: f"State {states[row // count]}, action {actions[row % count]}")
     return outcomes, count, states, actions
 
 

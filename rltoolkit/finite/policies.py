@@ -14,9 +14,7 @@ from rltoolkit.finite.rows import INDEX, Rows, follow, from_matrix
 
 def check_model(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
-        raise InputError(
-            f"Expected an MDP, not {type(mdp).__name__}. For an environment, use rl.to_mdp(env)."
-        )
+        raise InputError(f"Expected an MDP, not {type(mdp).__name__}. For an environment, use rl.to_mdp(env).")
     return mdp
 
 
@@ -24,13 +22,9 @@ def first_values(mdp: MDP, values: Any) -> Floats:
     """(S,) rewards to start from, out of an array or a `Solution`. Infinities carry no hint, and become 0."""
     if values is None:
         return np.zeros(mdp.n_states)
-    array = checks.floats(
-        "initial_values", values if np.iterable(values) else getattr(values, "values", values)
-    )
+    array = checks.floats("initial_values", values if np.iterable(values) else getattr(values, "values", values))
     if array.shape != (mdp.n_states,) or np.isnan(array).any():
-        raise InputError(
-            f"initial_values must be {mdp.n_states} numbers with no NaN, not shape {array.shape}."
-        )
+        raise InputError(f"initial_values must be {mdp.n_states} numbers with no NaN, not shape {array.shape}.")
     return np.where(np.isfinite(array), mdp.sign * array, 0.0)
 
 
@@ -39,7 +33,8 @@ def chosen_rows(mdp: MDP, policy: Any) -> Array:
     actions = checks.floats("policy", policy)
     if actions.shape != (mdp.n_states,):
         raise InputError(
-            f"A policy must be {mdp.n_states} actions or ({mdp.n_states}, {mdp.n_actions}) chances, not shape {actions.shape}."
+            f"A policy must be {mdp.n_states} actions or ({mdp.n_states}, {mdp.n_actions}) chances, not shape "
+            f"{actions.shape}."
         )
     if mdp.terminal.any():
         actions = np.where(mdp.terminal, mdp.available.argmax(axis=1), actions)
@@ -60,13 +55,9 @@ def chain_of(mdp: MDP, policy: Any) -> Rows:
         return follow(mdp.rows, chosen_rows(mdp, policy))
     from scipy import sparse
 
-    chances = np.where(
-        mdp.terminal[:, None], mdp.available / mdp.available.sum(axis=1, keepdims=True), chances
-    )
+    chances = np.where(mdp.terminal[:, None], mdp.available / mdp.available.sum(axis=1, keepdims=True), chances)
     totals = chances.sum(axis=1)
-    wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | ((chances < 0) | ((chances > 0) & ~mdp.available)).any(
-        axis=1
-    )
+    wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | ((chances < 0) | ((chances > 0) & ~mdp.available)).any(axis=1)
     if wrong.any():
         state = int(wrong.argmax())
         raise InputError(
@@ -74,9 +65,7 @@ def chain_of(mdp: MDP, policy: Any) -> Rows:
             "They must sum to 1 over the available actions."
         )
     rows = mdp.rows
-    weights = sparse.csr_array(
-        ((chances / totals[:, None]).ravel(), np.arange(chances.size), rows.first.astype(int))
-    )
+    weights = sparse.csr_array(((chances / totals[:, None]).ravel(), np.arange(chances.size), rows.first.astype(int)))
     weights.eliminate_zeros()
     return from_matrix(
         weights @ rows.matrix(), np.arange(mdp.n_states), weights @ rows.rewards, weights @ rows.ends > 0

@@ -41,9 +41,7 @@ def gambler(goal: int = 100, heads: float = 0.4, discount: float = 1.0) -> MDP:
     successors = np.clip(np.stack([capital + stake, capital - stake], axis=2), 0, goal)
     won = np.broadcast_to([1.0, 0.0], successors.shape) * (successors == goal) * available[..., None]
     entries = _entries(successors, np.array([heads, 1 - heads]))
-    outcomes = Outcomes(
-        entries.pointers, entries.chances, entries.successors, won.ravel(), np.zeros(won.size, bool)
-    )
+    outcomes = Outcomes(entries.pointers, entries.chances, entries.successors, won.ravel(), np.zeros(won.size, bool))
     return MDP.from_outcomes(
         outcomes,
         len(stake),
@@ -107,17 +105,12 @@ def inventory(
     left = _after_demand(capacity, demand)
     stock = np.minimum(units[:, None] + units, capacity)
     rewards = (
-        price * (units - left @ units)[stock]
-        - unit_cost * units
-        - order_cost * (units > 0)
-        - holding_cost * stock
+        price * (units - left @ units)[stock] - unit_cost * units - order_cost * (units > 0) - holding_cost * stock
     )
     return MDP(left[stock], rewards, discount, available=units[:, None] + units <= capacity, start=0)
 
 
-def garnet(
-    states: int = 100, actions: int = 4, branching: int = 3, seed: int = 0, discount: float = 0.99
-) -> MDP:
+def garnet(states: int = 100, actions: int = 4, branching: int = 3, seed: int = 0, discount: float = 0.99) -> MDP:
     """A random model: each action has `branching` different successors, and a reward from 0 to 1."""
     states, actions = checks.whole("states", states), checks.whole("actions", actions)
     branching = int(checks.number("branching", checks.whole("branching", branching), 1, states))
@@ -141,9 +134,7 @@ def _entries(successors: Array, chances: Floats) -> Entries:
     pointers = np.arange(0, successors.size + 1, successors.shape[2], dtype=INDEX)
     if chances.shape != successors.shape:
         chances = np.broadcast_to(chances, successors.shape).astype(float, order="C")
-    return Entries(
-        pointers, successors.astype(INDEX, copy=False).ravel(), chances.ravel(), len(successors), True
-    )
+    return Entries(pointers, successors.astype(INDEX, copy=False).ravel(), chances.ravel(), len(successors), True)
 
 
 def _after_demand(capacity: int, mean: float) -> Floats:

@@ -32,12 +32,20 @@ class Sampler(NamedTuple):
 def sampler(mdp: MDP) -> Sampler:
     outcomes, rows = mdp.outcomes, np.arange(mdp.available.size).reshape(mdp.available.shape)
     first, last = outcomes.pointers[:-1], outcomes.pointers[1:] - INDEX(1)
-    columns = [_cumulative(outcomes.pointers, outcomes.chances), outcomes.successors, outcomes.rewards, outcomes.terminated]
+    columns = [
+        _cumulative(outcomes.pointers, outcomes.chances),
+        outcomes.successors,
+        outcomes.rewards,
+        outcomes.terminated,
+    ]
     if mdp.minimize:
         columns[2] = 0.0 - outcomes.rewards
     if len(empty := np.flatnonzero((np.diff(outcomes.pointers) == 0) & mdp.available.ravel())):
         # Only a terminal state can lack outcomes: acting in it stays there and pays 0.
-        first, added = first.copy(), (np.ones(len(empty)), empty // mdp.n_actions, np.zeros(len(empty)), np.ones(len(empty)))
+        first, added = (
+            first.copy(),
+            (np.ones(len(empty)), empty // mdp.n_actions, np.zeros(len(empty)), np.ones(len(empty))),
+        )
         first[empty] = last[empty] = len(outcomes.chances) + np.arange(len(empty))
         columns = [np.append(column, extra.astype(column.dtype)) for column, extra in zip(columns, added, strict=True)]
     if not mdp.available.all():
@@ -49,7 +57,16 @@ def sampler(mdp: MDP) -> Sampler:
 
 
 @kernel
-def draw_many(sampler: Sampler, count: int, states: Array, actions: Array, uniforms: Floats, after: Array, rewards: Floats, ended: Bools) -> bool:
+def draw_many(
+    sampler: Sampler,
+    count: int,
+    states: Array,
+    actions: Array,
+    uniforms: Floats,
+    after: Array,
+    rewards: Floats,
+    ended: Bools,
+) -> bool:
     """Step (n, 1) states of a model with `count` actions. Returns False if an action is out of range."""
     for lane in range(len(actions)):
         if not 0 <= actions[lane] < count:
@@ -58,7 +75,11 @@ def draw_many(sampler: Sampler, count: int, states: Array, actions: Array, unifo
         outcome = np.uint64(sampler.first[row])
         for earlier in range(sampler.first[row], sampler.last[row]):
             outcome += np.uint64(sampler.cumulative[earlier] <= uniforms[lane])
-        after[lane, 0], rewards[lane], ended[lane] = sampler.successors[outcome], sampler.rewards[outcome], sampler.terminated[outcome]
+        after[lane, 0], rewards[lane], ended[lane] = (
+            sampler.successors[outcome],
+            sampler.rewards[outcome],
+            sampler.terminated[outcome],
+        )
     return True
 
 

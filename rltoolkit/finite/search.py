@@ -43,9 +43,7 @@ def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, safe: Ar
 class _Search:
     """Each method yields values to try, and finds their backup in `self.backup` when it resumes."""
 
-    def __init__(
-        self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, safe: Array | None
-    ) -> None:
+    def __init__(self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, safe: Array | None) -> None:
         self.bellman, self.backup, self.goal, self.meter, self.safe = bellman, backup, goal, meter, safe
         self.rows, self.discount = bellman.rows, bellman.discount
         self.evaluator = Evaluator(self.discount, meter.tick)
@@ -57,13 +55,13 @@ class _Search:
 
     def proposals(self) -> Iterator[Floats]:
         rows, small = self.rows, self.rows.work < _SMALL
+        while self.bellman.parallel_only:
+            yield from self._relaxed_policies()
         if not small:
             yield from self._relaxed_policies()
         goals = _goals(rows)
         if small and len(goals):
-            yield sweeps.sweep_small(
-                rows, self.discount, self._pessimistic(), self.goal / 2, 10**6 // rows.work
-            )
+            yield sweeps.sweep_small(rows, self.discount, self._pessimistic(), self.goal / 2, 10**6 // rows.work)
         for turn in range(_TURNS):
             if turn or (len(goals) and not small):
                 yield from self._ordered_sweeps(goals, 128 * 2**turn, first=turn == 0)
@@ -73,19 +71,17 @@ class _Search:
         """The share of the residual to leave in an evaluation: less as the policy settles."""
         policy, last = self.backup.policy, self.last_policy
         self.last_policy = policy
-        return 0.02 if last is None else min(0.02, np.count_nonzero(policy != last) / len(policy))
+        return 0.02 if last is None else min(0.02, int(np.count_nonzero(policy != last)) / len(policy))
 
     def _relaxed_policies(self) -> Iterator[Floats]:
         best, stalls = np.inf, 0
         while stalls < 5:
-            forcing, chain = self._forcing(), follow(self.rows, self.backup.policy)
+            forcing, chain = self._forcing(), self.bellman.follow(self.backup.policy)
             # While the policy is still changing, evaluating it is worth only a few times the cost of improving it.
             limit = np.inf if forcing < 1e-4 else 8 + self.rows.work / chain.work
-            values = self.evaluator.relax(
-                chain, self.backup.values, max(self.goal / 2, forcing * self.spread), limit
-            )
+            values = self.evaluator.relax(chain, self.backup.values, max(self.goal / 2, forcing * self.spread), limit)
             del chain
-            if self.evaluator.mixes_slowly:
+            if self.evaluator.mixes_slowly and not self.bellman.parallel_only:
                 return
             yield values
             best, stalls = (self.spread, 0) if self.spread < best / 2 else (best, stalls + 1)
@@ -112,9 +108,7 @@ class _Search:
         values = self._pessimistic() if first else merit
         while True:
             before = self.spread
-            yield sweeps.sweep_in_order(
-                self.rows, self.discount, values, order, self.goal / 2, limit, self.meter.tick
-            )
+            yield sweeps.sweep_in_order(self.rows, self.discount, values, order, self.goal / 2, limit, self.meter.tick)
             if self.spread > before / 10 and not first:
                 return
             values, first = self.backup.values, False

@@ -68,7 +68,7 @@ class Solution:
     def action(self, state: Hashable, step: int = 0) -> Hashable:
         """The label of the action to take in the state with this label, after `step` steps."""
         policy = self.policy if self.horizon is None else self.policy[step]
-        return self.mdp.action_labels[policy[self.mdp.state_index(state)]]
+        return self.mdp.action_labels[int(policy[self.mdp.state_index(state)])]
 
     def rows(self) -> Iterator[tuple[Hashable, Hashable, float]]:
         """For each state: its label, that of its first action (None if there is none to take), and its value."""

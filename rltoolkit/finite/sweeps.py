@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rltoolkit.arrays import Array, Floats
-from rltoolkit.compiled import in_parallel, inlined, kernel
+from rltoolkit.compiled import in_parallel, inlined, kernel, signed, unsigned
 from rltoolkit.finite.rows import INDEX, Rows
 
 # Multiply-adds between returns to Python, where Ctrl-C is noticed.
@@ -52,9 +52,7 @@ def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
     """The rows renumbered by `order`, with the discount folded in and self-loops solved out."""
     places, first, starts, width = _plan(rows, order)
     count, size = len(rows.rewards), int(starts[-1])
-    result = Rows(
-        first, np.empty(count + 1, INDEX), np.empty(size, INDEX), np.empty(size), np.empty(count), rows.ends
-    )
+    result = Rows(first, np.empty(count + 1, INDEX), np.empty(size, INDEX), np.empty(size), np.empty(count), rows.ends)
     result.pointers[-1] = size
     in_parallel(_fill, rows.states, rows.work, rows, discount, order, places, starts, width, result)
     return result
@@ -65,7 +63,7 @@ def _plan(rows: Rows, order: Array) -> tuple[Array, Array, Array, int]:
     # Rows of one length make every loop predictable, which is worth some padding.
     width = 0
     for row in range(len(rows.rewards)):
-        width = max(width, np.int64(rows.pointers[row + 1] - rows.pointers[row]))
+        width = max(width, signed(rows.pointers[row + 1] - rows.pointers[row]))
     if width * len(rows.rewards) > 1.5 * len(rows.chances):
         width = 0
     places = np.empty(len(order), np.uint32)
@@ -94,7 +92,7 @@ def _fill(
     result: Rows,
 ) -> None:
     # Reading in the old order and writing in the new hides the latency of the scattered accesses.
-    for state in range(np.uint32(low), np.uint32(high)):
+    for state in range(unsigned(low), unsigned(high)):
         place = places[state]
         target, slot = np.uint64(result.first[place]), np.uint64(starts[place])
         for row in range(rows.first[state], rows.first[state + 1]):
@@ -129,7 +127,7 @@ def _update(rows: Rows, values: Floats, state: int) -> float:
         return 0.0
     change = abs(best - values[state])
     values[state] = best
-    return change - 5e-16 * abs(best)
+    return float(change - 5e-16 * abs(best))
 
 
 @kernel
@@ -137,9 +135,7 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
     for sweep in range(limit):
         change = 0.0
         for place in range(len(values)):
-            change = max(
-                change, _update(rows, values, np.uint32(len(values) - 1 - place if sweep % 2 else place))
-            )
+            change = max(change, _update(rows, values, unsigned(len(values) - 1 - place if sweep % 2 else place)))
         if change <= goal:
             break
 
@@ -147,7 +143,7 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
 @kernel
 def _reaches(rows: Rows) -> Array:
     """For each state, the furthest successor of it or of any state before it."""
-    reaches, reach = np.empty(len(rows.first) - 1, np.uint32), np.uint32(0)
+    reaches, reach = np.empty(len(rows.first) - 1, np.uint32), unsigned(0)
     for state in range(len(reaches)):
         for entry in range(rows.pointers[rows.first[state]], rows.pointers[rows.first[state + 1]]):
             reach = max(reach, rows.successors[entry])
@@ -156,15 +152,17 @@ def _reaches(rows: Rows) -> Array:
 
 
 @kernel
-def _slide(rows: Rows, reaches: Array, values: Floats, goal: float, back: int, front: int, updates: int) -> tuple[int, int]:
+def _slide(
+    rows: Rows, reaches: Array, values: Floats, goal: float, back: int, front: int, updates: int
+) -> tuple[int, int]:
     while back < len(values) and updates > 0:
         # A window that cannot settle grows faster and faster, until it is a plain sweep.
-        front = min(max(np.int64(reaches[max(front - 1, 0)]), front + (front - back) // 64) + 1, len(values))
+        front = min(max(signed(reaches[max(front - 1, 0)]), front + (front - back) // 64) + 1, len(values))
         updates -= front - back
         changed = len(values)
-        for state in range(np.uint32(back), np.uint32(front)):
+        for state in range(unsigned(back), unsigned(front)):
             if _update(rows, values, state) > goal:
-                changed = min(changed, np.int64(state))
+                changed = min(changed, signed(state))
         # The window keeps every state that may lead to one that changed.
         back = min(changed, front)
         while changed < len(values) and back > 0 and reaches[back - 1] >= changed:

@@ -6,12 +6,9 @@ episode terminates, but not when a time limit cuts it short.
 
 from typing import TypeAlias
 
-import numpy as np
-
 from rltoolkit.arrays import Array, Floats
-from rltoolkit.compiled import inlined, kernel
+from rltoolkit.compiled import inlined, kernel, signed
 from rltoolkit.finite.sampling import Sampler
-
 
 # (discount, rate, epsilon, exploring, on_policy). Rate 0 stands for one that falls with the visits to each pair.
 # The chance of a random action falls from 1 toward 0 over `exploring` steps, and stops at epsilon.
@@ -40,7 +37,16 @@ def choose(q: Floats, rule: Rule, state: int, step: int, uniform: float) -> int:
 
 @inlined
 def learn(
-    q: Floats, visits: Floats, rule: Rule, state: int, action: int, reward: float, after: int, terminated: bool, step: int, uniform: float
+    q: Floats,
+    visits: Floats,
+    rule: Rule,
+    state: int,
+    action: int,
+    reward: float,
+    after: int,
+    terminated: bool,
+    step: int,
+    uniform: float,
 ) -> int:
     """Update Q for one step, and return the next action."""
     discount, rate, _, _, on_policy = rule
@@ -59,7 +65,15 @@ def learn(
 
 @kernel
 def run(
-    sampler: Sampler, q: Floats, visits: Floats, rule: Rule, limit: int, step: int, live: Floats, uniforms: Floats, episodes: Floats
+    sampler: Sampler,
+    q: Floats,
+    visits: Floats,
+    rule: Rule,
+    limit: int,
+    step: int,
+    live: Floats,
+    uniforms: Floats,
+    episodes: Floats,
 ) -> int:
     """Learn for `len(uniforms)` steps of a sampled model, with episodes of at most `limit` steps.
 
@@ -70,11 +84,19 @@ def run(
     for row in range(len(uniforms)):
         if age == 0:
             # One number picks the start by its leading bits, and the first action by the rest.
-            state = sampler.start_states[_first_above(sampler.start_cumulative, 0, len(sampler.start_states) - 1, uniforms[row, 2])]
+            state = sampler.start_states[
+                _first_above(sampler.start_cumulative, 0, len(sampler.start_states) - 1, uniforms[row, 2])
+            ]
             action, total = choose(q, rule, state, step + row, uniforms[row, 2] * 2.0**26 % 1), 0.0
         pair = state * q.shape[1] + action
-        outcome = _first_above(sampler.cumulative, np.int64(sampler.first[pair]), np.int64(sampler.last[pair]), uniforms[row, 0])
-        after, reward, ended = np.int64(sampler.successors[outcome]), sampler.rewards[outcome], sampler.terminated[outcome]
+        outcome = _first_above(
+            sampler.cumulative, signed(sampler.first[pair]), signed(sampler.last[pair]), uniforms[row, 0]
+        )
+        after, reward, ended = (
+            signed(sampler.successors[outcome]),
+            sampler.rewards[outcome],
+            sampler.terminated[outcome],
+        )
         action = learn(q, visits, rule, state, action, reward, after, ended, step + row, uniforms[row, 1])
         state, age, total = after, age + 1, total + reward
         if ended or age == limit:

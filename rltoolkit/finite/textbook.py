@@ -33,9 +33,7 @@ def value_iteration(
     return warn_if_unfinished(package(mdp, answer, meter.iterations), tolerance, meter)
 
 
-def value_iteration_steps(
-    mdp: MDP, *, tolerance: float = 1e-6, initial_values: Any = None
-) -> Iterator[Solution]:
+def value_iteration_steps(mdp: MDP, *, tolerance: float = 1e-6, initial_values: Any = None) -> Iterator[Solution]:
     """The `Solution` after each sweep of `value_iteration`."""
     meter = Meter()
     for answer in _sweeps(mdp, tolerance, initial_values, meter):
@@ -109,9 +107,7 @@ def _undiscounted_sweeps(mdp: MDP, tolerance: float, values: Floats, meter: Mete
             return
 
 
-def _rounds(
-    mdp: MDP, tolerance: float, initial_policy: Any, initial_values: Any, meter: Meter
-) -> Iterator[Answer]:
+def _rounds(mdp: MDP, tolerance: float, initial_policy: Any, initial_values: Any, meter: Meter) -> Iterator[Answer]:
     tolerance = checks.positive("tolerance", tolerance)
     values = policies.first_values(policies.check_model(mdp), initial_values)
     rows, discount = mdp.rows, mdp.discount
@@ -130,5 +126,5 @@ def _rounds(
         bound = (max(step.backup.residual, step.misfit) + step.backup.rounding) / (1 - discount) * (1 + 1e-15)
         answer = Answer(step.values, step.policy, bound, step.last and bound <= tolerance)
         if step.last and not answer.converged and not meter.spent:
-            answer = solve_discounted(rows, discount, tolerance, step.values, Meter())
+            answer = solve_discounted(bellman, tolerance, step.values, Meter())
         yield answer

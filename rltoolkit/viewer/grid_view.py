@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.agents.base import Agent, ForeignAgent, Progress, RandomAgent, TableAgent
+from rltoolkit.agents.base import ForeignAgent, Progress, RandomAgent, TableAgent
 from rltoolkit.drawing import charts, shapes, style
 from rltoolkit.drawing.grid import Camera, Knowledge, draw_cells, draw_robot
 from rltoolkit.drawing.shapes import Point
@@ -23,7 +23,13 @@ from rltoolkit.finite.solution import q_values, tied
 from rltoolkit.viewer.lane import Lane
 from rltoolkit.viewer.view import Button, View
 
-_TOOLS = {"Wall": (Cell.WALL, 0.0), "+1": (Cell.EXIT, 1.0), "−1": (Cell.EXIT, -1.0), "Start": (Cell.START, 0.0), "Pan": None}
+_TOOLS = {
+    "Wall": (Cell.WALL, 0.0),
+    "+1": (Cell.EXIT, 1.0),
+    "−1": (Cell.EXIT, -1.0),
+    "Start": (Cell.START, 0.0),
+    "Pan": None,
+}
 _LAYERS = ("Values", "Q-values", "Policy", "Map")
 _NOTCHES = {
     "discount": (0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1),
@@ -58,7 +64,8 @@ class GridView(View):
 
     @property
     def grid(self) -> Grid:
-        assert isinstance(world := self.lane.env.unwrapped, GridWorld)
+        world = self.lane.env.unwrapped
+        assert isinstance(world, GridWorld)
         return world.grid
 
     @property
@@ -81,7 +88,12 @@ class GridView(View):
         area.blit(self._still[1], (0, 0))
         if known.values is not None:
             width = min(380 * unit, area.get_width())
-            charts.legend(surface, pygame.Rect((area.get_width() - width) / 2, area.get_height(), width, 34 * unit), *known.range, unit)
+            charts.legend(
+                surface,
+                pygame.Rect((area.get_width() - width) / 2, area.get_height(), width, 34 * unit),
+                *known.range,
+                unit,
+            )
         self._draw_walk(area)
 
     def handle(self, event: pygame.Event) -> None:
@@ -104,7 +116,13 @@ class GridView(View):
         ]
         for rule in _NOTCHES:
             label = f"{rule.replace('_', ' ').capitalize()}  {getattr(self.grid, rule):g}".replace("-", "−")
-            rows.append([Button(label), Button("−", partial(self._turn, rule, -1)), Button("+", partial(self._turn, rule, 1))])
+            rows.append(
+                [
+                    Button(label),
+                    Button("−", partial(self._turn, rule, -1)),
+                    Button("+", partial(self._turn, rule, 1)),
+                ]
+            )
         return rows
 
     def action_for(self, key: int | None) -> Any:
@@ -115,7 +133,11 @@ class GridView(View):
         if key in rules:
             self._turn(rules[key], direction)
         elif key in (pygame.K_v, pygame.K_q):
-            self.layer = "Q-values" if key == pygame.K_q and self.layer != "Q-values" else _LAYERS[(_LAYERS.index(self.layer) + (1 if key == pygame.K_v else -1)) % 4]
+            self.layer = (
+                "Q-values"
+                if key == pygame.K_q and self.layer != "Q-values"
+                else _LAYERS[(_LAYERS.index(self.layer) + (1 if key == pygame.K_v else -1)) % 4]
+            )
         elif 0 <= key - pygame.K_1 < len(_TOOLS):
             self.tool = list(_TOOLS)[key - pygame.K_1]
         elif key == pygame.K_f:
@@ -125,7 +147,9 @@ class GridView(View):
             self._say(f"Saved {path}")
 
     def _turn(self, rule: str, direction: int) -> None:
-        beyond = [notch for notch in _NOTCHES[rule][::direction] if direction * (notch - getattr(self.grid, rule)) > 1e-12]
+        beyond = [
+            notch for notch in _NOTCHES[rule][::direction] if direction * (notch - getattr(self.grid, rule)) > 1e-12
+        ]
         if beyond:
             self._edit(replace(self.grid, **{rule: beyond[0]}))  # type: ignore[arg-type]
 
@@ -146,11 +170,18 @@ class GridView(View):
         key = id(self.lane.progress), self.grid, self.layer
         if self._known is None or self._known[0][:3] != key:
             known = knowledge(self.grid, self.lane.progress if self.layer != "Map" else None)
-            self._known = (*key, self.lane.progress), replace(known, values=None) if self.layer == "Policy" else known
+            self._known = (
+                (*key, self.lane.progress),
+                replace(known, values=None) if self.layer == "Policy" else known,
+            )
         return self._known[1]
 
     def _draw_walk(self, surface: pygame.Surface) -> None:
-        steps, grid, camera = list(self.lane.episode.steps)[-max(12, int(3 * self.rate)) :], self.grid, self.camera
+        steps, grid, camera = (
+            list(self.lane.episode.steps)[-max(12, int(3 * self.rate)) :],
+            self.grid,
+            self.camera,
+        )
         if not steps:
             return
         # In a large cell the robot keeps to a corner, which leaves the number and the arrows clear.
@@ -158,8 +189,15 @@ class GridView(View):
         cells = (divmod(step.observation, grid.width) for step in steps)
         points = [pygame.Vector2(camera.centre(row + aside, column - aside)) for row, column in cells]
         if len(steps) > 1:
-            last, before, share = steps[-1], points[-2], min(self.lane.phase / 0.7, 1) if self.rate < 8 else min(self.lane.phase, 1)
-            eased, heading = share * share * (3 - 2 * share) if self.rate < 8 else share, pygame.Vector2(MOVES[last.action][::-1])
+            last, before, share = (
+                steps[-1],
+                points[-2],
+                min(self.lane.phase / 0.7, 1) if self.rate < 8 else min(self.lane.phase, 1),
+            )
+            eased, heading = (
+                share * share * (3 - 2 * share) if self.rate < 8 else share,
+                pygame.Vector2(MOVES[last.action][::-1]),
+            )
             leaving = grid.cells.flat[steps[-2].observation] == Cell.EXIT
             # A blocked move shows as a bump against the wall.
             bump = heading * 0.14 * camera.side * np.sin(np.pi * share) * (points[-1] == before and not leaving)
@@ -168,7 +206,11 @@ class GridView(View):
             if grid.slip and last.observation != grid.intended(steps[-2].observation, last.action) and camera.side > 14:
                 start, end = before + heading * 0.26 * camera.side, before + heading * 0.62 * camera.side
                 shapes.arrow(surface, style.RED, (start.x, start.y), (end.x, end.y), max(camera.side / 24, 2))
-                tag = pygame.Rect(0, 0, 62, 22).move(points[-1].x - 31, points[-1].y - 0.26 * camera.side - 26).clamp(surface.get_rect())
+                tag = (
+                    pygame.Rect(0, 0, 62, 22)
+                    .move(points[-1].x - 31, points[-1].y - 0.26 * camera.side - 26)
+                    .clamp(surface.get_rect())
+                )
                 shapes.box(surface, tag, style.RED, None, 11)
                 style.text(surface, "slipped", 12, style.WHITE, True, center=tag.center)
         draw_robot(surface, (points[-1].x, points[-1].y), camera.side * (1 - aside))
@@ -183,8 +225,7 @@ class GridView(View):
 
 def knowledge(grid: Grid, progress: Progress | None) -> Knowledge:
     """What an agent knows of each cell. Its own action is always shown, with any that its Q-values tie with it."""
-    agent: Agent | None = progress and progress.agent
-    if progress is None or agent is None or isinstance(agent, RandomAgent | ForeignAgent):
+    if progress is None or isinstance(agent := progress.agent, RandomAgent | ForeignAgent):
         return Knowledge(grid)
     states = np.arange(grid.cells.size)
     if not isinstance(agent, TableAgent):

@@ -110,4 +110,6 @@ class Controls:
                     return
         for view in self.stage.views:
             if view.rect.collidepoint(point):
-                view.handle(pygame.Event(event.type, event.dict | {"pos": (point[0] - view.rect.x, point[1] - view.rect.y)}))
+                view.handle(
+                    pygame.Event(event.type, event.dict | {"pos": (point[0] - view.rect.x, point[1] - view.rect.y)})
+                )

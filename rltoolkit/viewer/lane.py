@@ -46,20 +46,33 @@ def entrant(agent: Any, env: Env, seed: int, steps: int | None, trust: bool, opt
     """From an agent's name, a plug-in, a saved file, an agent, an array, or an iterator of agents or arrays."""
     if is_saved(agent):
         agent = load(agent, env, trust=trust)
-    if agent is None or isinstance(agent, str | Path | catalog.Kind) or (callable(agent) and not hasattr(agent, "predict")):
+    if (
+        agent is None
+        or isinstance(agent, str | Path | catalog.Kind)
+        or (callable(agent) and not hasattr(agent, "predict"))
+    ):
         kind = catalog.find(catalog.choose(env)[0] if agent is None else agent)
         kind.check(env, options)
         cap = kind.steps if steps is None else steps
-        return Entrant(kind.name, lambda env, on_step: train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options), True, cap)
+        return Entrant(
+            kind.name,
+            lambda env, on_step: train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options),
+            True,
+            cap,
+        )
     if options:
         raise InputError(f"The agent is already trained, so it takes no options such as {next(iter(options))!r}.")
     if isinstance(agent, Iterator):
         reader, items = Reader(env, seed), agent
-        reports = lambda env, on_step: (reader.progress(item, f"Iteration {count}") for count, item in enumerate(items, 1))  # noqa: E731
-        return Entrant(getattr(agent, "__name__", "your algorithm"), reports)
+        reports = (reader.progress(item, f"Iteration {count}") for count, item in enumerate(items, 1))
+        return Entrant(getattr(agent, "__name__", "your algorithm"), lambda env, on_step: reports)
     ready = Reader(env, seed).agent(agent)
     check_spaces(ready, env)
-    name = type(agent).__name__ if ready.name == "agent" and not isinstance(agent, Agent | np.ndarray | list) else ready.name
+    name = (
+        type(agent).__name__
+        if ready.name == "agent" and not isinstance(agent, Agent | np.ndarray | list)
+        else ready.name
+    )
     return Entrant(name, lambda env, on_step: iter([Progress(ready, ready.method, getattr(ready, "model", None))]))
 
 
@@ -93,7 +106,7 @@ class Lane:
 
     @property
     def agent(self) -> Agent | None:
-        return self.progress and self.progress.agent
+        return self.progress.agent if self.progress else None
 
     @property
     def limit(self) -> int:
@@ -150,6 +163,14 @@ class Lane:
             self._player = self._player or Player(self.agent, self.env.action_space)
             action = self._player(self.episode.steps[-1].observation)
         observation, reward, terminated, truncated, _ = self.env.step(action)
-        self.see(Step(observation, action, float(reward), bool(terminated), truncated or self.episode.length + 1 >= self.limit))
+        self.see(
+            Step(
+                observation,
+                action,
+                float(reward),
+                bool(terminated),
+                truncated or self.episode.length + 1 >= self.limit,
+            )
+        )
         if self.episode.over:
             self.returns.append(self.episode.total)

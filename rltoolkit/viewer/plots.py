@@ -1,4 +1,4 @@
-"""Matplotlib figures for papers. Each function draws on `ax`, or on new axes, and returns them."""
+"""Matplotlib figures for papers. Those that take `ax` draw on it, or on new axes, and return them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib import colors, pyplot
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from rltoolkit.agents.base import Progress
 from rltoolkit.agents.plugin import Reader
+from rltoolkit.continuous.report import FitReport
+from rltoolkit.continuous.simulator import wrapped
+from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.drawing import style
 from rltoolkit.drawing.grid import Knowledge
 from rltoolkit.envs.gridworld import GridWorld
@@ -17,7 +21,7 @@ from rltoolkit.errors import InputError
 from rltoolkit.finite.grid import MOVES, Cell
 from rltoolkit.viewer.grid_view import knowledge
 
-__all__ = ["curves", "policy", "values"]
+__all__ = ["curves", "policy", "predictions", "values"]
 
 
 def values(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
@@ -59,15 +63,48 @@ def policy(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def curves(runs: Mapping[str, Any], ax: Axes | None = None, xlabel: str = "Environment steps", ylabel: str = "Return") -> Axes:
+def curves(
+    runs: Mapping[str, Any], ax: Axes | None = None, xlabel: str = "Environment steps", ylabel: str = "Return"
+) -> Axes:
     """A line for each name, from values or (n, 2) points such as `Progress.episodes`."""
     ax = ax or pyplot.subplots()[1]
     for index, (name, run) in enumerate(runs.items()):
         points = np.asarray(run, float)
-        ax.plot(*np.atleast_2d(points.T), label=name, color=np.divide(style.SERIES[index % len(style.SERIES)], 255))
+        ax.plot(
+            *np.atleast_2d(points.T),
+            label=name,
+            color=np.divide(style.SERIES[index % len(style.SERIES)], 255),
+        )
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.legend(frameon=False)
     return ax
+
+
+def predictions(transitions: Transitions, report: FitReport) -> Figure:
+    """For each coordinate, a fit's held-out predictions against what happened: over time, and as changes."""
+    size, shown = len(report.names), slice(0, 300)
+    figure = Figure((10, 0.4 + 2.3 * size), layout="constrained")
+    real, guessed = (
+        wrapped(after - transitions.states, transitions.angles) for after in (transitions.next_states, report.predicted)
+    )
+    blue, red = np.divide(style.BLUE, 255), np.divide(style.RED, 255)
+    for axis, (series, scatter) in enumerate(figure.subplots(size, 2, squeeze=False, width_ratios=[2, 1])):
+        series.plot(transitions.next_states[shown, axis], color=blue, label="actual")
+        series.plot(
+            (transitions.next_states - real + guessed)[shown, axis],
+            ".",
+            color=red,
+            markersize=3,
+            label="predicted",
+        )
+        series.set_ylabel(report.names[axis], parse_math=False)
+        series.set_xlabel("Step")
+        every = slice(None, None, 1 + len(real) // 5000)
+        scatter.plot(real[every, axis], guessed[every, axis], ".", color=blue, alpha=0.4, markersize=3)
+        scatter.axline((real[:, axis].mean(),) * 2, slope=1, color="0.4", linewidth=0.8)
+        scatter.set(xlabel="Actual change", ylabel="Predicted change")
+    figure.axes[0].legend(frameon=False)
+    return figure
 
 
 def _draw_map(ax: Axes, known: Knowledge) -> Knowledge:
@@ -79,7 +116,13 @@ def _draw_map(ax: Axes, known: Knowledge) -> Knowledge:
         ax.vlines(np.arange(1, grid.width) - 0.5, -0.5, grid.height - 0.5, "0.85", linewidth=0.6)
         for row, column in np.argwhere((grid.cells >= Cell.EXIT) & (grid.cells != Cell.WALL)):
             kind = Cell(grid.cells[row, column])
-            _write(ax, known, row, column, f"{grid.payouts[row, column]:+g}" if kind == Cell.EXIT else kind.name[0])
+            _write(
+                ax,
+                known,
+                row,
+                column,
+                f"{grid.payouts[row, column]:+g}" if kind == Cell.EXIT else kind.name[0],
+            )
     return known
 
 

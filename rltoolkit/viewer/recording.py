@@ -47,7 +47,9 @@ def record(stages: Sequence[Stage], path: Path, size: tuple[int, int], speed: fl
         else:
             _write_gif(map(frame, itertools.islice(moments, MAX_GIF_FRAMES)), scratch)
             if next(moments, None):
-                words = f"{path} stops at {MAX_GIF_FRAMES:,} frames, the cap for a GIF. Record an MP4, or raise the speed."
+                words = (
+                    f"{path} stops at {MAX_GIF_FRAMES:,} frames, the cap for a GIF. Record an MP4, or raise the speed."
+                )
                 warnings.warn(words, ToolkitWarning, stacklevel=3)
 
 
@@ -62,7 +64,9 @@ def _moments(stages: Sequence[Stage], seconds: float) -> Iterator[Stage]:
 def _write_mp4(frames: Iterator[Array], path: Path, size: tuple[int, int]) -> None:
     import imageio_ffmpeg
 
-    writer = imageio_ffmpeg.write_frames(str(path.resolve()), size, fps=FRAME_RATE, quality=7, macro_block_size=2, ffmpeg_log_level="error")
+    writer = imageio_ffmpeg.write_frames(
+        str(path.resolve()), size, fps=FRAME_RATE, quality=7, macro_block_size=2, ffmpeg_log_level="error"
+    )
     writer.send(None)
     try:
         for frame in frames:
@@ -73,28 +77,26 @@ def _write_mp4(frames: Iterator[Array], path: Path, size: tuple[int, int]) -> No
 
 def _write_gif(frames: Iterator[Array], path: Path) -> None:
     """Each frame holds only the pixels that changed, in a palette of their own."""
-    shown, held = None, []
     with path.open("wb") as file:
-
-        def flush() -> None:
-            if held:
-                picture, corner, count = held.pop()
-                options = {"duration": count * 1000 // FRAME_RATE, "disposal": 1, "transparency": 255, "include_color_table": True}
-                file.writelines(GifImagePlugin.getdata(picture, corner, **options))
-
-        for frame in frames:
-            differs = np.ones(frame.shape, np.bool_) if shown is None else frame != shown
-            changed = differs[..., 0] | differs[..., 1] | differs[..., 2]
-            if shown is not None and not changed.any():
-                held[0][2] += 1
-                continue
-            flush()
-            held.append([*_patch(frame, changed), 1])
-            if shown is None:
-                file.writelines(GifImagePlugin.getheader(held[0][0].copy(), info={"loop": 0, "optimize": False})[0])
-            shown = frame
-        flush()
+        for index, (picture, corner, count) in enumerate(_patches(frames)):
+            if index == 0:
+                file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0, "optimize": False})[0])
+            options = {"disposal": 1, "transparency": 255, "include_color_table": True}
+            file.writelines(GifImagePlugin.getdata(picture, corner, duration=count * 1000 // FRAME_RATE, **options))
         file.write(b";")
+
+
+def _patches(frames: Iterator[Array]) -> Iterator[tuple[Image.Image, tuple[int, int], int]]:
+    """Each change, with the number of frames that it lasts."""
+    shown = next(frames)
+    patch, count = _patch(shown, np.ones(shown.shape[:2], np.bool_)), 1
+    for frame in frames:
+        differs = frame != shown
+        if (changed := differs[..., 0] | differs[..., 1] | differs[..., 2]).any():
+            yield *patch, count
+            shown, patch, count = frame, _patch(frame, changed), 0
+        count += 1
+    yield *patch, count
 
 
 def _patch(frame: Array, changed: Array) -> tuple[Image.Image, tuple[int, int]]:

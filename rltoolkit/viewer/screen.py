@@ -52,7 +52,9 @@ class Screen:
         rows = -(-count // columns)
         for index, view in enumerate(stage.views):
             across, down = (body.width + gap) / columns, (body.height + gap) / rows
-            cell = pygame.Rect(body.x + index % columns * across, body.y + index // columns * down, across - gap, down - gap)
+            cell = pygame.Rect(
+                body.x + index % columns * across, body.y + index // columns * down, across - gap, down - gap
+            )
             self._draw_lane(surface, cell, stage, view, gap, unit * (1 if count <= 2 else 0.85))
         if self.live:
             self._draw_hints(surface, stage, pygame.Rect(gap, body.bottom, body.width, foot), unit)
@@ -60,12 +62,39 @@ class Screen:
             _draw_help(surface, [*KEYS, *stage.views[0].keys], unit)
 
     def _draw_heading(self, surface: pygame.Surface, stage: Stage, gap: int, height: int, unit: float) -> None:
-        notes = ["Paused"] * self.paused + ["You are playing"] * stage.human + [f"Speed ×{self.speed:g}"] * (self.speed != 1 and self.live)
-        status = text(surface, "   ".join(notes), 15 * unit, style.RED, True, midright=(surface.get_width() - gap - 2, height / 2))
-        title = text(surface, stage.title, 22 * unit, bold=True, width=status.left - 2 * gap, midleft=(gap + 2, height / 2))
-        text(surface, stage.caption, 15 * unit, style.MUTED, width=status.left - title.right - 2 * gap, midleft=(title.right + gap, height / 2 + 2 * unit))
+        notes = (
+            ["Paused"] * self.paused
+            + ["You are playing"] * stage.human
+            + [f"Speed ×{self.speed:g}"] * (self.speed != 1 and self.live)
+        )
+        status = text(
+            surface,
+            "   ".join(notes),
+            15 * unit,
+            style.RED,
+            True,
+            midright=(surface.get_width() - gap - 2, height / 2),
+        )
+        title = text(
+            surface,
+            stage.title,
+            22 * unit,
+            bold=True,
+            width=status.left - 2 * gap,
+            midleft=(gap + 2, height / 2),
+        )
+        text(
+            surface,
+            stage.caption,
+            15 * unit,
+            style.MUTED,
+            width=status.left - title.right - 2 * gap,
+            midleft=(title.right + gap, height / 2 + 2 * unit),
+        )
 
-    def _draw_lane(self, surface: pygame.Surface, cell: pygame.Rect, stage: Stage, view: View, gap: int, unit: float) -> None:
+    def _draw_lane(
+        self, surface: pygame.Surface, cell: pygame.Rect, stage: Stage, view: View, gap: int, unit: float
+    ) -> None:
         alone, picture, panel = len(stage.views) == 1, cell.copy(), cell.copy()
         if alone:
             panel.width = round(270 * unit)
@@ -88,7 +117,9 @@ class Screen:
             end = self._draw_buttons(surface, inside, view.buttons() if self.live else [], unit)
             chart = pygame.Rect(inside.x, bottom + 14 * unit, inside.width, min(end - bottom - 22 * unit, 300 * unit))
         else:
-            chart = pygame.Rect(facts.right + 16 * unit, inside.y, inside.width - facts.width - 16 * unit, inside.height)
+            chart = pygame.Rect(
+                facts.right + 16 * unit, inside.y, inside.width - facts.width - 16 * unit, inside.height
+            )
         _draw_chart(surface, chart, view.lane, unit)
         surface.set_clip(None)
 
@@ -103,8 +134,20 @@ class Screen:
                 if button.press is None:
                     text(surface, button.words, 14 * unit, midleft=rect.midleft)
                     continue
-                shapes.box(surface, rect, style.BLUE if button.lit else style.PAPER, None if button.lit else style.RULE, 6 * unit)
-                text(surface, button.words, 13 * unit, style.WHITE if button.lit else style.INK, center=rect.center)
+                shapes.box(
+                    surface,
+                    rect,
+                    style.BLUE if button.lit else style.PAPER,
+                    None if button.lit else style.RULE,
+                    6 * unit,
+                )
+                text(
+                    surface,
+                    button.words,
+                    13 * unit,
+                    style.WHITE if button.lit else style.INK,
+                    center=rect.center,
+                )
                 self.hotspots.append((rect, button))
         return top
 
@@ -118,19 +161,33 @@ class Screen:
             x = text(surface, meaning, 13 * unit, style.MUTED, midleft=(x, area.centery)).right + 22 * unit
 
 
-def _draw_facts(surface: pygame.Surface, area: pygame.Rect, stage: Stage, view: View, unit: float, roomy: bool) -> float:
+def _draw_facts(
+    surface: pygame.Surface, area: pygame.Rect, stage: Stage, view: View, unit: float, roomy: bool
+) -> float:
     """Returns where they end."""
     lane, episode = view.lane, view.lane.episode
     name = "You" if stage.human and lane is stage.lanes[0] else lane.entry.name
     text(surface, name, 18 * unit, bold=True, width=area.width, topleft=area.topleft)
-    label = "Planning…" if lane.busy and (lane.progress is None or not episode.steps) else lane.progress.label if lane.progress else "Learning"
+    label = (
+        "Planning…"
+        if lane.busy and (lane.progress is None or not episode.steps)
+        else lane.progress.label
+        if lane.progress
+        else "Learning"
+    )
     text(surface, label, 13 * unit, style.BLUE, width=area.width, topleft=(area.x, area.y + 26 * unit))
     ending = ("  (ended)" if episode.steps[-1].terminated else "  (time is up)") if episode.over and roomy else ""
     facts = [
-        ("Training steps", f"{lane.feed.steps:,}") if lane.feed and lane.feed.steps else ("Episode", f"{stage.played or ''}"),
+        ("Training steps", f"{lane.feed.steps:,}")
+        if lane.feed and lane.feed.steps
+        else ("Episode", f"{stage.played or ''}"),
         ("Step", f"{episode.length:,}{ending}"),
         ("Return", f"{episode.total:,.6g}".replace("-", "−")),
-        *(view.facts() if roomy else [("Mean return", style.short(float(np.mean(lane.returns))) if lane.returns else "")]),
+        *(
+            view.facts()
+            if roomy
+            else [("Mean return", style.short(float(np.mean(lane.returns))) if lane.returns else "")]
+        ),
     ]
     for index, (title, value) in enumerate(facts):
         y = area.y + (54 + 23 * index) * unit

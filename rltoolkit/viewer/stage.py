@@ -30,7 +30,9 @@ _SLOW_START, _DOUBLING = 4.0, 0.9
 class Stage:
     """`patience` is how long a tick may wait for a trainer: None when recording, where there is no hurry."""
 
-    def __init__(self, entrants: Sequence[Entrant], env: Env, seed: int, episodes: int | None, caption: str = "") -> None:
+    def __init__(
+        self, entrants: Sequence[Entrant], env: Env, seed: int, episodes: int | None, caption: str = ""
+    ) -> None:
         self.title, self.caption, self.episodes, self.seed = wrappers.name_of(env), caption, episodes, seed
         self.lanes = [Lane(entry, _own(env, first=not index)) for index, entry in enumerate(entrants)]
         self.views = [self._view(lane) for lane in self.lanes]
@@ -112,7 +114,9 @@ class Stage:
             self.say(str(error))
             return
         for lane in self.lanes:
-            sampling = lane.entry.learns and (lane.progress.agent.env_steps if lane.progress else lane.feed and lane.feed.steps)
+            sampling = lane.entry.learns and (
+                lane.progress.agent.env_steps if lane.progress else lane.feed and lane.feed.steps
+            )
             where = lane.episode.steps[-1].observation if lane.episode.steps and not lane.episode.over else None
             moved = not np.array_equal(grid.starts, lane.env.unwrapped.grid.starts)  # type: ignore[attr-defined]
             lane.stop()
@@ -124,7 +128,10 @@ class Stage:
             lane.entry = lane.entry if lane.entry.learns else replace(lane.entry, name="optimal")
             lane.adopt(Progress(Reader(lane.env).agent(solution), "Solved again", grid.mdp))
             lane.episode = Episode()
-            lane.reset(self.seed + self.played, None if where is None or moved or grid.terminal[where] else {"state": where})
+            lane.reset(
+                self.seed + self.played,
+                None if where is None or moved or grid.terminal[where] else {"state": where},
+            )
         self._acting = self._acting or not self.training
 
     def close(self) -> None:
@@ -138,7 +145,11 @@ class Stage:
         world = lane.env.unwrapped
         if wrappers.is_plain(lane.env, "rltoolkit") and isinstance(world, GridWorld):
             return GridView(lane, self.edit, self.say)
-        return PendulumView(lane) if wrappers.is_plain(lane.env, "rltoolkit") and isinstance(world, InvertedPendulum) else PictureView(lane)
+        return (
+            PendulumView(lane)
+            if wrappers.is_plain(lane.env, "rltoolkit") and isinstance(world, InvertedPendulum)
+            else PictureView(lane)
+        )
 
     def _learn(self, lane: Lane, view: View, seconds: float) -> None:
         if lane.feed is None:
@@ -172,7 +183,7 @@ class Stage:
 
 
 def _own(env: Env, first: bool) -> Env:
-    """A copy, so that watching leaves the user's environment alone. One that cannot be copied serves one lane itself."""
+    """A copy, which leaves the user's environment alone. One that cannot be copied serves one lane itself."""
     try:
         copy = wrappers.private_copy(env)
     except InputError:

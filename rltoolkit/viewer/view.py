@@ -57,10 +57,20 @@ class View:
             actions = action_grid(space, 3)
         except InputError:
             return None
-        ordered = actions.tolist() if isinstance(space, spaces.Discrete) else list(np.unique(actions, axis=0).astype(space.dtype))
+        ordered = (
+            actions.tolist()
+            if isinstance(space, spaces.Discrete)
+            else list(np.unique(actions, axis=0).astype(space.dtype))
+        )
         if key is None:
-            return None if self.turn_based else ordered[len(ordered) // 2 if len(ordered) % 2 else self.lane.episode.length % 2 * -1]
-        choices = {pygame.K_LEFT: 0, pygame.K_RIGHT: -1} | {pygame.K_0 + digit: digit for digit in range(min(len(ordered), 10))}
+            return (
+                None
+                if self.turn_based
+                else ordered[len(ordered) // 2 if len(ordered) % 2 else self.lane.episode.length % 2 * -1]
+            )
+        choices = {pygame.K_LEFT: 0, pygame.K_RIGHT: -1} | {
+            pygame.K_0 + digit: digit for digit in range(min(len(ordered), 10))
+        }
         return ordered[choices[key]] if key in choices else None
 
 
@@ -73,7 +83,9 @@ class PictureView(View):
         self._finite = self.turn_based = digits(lane.env.observation_space) is not None
         self.rate = min(self.rate, 3) if self._finite else self.rate
         own = getattr(inner, "draw", None) or getattr(getattr(inner, "simulator", None), "draw", None)
-        self._renders = bool(own) if isinstance(inner, NativeEnv) else "rgb_array" in inner.metadata.get("render_modes", ())
+        self._renders = (
+            bool(own) if isinstance(inner, NativeEnv) else "rgb_array" in inner.metadata.get("render_modes", ())
+        )
         self._picture: pygame.Surface | None = None
         self._version = -1
 
@@ -95,51 +107,86 @@ class PictureView(View):
         steps, inner = self.lane.episode.steps, self.lane.env.unwrapped
         if not steps or steps[-1].action is None:
             return [("Last action", "")]
-        action = inner.mdp.action_labels[steps[-1].action] if isinstance(inner, FiniteEnv) else np.round(steps[-1].action, 2)
+        action = (
+            inner.mdp.action_labels[steps[-1].action] if isinstance(inner, FiniteEnv) else np.round(steps[-1].action, 2)
+        )
         return [("Last action", str(action))]
 
     def _render(self) -> pygame.Surface | None:
         inner = self.lane.env.unwrapped
         before, inner.render_mode = inner.render_mode, "rgb_array"
         # Gymnasium's environments call pygame.init, which would start the audio too.
-        start_all, pygame.init = pygame.init, lambda: (pygame.font.init(), (0, 0))[1]
+        start_all, pygame.init = pygame.init, _start_fonts
         try:
             frame = inner.render()
         finally:
             inner.render_mode, pygame.init = before, start_all
         self._renders = isinstance(frame, np.ndarray)
-        return surface_of(np.atleast_3d(frame)[..., :3] * np.ones(3, np.uint8)) if isinstance(frame, np.ndarray) else None
+        return (
+            surface_of(np.atleast_3d(frame)[..., :3] * np.ones(3, np.uint8)) if isinstance(frame, np.ndarray) else None
+        )
 
     def _draw_states(self, surface: pygame.Surface) -> None:
         env, agent, steps = self.lane.env, self.lane.agent, self.lane.episode.steps
         indexer = Indexer(env.observation_space)
-        state, table = indexer.one(steps[-1].observation) if steps else 0, agent if isinstance(agent, TableAgent) else None
+        state, table = (
+            indexer.one(steps[-1].observation) if steps else 0,
+            agent if isinstance(agent, TableAgent) else None,
+        )
         values, policy = (table.values, table.policy if table.policy.ndim == 1 else None) if table else (None, None)
         if isinstance(env.unwrapped, FiniteEnv):
             mdp = env.unwrapped.mdp
-            plain.draw_model(surface, mdp, state, values, None if policy is None else np.where(mdp.terminal, -1, policy))
+            plain.draw_model(
+                surface, mdp, state, values, None if policy is None else np.where(mdp.terminal, -1, policy)
+            )
         else:
-            plain.draw_states(surface, _Observations(indexer), table.actions.tolist() if table else (), state, values, policy)
+            plain.draw_states(
+                surface,
+                _Observations(indexer),
+                table.actions.tolist() if table else (),
+                state,
+                values,
+                policy,
+            )
 
     def _draw_traces(self, surface: pygame.Surface, unit: float) -> None:
         env, steps = self.lane.env, self.lane.episode.steps
         series = flattened(env.observation_space, [step.observation for step in steps])[:, :8].T
         simulator = getattr(env.unwrapped, "simulator", None)
-        names = list(simulator.names if simulator and simulator.observe is None else (f"observation {axis}" for axis in range(8)))[: len(series)]
+        names = list(
+            simulator.names if simulator and simulator.observe is None else (f"observation {axis}" for axis in range(8))
+        )[: len(series)]
         acted = [float(np.ravel(step.action)[0]) if step.action is not None else np.nan for step in steps]
         paid = [step.reward if step.action is not None else np.nan for step in steps]
         rows = [*zip(names, series, strict=True), ("action", np.array(acted)), ("reward", np.array(paid))]
         area = surface.get_rect().inflate(-32 * unit, -20 * unit)
         for index, (name, values) in enumerate(rows):
             height = area.height / len(rows)
-            plot = pygame.Rect(area.x + 190 * unit, area.y + index * height, area.width - 190 * unit, height).inflate(0, -18 * unit)
-            colour, known, (low, high) = style.SERIES[index % 4], np.flatnonzero(np.isfinite(values)), style.value_range(values)
+            plot = pygame.Rect(area.x + 190 * unit, area.y + index * height, area.width - 190 * unit, height).inflate(
+                0, -18 * unit
+            )
+            colour, known, (low, high) = (
+                style.SERIES[index % 4],
+                np.flatnonzero(np.isfinite(values)),
+                style.value_range(values),
+            )
             text(surface, name, 14 * unit, colour, True, 130 * unit, bottomleft=(area.x, plot.centery))
             text(surface, f"{values[-1]:.4g}" * bool(len(known)), 14 * unit, topleft=(area.x, plot.centery))
             for value, y in ((high, plot.top), (low, plot.bottom)):
                 pygame.draw.line(surface, style.RULE, (plot.left, y), (plot.right, y))
-                text(surface, f"{value:.3g}", 11 * unit, style.MUTED, midright=(plot.left - 6, y + (3 if y == plot.top else -3)))
+                text(
+                    surface,
+                    f"{value:.3g}",
+                    11 * unit,
+                    style.MUTED,
+                    midright=(plot.left - 6, y + (3 if y == plot.top else -3)),
+                )
             charts.trace(surface, plot, known, values[known], (0, min(self.lane.limit, 299), low, high), colour)
+
+
+def _start_fonts() -> tuple[int, int]:
+    pygame.font.init()
+    return 1, 0
 
 
 class _Observations(Sequence[Any]):

@@ -35,14 +35,27 @@ class Watched:
     path: Path | None
 
     def __repr__(self) -> str:
-        scores = (f"{name}: return {', '.join(f'{value:.6g}' for value in returns[-10:])}" for name, returns in zip(self.names, self.returns, strict=True) if returns)
+        scores = (
+            f"{name}: return {', '.join(f'{value:.6g}' for value in returns[-10:])}"
+            for name, returns in zip(self.names, self.returns, strict=True)
+            if returns
+        )
         return "\n".join([*scores, *[f"Recorded {self.path}"] * bool(self.path)])
 
 
 def watch(
-    agent: Any, env: Any, *, record: str | Path | None = None, episodes: int | None = None, seed: int | None = None,
-    steps: int | None = None, speed: float = 1.0, size: tuple[int, int] | None = None, overwrite: bool = False,
-    trust: bool = False, **options: Any,
+    agent: Any,
+    env: Any,
+    *,
+    record: str | Path | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    speed: float = 1.0,
+    size: tuple[int, int] | None = None,
+    overwrite: bool = False,
+    trust: bool = False,
+    **options: Any,
 ) -> Watched:
     """Watch an agent in a window, or in a notebook's cell; or `record` it to a .gif, .mp4 or .png.
 
@@ -57,7 +70,9 @@ def watch(
     return present([staged(agent, env, episodes, seed, steps, trust, options)], record, speed, size, overwrite)
 
 
-def show(agent: Any, env: Any, *, layer: str = "values", size: tuple[int, int] = (720, 540), seed: int = 0) -> Image.Image:
+def show(
+    agent: Any, env: Any, *, layer: str = "values", size: tuple[int, int] = (720, 540), seed: int = 0
+) -> Image.Image:
     """A picture of what a solution or an agent knows. For a grid, `layer` is values, q-values, policy or map."""
     checks.among("layer", [layer], ("values", "q-values", "policy", "map"))
     stage = staged(agent, env, 1, seed, None, False, {})
@@ -73,19 +88,40 @@ def show(agent: Any, env: Any, *, layer: str = "values", size: tuple[int, int] =
         stage.close()
 
 
-def staged(agent: Any, env: Any, episodes: int | None, seed: int | None, steps: int | None, trust: bool, options: dict[str, Any], caption: str = "") -> Stage:
-    env, seed = as_env(env), int(np.random.default_rng().integers(2**31)) if seed is None else checks.whole("seed", seed, 0)
+def staged(
+    agent: Any,
+    env: Any,
+    episodes: int | None,
+    seed: int | None,
+    steps: int | None,
+    trust: bool,
+    options: dict[str, Any],
+    caption: str = "",
+) -> Stage:
+    env, seed = (
+        as_env(env),
+        int(np.random.default_rng().integers(2**31)) if seed is None else checks.whole("seed", seed, 0),
+    )
     several = isinstance(agent, list | tuple) and len(agent) > 0 and not isinstance(agent[0], Number | list)
     agents = list(agent) if several else [agent]
     if len(agents) > 8:
         raise InputError(f"At most 8 agents fit side by side, not {len(agents)}.")
     named = [catalog.find(item) if isinstance(item, str | Path) and not is_saved(item) else None for item in agents]
     shares = catalog.share_out(options, named) if several else [options]
-    entrants = [entrant(kind or item, env, seed, steps, trust, share) for item, kind, share in zip(agents, named, shares, strict=True)]
+    entrants = [
+        entrant(kind or item, env, seed, steps, trust, share)
+        for item, kind, share in zip(agents, named, shares, strict=True)
+    ]
     return Stage(entrants, env, seed, None if episodes is None else checks.whole("episodes", episodes), caption)
 
 
-def present(stages: Sequence[Stage], record: str | Path | None, speed: float, size: tuple[int, int] | None, overwrite: bool) -> Watched:
+def present(
+    stages: Sequence[Stage],
+    record: str | Path | None,
+    speed: float,
+    size: tuple[int, int] | None,
+    overwrite: bool,
+) -> Watched:
     """Show stages in whichever way suits: a file, a notebook's cell or a window."""
     speed, inline = checks.positive("speed", speed), record is None and _in_notebook()
     if record is None and not inline and not window.has_display():
@@ -108,9 +144,12 @@ def present(stages: Sequence[Stage], record: str | Path | None, speed: float, si
 
 
 def _checked_size(size: Any) -> tuple[int, int]:
-    if not np.iterable(size) or len(size) != 2:
+    if np.shape(size) != (2,):
         raise InputError(f"size must be (width, height) in pixels, not {size!r}.")
-    width, height = (int(checks.number("size", checks.whole("size", side), least, 8192)) for side, least in zip(size, (420, 300), strict=True))
+    width, height = (
+        int(checks.number("size", checks.whole("size", side), least, 8192))
+        for side, least in zip(size, (420, 300), strict=True)
+    )
     return width, height
 
 

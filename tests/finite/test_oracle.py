@@ -28,9 +28,7 @@ def models(draw, discounts, rewards, ends=True, largest=6):
         for share in draw(st.sampled_from([[8], [8], [4, 4], [7, 1], [5, 2, 1]])):
             row[draw(st.integers(0, states - 1 + ends))] += share / 8
     cells = {"min_size": states * actions, "max_size": states * actions}
-    available = np.reshape(
-        draw(st.lists(st.sampled_from([True, True, True, False]), **cells)), (states, actions)
-    )
+    available = np.reshape(draw(st.lists(st.sampled_from([True, True, True, False]), **cells)), (states, actions))
     available[:, 0] |= ~available.any(axis=1)
     paid = np.reshape(draw(st.lists(rewards, **cells)), (states, actions))
     return rl.MDP(chances[..., :-1], paid, draw(discounts), ending=chances[..., -1], available=available)
@@ -65,12 +63,13 @@ def exact_value(mdp, policy):
 def exact_optimum(mdp):
     guess = programme(mdp)
     values = exact(np.zeros(mdp.n_states) if guess is None else guess)
-    for polished in itertools.count():
+    polished = False
+    while True:
         q = exact(mdp.rewards) + Fraction(mdp.discount) * exact(dense(mdp)) @ values
         q[~mdp.available] = -np.inf
         if polished and (q.max(axis=1) == values).all():
             return values
-        values = exact_value(mdp, q.argmax(axis=1))
+        values, polished = exact_value(mdp, q.argmax(axis=1)), True
 
 
 def quietly(solver, mdp, **options):
@@ -127,13 +126,9 @@ def totals(mdp, policy):
     return np.where(abs(values) > 1e8, np.copysign(np.inf, values), values)
 
 
-@given(
-    models(st.just(1), SMALL, largest=4), st.sampled_from([rl.solve, rl.policy_iteration, rl.value_iteration])
-)
+@given(models(st.just(1), SMALL, largest=4), st.sampled_from([rl.solve, rl.policy_iteration, rl.value_iteration]))
 def test_total_reward_matches_the_best_of_all_policies(mdp, solver):
-    best = np.max(
-        [totals(mdp, policy) for policy in itertools.product(*map(np.flatnonzero, mdp.available))], axis=0
-    )
+    best = np.max([totals(mdp, policy) for policy in itertools.product(*map(np.flatnonzero, mdp.available))], axis=0)
     if (best == np.inf).any():
         with pytest.raises(rl.InputError, match="unbounded"):
             solver(mdp)

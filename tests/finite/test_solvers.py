@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,9 +19,7 @@ def table(*states, discount=1):
     """Each state lists its actions, each a list of outcomes or one sure (next, reward); next None ends."""
 
     def outcomes(action):
-        return [
-            (p, s or 0, r, s is None) for p, s, r in (action if isinstance(action, list) else [(1, *action)])
-        ]
+        return [(p, s or 0, r, s is None) for p, s, r in (action if isinstance(action, list) else [(1, *action)])]
 
     return rl.MDP.from_table([[outcomes(action) for action in state] for state in states], discount)
 
@@ -232,3 +231,36 @@ def test_compare_names_the_mistakes():
     assert "state 2: takes 'cut', best is 'wait'" in str(marks)
     shifted = rl.compare(mdp, rl.solve(mdp).values + 0.5)
     assert (shifted.optimal, shifted.wrong_states, shifted.value_error) == (False, 0, pytest.approx(0.5))
+
+
+def test_a_long_slippery_corridor_is_proved_at_discount_one():
+    mdp = rl.to_mdp(rl.make("maze", size=301, slip=0.3, seed=4))
+    solution = rl.solve(mdp, tolerance=1e-9)
+    assert solution.iterations < 10
+    assert rl.policy_value(mdp, solution.policy) == pytest.approx(solution.values, abs=1e-7)
+
+
+@pytest.fixture(params=["stand-in", "cuda"])
+def gpu(request, monkeypatch):
+    """A real GPU where there is one; and always the device code on NumPy and SciPy, whose interface CuPy copies."""
+    if request.param == "stand-in":
+        monkeypatch.setattr("rltoolkit.finite.device._cupy", lambda: (np, sparse))
+    elif not pytest.importorskip("cupy").is_available():
+        pytest.skip("no GPU")
+    return "cuda"
+
+
+@pytest.mark.parametrize("name", ["garnet", "four-rooms", "inventory"])
+@pytest.mark.parametrize("horizon", [None, 20])
+def test_the_gpu_gives_the_same_answer(gpu, name, horizon):
+    mdp = rl.to_mdp(rl.make(name))
+    solution = rl.solve(mdp, horizon=horizon, device=gpu)
+    assert solution.converged
+    assert solution.values == pytest.approx(rl.solve(mdp, horizon=horizon).values, abs=2e-6)
+    assert rl.policy_value(mdp, solution.policy, horizon) == pytest.approx(solution.values, abs=3e-6)
+
+
+def test_asking_for_a_gpu_that_is_not_there(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(rl.InputError, match=r'pip install "\.\[gpu\]"'):
+        rl.solve(rl.problems.forest(), device="cuda")

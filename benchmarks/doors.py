@@ -1,10 +1,12 @@
 """Time what users wait for, through Gymnasium's API, the Python API and the command line.
 
-    python benchmarks/doors.py [stepping] [acting] [waiting] [large]
+    python benchmarks/doors.py [stepping] [acting] [viewing] [waiting] [large]
 
-Peers are measured in the same run. Each figure is the best of several tries.
+Peers are measured in the same run. Each figure is the best of several tries. `viewing` takes a Moving AI map
+from the variable MAP, and EnvPool is timed if it is installed.
 """
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -55,6 +57,15 @@ def vector_rate(name, count):
     return steps * count / seconds(play)
 
 
+def envpool_rate(count):
+    import envpool
+
+    envs = envpool.make_gymnasium("FrozenLake-v1", num_envs=count)
+    envs.reset()
+    actions = np.random.default_rng(0).integers(4, size=count, dtype=np.int32)
+    return count / seconds(lambda: envs.step(actions), 20)
+
+
 def frame_rate(name):
     env = gym.make(name, render_mode="rgb_array")
     env.reset(seed=0)
@@ -77,6 +88,10 @@ def stepping():
     for label, rate, ours, theirs in rows:
         mine, other = np.max([(rate(ours), rate(theirs)) for _ in range(2)], axis=0)
         print(f"| {label} | {float(f'{mine:.2g}'):,.0f} | {float(f'{other:.2g}'):,.0f} | {mine / other:.1f} |")
+
+    if importlib.util.find_spec("envpool"):
+        mine, other = vector_rate(GRID, 4096), envpool_rate(4096)
+        print(f"\nEnvPool's 4,096 FrozenLakes: {other:,.0f} steps a second, a ratio of {mine / other:.0f}")
 
 
 def acting():
@@ -105,6 +120,29 @@ def acting():
                 f"| Load a {side}x{side} map and build its model | "
                 f"{seconds(lambda: rl.to_mdp(rl.make(path)), repeat=3):.2f} s |"
             )
+
+
+def viewing():
+    """Frames a second while the camera pans and zooms without pause, on a 512x512 map."""
+    from rltoolkit.drawing.window import pygame
+    from rltoolkit.viewer.screen import Screen
+    from rltoolkit.viewer.watching import staged
+
+    env = rl.make(path, goal=(250, 250)) if (path := os.environ.get("MAP")) else rl.make("maze", size=512)
+    stage, screen = staged(rl.solve(rl.to_mdp(env)), env, None, 0, None, False, {}), Screen(live=True)
+    surface, view, rates = pygame.Surface((1120, 700)), stage.views[0], []
+    stage.start()
+    stage.hurry()
+
+    def frame():
+        view.handle(pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(1, 1)))
+        stage.tick(1 / 60)
+        screen.draw(surface, stage)
+
+    for _ in range(25):
+        rates.append(1 / seconds(frame, 10, 3))
+        view.handle(pygame.Event(pygame.MOUSEWHEEL, y=1, pos=(400, 300)))
+    print(f"Panning a 512x512 map, over 25 zooms: {min(rates):.0f} to {max(rates):.0f} frames a second")
 
 
 FIRST_FRAME = """
@@ -167,7 +205,7 @@ def large():
 
 if __name__ == "__main__":
     os.environ["SDL_AUDIODRIVER"] = "dummy"
-    for part in (stepping, acting, waiting, large):
+    for part in (stepping, acting, viewing, waiting, large):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()
             print(flush=True)

@@ -208,7 +208,11 @@ def display():
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "1120x700x24", "-nolisten", "tcp"], stdout=subprocess.PIPE
     ) as server:
-        yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}", "SDL_VIDEODRIVER": "x11"}
+        yield os.environ | {
+            "DISPLAY": f":{int(server.stdout.readline())}",
+            "SDL_VIDEODRIVER": "x11",
+            "SDL_VIDEO_X11_WMCLASS": "rltoolkit",
+        }
         server.terminate()
 
 
@@ -221,7 +225,7 @@ def test_a_real_window_takes_keys_and_clicks_and_closes_cleanly(display, ending)
     with subprocess.Popen(command, env=display, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as viewer:
         try:
             xdotool(
-                "search --sync --onlyvisible --name rltoolkit windowfocus --sync mousemove 320 150 sleep 0.7 "
+                "search --sync --onlyvisible --class rltoolkit windowfocus --sync mousemove 320 150 sleep 0.7 "
                 "click 1 key m s"
             )
             deadline = time.monotonic() + 90

@@ -87,7 +87,20 @@ def lqr(
 
     def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
         model = LinearSimulator.fit(data)
-        controller = control.lqr(model, Q, R, target)
+        controllers = [control.lqr(model, Q, R, target)]
+        if Q is None:  # Try stressing each coordinate in turn, and let the learned reward choose.
+            usual = control.usual_state_cost(model, target)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", DataWarning)
+                controllers += [
+                    control.lqr(model, usual * stress, R, target) for stress in 1 + 30 * np.eye(len(usual))[:8]
+                ]
+        arena = _arena(model, data)
+        controller = (
+            controllers[0]
+            if Q is not None
+            else max(controllers, key=lambda law: rollouts.run(arena, law, 10, seed).score)
+        )
         method = f"largest pole {abs(controller.poles[0]):.3g}"
         return ContinuousAgent(
             env.observation_space, env.action_space, controller, controller.value, model=model, method=method

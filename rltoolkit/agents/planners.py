@@ -32,14 +32,17 @@ def value_iteration(
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for step in _capped(textbook.value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1):
+    for count, step in enumerate(
+        _capped(textbook.value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1), 1
+    ):
+        label, swept = "Solved" if step.converged else f"Sweep {count}", step.iterations == count
         yield _finite(
             env,
             mdp,
             step.policy,
             step.values,
-            "Solved" if step.converged else f"Sweep {step.iterations}",
-            values,
+            label if swept else "Finished by the fast solver",
+            values if swept else None,
         )
         values = step.values
 

@@ -8,16 +8,6 @@ import typer
 from rltoolkit.cli import common
 from rltoolkit.errors import InputError
 
-_TOUR = (
-    ("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
-    (
-        "inverted-pendulum",
-        "learned-linear",
-        100,
-        "It falls a few times, learns a simulator from that, and balances",
-    ),
-)
-
 
 def demo(
     env: Annotated[
@@ -42,7 +32,7 @@ def demo(
 ) -> None:
     """Watch an agent learn and act."""
     from rltoolkit.envs.loading import make
-    from rltoolkit.viewer.watching import present, staged
+    from rltoolkit.viewer.watching import present, staged, tour
 
     with common.answering(as_json) as answer:
         seed = 0 if seed is None else seed
@@ -51,9 +41,7 @@ def demo(
                 raise InputError(
                     "The tour takes no --set, --param or --steps. Name an environment: rltoolkit demo gridworld ..."
                 )
-            stages = [
-                staged(name, world, episodes or 1, seed, cap, False, {}, caption) for world, name, cap, caption in _TOUR
-            ]
+            stages = tour(episodes or 1, seed)
         else:
             world = make(env or "gridworld", **common.options(settings))
             stages = [

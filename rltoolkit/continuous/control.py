@@ -119,14 +119,13 @@ def lqr(
         raise InputError(f"lqr needs continuous (Box) actions, not {space}. Try learned-linear.")
     low, high = _limits((space.low, space.high) if limits is None else limits, space.shape[0])
     state_scale, action_scale = _half_range(*simulator.bounds), _half_range(low, high)
-    goal = simulator.target_state(np.zeros(simulator.dimension) if target is None else target)
-    leeway = np.where(np.isfinite(np.subtract(*simulator.bounds)), np.where(np.isnan(goal), 3.0, 0.2), 1.0)
-    Q, R = _cost("Q", Q, leeway * state_scale, definite=False), _cost("R", R, action_scale, definite=True)
+    Q = _cost("Q", usual_state_cost(simulator, target) if Q is None else Q, len(state_scale), definite=False)
+    R = _cost("R", action_scale**-2.0 if R is None else R, len(action_scale), definite=True)
     A, B = _with_queue(simulator.A, simulator.B, simulator.delay)
     gain, cost_to_go, poles = _riccati(A, B, np.pad(Q, (0, len(A) - len(Q))), R)
     rest, hold = _equilibrium(
         simulator,
-        goal,
+        _goal(simulator, target),
         state_scale,
         action_scale,
     )
@@ -151,6 +150,18 @@ def lqr(
     )
 
 
+def usual_state_cost(simulator: LinearSimulator, target: Any) -> Floats:
+    """The diagonal of the default Q."""
+    leeway = np.where(np.isnan(_goal(simulator, target)), 3.0, 0.2)
+    return np.asarray(
+        np.where(np.isfinite(np.subtract(*simulator.bounds)), leeway * _half_range(*simulator.bounds), 1) ** -2.0
+    )
+
+
+def _goal(simulator: LinearSimulator, target: Any) -> Floats:
+    return simulator.target_state(np.zeros(simulator.dimension) if target is None else target)
+
+
 def _limits(given: Any, size: int) -> tuple[Floats, Floats]:
     try:
         low, high = (np.full(size, side, float) for side in given)
@@ -165,8 +176,8 @@ def _half_range(low: Floats, high: Floats) -> Floats:
     return np.where(np.isfinite(high - low) & (high > low), (high - low) / 2, 1.0)
 
 
-def _cost(name: str, given: Any, scale: Floats, definite: bool) -> Floats:
-    cost, size = scale**-2.0 if given is None else checks.floats(name, given), len(scale)
+def _cost(name: str, given: Any, size: int, definite: bool) -> Floats:
+    cost = checks.floats(name, given)
     if cost.shape not in ((), (1,), (size,), (size, size)) or not np.isfinite(cost).all():
         raise InputError(
             f"{name} must be a number, {size} numbers or a {size} x {size} matrix, not shape {cost.shape}."

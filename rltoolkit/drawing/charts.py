@@ -38,7 +38,9 @@ def curve(
     """(n, 2) points under a title. Many noisy ones are shown by their running mean."""
     text(surface, title, 13 * unit, style.MUTED, width=rect.width, topleft=rect.topleft)
     plot = pygame.Rect(rect.x + 44 * unit, rect.y + 26 * unit, rect.width - 48 * unit, rect.height - 46 * unit)
-    points = points[np.isfinite(points[:, 1]) & ((points[:, 1] > 0) | (not log))]
+    points = points[np.isfinite(points[:, 1])]
+    if log:  # Exactly 0 is drawn well below everything else.
+        points[:, 1] = np.maximum(points[:, 1], 1e-3 * np.min(points[:, 1], where=points[:, 1] > 0, initial=1))
     if plot.height < 12 or plot.width < 12:
         return
     pygame.draw.lines(surface, style.RULE, False, [plot.topleft, plot.bottomleft, plot.bottomright])
@@ -55,7 +57,13 @@ def curve(
     for value, y in ((top, plot.top), (bottom, plot.bottom - 4)):
         label = (f"1e{value:.0f}".replace("-", "−") if value else "1") if log else style.short(value)
         text(surface, label, 11 * unit, style.MUTED, midright=(plot.left - 5, y))
-    text(surface, f"{xs[-1]:,.0f} {x_name}", 11 * unit, style.MUTED, topright=(plot.right, plot.bottom + 4))
+    text(
+        surface,
+        f"{xs[-1]:,.0f} {x_name.removesuffix('s' * int(xs[-1] == 1))}",
+        11 * unit,
+        style.MUTED,
+        topright=(plot.right, plot.bottom + 4),
+    )
 
 
 def legend(surface: pygame.Surface, rect: pygame.Rect, low: float, high: float, unit: float) -> None:

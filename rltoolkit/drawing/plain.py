@@ -21,7 +21,7 @@ def draw_custom(surface: pygame.Surface, draw: Callable[[pygame.Surface, Any], N
 
 
 def draw_model(surface: pygame.Surface, mdp: MDP, state: int, values: Floats | None = None, policy: Any = None) -> None:
-    draw_states(surface, mdp.state_labels, mdp.action_labels, state, values, policy)
+    draw_states(surface, mdp.state_labels, mdp.action_labels, state, values, policy, mdp.sign)
 
 
 def draw_states(
@@ -31,6 +31,7 @@ def draw_states(
     state: int,
     values: Floats | None,
     policy: Any,
+    sign: float = 1.0,
 ) -> None:
     """A tile for each state, with its value and action, and the current one ringed. Past 48, the page that holds it."""
     surface.fill(style.WHITE)
@@ -44,7 +45,8 @@ def draw_states(
     columns = max(range(1, count + 1), key=lambda n: min(area.width / n / 1.4, area.height / -(-count // n)))
     rows = -(-count // columns)
     width, height = min(area.width / columns, 260), min(area.height / rows, 170)
-    size = min(height / 5.2, width / 7)
+    longest = max(len(str(labels[number])) for number in range(first, min(first + _TILES, len(labels))))
+    size = min(height / 5.2, width / np.clip(0.72 * longest + 1, 7, 10))
     for place, number in enumerate(range(first, min(first + _TILES, len(labels)))):
         row, column = divmod(place, columns)
         tile = pygame.Rect(
@@ -53,7 +55,11 @@ def draw_states(
             width,
             height,
         ).inflate(-8, -8)
-        red, green, blue = style.PAPER if values is None else style.heat(values[number], *limits).tolist()
+        red, green, blue = (
+            style.PAPER
+            if values is None
+            else style.heat(sign * values[number], *sorted(sign * end for end in limits)).tolist()
+        )
         if number == state:
             shapes.box(surface, tile.inflate(8, 8), style.AMBER, style.INK, 11)
         shapes.box(surface, tile, (red, green, blue))

@@ -185,7 +185,7 @@ class GridView(View):
         if not steps:
             return
         # In a large cell the robot keeps to a corner, which leaves the number and the arrows clear.
-        aside = 0.27 if camera.side > 70 and self.layer != "Map" else 0.0
+        aside = 0.27 if camera.side >= 38 and self.layer == "Values" else 0.0
         cells = (divmod(step.observation, grid.width) for step in steps)
         points = [pygame.Vector2(camera.centre(row + aside, column - aside)) for row, column in cells]
         if len(steps) > 1:
@@ -213,7 +213,9 @@ class GridView(View):
                 )
                 shapes.box(surface, tag, style.RED, None, 11)
                 style.text(surface, "slipped", 12, style.WHITE, True, center=tag.center)
-        draw_robot(surface, (points[-1].x, points[-1].y), camera.side * (1 - aside))
+        draw_robot(
+            surface, (points[-1].x, points[-1].y), camera.side * (0.6 if self.layer == "Q-values" else 1 - aside)
+        )
 
     def _draw_trail(self, surface: pygame.Surface, points: list[pygame.Vector2]) -> None:
         side = self.camera.side

@@ -24,6 +24,15 @@ from rltoolkit.viewer.lane import entrant, is_saved
 from rltoolkit.viewer.stage import Stage
 
 _WINDOW, _RECORDING = (1120, 700), (880, 540)
+_TOUR = (
+    ("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
+    (
+        "inverted-pendulum",
+        "learned-linear",
+        100,
+        "It falls a few times, learns a simulator from that, and balances",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,11 @@ def show(
         return Image.fromarray(window.capture(_checked_size(size), partial(view.draw, unit=max(size[1] / 540, 0.8))))
     finally:
         stage.close()
+
+
+def tour(episodes: int, seed: int) -> list[Stage]:
+    """What `rltoolkit demo` shows by itself."""
+    return [staged(agent, env, episodes, seed, steps, False, {}, caption) for env, agent, steps, caption in _TOUR]
 
 
 def staged(

@@ -1,0 +1,67 @@
+"""The manual, the examples and the shipped plug-ins run as written."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+import rltoolkit as rl
+from rltoolkit.benchmark.jobs import jobs_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_and_its_links_lead_somewhere(page, cli):
+    """Python blocks share their names, titled blocks are files, and console blocks are commands."""
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, title, code in BLOCK.findall(text):
+        if title:
+            Path(title).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        elif language == "console":
+            for _, program, *words in map(shlex.split, code.splitlines()):
+                runpy.run_path(ROOT / words[0]) if program == "python" else cli(*words)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text)):
+        assert (path := page.parent / (target or page.name)).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_cs229_exercise_learns():
+    lengths = runpy.run_path(ROOT / "examples/cs229_pendulum.py")["lengths"]
+    assert lengths[-50:].mean() > 5 * lengths[:5].mean()
+
+
+def test_the_thermostat_holds_its_target():
+    assert runpy.run_path(ROOT / "examples/thermostat.py")["room"] == pytest.approx(21, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [*sorted(ROOT.glob("examples/*.toml")), ROOT / "rltoolkit/cli/templates/suite.toml"],
+    ids=lambda path: path.name,
+)
+def test_a_shipped_suite_is_sound(suite):
+    assert len(jobs_of(rl.Suite.read(suite))) >= 12
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("envs/*.*")), ids=lambda path: path.name)
+def test_a_shipped_world_is_sound_and_worth_planning_in(path):
+    env = rl.make(path)
+    assert [finding for finding in rl.check(env) if finding.level == "problem"] == []
+    planned, random = (rl.evaluate(rl.train(name, env, seed=0), env, 20, seed=0).mean for name in (None, "random"))
+    assert planned > random
+
+
+@pytest.mark.parametrize(
+    ("name", "world", "mark"), [("lean", "CartPole-v1", 500), ("dyna", "gridworld", 0.7), ("sweeps", "cliff", -13)]
+)
+def test_a_shipped_agent_does_its_job(name, world, mark):
+    assert rl.evaluate(rl.train(ROOT / f"agents/{name}.py", world, seed=0), world, 30, seed=0).mean >= mark

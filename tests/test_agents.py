@@ -75,7 +75,7 @@ def test_the_defaults_balance_other_pendulums(name, options):
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_a_target_away_from_the_origin_in_any_units(name, unit):
     env = puck(3, unit)
-    agent = rl.train(name, env, steps=500, seed=0, **{"target": [3 * unit, 0]} if name == "lqr" else {})
+    agent = rl.train(name, env, steps=500, seed=0)
     last = rl.collect(env, 100, seed=1, agent=agent).next_states[-1]
     assert last[0] / unit == pytest.approx(3, abs=0.3)
 
@@ -347,3 +347,40 @@ def test_one_seed_gives_one_result_in_another_process_and_spares_the_global_gene
     there = subprocess.check_output([sys.executable, "-c", f"import rltoolkit as rl; print({code})"], text=True)
     assert str(eval(code)) == there.strip()
     assert (random.getstate(), np.random.get_state()[1].tolist()) == before  # noqa: NPY002
+
+
+def test_a_plan_with_a_horizon_is_played_by_the_clock():
+    mdp = rl.problems.forest(fire=0, wait_reward=0).replace(discount=1)
+    assert rl.evaluate(plan := rl.solve(mdp, horizon=5), mdp, 3, max_steps=5).mean == plan.start_value
+    mdp = rl.MDP.from_table([[[(1, 1, 0, False)], [(1, 0, 1, False)]], [[(1, 0, 5, False)]]], 1, start=0)
+    assert rl.evaluate(rl.solve(mdp, horizon=3), mdp, 3, max_steps=3).mean == 6
+
+
+def test_learned_linear_says_when_the_task_is_beyond_it():
+    with pytest.warns(rl.DataWarning, match="far from linear"):
+        rl.train("learned-linear", "Pendulum-v1", steps=600, seed=0)
+
+
+@pytest.mark.parametrize(
+    "world", ["envs/machine.csv", rl.make("gridworld", map="S..\n...\n..1", slip=0, step_reward=0, discount=1)]
+)
+def test_every_array_of_a_solution_acts_as_it_does(world, root):
+    env = rl.make(root / world if isinstance(world, str) else world)
+    solution = rl.solve(rl.to_mdp(env))
+    answers = solution, solution.values, solution.q_values, solution.policy.astype(float)
+    assert len({rl.evaluate(answer, env, 3, seed=0).mean for answer in answers}) == 1
+
+
+def test_a_plug_in_is_charged_for_late_steps_and_cannot_borrow_the_model():
+    def late(env, steps, seed):
+        yield np.zeros((12, 4))
+        env.reset()
+        env.step(0)
+
+    def peeking(env, steps, seed):
+        return np.full(12, 0.5)
+
+    peeking.ACCESS = "samples"
+    assert rl.train(late, "gridworld").env_steps == 1
+    with pytest.raises(rl.InputError, match="only samples"):
+        rl.train(peeking, "gridworld")

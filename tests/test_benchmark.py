@@ -14,6 +14,7 @@ import pytest
 
 import rltoolkit as rl
 from rltoolkit.benchmark import statistics
+from rltoolkit.benchmark.jobs import jobs_of
 from rltoolkit.files import output
 
 RESULTS = ["env", "agent", "seed", "status", "env_steps", "mean_return", "exact_return"]
@@ -243,3 +244,50 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed():
     assert started > 4
     assert bench(agents="mine.py", seeds=4)[RESULTS].equals(bench("local", agents="mine.py", seeds=4)[RESULTS])
     assert len(marks()) == started + 4
+
+
+def keys(**settings):
+    return [job.key for job in jobs_of(rl.Suite(**{"envs": "cliff", "agents": "random", "seeds": 1} | settings))]
+
+
+def test_code_from_a_notebook_counts_by_what_it_does():
+    def defined(text):
+        exec(text, names := {"__name__": "__main__"})
+        return names["train"]
+
+    cell = "ACTION = 0\nclass A:\n def predict(self, o): return ACTION, None\ndef train(env, steps, seed): return A()"
+    assert keys(agents=defined(cell)) == keys(agents=defined("# Moved down.\n" + cell))
+    assert keys(agents=defined(cell)) != keys(agents=defined(cell.replace("= 0", "= 1")))
+
+
+def test_models_data_files_and_registrations_count():
+    assert keys(envs=rl.problems.forest()) == keys(envs=rl.problems.forest()) != keys(envs=rl.problems.forest(fire=0.2))
+    Path("world.py").write_text(
+        "import rltoolkit as rl\ndef make(): return rl.make('inverted-pendulum', force=float(open('force').read()))"
+    )
+    found = []
+    for force in ("5", "6", "5"):
+        Path("force").write_text(force)
+        gym.registry.pop("Mine-v0", None)
+        gym.register("Mine-v0", "gymnasium.envs.classic_control:PendulumEnv", kwargs={"g": float(force)})
+        found.append(keys(envs=["world.py", "rltoolkit:Mine-v0"]))
+    assert found[0] == found[2]
+    assert not set(found[0]) & set(found[1])
+
+
+def test_no_exact_return_from_a_start_or_a_time_limit_that_is_not_the_real_one():
+    class Late(gym.Wrapper):
+        def reset(self, **options):
+            self.env.reset(**options)
+            self.unwrapped.s = 14
+            return 14, {}
+
+    class Short(gym.Wrapper):
+        def step(self, action):
+            observation, reward, terminated, _, info = self.env.step(action)
+            return observation, reward, terminated, self.np_random.random() < 0.1, info
+
+    envs = [{"name": kind(gym.make("FrozenLake-v1")), "label": kind.__name__} for kind in (Late, Short)]
+    late, short = bench(envs=envs, agents="value-iteration", seeds=1)["exact_return"]
+    assert late == pytest.approx(0.92, abs=0.01)
+    assert np.isnan(short)

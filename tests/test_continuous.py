@@ -318,3 +318,14 @@ def test_a_saved_simulator_is_planned_in_once_it_has_a_target(cli):
 
 def test_actions_that_follow_the_state_are_reported(cli):
     assert "'volts' is nearly a function of the state" in cli(*write_log(feedback=True), "--delay", 0).err
+
+
+def test_a_controller_with_a_delay_will_not_forget_its_last_actions():
+    write_log(2)
+    law = rl.lqr(
+        rl.LinearSimulator.fit(rl.read_log("log.csv", states=["angle", "speed"], actions="volts", time="t", delay=2))
+    )
+    with pytest.raises(rl.InputError, match="episode_start=True"):
+        law.predict([0.1, 0])
+    first, memory = law.predict([0.1, 0], episode_start=True)
+    assert law.predict([0.1, 0], memory)[0] == law.predict([0.1, 0, 0, *first])[0] != first

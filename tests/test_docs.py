@@ -28,7 +28,8 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, cli):
             for _, program, *words in map(shlex.split, code.splitlines()):
                 runpy.run_path(ROOT / words[0]) if program == "python" else cli(*words)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text)):
-        assert (path := page.parent / (target or page.name)).exists()
+        path = page.parent / (target or page.name)
+        assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
@@ -61,7 +62,7 @@ def test_a_shipped_world_is_sound_and_worth_planning_in(path):
 
 
 @pytest.mark.parametrize(
-    ("name", "world", "mark"), [("lean", "CartPole-v1", 500), ("dyna", "gridworld", 0.7), ("sweeps", "cliff", -13)]
+    ("name", "world", "mark"), [("lean", "CartPole-v1", 500), ("dyna", "cliff", -13), ("sweeps", "cliff", -13)]
 )
 def test_a_shipped_agent_does_its_job(name, world, mark):
     assert rl.evaluate(rl.train(ROOT / f"agents/{name}.py", world, seed=0), world, 30, seed=0).mean >= mark

@@ -103,7 +103,7 @@ def test_a_table_from_a_spreadsheet(text):
         ("a.csv", TABLE.replace("walk,park", "walk,prak"), "line 4, column 3.*Did you mean 'park'"),
         ("a.csv", TABLE.replace("0.25", "0,25"), "line 3, column 7: the row has 7 cells"),
         ("a.csv", TABLE.replace(",3,", ",x,"), "line 5, column 5.*expected a number"),
-        ("a.csv", TABLE.replace("reward", "rewrd"), "Did you mean 'rewrd'"),
+        ("a.csv", TABLE.replace("reward", "rewrd"), "no column 'reward'.*probability, rewrd"),
         ("a.py", "def make():\n    return 1 / 0", "a.py, line 2: ZeroDivisionError.*\n    return 1 / 0"),
         ("a.py", "def make(:", "a.py, line 1: SyntaxError"),
         ("a.py", "x = 1", "must define a function named make"),
@@ -201,3 +201,30 @@ def test_check_finds_real_faults(cli):
     for words in (cli("check", "a.py", code=1).out, cli("train", "a.py", "--out", "a.rlt", code=2).err):
         assert "ZeroDivisionError" in words
         assert "1 / self.position" in words
+
+
+def test_a_written_policy_keeps_its_locale_and_every_step_and_can_be_played(cli):
+    rows = [
+        "State;Action;Next state;Prob.;Reward",
+        "young;cut;young;1;1,50 €",
+        ";wait;old;1;0",
+        "old;cut;young;1;5",
+        ";wait;old;1;0",
+    ]
+    cli("solve", save("a.csv", "\n".join(rows)), "--horizon", 3, "--discount", 0.5, "--out", "plan.csv")
+    assert Path("plan.csv").read_text().splitlines()[:2] == [
+        "state;action;value;action after 1;action after 2",
+        "young;wait;2,875;wait;cut",
+    ]
+    assert rl.evaluate(rl.load("plan.csv", "a.csv"), "a.csv", 1, max_steps=3).mean == 6.5
+
+
+def test_a_log_newest_first_with_a_switch_and_a_glitch():
+    rows = [
+        f"{n},{85 if n == 50 else 'NaN' if n == 70 else 20 + n % 7 / 10},{'ON' if n % 2 else 'off'}" for n in range(100)
+    ]
+    save("log.csv", "\n".join(["t,room,heater", *reversed(rows)]))
+    with pytest.warns(rl.DataWarning) as caught:
+        data = rl.read_log("log.csv", states="room", actions="heater", time="t")
+    assert "glitches, the first being 85 on line 51" in str(caught[0].message)
+    assert (len(data), data.states[:2, 0].tolist(), data.actions[:2, 0].tolist()) == (95, [20, 20.1], [0, 1])

@@ -244,3 +244,25 @@ def test_collecting_leaves_generators_alone_and_repeats():
 def test_importing_loads_nothing_heavy():
     code = "import sys, rltoolkit.cli; print([m for m in ('numba', 'scipy', 'pygame', 'pandas') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_wrapper_that_reads_the_live_env_reads_the_copy_when_planning():
+    car = gym.make("MountainCar-v0")
+    shaped = gym.wrappers.TransformReward(car, lambda reward: reward + 100 * car.unwrapped.state[1])
+    shaped.reset(seed=0)
+    after, rewards, _ = rl.to_simulator(shaped)([[-0.5, 0.05]], [1])
+    assert rewards == pytest.approx(100 * after[:, 1] - 1)
+    lake = gym.make("FrozenLake-v1")
+    with pytest.raises(rl.InputError, match="disagrees"):
+        rl.to_mdp(gym.wrappers.TransformReward(lake, lambda reward: reward + (lake.unwrapped.s == 1)))
+
+
+def test_a_copy_keeps_settings_made_after_construction():
+    class Rebuilt(type(gym.make("Pendulum-v1").unwrapped), gym.utils.EzPickle):
+        def __init__(self):
+            super().__init__()
+            gym.utils.EzPickle.__init__(self)
+
+    env = Rebuilt()
+    env.g = 0.0
+    assert rl.to_simulator(env)([[1.0, 0.0]], [[0.0]])[0].tolist() == [[1, 0]]

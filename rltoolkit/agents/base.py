@@ -72,7 +72,7 @@ class TableAgent(Agent):
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, None]:
+    ) -> tuple[Any, Any]:
         single = self.indexer.is_single(observation)
         choice = self.policy[self.indexer.one(observation) if single else self.indexer.many(observation)]
         if self.policy.ndim == 2:  # A policy that is chances stays so: its likeliest action is another policy.
@@ -80,6 +80,23 @@ class TableAgent(Agent):
             choice = (passed[..., :-1] <= self._rng.random((*choice.shape[:-1], 1)) * passed[..., -1:]).sum(axis=-1)
         action = self.actions[choice]
         return int(action) if single and self.actions.ndim == 1 else np.array(action, self.action_space.dtype), None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TimedAgent(TableAgent):
+    """Follows `schedule[t]` after t steps, and its last row from then on. Its memory, `state`, is t."""
+
+    schedule: Ints = field(kw_only=True)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
+        single = self.indexer.is_single(observation)
+        states = np.array([self.indexer.one(observation)]) if single else self.indexer.many(observation)
+        fresh = state is None or (episode_start is not None and np.asarray(episode_start))
+        steps = np.where(fresh, 0, np.zeros(len(states), int) if state is None else state)
+        actions = self.actions[self.schedule[np.minimum(steps, len(self.schedule) - 1), states]]
+        return int(actions[0]) if single else actions, steps + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)

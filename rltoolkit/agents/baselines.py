@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rltoolkit import checks
 from rltoolkit.agents.base import ContinuousAgent, Progress, RandomAgent
 from rltoolkit.arrays import last
 from rltoolkit.continuous.fitted_q import fitted_q_steps
@@ -48,7 +49,8 @@ def fitted_q(
         action = actions[rng.integers(len(actions))]
         return int(action) if actions.ndim == 1 else action
 
-    due = env.cap / rounds
+    checks.number("epsilon", epsilon, 0, 1)
+    due = env.cap / checks.whole("rounds", rounds)
     for episode in sampling.episodes(env, act):
         records += episode
         if env.steps < env.cap or episode[-1][4]:

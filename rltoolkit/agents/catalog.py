@@ -49,6 +49,23 @@ def _choices(env: Env) -> str | None:
     return None if listable else f"its actions are {space}, not Discrete or a bounded Box"
 
 
+def _numeric(env: Env) -> str | None:
+    space = env.observation_space
+    parts = (
+        space.spaces.values()
+        if isinstance(space, spaces.Dict)
+        else space
+        if isinstance(space, spaces.Tuple)
+        else [space]
+    )
+    plain = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+    odd = next((type(part).__name__ for part in parts if not isinstance(part, plain)), None)
+    return (
+        odd
+        and f"its observations hold a {odd}, which a network cannot read (leave that out with a wrapper, in a plug-in)"
+    )
+
+
 def _discrete(env: Env) -> str | None:
     return None if isinstance(env.action_space, spaces.Discrete) else "its actions are not discrete"
 
@@ -108,9 +125,7 @@ class Kind:
         if not isinstance(self.trainer, str):
             return names[3:]
         return [
-            name
-            for name in dict.fromkeys(names)
-            if name not in ("env", "seed", "simulator", "on_policy", "algorithm", "policy")
+            name for name in dict.fromkeys(names) if name not in ("env", "seed", "simulator", "on_policy", "algorithm")
         ]
 
     def access_with(self, options: dict[str, Any]) -> str:
@@ -215,7 +230,7 @@ KINDS = {
             "samples",
             "Stable-Baselines3's PPO",
             "agents.sb3:ppo",
-            (),
+            (_numeric,),
             100_000,
             ("agents.sb3:train", "stable_baselines3:PPO"),
         ),
@@ -224,7 +239,10 @@ KINDS = {
             "samples",
             "Stable-Baselines3's DQN",
             "agents.sb3:dqn",
-            (_discrete,),
+            (
+                _numeric,
+                _discrete,
+            ),
             50_000,
             ("agents.sb3:train", "stable_baselines3:DQN"),
         ),
@@ -233,7 +251,7 @@ KINDS = {
             "samples",
             "Stable-Baselines3's A2C",
             "agents.sb3:a2c",
-            (),
+            (_numeric,),
             100_000,
             ("agents.sb3:train", "stable_baselines3:A2C"),
         ),
@@ -242,7 +260,7 @@ KINDS = {
             "samples",
             "Stable-Baselines3's SAC",
             "agents.sb3:sac",
-            (_continuous, _choices),
+            (_numeric, _continuous, _choices),
             20_000,
             ("agents.sb3:train", "stable_baselines3:SAC"),
         ),
@@ -302,6 +320,8 @@ def choose(env: Env) -> tuple[str, str]:
         return "learned-tabular", "it is finite but has no table, so the model must be learned"
     if not KINDS["lqr"].misfit(env):
         return "lqr", "its actions are continuous and have no limits"
+    if reason := KINDS["ppo"].misfit(env):
+        return "random", reason
     if importlib.util.find_spec("stable_baselines3"):
         return "ppo", "its spaces suit neither a table nor a linear model"
     return "random", "only Stable-Baselines3 fits its spaces, and the sb3 extra is not installed"

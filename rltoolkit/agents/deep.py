@@ -1,16 +1,13 @@
 """A Stable-Baselines3 model as an agent. Nothing here imports it until a saved one is opened."""
 
-import contextlib
 import io
-import random
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from rltoolkit import generators
 from rltoolkit.agents.base import Agent, batch_size
 from rltoolkit.errors import InputError, missing_extra
 
@@ -93,25 +90,5 @@ def restore(algorithm: str, data: bytes) -> Policy:
         raise InputError(
             f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
         )
-    with kept_generators():
+    with generators.kept():
         return Policy(getattr(stable_baselines3, algorithm).load(io.BytesIO(data), device="cpu"))
-
-
-def generators() -> tuple[Any, ...]:
-    return random.getstate(), np.random.get_state(), sys.modules["torch"].get_rng_state()  # noqa: NPY002
-
-
-def set_generators(states: tuple[Any, ...]) -> None:
-    random.setstate(states[0])
-    np.random.set_state(states[1])  # noqa: NPY002
-    sys.modules["torch"].set_rng_state(states[2])
-
-
-@contextlib.contextmanager
-def kept_generators() -> Iterator[None]:
-    """Stable-Baselines3 seeds and uses the global generators. This puts them back."""
-    before = generators()
-    try:
-        yield
-    finally:
-        set_generators(before)

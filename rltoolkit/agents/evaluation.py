@@ -139,7 +139,7 @@ def _from_start(mdp: MDP, values: Floats) -> float:
 def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
     if isinstance(agent, RandomAgent):
         return np.full((mdp.n_states, mdp.n_actions), 1 / mdp.n_actions)
-    if isinstance(agent, TableAgent):
+    if type(agent) is TableAgent:
         return agent.policy
     indexer, first = Indexer(env.observation_space), getattr(env.action_space, "start", 0)
     observations = [indexer.observation(state) for state in range(mdp.n_states)]

@@ -10,16 +10,18 @@ from gymnasium import spaces
 
 from rltoolkit import checks
 from rltoolkit.agents.base import ContinuousAgent, Progress, RandomAgent
-from rltoolkit.agents.planners import fitted_plans, lent
+from rltoolkit.agents.planners import fitted_plans, lent, warn_if_no_better
 from rltoolkit.arrays import Array, Floats, last
 from rltoolkit.continuous import control, rollouts
 from rltoolkit.continuous.linear import LinearSimulator
+from rltoolkit.continuous.planning import Plan
+from rltoolkit.continuous.regression import LearnedSimulator
 from rltoolkit.continuous.simulator import Simulator, Stepped, wrapped
 from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.envs import sampling, wrappers
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.errors import ConvergenceWarning, DataWarning, InputError
+from rltoolkit.errors import DataWarning, InputError
 
 # From the data and the last agent, the next agent.
 Improve = Callable[[Transitions, ContinuousAgent | None], ContinuousAgent]
@@ -50,6 +52,9 @@ def learned_linear(
         seen = np.concatenate([data.states, data.next_states])
         settings = {"arena": arena, "seen": seen, "thorough": env.steps == env.cap}
         plan = last(fitted_plans(model.without_noise(), discount, seed, action_levels, options, **settings))
+        if env.steps == env.cap:
+            warn_if_no_better(plan)
+            _warn_if_nonlinear(model, data, plan)
         return ContinuousAgent(
             env.observation_space,
             env.action_space,
@@ -60,18 +65,7 @@ def learned_linear(
             borrowed=borrowed,
         )
 
-    played_at_random = 0
-    for progress in _rounds(env, seed, angles, improve):
-        played_at_random = played_at_random or len(env.episodes) * isinstance(progress.agent, ContinuousAgent)
-        yield progress
-    returns = env.episodes[:, 1]
-    if len(returns) >= played_at_random + 3 and returns[-3:].mean() <= returns[:played_at_random].mean():
-        warnings.warn(
-            f"Its last episodes returned {returns[-3:].mean():.4g}, no better than its first random ones. A linear "
-            "simulator may not suit this task: see rl.fit_report, or try fitted-q or ppo.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
+    yield from _rounds(env, seed, angles, improve)
 
 
 def lqr(
@@ -83,17 +77,18 @@ def lqr(
     R: Any = None,
     angles: Sequence[int] | None = None,
 ) -> Iterator[Progress]:
-    """`target`, `Q` and `R` are as for `rl.lqr`."""
+    """`target`, `Q` and `R` are as for `rl.lqr`. With no target, it holds the state that pays best, or else 0."""
 
     def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
         model = LinearSimulator.fit(data)
-        controllers = [control.lqr(model, Q, R, target)]
+        goal = control.best_rest(model, seed) if target is None else target
+        controllers = [control.lqr(model, Q, R, goal)]
         if Q is None:  # Try stressing each coordinate in turn, and let the learned reward choose.
-            usual = control.usual_state_cost(model, target)
+            usual = control.usual_state_cost(model, goal)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", DataWarning)
                 controllers += [
-                    control.lqr(model, usual * stress, R, target) for stress in 1 + 30 * np.eye(len(usual))[:8]
+                    control.lqr(model, usual * stress, R, goal) for stress in 1 + 30 * np.eye(len(usual))[:8]
                 ]
         arena = _arena(model, data)
         controller = (
@@ -195,6 +190,17 @@ def _arena(model: LinearSimulator, data: Transitions) -> Simulator:
         return after.clip(middle - reach, middle + reach), rewards, ended
 
     return Simulator(step, actions=model.actions, start=model.start, angles=model.angles, max_steps=model.max_steps)
+
+
+def _warn_if_nonlinear(model: LinearSimulator, data: Transitions, plan: Plan) -> None:
+    """Warn where a curved model fits far better, and the linear one's errors are a real part of each step."""
+    size = data.states.shape[1] + model.B.shape[1]
+    if len(data) < 5 * size * size or size > 20 or plan.trial.unbeatable:
+        return
+    errors, changes = np.diag(model.noise_covariance), wrapped(data.next_states - data.states, data.angles).var(axis=0)
+    if ((errors > 4 * np.diag(LearnedSimulator.fit(data).noise_covariance)) & (errors > 0.1 * changes)).any():
+        words = "The dynamics are far from linear, so this plan may be poor. Evaluate it, or try fitted-q or ppo."
+        warnings.warn(words, DataWarning, stacklevel=2)
 
 
 def _still_unbeaten(agent: ContinuousAgent, arena: Simulator, data: Transitions, seed: int) -> bool:

@@ -121,6 +121,16 @@ def fitted_plans(
     )
 
 
+def warn_if_no_better(plan: Plan) -> None:
+    if plan.trial.score <= plan.random_score and not plan.trial.unbeatable:
+        warnings.warn(
+            f"In the simulator, the plan scores {plan.trial.score:.4g}, which is no better than random play "
+            f"({plan.random_score:.4g}). Try other settings, or another agent.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+
 def lent(simulator: Simulator) -> dict[str, object]:
     """The parts of a simulator that are somebody else's code, which a saved agent asks the environment for."""
     parts = {
@@ -173,12 +183,6 @@ def _continuous(env: LiveEnv, simulator: Simulator, tally: rollouts.Tally, plans
     for plan in plans:
         yield report(plan)
         counted = tally.steps
-    if plan.trial.score <= plan.random_score and not plan.trial.unbeatable:
-        warnings.warn(
-            f"In the simulator, the plan scores {plan.trial.score:.4g}, which is no better than random play "
-            f"({plan.random_score:.4g}). Try other settings, or another agent.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
+    warn_if_no_better(plan)
     if tally.steps > counted:
         yield report(plan)

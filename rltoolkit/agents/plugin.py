@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.agents.base import Agent, ForeignAgent, Progress, TableAgent
+from rltoolkit.agents.base import Agent, ForeignAgent, Progress, TableAgent, TimedAgent
 from rltoolkit.continuous.simulator import action_grid
 from rltoolkit.envs import conversion, plugins
+from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.indexing import Indexer, digits
 from rltoolkit.envs.live import LiveEnv, StepsSpent
 from rltoolkit.envs.wrappers import Env
@@ -41,12 +42,15 @@ def trainer(source: Any) -> tuple[str, Callable[..., Iterator[Progress]], str, i
 
     @functools.wraps(function)
     def run(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
-        reader, count = Reader(env, seed, options.get("discount")), 0
+        reader, count = Reader(env, seed, options.get("discount"), access), 0
         # A learner that yields may simply run until the cap stops it.
         with contextlib.suppress(StepsSpent), plugins.blamed(unless=StepsSpent):
             result = function(env, env.cap, seed, **options)
             for count, item in enumerate(result if isinstance(result, Iterator) else [result], 1):
                 yield reader.progress(item, f"Iteration {count}")
+                reported = env.steps
+        if count and env.steps > reported:  # What it last yielded may have gone on learning.
+            yield reader.progress(item, f"Iteration {count}")
         if not count:
             spent = f" It must stop after the {env.cap} steps that it is given." * (env.steps == env.cap)
             raise InputError(f"{name} gave no agent.{spent}")
@@ -57,8 +61,10 @@ def trainer(source: Any) -> tuple[str, Callable[..., Iterator[Progress]], str, i
 class Reader:
     """Turns whatever a user gives as an agent into an `Agent`: an object with `predict`, or a finite world's array."""
 
-    def __init__(self, env: Env, seed: int = 0, discount: float | None = None) -> None:
-        self.env, self.seed, self._discount = env, seed, discount
+    def __init__(self, env: Env, seed: int = 0, discount: float | None = None, access: str = "model") -> None:
+        self.env, self.seed, self._discount, self._access = env, seed, discount, access
+        # Arrays are in the model's own terms, which may be costs; but a learner's are in the rewards that it was paid.
+        self._sampling = access != "model"
         self._values: Any = None
 
     @functools.cached_property
@@ -92,12 +98,27 @@ class Reader:
         if isinstance(item, Solution):
             policy = item.policy[0] if item.horizon else item.policy
             comparison.interpret((indexer.size, len(actions)), policy)
-            return TableAgent(*spaces, indexer, actions, policy, item.values, item.q_values)
+            parts = *spaces, indexer, actions, policy, item.values, item.q_values
+            return TimedAgent(*parts, schedule=item.policy) if item.horizon else TableAgent(*parts)
         kind, array = comparison.interpret((indexer.size, len(actions)), item)
         array = array.copy()  # A learner goes on changing its own.
         if kind == "q":
-            return TableAgent(*spaces, indexer, actions, array.argmax(axis=1), array.max(axis=1), array)
-        if kind == "values":
+            own = inner.mdp if isinstance(inner := self.env.unwrapped, FiniteEnv) else None
+            q = array * (own.sign if own and self._sampling else 1)
+            policy = (
+                q.argmax(axis=1)
+                if own is None
+                else comparison.greedy(own.replace(discount=0) if self._sampling else own, q)
+            )
+            return TableAgent(*spaces, indexer, actions, policy, q[np.arange(len(q)), policy], q)
+        whole = kind == "values" and np.isin(array, np.arange(len(actions))).all()
+        if kind == "values" and not (
+            whole and (self._access == "samples" or comparison.is_float_policy(self._mdp, array))
+        ):
+            if self._access == "samples":
+                raise InputError(
+                    "Acting on values takes the model, and this agent has only samples. Give Q-values or a policy."
+                )
             return TableAgent(
                 *spaces, indexer, actions, comparison.greedy(self._mdp, q_values(self._mdp, array)), array
             )

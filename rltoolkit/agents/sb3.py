@@ -15,7 +15,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from rltoolkit import checks
+from rltoolkit import checks, generators
 from rltoolkit.agents import deep, tuning
 from rltoolkit.agents.base import Progress
 from rltoolkit.continuous import rollouts
@@ -44,21 +44,23 @@ def train(
     lanes = [env, *(env.sibling(next(seeding)) for _ in range(count - 1))]
     clock, space = _Clock(), deep.seen_space(env.observation_space)
     settings = {name: _scheduled(value, clock, env.cap) for name, value in settings.items()}
-    policy = (
-        "MultiInputPolicy" if isinstance(space, spaces.Dict) else "CnnPolicy" if is_image_space(space) else "MlpPolicy"
+    # Its convolutions need at least 36 pixels a side. A picture may have its channels first or last.
+    picture = is_image_space(space) and sorted(space.shape or ())[1] >= 36
+    policy = settings.pop(
+        "policy", "MultiInputPolicy" if isinstance(space, spaces.Dict) else "CnnPolicy" if picture else "MlpPolicy"
     )
     threads, total = torch.get_num_threads(), env.cap // count * count
-    with deep.kept_generators():
+    with generators.kept():
         try:
             vector = DummyVecEnv([partial(_Numbered, lane) for lane in lanes])
             model = getattr(stable_baselines3, algorithm)(
                 policy, vector, seed=seed % 2**31, **{"device": "cpu"} | settings
             )
-        except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
+        except (AssertionError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(
                 f"Stable-Baselines3's {algorithm} refused {wrappers.name_of(env)} or its options: {error}"
             ) from None
-        own = deep.generators()
+        own = generators.states()
     model.set_logger(Logger(None, []))  # Otherwise each call of `learn` makes a folder.
     if algorithm == "DQN":
         line = (
@@ -68,15 +70,15 @@ def train(
         )
         model.exploration_schedule = _Falling(tuning.Falling(*line), clock)
     while model.num_timesteps < total:
-        with deep.kept_generators():
-            deep.set_generators(own)
+        with generators.kept():
+            generators.restore(own)
             torch.set_num_threads(1)  # Small networks run faster on one, and give the same result in any worker.
             try:
                 stretch = min(max(total // _REPORTS, 1), total - model.num_timesteps)
                 model.learn(stretch, _Stop(total, clock), reset_num_timesteps=False)
             finally:
                 torch.set_num_threads(threads)
-            own = deep.generators()
+            own = generators.states()
         agent = deep.adopt(_snapshot(model), env.observation_space, env.action_space)
         yield Progress(agent, f"{env.steps:,} steps")
 

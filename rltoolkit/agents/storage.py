@@ -8,16 +8,19 @@ from typing import Any
 
 from rltoolkit import checks
 from rltoolkit.agents import deep
-from rltoolkit.agents.base import Agent
+from rltoolkit.agents.base import Agent, TableAgent, TimedAgent
 from rltoolkit.agents.evaluation import check_spaces
-from rltoolkit.envs.conversion import to_simulator
+from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.envs import tables
+from rltoolkit.envs.conversion import to_mdp, to_simulator
+from rltoolkit.envs.indexing import Indexer
 from rltoolkit.envs.loading import as_env
 from rltoolkit.errors import InputError
 from rltoolkit.files import archive
 
 
 def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
-    """An agent or simulator from `save`, or a model that Stable-Baselines3 saved.
+    """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV.
 
     An agent that acts through somebody else's simulator needs `env` again. A file that holds pickled objects
     (Stable-Baselines3 models, users' estimators or functions) can run code, and opens only with `trust=True`.
@@ -34,12 +37,28 @@ def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
             raise InputError(f"{path} was trained with its environment's own {name}, and this one has none.")
         return part
 
+    if Path(path).suffix.lower() == ".json":
+        raise InputError(f"{path} is for running elsewhere. To run that controller here, use rl.lqr or the lqr agent.")
+    if Path(path).suffix.lower() == ".csv":
+        return _load_policy(Path(path), env)
     loaded = _load_sb3(Path(path), trust, env) or archive.load(path, trust=trust, borrow=borrow)
     if isinstance(loaded, Agent):
         vars(loaded)["borrowed"] = borrowed
         if env is not None:
             check_spaces(loaded, env)
     return loaded
+
+
+def _load_policy(path: Path, env: Any) -> Agent:
+    if env is None:
+        raise InputError(f"{path} is a policy by name, so it needs its environment: rl.load(path, env).")
+    policy = tables.read_policy(path, to_mdp(env, check=False))
+    parts = env.observation_space, env.action_space, Indexer(env.observation_space), action_grid(env.action_space)
+    return (
+        TableAgent(*parts, policy, name=path.name)
+        if policy.ndim == 1
+        else TimedAgent(*parts, policy[0], schedule=policy, name=path.name)
+    )
 
 
 def _load_sb3(path: Path, trust: bool, env: Any) -> Agent | None:

@@ -73,15 +73,7 @@ def learned_tabular(
                 solution.best_actions.copy(),
                 env.steps * (1.01 if untried == "optimistic" else 1) + indexer.size // 100,
             )
-            agent = TableAgent(
-                env.observation_space,
-                env.action_space,
-                indexer,
-                actions,
-                solution.policy,
-                solution.values,
-                solution.q_values,
-            )
+            agent = _agent(env, indexer, actions, solution.policy, solution.q_values)
             yield Progress(agent, f"{env.steps:,} steps counted", model)
 
 
@@ -126,21 +118,21 @@ def q_learning(
     ):
         # An action that was never tried has only its initial value, which is no evidence.
         policy = np.where(visits > 0, q, -np.inf).argmax(axis=1)
-        agent = TableAgent(
-            env.observation_space,
-            env.action_space,
-            indexer,
-            actions,
-            policy,
-            q[np.arange(len(q)), policy],
-            q.copy(),
-        )
+        agent = _agent(env, indexer, actions, policy, q)
         yield Progress(agent, f"{env.steps:,} steps")
 
 
 def sarsa(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are those of `q_learning`."""
     return q_learning(env, seed, on_policy=True, **options)
+
+
+def _agent(env: LiveEnv, indexer: Indexer, actions: Array, policy: Array, q: Floats) -> TableAgent:
+    """With its own copy of Q, as costs if the world's model has those."""
+    q = q * (env.unwrapped.mdp.sign if isinstance(env.unwrapped, FiniteEnv) else 1.0)
+    return TableAgent(
+        env.observation_space, env.action_space, indexer, actions, policy, q[np.arange(len(q)), policy], q
+    )
 
 
 def _stride(env: LiveEnv, q: Floats) -> int:
@@ -210,7 +202,8 @@ def _table(
     else:
         assert isinstance(space, spaces.Box) and env.cap is not None
         low, high = space.low.astype(float).ravel(), space.high.astype(float).ravel()
-        counts = discretization.axis_counts(bins or int(np.clip(round(cells ** (1 / len(low))), 2, 24)), len(low), 1)
+        usual = int(np.clip(round(cells ** (1 / len(low))), 2, 24))
+        counts = discretization.axis_counts(usual if bins is None else bins, len(low), 1)
         _check_room(math.prod(counts), actions)
         if np.abs([low, high]).max() > 1e30:
             # Bounds that are partly missing are seldom a guide at all, so some random play finds the range.

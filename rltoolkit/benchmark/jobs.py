@@ -1,9 +1,7 @@
 """A suite, checked and spelled out as single runs, each named by everything that its result depends on."""
 
 import functools
-import hashlib
 import importlib.metadata
-import inspect
 import math
 import os
 import platform
@@ -14,16 +12,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import gymnasium
-import joblib
 
 import rltoolkit
 from rltoolkit import checks
 from rltoolkit.agents import catalog, tuning
+from rltoolkit.benchmark import fingerprints
+from rltoolkit.benchmark.fingerprints import digest
 from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, EnvEntry, Suite
 from rltoolkit.envs import loading, plugins, worlds, wrappers
-from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
 
@@ -56,7 +53,7 @@ class Job:
 
     @functools.cached_property
     def key(self) -> str:
-        return _digest(
+        return digest(
             self.env.digest,
             self.agent.digest,
             self.seed,
@@ -104,7 +101,7 @@ def jobs_of(suite: Suite) -> list[Job]:
 def versions(*others: str) -> dict[str, str]:
     """What results depend on. Ours includes a digest of the source, since a checkout changes under one number."""
     package = Path(rltoolkit.__file__).parent
-    own = _digest(
+    own = digest(
         *(
             file.read_bytes().replace(b"\r", b"")
             for file in sorted(package.rglob("*.py"))
@@ -165,34 +162,37 @@ def _runs(
 def _environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
     for label, options in entry.variants():
         name = _located(entry.name, folder)
-        env, files = loading.make(name, **options), _files(name)
-        inner, facts = env.unwrapped, [name.name if files else name]
-        if isinstance(name, str) and name in gymnasium.registry and name not in loading.BUILT_IN:
-            name = gymnasium.spec(name)  # A worker's registry lacks whatever the user's script registered.
-            facts += [name.kwargs, name.max_episode_steps]
-        if isinstance(inner, FiniteEnv):
-            facts.append(
-                [*inner.mdp.rows, inner.mdp.start, inner.mdp.discount]
-            )  # A plug-in may build it from data files.
-        code = [_code(type(layer)) for layer in (inner, *wrappers.changes(env))]
-        yield Source(label, name, options, files, _digest(*facts, options, *files.values(), *code)), env
+        with fingerprints.reading() as data:
+            env, files = loading.make(name, **options), _files(name)
+        inner, spec = env.unwrapped, env.unwrapped.spec
+        facts = [
+            *_identity(name, files, "make"),
+            options,
+            data,
+            wrappers.time_limit(env),
+            [type(layer) for layer in (inner, *wrappers.changes(env))],
+        ]
+        if isinstance(name, str) and name not in loading.BUILT_IN and spec is not None:
+            registered = gymnasium.registry[spec.id]
+            facts += [registered.kwargs, registered.entry_point, registered.additional_wrappers]
+            name = (
+                name if ":" in name else registered
+            )  # A worker's registry lacks whatever the user's script registered.
+        yield Source(label, name, options, files, digest(facts)), env
 
 
 def _agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:
     name = entry.name if entry.name in tuple(catalog.KINDS) else _located(entry.name, folder)
-    kind, files = catalog.find(name), _files(name)
+    with fingerprints.reading() as data:
+        kind, files = catalog.find(name), _files(name)
     for label, options in entry.variants():
-        code = [_code(part) for part in (name, *options.values()) if callable(part)]
-        yield (
-            Source(
-                label,
-                name,
-                options,
-                files,
-                _digest(name.name if files else name, options, *files.values(), *code),
-            ),
-            kind,
-        )
+        yield Source(label, name, options, files, digest(_identity(name, files, "train"), options, data)), kind
+
+
+def _identity(name: Any, files: dict[Path, bytes], function: str) -> list[Any]:
+    """The thing itself; or its files' contents, wherever they lie, and whatever a plug-in's function refers to."""
+    module = sys.modules[plugins.module_name(name)] if files and name.suffix == ".py" else None
+    return [name.name, *files.values(), getattr(module, function, None)] if files else [name]
 
 
 def _located(name: Any, folder: Path) -> Any:
@@ -213,20 +213,6 @@ def _files(name: Any) -> dict[Path, bytes]:
     return {path.resolve(): path.read_bytes() for path in paths}
 
 
-def _code(thing: Any) -> list[bytes]:
-    """The source of a user's own class or function, and of the modules beside it that it imports."""
-    file = getattr(inspect.getmodule(thing), "__file__", None)
-    if not plugins.is_users(file):
-        return []
-    if thing.__module__ != "__main__":
-        return [path.read_bytes() for path in plugins.sources(Path(str(file)))]
-    # Editing the seeds at the foot of a script must not discard its results.
-    return [
-        plugins.essence(Path(str(file))).encode(),
-        *(path.read_bytes() for path in plugins.sources(Path(str(file)))[1:]),
-    ]
-
-
 def _packages(env: Env, *sources: Source) -> Iterator[str]:
     """The installed distributions that the environment comes from, or that plug-ins import."""
     names = {
@@ -238,10 +224,3 @@ def _packages(env: Env, *sources: Source) -> Iterator[str]:
 
 
 _distributions = functools.cache(importlib.metadata.packages_distributions)
-
-
-def _digest(*parts: Any) -> str:
-    try:
-        return str(joblib.hash(parts, "sha1"))[:20]
-    except Exception:  # Plain pickling refuses lambdas and local classes.
-        return hashlib.sha1(cloudpickle.dumps(parts)).hexdigest()[:20]

@@ -3,8 +3,6 @@
 import contextlib
 import importlib
 import os
-import random
-import sys
 import tempfile
 import time
 import warnings
@@ -12,16 +10,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
+from rltoolkit import generators
 from rltoolkit.agents import catalog, evaluation
 from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
 from rltoolkit.benchmark.jobs import Job, Source, versions
 from rltoolkit.envs import conversion, loading, plugins, wrappers
+from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError, ToolkitWarning
+from rltoolkit.finite.model import MDP
 
 # An exact return takes a pass over the model for each step of an episode. Past this much work it is left blank.
 _EXACT_WORK = 20_000_000_000
@@ -54,10 +54,7 @@ def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
     kind = catalog.find(agent_name)
     _load_libraries(kind)
     # A plug-in may use the global generators, and must not inherit them from whichever run came before.
-    random.seed(job.seed)
-    np.random.seed(job.seed % 2**32)  # noqa: NPY002
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(job.seed)
+    generators.seed(job.seed)
     env, judge = (
         loading.make(env_name, **job.env.options),
         _Judge(job, loading.make(env_name, **job.env.options)),
@@ -95,12 +92,20 @@ class _Judge:
 
     def __init__(self, job: Job, env: Env) -> None:
         self.job, self.env, self.limit = job, env, wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
-        self.mdp = None
+        self.mdp: MDP | None = None
         if conversion.has_table(env):
             with contextlib.suppress(InputError):
                 mdp = conversion.to_mdp(env)
                 if conversion.is_exact(env, mdp) and mdp.rows.work * min(self.limit, mdp.n_states) <= _EXACT_WORK:
                     self.mdp = mdp
+        if self.mdp is not None and not wrappers.is_plain(env, "rltoolkit", "gymnasium"):
+            self.env, self._age = LiveEnv(env, None, None, self._watch), 0
+
+    def _watch(self, step: Step) -> None:
+        """An environment that cuts episodes short by its own rule has no return that its table can give."""
+        self._age = 0 if step.action is None else self._age + 1
+        if step.truncated and self._age < self.limit:
+            self.mdp = None
 
     def sampled(self, agent: Agent, episodes: int) -> float:
         return evaluation.evaluate(agent, self.env, episodes, self.job.seed).mean
@@ -109,7 +114,10 @@ class _Judge:
         return evaluation.exact_return(agent, self.env, self.mdp, self.limit) if self.mdp else None
 
     def quick(self, agent: Agent) -> float:
-        exact = self.exact(agent) if self.mdp and self.mdp.rows.work * self.limit <= _EXACT_WORK / 100 else None
+        plain = not isinstance(self.env, LiveEnv)
+        exact = (
+            self.exact(agent) if plain and self.mdp and self.mdp.rows.work * self.limit <= _EXACT_WORK / 100 else None
+        )
         return self.sampled(agent, self.job.curve_episodes) if exact is None else exact
 
 

@@ -118,9 +118,18 @@ class Suite(_Settings):
         """From a TOML file, whose own file names count from its folder."""
         settings = {cls.synonyms.get(key, key): value for key, value in text.read_toml(path).items()}
         try:
-            return cls(**{"title": Path(path).stem} | settings | {"folder": Path(path).parent} | changes)
+            suite = cls(**{"title": Path(path).stem} | settings | {"folder": Path(path).parent} | changes)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        if "steps" not in changes:
+            return suite
+        # A budget given now overrides the file's, wherever that sets one.
+        entries = {
+            name: [entry.model_copy(update={"steps": None}) for entry in getattr(suite, name)]
+            for name in ("envs", "agents")
+            if name not in changes
+        }
+        return suite.model_copy(update=entries)
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -47,6 +47,9 @@ def bench(
             common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
             raise typer.Exit(130) from None
         _print(table)
+        for agent_label, words in dict.fromkeys(zip(table["agent"], table["warnings"].fillna(""), strict=True)):
+            if words:
+                common.tell(f"Warning from {agent_label}: {words}")
         failed = int((table["status"] != "ok").sum())
         print(
             f"{f'{failed} of {len(table)} runs failed. ' * bool(failed)}Wrote {out / 'report.html'} and "

@@ -110,6 +110,8 @@ def _goal(target: list[str] | None, data: Any, degrees: bool) -> dict[str, float
     pairs, names = _split(target or []), {key(name): name for name in data.names}
     if len(pairs) == len(data.names) and not any("=" in pair for pair in pairs):
         pairs = [f"{name}={value}" for name, value in zip(data.names, pairs, strict=True)]
+    if any("=" not in pair for pair in pairs):
+        raise InputError(f"--target takes NAME=VALUE, with a decimal point, not {', '.join(target or [])!r}.")
     goal = {}
     for name, _, words in (pair.rpartition("=") for pair in pairs):
         checks.among("state column in --target NAME=VALUE", [name := names.get(key(name), name)], data.names)
@@ -151,6 +153,10 @@ def _print(data: Any, simulator: Any, report: Any, law: Any) -> None:
             f"\nTarget: {', '.join(f'{name} {value:.6g}' for name, value in zip(law.names, law.target, strict=True))}"
         )
         print(f"Largest closed-loop pole: {abs(law.poles[0]):.4g}")
+        if len(np.unique(data.actions)) == 2:
+            common.tell(
+                "Note: the log's action took only two values. If it is a relay, use the controller's as a duty cycle."
+            )
     for words in report.warnings:
         common.tell(f"Warning: {words}")
 

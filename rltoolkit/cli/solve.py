@@ -41,6 +41,8 @@ def solve(
 
     if method != "auto" and (horizon is not None or device != "cpu"):
         raise InputError("--horizon and --device go with --method auto.")
+    if out and out.suffix.lower() not in (".csv", ".txt", ""):
+        raise InputError(f"--out writes CSV, so its name must end in .csv, not {out.suffix}.")
     with common.answering(as_json) as answer:
         path = out and output.writable(out, overwrite)
         world = rl.make(env, **common.options(settings))
@@ -52,7 +54,7 @@ def solve(
                 mdp, tolerance=tolerance
             )
         if path:
-            tables.write_solution(solution, path)
+            tables.write_solution(solution, path, Path(env).is_file() and tables.is_european(Path(env)))
         if as_json:
             answer.update(
                 {
@@ -68,7 +70,9 @@ def solve(
                     )
                 }
             )
-            answer["policy"] = solution.policy[0] if horizon else solution.policy
+            answer |= (
+                {"policy": solution.policy[0], "schedule": solution.policy} if horizon else {"policy": solution.policy}
+            )
             answer |= {
                 name: labels
                 for name, labels in (("states", mdp.state_labels), ("actions", mdp.action_labels))
@@ -113,6 +117,8 @@ def _print(solution: "Solution", grid: Any, path: Path | None) -> None:
     over = "" if solution.horizon is None else f" over {solution.horizon:,} steps"
     proof = "no bound on the error could be proved" if bound is None else f"error at most {bound:.1e}"
     print(f"\nStart {word} {solution.start_value:.6f} at discount {mdp.discount:.12g}{over} ({proof})")
+    if solution.horizon:
+        print("These are the first step's actions. --out FILE.csv or --json gives every step's.")
     if path:
         print(f"Wrote {path}")
 

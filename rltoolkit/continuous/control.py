@@ -59,10 +59,17 @@ class Controller:
     ) -> tuple[Floats, Any]:
         """As an agent. Given only the plant's state, it keeps its pending actions in the `state` that it returns."""
         states = np.atleast_2d(checks.floats("observation", observation))
+        if not np.isfinite(states).all():
+            raise InputError(f"An observation must be finite numbers, not {observation!r}.")
         pending = None
         if (missing := len(self.target) - states.shape[1]) and missing == self.delay * len(self.hold):
+            if state is None and episode_start is None:
+                raise InputError(
+                    "With a delay, the controller needs its last actions. Begin with predict(observation, "
+                    "episode_start=True), and then pass back the state that it returns."
+                )
             idle = np.resize(np.clip(0.0, self.low, self.high), (len(states), missing))
-            fresh = state is None if episode_start is None else np.reshape(episode_start, (-1, 1))
+            fresh = False if episode_start is None else np.reshape(episode_start, (-1, 1))
             pending = idle if state is None else np.where(fresh, idle, state)
             states = np.hstack([states, pending])
         elif missing:
@@ -217,17 +224,37 @@ def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats) -> tuple[Floats, Floats
     )
 
 
+def best_rest(simulator: LinearSimulator, seed: int) -> Floats | None:
+    """The state that pays best among those that the actions can hold, or None if they all pay alike."""
+    space, size, rng = simulator.actions, simulator.dimension, np.random.default_rng(seed)
+    assert isinstance(space, spaces.Box)
+    low, high = np.append(simulator.bounds[0], space.low), np.append(simulator.bounds[1], space.high)
+    scale = _half_range(low, high)
+    one, freedom = _resting_points(simulator, scale)
+    middle = np.nan_to_num(low / scale + 1, neginf=0.0)
+    points = (one + (middle + rng.uniform(-2, 2, (4000, len(scale))) - one) @ freedom @ freedom.T) * scale
+    points = points[((points >= low) & (points <= high))[:, size:].all(axis=1)]
+    rewards = simulator.without_noise()(points[:, :size], points[:, size:])[1]
+    return points[rewards.argmax(), :size] if len(points) and np.ptp(rewards) > 0 else None
+
+
+def _resting_points(simulator: LinearSimulator, scale: Floats) -> tuple[Floats, Floats]:
+    """One (state, action) at rest, in units of `scale`, and the directions in which it stays so."""
+    from scipy.linalg import null_space
+
+    size = simulator.dimension
+    drift = np.hstack([simulator.A - np.eye(size), simulator.B]) * scale / scale[:size, None]
+    return np.linalg.lstsq(drift, -simulator.offset / scale[:size], rcond=None)[0], null_space(drift)
+
+
 def _equilibrium(
     simulator: LinearSimulator, goal: Floats, state_scale: Floats, action_scale: Floats
 ) -> tuple[Floats, Floats]:
     """The state and action with A s + B a + offset = s that come nearest to the goal's given coordinates."""
-    from scipy.linalg import null_space
-
     size, given, scale = len(goal), ~np.isnan(goal), np.append(state_scale, action_scale)
     wanted = np.zeros(len(scale))
     wanted[:size] = wrapped(np.where(given, goal, 0.0), simulator.angles, simulator.dynamics.centre)
-    drift = np.hstack([simulator.A - np.eye(size), simulator.B]) * scale / state_scale[:, None]
-    one, freedom = np.linalg.lstsq(drift, -simulator.offset / state_scale, rcond=None)[0], null_space(drift)
+    one, freedom = _resting_points(simulator, scale)
     weights = np.append(np.where(given, 1.0, 1e-6), np.full(len(action_scale), 1e-6))
     point = (
         one + freedom @ np.linalg.lstsq(weights[:, None] * freedom, weights * (wanted / scale - one), rcond=None)[0]

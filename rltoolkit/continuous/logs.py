@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.arrays import Bools, Floats, Ints
+from rltoolkit.arrays import Array, Bools, Floats, Ints
 from rltoolkit.continuous.linear import fit_linear
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.continuous.transitions import Transitions
@@ -17,6 +17,8 @@ from rltoolkit.errors import DataWarning, InputError
 from rltoolkit.files import tables
 
 _LONGEST_GUESSED_DELAY = 8
+# A device has no episodes, so those of a simulator fitted to its log are given this length.
+_EPISODE_STEPS = 200
 
 
 def read_log(
@@ -39,7 +41,7 @@ def read_log(
         angles: State columns that wrap, in radians or, with `degrees`, in degrees (which become radians).
         delay: How many rows an action takes to arrive, or "auto" for the delay that fits clearly best.
 
-    A row with an empty cell in one of these columns is a gap too, and is reported.
+    A missing reading, or a lone one far out of range, makes a gap too, and is reported.
     """
     state_names, action_names, angle_names = (
         [names] if isinstance(names, str) else list(names) for names in (states, actions, angles)
@@ -58,14 +60,20 @@ def read_log(
     checks.among("state column", (table.header[table.require(name)] for name in angle_names), names[:size])
     turning = [columns.index(table.require(name)) for name in angle_names]
     values[:, turning] = _radians(values[:, turning], degrees, table, [columns[index] for index in turning])
-    end = size + len(action_names)
+    times = _seconds(table, table.require(time)) if time else None
+    runs, lines = np.array(table.words(table.require(episode)), object) if episode else None, np.array(table.lines)
+    if times is not None and np.median(np.diff(times, append=times[-1])) < 0:  # The newest row comes first.
+        values, times, lines, runs = values[::-1], times[::-1], lines[::-1], None if runs is None else runs[::-1]
+    for axis in set(range(size)) - set(turning):
+        values[_glitches(values[:, axis], lines, f"{path}, column {names[axis]!r}"), axis] = np.nan
+    end, joined = size + len(action_names), _joined(str(path), values, size, lines, runs, times)
     log = _Log(
         values[:, :size],
         values[:, size:end],
         values[:, end] if reward else None,
-        _joined(table, values, size, episode, time),
+        joined,
     )
-    facts = {"angles": turning, "names": names[:size], "action_names": names[size:end]}
+    facts = {"angles": turning, "names": names[:size], "action_names": names[size:end], "max_steps": _EPISODE_STEPS}
     lag = _likeliest_delay(log, facts) if delay == "auto" else checks.whole("delay", delay, 0)
     if not len(rows := log.usable(lag)):
         raise InputError(f"{path} has no run of {lag + 2} rows without a break, so it holds no transitions.")
@@ -99,24 +107,40 @@ class _Log:
         )
 
 
-def _joined(table: tables.Table, values: Floats, size: int, episode: str | None, time: str | None) -> Bools:
+def _glitches(readings: Floats, lines: Ints, where: str) -> Ints:
+    """Rows that leap far outside the usual range and straight back. One such reading can ruin a least-squares fit."""
+    known = np.flatnonzero(np.isfinite(readings))
+    if len(known) < 30:
+        return known[:0]
+    values = readings[known]
+    (low, high), steps = np.quantile(values, [0.02, 0.98]), np.diff(values)
+    arrives, leaves = np.append(-steps[0], steps), np.append(steps, -steps[-1])
+    leaps = (arrives * leaves < 0) & (np.minimum(abs(arrives), abs(leaves)) > 10 * np.quantile(abs(steps), 0.9))
+    rows = known[leaps & (np.maximum(low - values, values - high) > (high - low) / 2) & (high > low)]
+    if len(rows):
+        first = f"{readings[rows[0]]:g} on line {lines[rows[0]]}"
+        warnings.warn(
+            f"{where}: left out {len(rows)} reading(s) as glitches, the first being {first}.", DataWarning, stacklevel=3
+        )
+    return np.asarray(rows)
+
+
+def _joined(path: str, values: Floats, size: int, lines: Ints, runs: Array | None, times: Floats | None) -> Bools:
     joined = np.ones(len(values) - 1, np.bool_)
-    if episode:
-        labels = np.array(table.words(table.require(episode)), object)
-        joined &= (labels[1:] == labels[:-1]) | (labels[1:] == "")
-    if time:
-        steps = np.diff(_seconds(table, table.require(time)))
-        if joined.any() and not (usual := np.median(steps[joined])) > 0:
-            raise InputError(
-                f"{table.path}: the times in {time!r} must increase down the file, but their usual step is {usual:g}."
-            )
-        joined &= (steps > 0.5 * usual) & (steps < 1.5 * usual) if joined.any() else False
+    if runs is not None:
+        runs = runs[np.maximum.accumulate(np.where(runs == "", 0, np.arange(len(runs))))]  # A blank repeats the last.
+        joined &= runs[1:] == runs[:-1]
+    if times is not None and joined.any():
+        steps = np.diff(times)
+        if not (usual := np.median(steps[joined])) > 0:
+            raise InputError(f"{path}: the times must change from row to row, but their usual step is {usual:g}.")
+        joined &= (steps > 0.5 * usual) & (steps < 1.5 * usual)
     # The last row of a run needs no action.
     missing = np.isnan(values[:-1]).any(axis=1) | np.isnan(values[1:, :size]).any(axis=1)
     if (lost := joined & missing).any():
-        line = table.lines[int(lost.argmax()) + int(not np.isnan(values[lost.argmax()]).any())]
+        line = lines[int(lost.argmax()) + int(not np.isnan(values[lost.argmax()]).any())]
         warnings.warn(
-            f"{table.path}: {lost.sum()} steps were left out for empty cells, the first on line {line}.",
+            f"{path}: {lost.sum()} steps were left out for missing readings, the first on line {line}.",
             DataWarning,
             stacklevel=3,
         )
@@ -148,15 +172,20 @@ def _seconds(table: tables.Table, column: int) -> Floats:
 
 
 def _radians(angles: Floats, degrees: bool, table: tables.Table, columns: list[int]) -> Floats:
-    leaps = np.abs(np.diff(angles, axis=0)) > 100
-    if not degrees and leaps.any():
-        row, index = np.argwhere(leaps)[0]
-        raise table.error(
-            row + 1,
-            columns[index],
-            f"an angle leaps to {angles[row + 1, index]:g}. If it is in degrees, pass --degrees.",
-        )
-    return np.radians(angles) if degrees else angles
+    if degrees:
+        return np.radians(angles)
+    for column, values in zip(columns, angles.T, strict=True):
+        if (beyond := np.abs(values) > 2 * np.pi + 0.1).any():
+            steps = np.abs(np.diff(values))
+            doubt = table.error(
+                int(beyond.argmax()),
+                column,
+                f"{values[beyond][0]:g} is over a turn in radians. If it is in degrees, pass --degrees.",
+            )
+            if np.nanmax(steps) > 100 or np.mean(steps > 2) > 0.1:
+                raise doubt
+            warnings.warn(str(doubt), DataWarning, stacklevel=3)
+    return angles
 
 
 def _likeliest_delay(log: _Log, facts: dict[str, Any]) -> int:

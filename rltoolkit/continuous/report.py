@@ -87,6 +87,14 @@ def fit_report(
         error(data.states[whole], later),
     )
     notes = identifiability.problems(data)
+    squares = np.square(wrapped(predicted - after, data.angles))
+    for axis in np.flatnonzero(
+        (squares.max(axis=0) > 0.3 * squares.sum(axis=0)) & (errors[0] > 0.01 * errors[1]) & (len(data) > 100)
+    ):
+        notes.append(
+            f"Step {squares[:, axis].argmax()} alone makes much of the error in {data.names[axis]}. If it is a "
+            "bad reading or a gap, it spoils the fit."
+        )
     if poor := [name for name, mine, idle in zip(data.names, errors[2], errors[3], strict=True) if mine > 1.05 * idle]:
         notes.append(f"Over {horizon} steps the model predicts {', '.join(poor)} worse than 'nothing changes'.")
     return FitReport(data.names, *errors, horizon, folds, by_episode, predicted, tuple(notes))

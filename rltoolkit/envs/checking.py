@@ -87,7 +87,7 @@ def _seeding(env: Env) -> Iterator[Finding]:
             "problem",
             "One seed gives different episodes. Draw from self.np_random, and reset all state in reset()",
         )
-    if wrappers.time_limit(env) is None:
+    if wrappers.time_limit(env) is None and not any(step[3] for step in runs[0]):
         yield Finding("note", f"There is no time limit, so episodes are cut at {wrappers.DEFAULT_LIMIT:,} steps")
 
 
@@ -98,7 +98,7 @@ def _replay(env: Env) -> tuple[Any, ...]:
         observation, reward, terminated, truncated, _ = (
             (env.reset()[0], 0, False, False, {}) if over else env.step(act(observation))
         )
-        log.append((copy.deepcopy(observation), float(reward), over := bool(terminated or truncated)))
+        log.append((copy.deepcopy(observation), float(reward), over := bool(terminated or truncated), bool(truncated)))
     return tuple(log)
 
 
@@ -112,7 +112,7 @@ def _model(env: Env) -> Iterator[Finding]:
             else Finding("ok", f"The table agrees with step: {mdp!r}")
         )
         yield from _structure(env, mdp)
-    elif isinstance(env.observation_space, spaces.Box):
+    elif isinstance(env.observation_space, spaces.Box) and len(env.observation_space.shape) == 1:
         try:
             settable.simulate(env)
         except InputError as error:

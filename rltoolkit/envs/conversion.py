@@ -84,8 +84,8 @@ def check_env(env: object) -> Env:
 
 def is_exact(env: Env, mdp: MDP) -> bool:
     """Whether the model's start came from the environment, or is a single state, and not from counting resets."""
-    told = isinstance(env.unwrapped, FiniteEnv) or hasattr(env.unwrapped, "initial_state_distrib")
-    return told or np.count_nonzero(mdp.start) == 1
+    told = _told_start(env)
+    return np.count_nonzero(mdp.start) == 1 or (told is not None and np.allclose(told, mdp.start, rtol=1e-9, atol=0))
 
 
 def _trusted(env: Env) -> bool:
@@ -102,21 +102,18 @@ def _table_of(env: Env) -> MDP:
             else "Try learned-tabular or q-learning."
         )
         raise InputError(f"{wrappers.name_of(env)} has no table of transitions (`P`). {remedy}")
-    if isinstance(inner, FiniteEnv):
-        mdp = inner.mdp
-    else:
-        mdp = MDP.from_table(_numbered_table(env))
-        mdp = mdp.replace(start=_start_of(env, mdp.n_states))
+    mdp = inner.mdp if isinstance(inner, FiniteEnv) else MDP.from_table(_numbered_table(env))
     if mdp.n_states != Indexer(env.observation_space).size or mdp.n_actions != getattr(env.action_space, "n", None):
         raise InputError(
             f"The table of {wrappers.name_of(env)} is {mdp!r}, which does not fit {env.observation_space} and "
             f"{env.action_space}."
         )
-    shapers = (
-        [layer for layer in wrappers.layers(wrappers.private_copy(env)) if isinstance(layer, gymnasium.RewardWrapper)]
-        if wrappers.changes(env)
-        else []
-    )
+    if isinstance(inner, FiniteEnv) and not wrappers.changes(env):
+        return mdp
+    mdp, shapers = mdp.replace(start=_start_of(env, mdp.n_states)), []
+    if wrappers.changes(env):
+        (copy := wrappers.private_copy(env)).reset(seed=0)
+        shapers = [layer for layer in wrappers.layers(copy) if isinstance(layer, gymnasium.RewardWrapper)]
     if not shapers:
         return mdp
     rewards, places = np.unique(mdp.sign * mdp.outcomes.rewards, return_inverse=True)
@@ -142,9 +139,22 @@ def _numbered_table(env: Env) -> Any:
     return numbered
 
 
+def _told_start(env: Env) -> Floats | None:
+    inner = env.unwrapped
+    told = inner.mdp.start if isinstance(inner, FiniteEnv) else getattr(inner, "initial_state_distrib", None)
+    return None if told is None else np.asarray(told, float)
+
+
 def _start_of(env: Env, states: int) -> Floats:
-    if (told := getattr(env.unwrapped, "initial_state_distrib", None)) is not None:
-        return np.asarray(told, float)
+    """The start that the environment states, unless its resets belie it; else what they show."""
+    told, count = _told_start(env), 3000
+    if told is not None and wrappers.is_plain(env, "rltoolkit", "gymnasium"):
+        return told
     copy, indexer = wrappers.private_copy(env), Indexer(env.observation_space)
     copy.reset(seed=0)
-    return np.bincount([indexer.one(copy.reset()[0]) for _ in range(5000)], minlength=states) / 5000
+    seen = np.bincount([indexer.one(copy.reset()[0]) for _ in range(count)], minlength=states) / count
+    return (
+        told
+        if told is not None and (np.abs(seen - told) <= 6 * np.sqrt(told / count) + 6 / count * (told > 0)).all()
+        else seen
+    )

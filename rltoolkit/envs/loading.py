@@ -140,8 +140,7 @@ def _saved_simulator(path: Path, target: Any = None, trust: bool = False, **othe
         raise InputError(
             f"{path} has no reward. Give it a target, such as --set target.{(simulator.names or 's')[0]}=0."
         )
-    simulator = simulator if target is None else simulator.with_task(target=target)
-    return replace(simulator, max_steps=simulator.max_steps or 200)
+    return simulator if target is None else simulator.with_task(target=target)
 
 
 def _registered(name: str, render_mode: str | None, limit: int | None, options: dict[str, Any]) -> Env:
@@ -151,7 +150,8 @@ def _registered(name: str, render_mode: str | None, limit: int | None, options: 
         with plugins.blamed():
             return gymnasium.make(name, max_episode_steps=limit, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
-        raise unknown("environment", name, [*BUILT_IN, *gymnasium.registry]) from None
+        refusal = unknown("environment", name, [*BUILT_IN, *gymnasium.registry])
+        raise InputError(f"{refusal} For one from another package, write module:Env-v0.") from None
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"Cannot make {name!r}: {error}") from None
     except (TypeError, KeyError) as error:

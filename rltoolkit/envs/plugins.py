@@ -28,7 +28,7 @@ def load(path: Path, needs: str) -> types.ModuleType:
     import cloudpickle
 
     path, files = path.resolve(), sources(path)
-    module = types.ModuleType(f"rltoolkit_plugin_{hashlib.sha1(bytes(path)).hexdigest()[:12]}")
+    module = types.ModuleType(module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     local = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in files[1:]}
@@ -60,6 +60,11 @@ def load(path: Path, needs: str) -> types.ModuleType:
     return module
 
 
+def module_name(path: Path) -> str:
+    """What a plug-in is called in `sys.modules`."""
+    return f"plugin_{hashlib.sha1(bytes(path.resolve())).hexdigest()[:12]}"
+
+
 def sources(path: Path) -> list[Path]:
     """A plug-in, then every module in its folder that it imports, directly or not."""
     found, folder = [path.resolve()], path.resolve().parent
@@ -80,14 +85,6 @@ def imported(path: Path) -> set[str]:
     """The top-level names that a file imports, if it is Python."""
     tree = ast.parse(path.read_bytes() if path.suffix == ".py" else b"")
     return {name.partition(".")[0] for _, name in _imports(tree, path, path.parent)}
-
-
-def essence(path: Path) -> str:
-    """A script without its comments, and without the statements outside definitions that start a benchmark."""
-    dumps = [
-        (ast.dump(node), isinstance(node, ast.ClassDef | ast.FunctionDef)) for node in ast.parse(path.read_bytes()).body
-    ]
-    return "\n".join(dump for dump, defines in dumps if defines or "'bench'" not in dump)
 
 
 def _imports(tree: ast.AST, file: Path, folder: Path) -> Iterator[tuple[Path, str]]:
@@ -126,5 +123,8 @@ def blamed(unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
 def is_users(filename: Any) -> bool:
     if not isinstance(filename, str) or not filename.endswith(".py"):
         return False
-    path = Path(filename)
+    return is_outside_libraries(Path(filename))
+
+
+def is_outside_libraries(path: Path) -> bool:
     return path.is_file() and "site-packages" not in path.parts and not any(map(path.is_relative_to, _LIBRARIES))

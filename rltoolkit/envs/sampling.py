@@ -19,6 +19,7 @@ from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.vector import NativeVectorEnv
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError
 
 Record = tuple[Any, Any, float, Any, bool, bool]
 
@@ -46,7 +47,7 @@ class Player:
     """An agent as a function of one observation, which carries its memory through an episode."""
 
     def __init__(self, agent: Any, space: spaces.Space[Any], deterministic: bool = True) -> None:
-        self._predict, self._discrete = checks.predictor(agent), isinstance(space, spaces.Discrete)
+        self._predict, self._space = checks.predictor(agent), space
         self._deterministic = deterministic
         self.restart()
 
@@ -61,10 +62,13 @@ class Player:
             deterministic=self._deterministic,
         )
         self._fresh = False
+        if not isinstance(space := self._space, spaces.Discrete):
+            return action
         # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
-        return (
-            np.asarray(action).item() if self._discrete and type(action) is not int and np.size(action) == 1 else action
-        )
+        choice = np.asarray(action).item() if type(action) is not int and np.size(action) == 1 else action
+        if not isinstance(choice, int) or not 0 <= choice - space.start < space.n:
+            raise InputError(f"The agent chose {action!r}, which is not in {space}.")
+        return choice
 
 
 def random_policy(space: spaces.Space[Any], seed: int) -> Callable[[Any], Any]:

@@ -1,7 +1,6 @@
 """Using a Gymnasium environment as a simulator, by setting its state."""
 
 import contextlib
-import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from rltoolkit import generators
 from rltoolkit.arrays import Array, Floats
 from rltoolkit.continuous.simulator import Simulator, Stepped, check_actions, wrapped
 from rltoolkit.envs import wrappers
@@ -213,14 +213,9 @@ def replay_problem(live: Puppet, simulator: Simulator, steps: int = 150) -> str 
 @contextlib.contextmanager
 def _seeded(seed: int) -> Iterator[np.random.Generator]:
     """A generator, with the global ones seeded too for as long, since many environments draw from those."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    try:
+    with generators.kept():
+        generators.seed(seed)
         yield np.random.default_rng(seed)
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
 
 
 def _close(one: Floats, other: Floats, simulator: Simulator) -> bool:

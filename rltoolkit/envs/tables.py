@@ -13,7 +13,7 @@ import numpy as np
 from rltoolkit import checks
 from rltoolkit.arrays import Bools, Ints
 from rltoolkit.errors import InputError
-from rltoolkit.files import output, tables
+from rltoolkit.files import output, tables, text
 from rltoolkit.finite.intake import SUM_TOLERANCE, check_size
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.outcomes import Outcomes
@@ -24,7 +24,7 @@ COLUMNS = {
     "state": ("state", "from", "from state", "current state"),
     "action": ("action", "decision"),
     "next": ("next state", "next", "to", "to state", "successor"),
-    "probability": ("probability", "prob", "p", "chance"),
+    "probability": ("probability", "prob", "prob.", "p", "chance"),
     "reward": ("reward", "profit", "payoff"),
     "cost": ("cost",),
     "terminated": ("terminated", "terminal", "done", "end", "ends"),
@@ -37,7 +37,7 @@ _FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(["", *_NO.split()], F
 def is_table(source: str) -> bool:
     """Whether some text is a table of transitions, and not a map."""
     opening = source[:20_000].casefold()
-    return "state" in opening or "action" in opening
+    return any(word in opening for word in ("state", "action", "decision", "prob"))
 
 
 def read_transitions(path: Path, *, discount: float | None = None, start: Any = None, terminal: Any = ()) -> MDP:
@@ -46,7 +46,7 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
     Names match whatever their letter case. The start is the first state listed, unless given. A state with no
     rows of its own must be one that only an end leads to, or be listed in `terminal`.
     """
-    table = tables.read(path, lambda cells: sum(tables.key(cell) in _TITLES for cell in cells))
+    table = _read(path)
     state, action, after, chance = (
         table.require(*COLUMNS[name]) for name in ("state", "action", "next", "probability")
     )
@@ -109,16 +109,53 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
     )
 
 
-def write_solution(solution: Solution, path: Path) -> None:
-    """State, action and value, under the model's names, in a form that Excel opens."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["state", "action", "value"])
-    writer.writerows(
-        (output.inert(str(state)), "" if action is None else output.inert(str(action)), value)
-        for state, action, value in solution.rows()
+def write_solution(solution: Solution, path: Path, european: bool = False) -> None:
+    """State, action and value, under the model's names. With a horizon, a column follows for each later step.
+
+    `european` asks for semicolons and decimal commas.
+    """
+    page, names = io.StringIO(), [output.inert(str(name)) for name in solution.mdp.action_labels]
+    writer, later = csv.writer(page, delimiter=",;"[european], lineterminator="\n"), range(1, solution.horizon or 0)
+    writer.writerow(["state", "action", "value", *(f"action after {step}" for step in later)])
+    for number, (state, action, value) in enumerate(solution.rows()):
+        chosen = np.atleast_1d(solution.policy[..., number]).tolist()
+        first, *rest = ["" if action is None else names[choice] for choice in chosen] or [""]
+        writer.writerow([output.inert(str(state)), first, repr(value).replace(".", ".,"[european]), *rest])
+    output.write_csv(path, page.getvalue())
+
+
+def read_policy(path: Path, mdp: MDP) -> Ints:
+    """The (S,) actions in a file from `write_solution`, which may have been edited; or (T, S), if it has more steps."""
+    table = _read(path)
+    states, actions = (
+        {_folded(str(output.inert(str(name)))): number for number, name in enumerate(names)}
+        for names in (mdp.state_labels, mdp.action_labels)
     )
-    output.write_csv(path, text.getvalue())
+    later = (index for index, title in enumerate(table.header) if title.casefold().startswith("action after "))
+    columns, where = [table.require("action"), *later], table.require("state")
+    policy = np.tile(np.where(mdp.terminal, 0, -1), (len(columns), 1))
+    for row, state in enumerate(table.words(where)):
+        if (number := states.get(_folded(str(output.inert(state.removeprefix("'")))))) is None:
+            raise table.error(row, where, f"the model has no state {state!r}.")
+        for step, column in enumerate(() if mdp.terminal[number] else columns):
+            choice = actions.get(_folded(str(output.inert(table.columns[column][row].removeprefix("'")))))
+            if choice is None or not mdp.available[number, choice]:
+                raise table.error(
+                    row, column, f"{table.columns[column][row]!r} is not an action available in {state!r}."
+                )
+            policy[step, number] = choice
+    if (policy < 0).any():
+        raise InputError(f"{path} has no row for {mdp.describe(int(policy[0].argmin()))}.")
+    return policy if len(policy) > 1 else policy[0]
+
+
+def is_european(path: Path) -> bool:
+    """Whether a file is a table whose cells are separated by semicolons."""
+    return path.suffix.lower() == ".csv" and is_table(text.read(path)) and _read(path).separator == ";"
+
+
+def _read(path: Path) -> tables.Table:
+    return tables.read(path, lambda cells: sum(tables.key(cell) in _TITLES for cell in cells))
 
 
 class _Names:
@@ -135,7 +172,9 @@ class _Names:
                 known[word] = self._numbers.setdefault(_folded(word), len(self.labels))
                 self.labels += [word] * (known[word] == len(self.labels))
         numbers = np.fromiter(map(known.__getitem__, words), np.int64, len(words))
-        numbers = numbers if blanks is None else np.where(numbers < 0, blanks, numbers)
+        if blanks is None:  # Merged cells are saved as a name with blanks below it.
+            blanks = numbers[np.maximum.accumulate(np.where(numbers < 0, 0, np.arange(len(numbers))))]
+        numbers = np.where(numbers < 0, blanks, numbers)
         if (numbers < 0).any():
             raise table.error(int((numbers < 0).argmax()), column, "the cell is empty, and needs a name.")
         return numbers

@@ -3,9 +3,11 @@
 import copy
 import sys
 from collections.abc import Iterator
+from types import CellType, FunctionType
 from typing import Any, TypeAlias
 
 import gymnasium
+import numpy as np
 
 from rltoolkit.errors import InputError
 
@@ -13,6 +15,7 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 
 # Where an environment has no time limit, episodes are cut at this many steps.
 DEFAULT_LIMIT = 1000
+_PLAIN = (int, float, str, np.generic, np.ndarray)
 
 # Wrappers that leave observations, rewards and endings as they are.
 _GYMNASIUM = (
@@ -58,7 +61,12 @@ def time_limit(env: Env) -> int | None:
 
 def limited(env: Env, limit: int) -> Env:
     """The environment under this time limit, in place of an outermost one of its own."""
-    return gymnasium.wrappers.TimeLimit(env.env if isinstance(env, gymnasium.wrappers.TimeLimit) else env, limit)
+    env = env.env if isinstance(env, gymnasium.wrappers.TimeLimit) else env
+    if (inner := time_limit(env) or limit) < limit:
+        raise InputError(
+            f"{name_of(env)} has a time limit of {inner} under its wrappers. Set max_episode_steps where it is made."
+        )
+    return gymnasium.wrappers.TimeLimit(env, limit)
 
 
 def name_of(env: Env) -> str:
@@ -81,16 +89,43 @@ def private_copy(env: Env) -> Env:
     memo |= {id(vars(inner)[name]): vars(inner)[name] for name in shared if name in vars(inner)}
     try:
         result = copy.deepcopy(inner, memo)
-        result.render_mode = None
-        for layer in reversed(changes(env)):
+        if isinstance(inner, gymnasium.utils.EzPickle):  # It is rebuilt from its arguments, which loses later settings.
+            vars(result).update(
+                {name: copy.copy(value) for name, value in vars(inner).items() if isinstance(value, _PLAIN)}
+            )
+        result.render_mode, twins, changing = None, {id(inner): result}, changes(env)
+        for layer in reversed(list(layers(env))):
             memo[id(vars(layer)["env"])] = result
-            result = copy.deepcopy(layer, memo)
+            result = twins[id(layer)] = copy.deepcopy(layer, memo) if layer in changing else result
+        for twin in twins.values():
+            vars(twin).update(
+                {name: _rebound(value, twins) for name, value in vars(twin).items() if isinstance(value, FunctionType)}
+            )
     except (TypeError, AttributeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{name_of(env)} cannot be copied ({error}), and planners work on a copy. Agents that only need "
             "samples, such as learned-linear and q-learning, will work."
         ) from None
     return result
+
+
+def _rebound(function: FunctionType, twins: dict[int, Env]) -> FunctionType:
+    """A function such as `lambda r: r + env.unwrapped.state[0]`, reading the copy and not the original."""
+    names = {
+        name: twins[id(value)]
+        for name in function.__code__.co_names
+        if id(value := function.__globals__.get(name)) in twins
+    }
+    cells = tuple(
+        CellType(twins[id(cell.cell_contents)]) if id(cell.cell_contents) in twins else cell
+        for cell in function.__closure__ or ()
+    )
+    defaults = tuple(twins.get(id(value), value) for value in function.__defaults__ or ())
+    twin = FunctionType(
+        function.__code__, function.__globals__ | names if names else function.__globals__, None, defaults, cells
+    )
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
 
 
 def close(env: Env) -> None:

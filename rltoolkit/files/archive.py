@@ -27,7 +27,7 @@ VERSION = 1
 MAX_BYTES = 8 * 2**30
 
 _MODULES = {
-    "agents.base": "TableAgent ContinuousAgent RandomAgent ForeignAgent",
+    "agents.base": "TableAgent TimedAgent ContinuousAgent RandomAgent ForeignAgent",
     "agents.deep": "DeepAgent",
     "envs.indexing": "Indexer",
     "envs.settable": "Circles",

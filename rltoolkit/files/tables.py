@@ -13,11 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from rltoolkit.arrays import Floats
-from rltoolkit.errors import InputError, unknown
+from rltoolkit.errors import InputError
 from rltoolkit.files import text
 
 _SEPARATORS = "\t;,|"
 _TITLE_LINES = 50
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "unavailable", "unknown")
+_SWITCHES = dict.fromkeys(("on", "true", "yes"), "1") | dict.fromkeys(("off", "false", "no"), "0")
 # 1,234 or 1.234: a decimal in some countries, and over a thousand in others.
 _THREE_PLACES = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?%?")
@@ -49,7 +51,7 @@ class Table:
 
     def require(self, *names: str) -> int:
         if (column := self.find(*names)) is None:
-            raise InputError(f"{self.path}: {unknown('column', names[0], self.header)}")
+            raise InputError(f"{self.path} has no column {names[0]!r}. Its columns are: {', '.join(self.header[:40])}.")
         return column
 
     def error(self, row: int, column: int, cause: str) -> InputError:
@@ -59,7 +61,7 @@ class Table:
         return [cell.strip() for cell in self.columns[column]]
 
     def numbers(self, column: int, blank: float | None = None) -> Floats:
-        """A column of finite numbers, fractions or percentages. `blank` stands for an empty cell, if allowed."""
+        """A column of finite numbers, fractions or percentages. `blank` stands for an empty or NaN cell, if allowed."""
         cells = self.columns[column]
         if self.separator == "," or self.decimal_mark == ".":
             try:
@@ -68,9 +70,12 @@ class Table:
             except ValueError:
                 pass  # The slow way, below, reads other spellings and names the cell at fault.
         result = np.empty(len(cells))
-        for row, cell in enumerate(map(str.strip, cells)):
+        for row, cell in enumerate(cell.strip(" \t€$£") for cell in cells):
             try:
-                result[row] = blank if blank is not None and not cell else number(cell, self.decimal_mark)
+                cell = _SWITCHES.get(cell.casefold(), cell)
+                result[row] = (
+                    blank if blank is not None and cell.casefold() in _MISSING else number(cell, self.decimal_mark)
+                )
             except ValueError as error:
                 raise self.error(row, column, str(error)) from None
         return result
@@ -96,9 +101,9 @@ def number(cell: str, mark: str | None) -> float:
     """One number, given the file's decimal mark. Raises ValueError with the cause."""
     if cell.endswith("%"):
         return number(cell[:-1].strip(), mark) / 100
-    if cell.count("/") == 1:
+    if re.fullmatch(r"[+-]?[\d.,]+ ?/ ?[\d.,]*[1-9][\d.,]*", cell):
         above, below = (number(part.strip(), mark) for part in cell.split("/"))
-        return above / below if below else number("", mark)
+        return above / below
     plain = cell
     if _THREE_PLACES.fullmatch(cell) and cell[-4] != mark:
         raise ValueError(

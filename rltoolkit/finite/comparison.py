@@ -9,7 +9,7 @@ import numpy as np
 from rltoolkit import checks
 from rltoolkit.arrays import Array, Floats
 from rltoolkit.errors import InputError, unknown
-from rltoolkit.finite import policies
+from rltoolkit.finite import graph, policies
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.solution import Solution, q_values, tied
 from rltoolkit.finite.solvers import policy_value, solve
@@ -65,8 +65,9 @@ class Comparison:
 def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float = 1e-4) -> Comparison:
     """Mark values, a Q table, a policy, a `Solution` or an agent. Any tied action is accepted.
 
-    (S,) whole-number types are a policy and (S,) floats are values. An (S, A) array is a policy if every
-    row is chances that sum to 1, and else a Q table. `kind` says so outright.
+    (S,) names of actions, or whole-number types that could be actions, are a policy, and other numbers are
+    values. An (S, A) array is a policy if every row is chances that sum to 1, and else a Q table. `kind` says so
+    outright.
     """
     tolerance = checks.positive("tolerance", tolerance)
     size = np.abs(policies.check_model(mdp).rewards).max()
@@ -101,7 +102,8 @@ def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> 
             f"Expected {shape[0]} values or actions, or a {shape} table, with no NaN; got shape {array.shape}."
         )
     if kind is None and array.ndim == 1:
-        kind = "policy" if np.asarray(answer).dtype.kind in "iu" else "values"
+        actions = np.asarray(answer).dtype.kind in "iu" and 0 <= array.min() <= array.max() < shape[1]
+        kind = "policy" if actions else "values"
     elif kind is None:
         kind = "policy" if array.min() >= 0 and np.allclose(array.sum(axis=1), 1) else "q"
     if kind not in ("values", "q", "policy"):
@@ -112,8 +114,21 @@ def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> 
 
 
 def greedy(mdp: MDP, q: Floats) -> Array:
-    """The (S,) best available actions of a Q table."""
-    return np.asarray(tied(mdp, q, 0.0).argmax(axis=1))
+    """The (S,) best available actions of a Q table. At discount 1 a tied action may never end, so others come first."""
+    best = tied(mdp, q, 0.0)
+    actions = np.asarray(best.argmax(axis=1))
+    if mdp.discount == 1:
+        rows = graph.restrict(mdp.rows, best.ravel())
+        order = graph.can_end(rows)
+        actions[order] = (graph.ending_policy(rows, order) - rows.first[:-1])[order]
+    return actions
+
+
+def is_float_policy(mdp: MDP, array: Array) -> bool:
+    """Whether (S,) floats are actions after all, as when a policy began as np.zeros(S)."""
+    if array.ndim != 1 or not array.any() or not np.isin(array, np.arange(mdp.n_actions)).all():
+        return False
+    return not np.allclose(mdp.sign * (mdp.sign * q_values(mdp, array)).max(axis=1), array)
 
 
 def as_run(mdp: MDP, policy: Array) -> Array:
@@ -144,16 +159,17 @@ def _policy_and_errors(mdp: MDP, answer: Any, kind: Kind | None, best: Solution)
         own = getattr(answer, "policy", None)
         table = isinstance(own, np.ndarray) and own.shape[:1] == (mdp.n_states,) and hasattr(answer, "indexer")
         return as_run(mdp, answer.policy if table else _actions_of(mdp, answer)), None
-    kind, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)
+    if isinstance(answer, list | tuple) and any(isinstance(item, str) for item in answer):
+        answer = [0 if label is None else mdp.action_index(label) for label in answer]
+    found, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)
+    kind = "policy" if kind is None and is_float_policy(mdp, array) else found
     if kind == "policy":
         return array, None
     if kind == "values":
         q, errors = q_values(mdp, array), np.abs(_difference(array, best.values))
     else:
         q, errors = array, np.where(mdp.available, np.abs(_difference(array, best.q_values)), 0.0).max(axis=1)
-    # Values leave ties open, and at discount 1 a tied action may never end: give the benefit of the doubt.
-    as_good = tied(mdp, q, 0.0)[np.arange(mdp.n_states), best.policy]
-    return np.where(as_good, best.policy, greedy(mdp, q)), errors
+    return greedy(mdp, q), errors
 
 
 def _difference(left: Floats, right: Floats) -> Floats:

@@ -4,7 +4,7 @@ Each candidate is judged by episodes in the simulator, never by its own values.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -39,13 +39,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class Setting:
-    """What the candidates share. Plans are made in `model`, and judged in `arena`."""
+    """What the candidates share. Plans are made in `model`, and judged in `arena`. `trials` are the best so far."""
 
     model: Simulator
     arena: Simulator
     actions: Array
     seen: Floats
     seed: int
+    trials: list[Trial] = field(default_factory=list)
 
 
 def plans(
@@ -75,6 +76,7 @@ def plans(
         trial = rollouts.run(arena, policy, _EPISODES, seed)
         if best is None or trial.score > best.trial.score:
             best = Plan(policy, policy.value, method, trial, random.score)
+            setting.trials.append(trial)
             yield best
         if trial.unbeatable and random.survival_pays:
             return
@@ -98,10 +100,8 @@ def _candidates(
     yield "quadratic features", partial(_plain, setting, "quadratic", 2000, discount)
     yield "quadratic features, short horizon", partial(_plain, setting, "quadratic", 2000, hasty)
     if not random.survival_pays and size <= 10:
-        yield (
-            "quadratic features, making for the best state",
-            lambda: _steadying(setting, _best_state(setting), 0.2, 1.0),
-        )
+        best = _best_state(setting)
+        yield "quadratic features, making for the best state", partial(_steadying, setting, best, 0.2, 0.3)
     if size <= 3:
         for rate in (discount, 1 - (1 - discount) / 10):
             yield "interpolated features", partial(_interpolated, setting, rate)
@@ -135,21 +135,29 @@ def _interpolated(setting: Setting, discount: float) -> Lookahead:
     """With a feature for each point of a grid, the fit is exact and the iteration is a finite model's."""
     simulator, rng = setting.model, np.random.default_rng(setting.seed)
     points = min(int((60_000 / len(setting.actions)) ** (1 / simulator.dimension)), 500) | 1
-    lattice = Lattice.uniform(
-        *rollouts.box(simulator, setting.seen), [points] * simulator.dimension, True, simulator.angles
-    )
+    low, high = rollouts.box(simulator, setting.seen)
+    for trial in setting.trials[-1:]:  # A good policy may pass outside the bounds, as at full speed toward a target.
+        room = (high - low) * [axis not in simulator.angles for axis in range(len(low))]
+        low, high = trial.visited.min(axis=0).clip(low - room, low), trial.visited.max(axis=0).clip(high, high + room)
+    lattice = Lattice.uniform(low, high, [points] * simulator.dimension, True, simulator.angles)
     mdp = tabulate(simulator, lattice, setting.actions, min(discount, 0.9999), None, rng)
     values = solve(mdp, tolerance=1e-4 * float(np.abs(mdp.rewards).max() or 1)).values
     return Lookahead(simulator, mdp.grid.interpolate(values), setting.actions, mdp.discount, mdp.grid.samples)
 
 
 def _best_state(setting: Setting) -> Floats:
-    """The middle of the states that pay best."""
-    rng = np.random.default_rng(setting.seed)
-    states = _sample(setting, 2000, rng)
-    rewards = successors(setting.model, states, setting.actions, 1, rng)[1][0].max(axis=1)
-    best = states[rewards >= np.quantile(rewards, 0.99)]
-    return np.asarray(best[0] + wrapped(best - best[0], setting.model.angles).mean(axis=0))
+    """A state that pays well and can be stayed in, found by narrowing a sample around its best members."""
+    rng, angles = np.random.default_rng(setting.seed), setting.model.angles
+    states, units = _sample(setting, 300, rng), None
+    for _ in range(8):
+        after, rewards, _ = (part[0] for part in successors(setting.model, states, setting.actions, 1, rng))
+        moves = wrapped(after - states[:, None], angles)
+        units = units or (rewards.std() + 1e-300, moves.std(axis=(0, 1)) + 1e-300)
+        merits = (rewards / units[0] - np.square(moves / units[1]).sum(axis=2)).max(axis=1)
+        elite = states[np.argsort(-merits)[:40]]
+        elite = elite[0] + wrapped(elite - elite[0], angles)
+        states = np.clip(rng.normal(elite.mean(axis=0), 1.2 * elite.std(axis=0), states.shape), *setting.model.bounds)
+    return np.asarray(elite.mean(axis=0))
 
 
 def _steadying(setting: Setting, home: Floats, reach: float, effort: float) -> Lookahead:

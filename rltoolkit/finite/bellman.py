@@ -20,6 +20,7 @@ from rltoolkit.finite.rows import INDEX, Rows, follow
 ROUNDOFF = 2.0**-53
 # On shorter rows, keeping a ceiling costs more than the sum that it saves.
 _SHORTEST_ROW_WORTH_SKIPPING = 6
+_LONG_ROW = 48
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Bellman:
         self.precision = (3 * widest + 6) * ROUNDOFF
         long_rows = skip and len(rows.chances) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards)
         self._ceilings = rows.rewards.copy() if long_rows and len(rows.rewards) > rows.states else None
-        self._last: Floats | None = None
+        self._last = np.zeros(1)
         self._policy = rows.first[:-1]
 
     def __call__(self, values: Floats) -> Backup:
@@ -65,13 +66,10 @@ class Bellman:
         else:
             policy = np.empty(rows.states, INDEX)
             arguments = self.discount, values, result, policy
-            if self._ceilings is None or (self._last is None and not values.any()):
-                # From zero there is nothing to sum, so the entries need not be read.
-                bare = rows if self._ceilings is None else rows._replace(pointers=np.zeros_like(rows.pointers))
-                parts = in_parallel(_backup, rows.states, bare.work, bare, *arguments)
+            if self._ceilings is None:
+                parts = in_parallel(_backup, rows.states, rows.work, rows, *arguments)
             else:
-                skipping = self._policy, self._ceilings, self._rise(values)
-                parts = in_parallel(_backup_skipping, rows.states, rows.work, rows, *arguments, *skipping)
+                parts = in_parallel(_backup_skipping, rows.states, rows.work, rows, *arguments, *self._skipping(values))
         lows, highs, sizes = zip(*parts, strict=True)
         self._policy = policy
         return self._checked(result, policy, min(lows), max(highs), max(sizes))
@@ -102,11 +100,19 @@ class Bellman:
             raise InputError("The values are too large for floating point. Scale the rewards down.")
         return Backup(values, policy, low, high, self.precision * size)
 
-    def _rise(self, values: Floats) -> float:
-        """The most that any row can have gained since the ceilings were set."""
-        last, self._last = np.zeros(1) if self._last is None else self._last, values
-        rise = max((values - last).max(), 0.0 if self.may_end else -np.inf)
-        return float(self.discount * rise + 2 * self.precision * (np.abs(values).max() + np.abs(last).max()))
+    def _skipping(self, values: Floats) -> tuple[Array, Floats, float, bool]:
+        """The last policy; the ceilings; the most that a row can have gained since; and whether V is still 0."""
+        assert self._ceilings is not None
+        last, self._last = self._last, values
+        change, size = values - last, np.abs(values).max() + np.abs(last).max()
+        rise = self.discount * max(change.max(), 0.0 if self.may_end else -np.inf) + 2 * self.precision * size
+        # Jumping between rows defeats the processor's reading ahead, so it pays only if most can be skipped.
+        sample = np.arange(0, self.rows.states, 1 + self.rows.states // 200)
+        rows = self.rows.first[sample] + sample % (self.rows.first[sample + 1] - self.rows.first[sample])
+        to_beat = self._ceilings[self._policy[sample]] + self.discount * change[sample]
+        length = len(self.rows.chances) / len(self.rows.rewards)
+        worth_it = np.mean(self._ceilings[rows] + rise >= to_beat) < length / (length + 15) or size == 0
+        return self._policy, self._ceilings, float(rise) if worth_it else np.inf, bool(size == 0)
 
 
 def row_values(rows: Rows, discount: float, values: Floats) -> Floats:
@@ -192,7 +198,7 @@ def _backup(
 def _backup_chain(
     low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats
 ) -> tuple[float, float, float]:
-    if len(rows.chances) > 16 * len(result):
+    if len(rows.chances) > _LONG_ROW * len(result):
         for state in range(unsigned(low), unsigned(high)):
             result[state] = _long_row_value(rows, state, discount, values)
     else:
@@ -213,35 +219,30 @@ def _backup_skipping(
     incumbents: Array,
     ceilings: Floats,
     rise: float,
+    from_zero: bool,
 ) -> tuple[float, float, float]:
-    # Listing a block's contenders before summing them leaves no branch to mispredict between the sums,
-    # so the processor fetches several rows from memory at once.
-    contenders = np.empty(0, np.uint32)
-    for block in range(low, high, 128):
-        last = min(block + 128, high)
-        states, size = (
-            range(unsigned(block), unsigned(last)),
-            signed(rows.first[last] - rows.first[block]),
-        )
-        if len(contenders) <= size:
-            contenders = np.empty(size + 1, np.uint32)
-        for state in states:
-            result[state] = _long_row_value(rows, incumbents[state], discount, values)
-        count = 0
-        for state in states:
-            for row in range(rows.first[state], rows.first[state + 1]):
-                ceilings[row] += rise
-                contenders[count] = row
-                count += (ceilings[row] >= result[state]) & (row != incumbents[state])
-            ceilings[incumbents[state]] = result[state]
-        for row in contenders[:count]:
-            ceilings[row] = _long_row_value(rows, row, discount, values)
-        for state in states:
-            best, choice = result[state], incumbents[state]
-            for row in range(rows.first[state], rows.first[state + 1]):
-                choice = row if ceilings[row] > best else choice
-                best = max(best, ceilings[row])
-            result[state], policy[state] = best, choice
+    """From zero, the ceilings are still the rewards, and so are the rows' values. An infinite rise skips nothing."""
+    long_rows = len(rows.chances) > _LONG_ROW * len(rows.rewards)
+    for state in range(unsigned(low), unsigned(high)):
+        best, choice = -np.inf, incumbents[state]
+        first, end = rows.first[state], rows.first[state + 1]
+        if from_zero or (rise == np.inf and not long_rows):
+            for row in range(first, end):
+                value = ceilings[row] = rows.rewards[row] if from_zero else _row_value(rows, row, discount, values)
+                choice = row if value > best else choice
+                best = max(best, value)
+        else:
+            incumbent = choice
+            best = own = _long_row_value(rows, incumbent, discount, values)
+            for row in range(first, end):
+                value = ceilings[row] + rise
+                if row != incumbent and not value < best:
+                    value = _long_row_value(rows, row, discount, values)
+                    if value > best:
+                        best, choice = value, row
+                ceilings[row] = value
+            ceilings[incumbent] = own
+        result[state], policy[state] = best, choice
     return _changes(low, high, values, result)
 
 

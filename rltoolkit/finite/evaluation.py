@@ -45,10 +45,10 @@ class Evaluator:
             return self._solve_directly(chain, values)
         bellman = Bellman(chain, self.discount)
         values, backup = self._centred(bellman, values)
-        for lumping, limit in ((0.8, 200), (0.0, 1000)):
+        for lumping, limit in ((0.85, 200), (0.0, 1000)):
             factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
             # The Krylov method measures its residual in another norm, so it may have to aim lower.
-            aim = 1 / 3
+            aim = 0.5
             while backup.residual > max(enough, backup.rounding / 2) and aim > 1e-5:
                 size = backup.residual
                 wanted, rough = (aim * max(target, backup.rounding / 8) / size for target in (goal, enough))

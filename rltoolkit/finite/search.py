@@ -91,7 +91,7 @@ class _Search:
         while stalls < patience:
             forcing = 0.0 if exact else self._forcing()
             goal = max(self.goal / 2, forcing * self.spread)
-            enough = max(goal, 0.2 * self.spread) if forcing else goal
+            enough = max(goal, 0.5 * self.spread) if forcing else goal
             policy = self.backup.policy
             if self.safe is not None:
                 policy = graph.made_to_end(self.rows, policy, self.safe)

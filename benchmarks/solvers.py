@@ -66,12 +66,7 @@ def as_lists(problem):
         return [rows[start : start + rewards.shape[1]] for start in range(0, len(rows), rewards.shape[1])]
 
     chances, columns = nested(matrix.data), nested(matrix.indices)
-    return {
-        "discount": discount,
-        "rewards": rewards.tolist(),
-        "tranMatProbs": chances,
-        "tranMatColumns": columns,
-    }
+    return {"discount": discount, "rewards": rewards.tolist(), "tranMatProbs": chances, "tranMatColumns": columns}
 
 
 def peers(problem):
@@ -104,9 +99,10 @@ def screened(solver, truth, limit):
     """`timed` in a child process, which is stopped after `limit` seconds."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(min(timed(solver, truth) for _ in range(2))))
+    tries = 2 if limit < 0.3 else 1  # A short run needs a second try, to be free of the new process's first costs.
+    child = context.Process(target=lambda: sender.send(min(timed(solver, truth) for _ in range(tries))))
     child.start()
-    seconds = receiver.recv() if receiver.poll(2 * limit + 0.2) else np.inf
+    seconds = receiver.recv() if receiver.poll(tries * limit + 0.1) else np.inf
     child.kill()
     child.join()
     return seconds

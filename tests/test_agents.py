@@ -356,6 +356,13 @@ def test_a_plan_with_a_horizon_is_played_by_the_clock():
     assert rl.evaluate(rl.solve(mdp, horizon=3), mdp, 3, max_steps=3).mean == 6
 
 
+def test_a_known_reward_is_not_taken_from_under_a_wrapper_that_changes_it():
+    env = rl.make("inverted-pendulum")
+    assert rl.train("learned-linear", gym.Wrapper(env), reward="known", steps=50, seed=0).env_steps == 50
+    with pytest.raises(rl.InputError, match="not those of its wrappers"):
+        rl.train("learned-linear", gym.wrappers.TransformReward(env, lambda r: -r), reward="known", steps=50)
+
+
 def test_learned_linear_says_when_the_task_is_beyond_it():
     with pytest.warns(rl.DataWarning, match="far from linear"):
         rl.train("learned-linear", "Pendulum-v1", steps=600, seed=0)

@@ -84,6 +84,5 @@ def fitted_q(
                 if env.steps == env.cap and agent is None:
                     raise
         yield Progress(
-            best or agent or RandomAgent(env.observation_space, env.action_space, seed),
-            f"{env.steps:,} steps",
+            best or agent or RandomAgent(env.observation_space, env.action_space, seed), f"{env.steps:,} steps"
         )

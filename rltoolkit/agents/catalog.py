@@ -142,13 +142,7 @@ _FITTED = ("continuous.fitted:fitted_value_iteration_steps",)
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind(
-            "value-iteration",
-            "model",
-            "Sweeps the Bellman equation",
-            "agents.planners:value_iteration",
-            (_table,),
-        ),
+        Kind("value-iteration", "model", "Sweeps the Bellman equation", "agents.planners:value_iteration", (_table,)),
         Kind(
             "policy-iteration",
             "model",
@@ -239,10 +233,7 @@ KINDS = {
             "samples",
             "Stable-Baselines3's DQN",
             "agents.sb3:dqn",
-            (
-                _numeric,
-                _discrete,
-            ),
+            (_numeric, _discrete),
             50_000,
             ("agents.sb3:train", "stable_baselines3:DQN"),
         ),
@@ -308,14 +299,8 @@ def choose(env: Env) -> tuple[str, str]:
             return "learned-linear", "its state cannot be set, so a simulator must be learned from samples"
         size = conversion.to_simulator(env).dimension
         if size <= 4:
-            return (
-                "discretized",
-                f"its state can be set, and {size} coordinate{'s' * (size > 1)} fit on a grid",
-            )
-        return (
-            "fitted-value-iteration",
-            f"its state can be set, but {size} coordinates are too many for a grid",
-        )
+            return ("discretized", f"its state can be set, and {size} coordinate{'s' * (size > 1)} fit on a grid")
+        return ("fitted-value-iteration", f"its state can be set, but {size} coordinates are too many for a grid")
     if not KINDS["learned-tabular"].misfit(env):
         return "learned-tabular", "it is finite but has no table, so the model must be learned"
     if not KINDS["lqr"].misfit(env):

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit import checks
+from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, ForeignAgent, RandomAgent, TableAgent
-from rltoolkit.agents.plugin import Reader
 from rltoolkit.arrays import Array, Bools, Floats, Ints, read_only
 from rltoolkit.continuous.pendulum import Pendulum
 from rltoolkit.envs import wrappers
@@ -78,10 +78,7 @@ def evaluate(
     """
     env, episodes = as_env(env), checks.whole("episodes", episodes)
     own = wrappers.time_limit(env)
-    limit = min(
-        filter(None, [own, max_steps and checks.whole("max_steps", max_steps)]),
-        default=wrappers.DEFAULT_LIMIT,
-    )
+    limit = min(filter(None, [own, max_steps and checks.whole("max_steps", max_steps)]), default=wrappers.DEFAULT_LIMIT)
     agent_seed, *seeds = episode_seeds(seed, episodes + 1)
     player = Reader(env, agent_seed).agent(agent)
     check_spaces(player, env)
@@ -198,11 +195,7 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
         for lane in lanes:
             vars(lane)["_views"] = template._views
     observations = np.array([lane.reset(seed=seed)[0] for lane, seed in zip(lanes, seeds, strict=True)])
-    returns, lengths, ended = (
-        np.zeros(len(seeds)),
-        np.zeros(len(seeds), np.int64),
-        np.zeros(len(seeds), np.bool_),
-    )
+    returns, lengths, ended = (np.zeros(len(seeds)), np.zeros(len(seeds), np.int64), np.zeros(len(seeds), np.bool_))
     physics, rng = getattr(template, "physics", None), np.random.default_rng(0)
     states = np.array([lane.state for lane in lanes]) if isinstance(physics, Pendulum) and not physics.noise else None  # type: ignore[attr-defined]
     live, memory = np.arange(len(seeds)), None
@@ -217,8 +210,7 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
         else:
             moves = actions.tolist() if actions.ndim == 1 else actions
             observations[live], rewards, over, _, _ = zip(
-                *(lanes[lane].step(move) for lane, move in zip(live.tolist(), moves, strict=True)),
-                strict=True,
+                *(lanes[lane].step(move) for lane, move in zip(live.tolist(), moves, strict=True)), strict=True
             )
         returns[live] += rewards
         lengths[live], ended[live] = step + 1, over

@@ -45,6 +45,8 @@ def learned_linear(
     rules, borrowed = _rules(env, reward, terminated)
 
     def improve(data: Transitions, before: ContinuousAgent | None) -> ContinuousAgent:
+        if reward == "known" and wrappers.changes(env):
+            _check_rules(data, rules)
         model = LinearSimulator.fit(data, **rules)
         arena = _arena(model, data)
         if before is not None and not options and _still_unbeaten(before, arena, data, seed):
@@ -69,13 +71,7 @@ def learned_linear(
 
 
 def lqr(
-    env: LiveEnv,
-    seed: int,
-    *,
-    target: Any = None,
-    Q: Any = None,
-    R: Any = None,
-    angles: Sequence[int] | None = None,
+    env: LiveEnv, seed: int, *, target: Any = None, Q: Any = None, R: Any = None, angles: Sequence[int] | None = None
 ) -> Iterator[Progress]:
     """`target`, `Q` and `R` are as for `rl.lqr`. With no target, it holds the state that pays best, or else 0."""
 
@@ -146,30 +142,20 @@ def _rules(env: LiveEnv, reward: Any, terminated: Any) -> tuple[dict[str, Any], 
     checks.among("reward", [reward], ["learned", "known"])
     if reward == "learned":
         return {"terminated": terminated}, {}
-    simulator = to_simulator(env) if wrappers.is_plain(env, "rltoolkit") else _under_counters(env)
+    simulator = to_simulator(env.unwrapped) if wrappers.package_of(env.unwrapped) == "rltoolkit" else None
     if simulator is None or simulator.reward is None or simulator.observe is not None:
         raise InputError(
-            f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be "
-            "'known'. Leave it to be "
-            "learned, or pass functions: reward=f(states, actions, next_states), terminated=g(next_states)."
+            f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be 'known'. "
+            "Leave it to be learned, or pass reward=f(states, actions, next_states) and terminated=g(next_states)."
         )
     return {"reward": simulator.reward, "terminated": terminated or simulator.terminated}, lent(simulator)
 
 
-def _under_counters(env: LiveEnv) -> Simulator | None:
-    """The simulator of one of our environments, if its wrappers are seen to change nothing."""
-    if wrappers.package_of(env.unwrapped) != "rltoolkit":
-        return None
-    inner = to_simulator(env.unwrapped)
-    seen = sampling.collect(wrappers.private_copy(env), 200, 0)
-    if inner.reward is None or seen.states.shape[1] != inner.dimension:
-        return None
-    same = np.allclose(inner.reward(seen.states, seen.actions, seen.next_states), seen.rewards, 1e-4, 1e-6)
-    return (
-        inner
-        if same and (inner.terminated is None or (inner.terminated(seen.next_states) == seen.terminated).all())
-        else None
-    )
+def _check_rules(data: Transitions, rules: dict[str, Any]) -> None:
+    """A wrapper may have changed the task that the environment states."""
+    same = np.allclose(rules["reward"](data.states, data.actions, data.next_states), data.rewards, 1e-3, 1e-4)
+    if not same or (rules["terminated"] and (rules["terminated"](data.next_states) != data.terminated).sum() > 1):
+        raise InputError("The environment's stated rules are not those of its wrappers, so they cannot be 'known'.")
 
 
 def _arena(model: LinearSimulator, data: Transitions) -> Simulator:

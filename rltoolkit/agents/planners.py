@@ -56,12 +56,7 @@ def policy_iteration(
         _capped(textbook.policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1
     ):
         yield _finite(
-            env,
-            mdp,
-            step.policy,
-            values,
-            f"Policy {count}: {'improved' if count > 1 else 'a first guess'}",
-            None,
+            env, mdp, step.policy, values, f"Policy {count}: {'improved' if count > 1 else 'a first guess'}", None
         )
         yield _finite(
             env,
@@ -100,11 +95,7 @@ def fitted_plans(
 ) -> Iterator[Plan]:
     if not options:
         yield from planning.plans(
-            simulator,
-            checks.number("discount", discount, 0, 1),
-            seed,
-            action_levels=action_levels,
-            **settings,
+            simulator, checks.number("discount", discount, 0, 1), seed, action_levels=action_levels, **settings
         )
         return
     solution = fitted.fitted_value_iteration(
@@ -155,12 +146,7 @@ def _finite(env: LiveEnv, mdp: MDP, policy: Ints, values: Floats, label: str, be
     residual = None if before is None else float(np.abs(values[finite] - before[finite]).max(initial=0))
     spaces = env.observation_space, env.action_space
     agent = TableAgent(
-        *spaces,
-        Indexer(spaces[0]),
-        action_grid(spaces[1]),
-        policy,
-        values,
-        method=f"discount {mdp.discount:g}",
+        *spaces, Indexer(spaces[0]), action_grid(spaces[1]), policy, values, method=f"discount {mdp.discount:g}"
     )
     return Progress(agent, label, mdp, residual)
 

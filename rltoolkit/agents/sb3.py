@@ -27,13 +27,7 @@ _REPORTS = 40
 
 
 def train(
-    algorithm: str,
-    env: LiveEnv,
-    seed: int,
-    *,
-    n_envs: int | None = None,
-    discount: float | None = None,
-    **options: Any,
+    algorithm: str, env: LiveEnv, seed: int, *, n_envs: int | None = None, discount: float | None = None, **options: Any
 ) -> Iterator[Progress]:
     """Other options go to the algorithm's constructor, over the tuned settings where there are any."""
     assert env.cap is not None
@@ -63,11 +57,7 @@ def train(
         own = generators.states()
     model.set_logger(Logger(None, []))  # Otherwise each call of `learn` makes a folder.
     if algorithm == "DQN":
-        line = (
-            model.exploration_initial_eps,
-            model.exploration_final_eps,
-            max(model.exploration_fraction * total, 1),
-        )
+        line = (model.exploration_initial_eps, model.exploration_final_eps, max(model.exploration_fraction * total, 1))
         model.exploration_schedule = _Falling(tuning.Falling(*line), clock)
     while model.num_timesteps < total:
         with generators.kept():

@@ -73,12 +73,7 @@ def _load_sb3(path: Path, trust: bool, env: Any) -> Agent | None:
     except (OSError, zipfile.BadZipFile, KeyError, json.JSONDecodeError):
         return None
     # The file does not name its algorithm, but each has a setting of its own.
-    signs = {
-        "clip_range": "PPO",
-        "exploration_fraction": "DQN",
-        "target_entropy": "SAC",
-        "policy_delay": "TD3",
-    }
+    signs = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
     model = deep.restore(next((name for sign, name in signs.items() if sign in fields), "A2C"), path.read_bytes()).model
     own = model.observation_space, model.action_space
     fits = (

@@ -63,10 +63,7 @@ def learned_tabular(
         if (env.steps >= due and (over or untried == "optimistic")) or env.steps == env.cap:
             # Curiosity fades to nothing, so that the last plan is the best guess and not the most hopeful.
             model = counts.model(
-                discount,
-                untried,
-                curiosity * max(1 - 1.25 * env.steps / env.cap, 0),
-                cautious=env.steps == env.cap,
+                discount, untried, curiosity * max(1 - 1.25 * env.steps / env.cap, 0), cautious=env.steps == env.cap
             )
             solution = solve(model, tolerance=1e-6 * float(np.abs(model.rewards).max() or 1), initial_values=solution)
             best, due = (

@@ -89,9 +89,8 @@ def jobs_of(suite: Suite) -> list[Job]:
                     jobs += _runs(suite, place, entry, source, agent, env, kind)
             if env is not place.name:
                 wrappers.close(env)
-    for (env_label, agent_label, _), count in Counter(
-        (job.env.label, job.agent.label, job.seed) for job in jobs
-    ).items():
+    listed = Counter((job.env.label, job.agent.label, job.seed) for job in jobs)
+    for (env_label, agent_label, _), count in listed.items():
         if count > 1:
             raise InputError(f"{agent_label} is listed twice for {env_label}. Remove one, or give each its own label.")
     return jobs
@@ -112,11 +111,7 @@ def versions(*others: str) -> dict[str, str]:
         name: importlib.metadata.version(name)
         for name in ("gymnasium", "numba", "numpy", "scikit-learn", "scipy", *others)
     }
-    return {
-        "python": platform.python_version(),
-        "rltoolkit": f"{rltoolkit.__version__}+{own[:8]}",
-        **libraries,
-    }
+    return {"python": platform.python_version(), "rltoolkit": f"{rltoolkit.__version__}+{own[:8]}", **libraries}
 
 
 def _check_pair(kind: catalog.Kind, agent: Source, source: Source, env: Env, refusal: Any) -> None:
@@ -127,13 +122,7 @@ def _check_pair(kind: catalog.Kind, agent: Source, source: Source, env: Env, ref
 
 
 def _runs(
-    suite: Suite,
-    place: EnvEntry,
-    entry: AgentEntry,
-    source: Source,
-    agent: Source,
-    env: Env,
-    kind: catalog.Kind,
+    suite: Suite, place: EnvEntry, entry: AgentEntry, source: Source, agent: Source, env: Env, kind: catalog.Kind
 ) -> Iterator[Job]:
     budgets = list(dict.fromkeys(entry.steps or place.steps or suite.steps or [kind.steps])) if kind.steps else [0]
     spec = env.unwrapped.spec
@@ -200,8 +189,7 @@ def _located(name: Any, folder: Path) -> Any:
     if not isinstance(name, str | os.PathLike) or name in loading.BUILT_IN:
         return name
     return next(
-        (path.resolve() for path in (folder / name, Path(name).expanduser()) if path.is_file()),
-        os.fspath(name),
+        (path.resolve() for path in (folder / name, Path(name).expanduser()) if path.is_file()), os.fspath(name)
     )
 
 

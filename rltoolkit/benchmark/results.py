@@ -42,14 +42,7 @@ COLUMNS = [
     "run",
 ]
 _WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold")
-_REAL = (
-    "train_seconds",
-    "mean_return",
-    "exact_return",
-    "optimal_return",
-    "threshold",
-    "seconds_to_threshold",
-)
+_REAL = ("train_seconds", "mean_return", "exact_return", "optimal_return", "threshold", "seconds_to_threshold")
 _OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
 
 Record = dict[str, Any]
@@ -72,11 +65,7 @@ class Folder:
             "tuned": job.tuned,
             "run": job.key,
         }
-        settings = {
-            "env_options": job.env.options,
-            "agent_options": job.agent.options,
-            "versions": job.versions,
-        }
+        settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
         record = {
             "format": FORMAT,
             **labels(job),

@@ -30,11 +30,7 @@ _EXACT_WORK = 20_000_000_000
 def attempt(job: Job) -> dict[str, Any]:
     """The run's measurements, or why it failed."""
     try:
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            _unpacked(job.env) as env,
-            _unpacked(job.agent) as agent,
-        ):
+        with warnings.catch_warnings(record=True) as caught, _unpacked(job.env) as env, _unpacked(job.agent) as agent:
             warnings.simplefilter("always", ToolkitWarning)
             result = _measure(job, env, agent)
         notes = dict.fromkeys(
@@ -55,10 +51,7 @@ def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
     _load_libraries(kind)
     # A plug-in may use the global generators, and must not inherit them from whichever run came before.
     generators.seed(job.seed)
-    env, judge = (
-        loading.make(env_name, **job.env.options),
-        _Judge(job, loading.make(env_name, **job.env.options)),
-    )
+    env, judge = (loading.make(env_name, **job.env.options), _Judge(job, loading.make(env_name, **job.env.options)))
     curve, due = [], 1.0
     for progress, seconds in _timed(train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)):
         if due <= (steps := progress.agent.env_steps) < job.steps:

@@ -120,8 +120,5 @@ def _on_cluster(todo: Sequence[Job], timeout: float | None, address: str) -> Fin
             try:
                 result = future.result()
             except Exception as error:
-                result = {
-                    "status": "failed",
-                    "error": f"The cluster lost it: {type(error).__name__}: {error}",
-                }
+                result = {"status": "failed", "error": f"The cluster lost it: {type(error).__name__}: {error}"}
             yield futures[future], result

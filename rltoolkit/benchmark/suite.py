@@ -17,12 +17,7 @@ Count = Annotated[int, Field(ge=0)]
 
 class _Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-    synonyms: ClassVar[dict[str, str]] = {
-        "env": "envs",
-        "agent": "agents",
-        "set": "options",
-        "params": "options",
-    }
+    synonyms: ClassVar[dict[str, str]] = {"env": "envs", "agent": "agents", "set": "options", "params": "options"}
 
     @model_validator(mode="before")
     @classmethod

@@ -67,11 +67,7 @@ def _start(threads: int) -> "subprocess.Popen[bytes]":
     }
     command = [sys.executable, "-P", "-m", __name__]
     child = subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | settings,
-        start_new_session=True,
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | settings, start_new_session=True
     )
     _everyone.add(child)
     return child
@@ -123,12 +119,7 @@ def _serve() -> None:
         try:
             loaded = cloudpickle.loads(job)
         except Exception as error:
-            reply(
-                {
-                    "status": "failed",
-                    "error": f"The worker could not load it: {type(error).__name__}: {error}",
-                }
-            )
+            reply({"status": "failed", "error": f"The worker could not load it: {type(error).__name__}: {error}"})
         else:
             reply(attempt(loaded))
 

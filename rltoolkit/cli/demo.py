@@ -46,13 +46,7 @@ def demo(
             world = make(env or "gridworld", **common.options(settings))
             stages = [
                 staged(
-                    agent or [common.chosen_agent(world)],
-                    world,
-                    episodes,
-                    seed,
-                    steps,
-                    trust,
-                    common.options(params),
+                    agent or [common.chosen_agent(world)], world, episodes, seed, steps, trust, common.options(params)
                 )
             ]
         pixels = size and common.literal(size.lower().replace("x", ","))

@@ -14,8 +14,7 @@ _NAMES = "Repeat it, or separate names with commas."
 
 def fit(
     log: Annotated[
-        Path,
-        typer.Argument(metavar="LOG.csv", help="A row for each step. Row t's action leads to row t + 1."),
+        Path, typer.Argument(metavar="LOG.csv", help="A row for each step. Row t's action leads to row t + 1.")
     ],
     state: Annotated[list[str] | None, typer.Option("--state", "--states", help=f"The state columns. {_NAMES}")] = None,
     action: Annotated[
@@ -44,8 +43,7 @@ def fit(
     q: Annotated[str | None, typer.Option("--state-cost", help="LQR's Q: one number, or one for each state.")] = None,
     r: Annotated[str | None, typer.Option("--action-cost", help="LQR's R: one number, or one for each action.")] = None,
     limits: Annotated[
-        str | None,
-        typer.Option(metavar="LOW,HIGH", help="The action's limits. By default, the range logged."),
+        str | None, typer.Option(metavar="LOW,HIGH", help="The action's limits. By default, the range logged.")
     ] = None,
     overwrite: common.Overwrite = False,
     as_json: common.Json = False,
@@ -162,13 +160,7 @@ def _print(data: Any, simulator: Any, report: Any, law: Any) -> None:
 
 
 def _write(
-    data: Any,
-    simulator: Any,
-    report: Any,
-    law: Any,
-    out: Path | None,
-    plot: Path | None,
-    controller: Path | None,
+    data: Any, simulator: Any, report: Any, law: Any, out: Path | None, plot: Path | None, controller: Path | None
 ) -> None:
     from rltoolkit.files import output
 

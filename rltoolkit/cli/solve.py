@@ -106,10 +106,7 @@ def _print(solution: "Solution", grid: Any, path: Path | None) -> None:
             for state, action, value in solution.rows()
         )
         common.print_table(
-            [
-                ["state", "action", word],
-                *itertools.islice(rows, _MOST_ROWS if mdp.n_states <= _MOST_ROWS else 20),
-            ],
+            [["state", "action", word], *itertools.islice(rows, _MOST_ROWS if mdp.n_states <= _MOST_ROWS else 20)],
             left=2,
         )
         if mdp.n_states > _MOST_ROWS:

@@ -130,12 +130,7 @@ def lqr(
     R = _cost("R", action_scale**-2.0 if R is None else R, len(action_scale), definite=True)
     A, B = _with_queue(simulator.A, simulator.B, simulator.delay)
     gain, cost_to_go, poles = _riccati(A, B, np.pad(Q, (0, len(A) - len(Q))), R)
-    rest, hold = _equilibrium(
-        simulator,
-        _goal(simulator, target),
-        state_scale,
-        action_scale,
-    )
+    rest, hold = _equilibrium(simulator, _goal(simulator, target), state_scale, action_scale)
     if ((hold < low) | (hold > high)).any():
         warnings.warn(
             f"Holding the target takes the action {hold.round(4).tolist()}, which is outside its limits.",

@@ -213,10 +213,7 @@ def checked_marks(edges: Sequence[Any], dimension: int) -> tuple[Floats, ...]:
 
 def check_room(states: int, actions: int, width: int) -> None:
     """Refuse a model that would not fit in memory along with the solver's copy of it."""
-    what, remedy = (
-        f"A grid of {states:,} states",
-        "Use fewer bins, or fitted-value-iteration, which needs no grid.",
-    )
+    what, remedy = (f"A grid of {states:,} states", "Use fewer bins, or fitted-value-iteration, which needs no grid.")
     checks.memory(states * actions * (28.0 * width + 48), what, remedy)
     if states * actions * width > MAX_ENTRIES:
         raise InputError(f"{what} has more than {MAX_ENTRIES:,} entries. {remedy}")

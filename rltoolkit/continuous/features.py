@@ -122,8 +122,7 @@ class Hinges:
     def fitted(self, units: Floats) -> Self:
         Polynomial().fitted(units)
         return replace(
-            self,
-            knots=np.quantile(units, np.linspace(0, 1, checks.whole("count", self.count) + 2)[1:-1], axis=0),
+            self, knots=np.quantile(units, np.linspace(0, 1, checks.whole("count", self.count) + 2)[1:-1], axis=0)
         )
 
     def __call__(self, units: Floats) -> Floats:

@@ -49,11 +49,7 @@ def grid_plans(
 
     def model(bounds: Any = box, **grid: Any) -> DiscretizedMDP:
         boxed = Simulator(
-            simulator.step,
-            actions=simulator.actions,
-            start=simulator.start,
-            bounds=bounds,
-            angles=simulator.angles,
+            simulator.step, actions=simulator.actions, start=simulator.start, bounds=bounds, angles=simulator.angles
         )
         return discretize(
             boxed, **grid, interpolate=interpolate, samples=samples, action_levels=action_levels, seed=seed
@@ -74,11 +70,10 @@ def grid_plans(
         scale = np.abs(random.visited - home).max(axis=0) + 1e-12
         near = model((np.maximum(box[0], home - 0.6 * scale), np.minimum(box[1], home + 0.6 * scale)), bins=fewer + 2)
         offsets = (near.grid.lattice.points(np.arange(near.n_states)) - home) / scale
-        if (
-            plan := judge.best(near.replace(rewards=1 / (1 + 10 * np.square(offsets).sum(axis=1))), steering=True)
-        ).trial.score > best.trial.score:
+        plan = judge.best(near.replace(rewards=1 / (1 + 10 * np.square(offsets).sum(axis=1))), steering=True)
+        if plan.trial.score > best.trial.score:
             yield (best := plan)
-    if not (random.survival_pays and best.trial.unbeatable):
+    if not judge.is_perfect(best):
         fine = judge.best(
             model(edges=_focused(simulator, rollouts.mirrored(best.trial.visited, home), random.visited, points))
         )
@@ -120,43 +115,42 @@ class _Judge:
 
     def best(self, mdp: DiscretizedMDP, steering: bool = False) -> Plan:
         """The best discount, and then the best depth of look ahead. The simpler one wins unless clearly beaten."""
-        grid, best, solution = mdp.grid, None, None
-        name = f"{' x '.join(map(str, grid.lattice.shape))} grid{' near the start' * steering}"
+        plain, discount = self._best_discount(mdp, " near the start" * steering)
+        best, grid = plain, mdp.grid
+        if self.depth is None:
+            depths = [depth for depth in (1, 2) if (len(grid.actions) * grid.samples) ** depth <= 16]
+        else:
+            depths = [self.depth] * (self.depth > 0)
+        for depth in depths if self.depth or not self.is_perfect(plain) else ():
+            ahead = Lookahead(self.simulator, plain.value, grid.actions, discount, grid.samples, depth, steering)
+            plan = replace(plain, policy=ahead, method=f"{plain.method}, looking {depth} ahead", trial=self._try(ahead))
+            best = plan if self.depth or _clearly_beats(plan, best) else best
+        return best
+
+    def is_perfect(self, plan: Plan) -> bool:
+        return self.random.survival_pays and plan.trial.unbeatable
+
+    def _best_discount(self, mdp: DiscretizedMDP, remark: str) -> tuple[Plan, float]:
+        """Longer and longer horizons, for as long as they help."""
+        grid, solution = mdp.grid, None
+        kept: list[tuple[Plan, float]] = []
         for discount in self.discounts:
             tolerance = 1e-7 * float(np.abs(mdp.rewards).max() or 1) / max(1 - discount, 1e-4)
             solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
-            policy, value = (
-                Greedy(grid.interpolate(solution.q_values), grid.actions),
-                grid.interpolate(solution.values),
-            )
-            plan = Plan(policy, value, f"{name}, discount {discount:g}", self._try(policy), self.random.score)
-            gain = np.inf if best is None else self._gain(plan, best)
-            if gain > 0:
-                best, chosen = plan, discount
-            if (gain <= 0 and plan.trial.score > self.random.score) or (
-                plan.trial.unbeatable and self.random.survival_pays
-            ):
+            policy = Greedy(grid.interpolate(solution.q_values), grid.actions)
+            method = f"{' x '.join(map(str, grid.lattice.shape))} grid{remark}, discount {discount:g}"
+            plan = Plan(policy, grid.interpolate(solution.values), method, self._try(policy), self.random.score)
+            if not kept or _clearly_beats(plan, kept[-1][0]):
+                kept.append((plan, discount))
+            elif plan.trial.score > self.random.score:
                 break
-        assert best is not None
-        plain = best
-        if self.depth is not None:
-            depths = [self.depth] * (self.depth > 0)
-        else:
-            depths = [
-                depth
-                for depth in (1, 2)
-                if (len(grid.actions) * grid.samples) ** depth <= 16 and not best.trial.unbeatable
-            ]
-        for depth in depths:
-            ahead = Lookahead(self.simulator, plain.value, grid.actions, chosen, grid.samples, depth, steering)
-            plan = replace(plain, policy=ahead, method=f"{plain.method}, looking {depth} ahead", trial=self._try(ahead))
-            if self.depth or self._gain(plan, best) > 0:
-                best = plan
-        return best
+            if self.is_perfect(plan):
+                break
+        return kept[-1]
 
     def _try(self, policy: Any) -> Trial:
         return rollouts.run(self.simulator, policy, _EPISODES, self.seed)
 
-    @staticmethod
-    def _gain(plan: Plan, best: Plan) -> float:
-        return plan.trial.score - best.trial.score - 0.003 * abs(best.trial.score)
+
+def _clearly_beats(plan: Plan, other: Plan) -> bool:
+    return plan.trial.score > other.trial.score + 0.003 * abs(other.trial.score)

@@ -64,14 +64,7 @@ class LinearSimulator(LearnedSimulator):
         dynamics = fit_linear(data)
         unknowns = 1 + len(dynamics.A) + dynamics.B.shape[1]
         return cls._assemble(
-            data,
-            dynamics,
-            unknowns,
-            reward,
-            terminated,
-            seed,
-            delay=data.delay,
-            input_names=tuple(input_names(data)),
+            data, dynamics, unknowns, reward, terminated, seed, delay=data.delay, input_names=tuple(input_names(data))
         )
 
     @classmethod
@@ -88,8 +81,7 @@ class LinearSimulator(LearnedSimulator):
         covariance = np.zeros((size, size)) if noise_covariance is None else np.atleast_2d(noise_covariance)
         never = Outside(np.full(size, -np.inf), np.full(size, np.inf))
         return cls(
-            LearnedStep(dynamics, covariance, options.get("reward"), options.get("terminated", never)),
-            **options,
+            LearnedStep(dynamics, covariance, options.get("reward"), options.get("terminated", never)), **options
         )
 
     @property
@@ -162,10 +154,5 @@ def fit_linear(data: Transitions) -> Linear:
     slopes = np.linalg.lstsq(standard, changes - changes.mean(axis=0), rcond=1e-7)[0].T / scale
     offset = changes.mean(axis=0) - slopes @ inputs.mean(axis=0)
     return Linear(
-        np.eye(size) + slopes[:, :size],
-        slopes[:, size:].copy(),
-        offset,
-        data.action_space,
-        data.angles,
-        centre,
+        np.eye(size) + slopes[:, :size], slopes[:, size:].copy(), offset, data.action_space, data.angles, centre
     )

@@ -67,12 +67,7 @@ def read_log(
     for axis in set(range(size)) - set(turning):
         values[_glitches(values[:, axis], lines, f"{path}, column {names[axis]!r}"), axis] = np.nan
     end, joined = size + len(action_names), _joined(str(path), values, size, lines, runs, times)
-    log = _Log(
-        values[:, :size],
-        values[:, size:end],
-        values[:, end] if reward else None,
-        joined,
-    )
+    log = _Log(values[:, :size], values[:, size:end], values[:, end] if reward else None, joined)
     facts = {"angles": turning, "names": names[:size], "action_names": names[size:end], "max_steps": _EPISODE_STEPS}
     lag = _likeliest_delay(log, facts) if delay == "auto" else checks.whole("delay", delay, 0)
     if not len(rows := log.usable(lag)):
@@ -96,14 +91,7 @@ class _Log:
     def transitions(self, rows: Ints, delay: int, facts: dict[str, Any]) -> Transitions:
         paid, cut = None if self.rewards is None else self.rewards[rows], np.append(np.diff(rows) > 1, True)
         return Transitions(
-            self.states[rows],
-            self.actions[rows - delay],
-            paid,
-            self.states[rows + 1],
-            None,
-            cut,
-            delay=delay,
-            **facts,
+            self.states[rows], self.actions[rows - delay], paid, self.states[rows + 1], None, cut, delay=delay, **facts
         )
 
 
@@ -192,8 +180,7 @@ def _likeliest_delay(log: _Log, facts: dict[str, Any]) -> int:
     """The delay whose fit leaves the least error on the same rows, if it clearly beats none."""
     unknowns = log.states.shape[1] + log.actions.shape[1] + 1
     longest = max(
-        (delay for delay in range(_LONGEST_GUESSED_DELAY + 1) if len(log.usable(delay)) >= 8 * unknowns),
-        default=0,
+        (delay for delay in range(_LONGEST_GUESSED_DELAY + 1) if len(log.usable(delay)) >= 8 * unknowns), default=0
     )
     if not longest:
         return 0

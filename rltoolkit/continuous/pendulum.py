@@ -80,15 +80,7 @@ class Pendulum:
             raise InputError(f"A step takes (n, 4) states and n actions, not {states.shape} and {len(actions)}.")
         gusts = self.noise * rng.standard_normal(count) if self.noise else _CALM
         after, rewards, failed = np.empty((count, 4)), np.empty(count), np.empty(count, np.bool_)
-        arguments = (
-            self.constants,
-            np.ascontiguousarray(states, float),
-            actions,
-            gusts,
-            after,
-            rewards,
-            failed,
-        )
+        arguments = (self.constants, np.ascontiguousarray(states, float), actions, gusts, after, rewards, failed)
         if not (
             advance_many(0, count, *arguments)
             if count < 30_000

@@ -93,10 +93,7 @@ def _candidates(
     if random.survival_pays:
         home = rollouts.home(setting.model)
         for reach, effort in ((0.2, 10.0), (0.07, 1.0), (0.2, 1.0)):
-            yield (
-                "quadratic features, keeping near the start",
-                partial(_steadying, setting, home, reach, effort),
-            )
+            yield ("quadratic features, keeping near the start", partial(_steadying, setting, home, reach, effort))
     yield "quadratic features", partial(_plain, setting, "quadratic", 2000, discount)
     yield "quadratic features, short horizon", partial(_plain, setting, "quadratic", 2000, hasty)
     if not random.survival_pays and size <= 10:
@@ -122,10 +119,7 @@ def _plain(setting: Setting, features: object, count: int, discount: float) -> L
     outcomes = successors(setting.model, states, setting.actions, None, rng)
     value = last(
         iterate(
-            states,
-            outcomes,
-            basis_for(features, states, setting.model.angles),
-            Watch(outcomes[1], discount, 3e-4, 500),
+            states, outcomes, basis_for(features, states, setting.model.angles), Watch(outcomes[1], discount, 3e-4, 500)
         )
     )
     return Lookahead(setting.model, value, setting.actions, discount, _samples(setting))

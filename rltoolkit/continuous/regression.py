@@ -117,14 +117,7 @@ class LearnedSimulator(Simulator):
 
     @classmethod
     def _assemble(
-        cls,
-        data: Transitions,
-        dynamics: Dynamics,
-        unknowns: int,
-        reward: Any,
-        terminated: Any,
-        seed: int,
-        **extra: Any,
+        cls, data: Transitions, dynamics: Dynamics, unknowns: int, reward: Any, terminated: Any, seed: int, **extra: Any
     ) -> Self:
         for problem in problems(data):
             warnings.warn(problem, DataWarning, stacklevel=3)

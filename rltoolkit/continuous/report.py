@@ -80,12 +80,7 @@ def fit_report(
         return np.asarray(np.sqrt(np.square(wrapped(guess - truth, data.angles)).mean(axis=0)))
 
     after, later = data.next_states, data.next_states[whole + horizon - 1]
-    errors = (
-        error(predicted, after),
-        error(data.states, after),
-        error(far, later),
-        error(data.states[whole], later),
-    )
+    errors = (error(predicted, after), error(data.states, after), error(far, later), error(data.states[whole], later))
     notes = identifiability.problems(data)
     squares = np.square(wrapped(predicted - after, data.angles))
     for axis in np.flatnonzero(

@@ -46,11 +46,7 @@ def run(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> Trial
     """Episodes side by side. One seed gives every policy the same first states."""
     rng, steps = np.random.default_rng(seed), min(simulator.max_steps or _DEFAULT_STEPS, _MOST_STEPS)
     states = simulator.starts(episodes, rng)
-    rewards, lengths, ended = (
-        np.zeros((steps, episodes)),
-        np.full(episodes, steps),
-        np.zeros(episodes, np.bool_),
-    )
+    rewards, lengths, ended = (np.zeros((steps, episodes)), np.full(episodes, steps), np.zeros(episodes, np.bool_))
     live, visited = np.arange(episodes), [states]
     for step in range(steps):
         states, rewards[step, live], over = simulator(states, policy(states), rng)

@@ -105,10 +105,7 @@ def _limits(alive: Floats, ends: Floats) -> Outside | None:
 def learn_reward(data: Transitions, ends: Ending, regressor: Any = None, seed: int = 0) -> Reward:
     """Regress the reward on state and action. By default: on whichever features best predict held-out steps."""
     usual = ~data.terminated | data.terminated.all()
-    inputs, rewards = (
-        np.column_stack([data.states, action_inputs(data.actions, data.action_space)]),
-        data.rewards,
-    )
+    inputs, rewards = (np.column_stack([data.states, action_inputs(data.actions, data.action_space)]), data.rewards)
     model: Approximator | float = float(rewards[usual][0])
     if np.ptp(rewards[usual]) > 0 and regressor is not None:
         basis = basis_for(None, inputs, data.angles)

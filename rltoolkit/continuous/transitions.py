@@ -89,11 +89,7 @@ class Transitions:
 
     @classmethod
     def from_episodes(
-        cls,
-        states: Sequence[Any],
-        actions: Sequence[Any],
-        rewards: Sequence[Any] | None = None,
-        **options: Any,
+        cls, states: Sequence[Any], actions: Sequence[Any], rewards: Sequence[Any] | None = None, **options: Any
     ) -> Self:
         """From an array of T + 1 states for each episode, and its T actions (a last, unused one is dropped)."""
         lengths = [len(episode) - 1 for episode in states]
@@ -108,18 +104,9 @@ class Transitions:
         if max(lengths, default=0) < 1:
             raise InputError("There are no transitions: an episode needs at least two states.")
         lasts = np.isin(np.arange(1, sum(lengths) + 1), np.cumsum(lengths))
-        paid, after = (
-            None if rewards is None else joined("rewards", rewards),
-            [episode[1:] for episode in states],
-        )
+        paid, after = (None if rewards is None else joined("rewards", rewards), [episode[1:] for episode in states])
         return cls(
-            joined("states", states),
-            joined("actions", actions),
-            paid,
-            joined("states", after),
-            None,
-            lasts,
-            **options,
+            joined("states", states), joined("actions", actions), paid, joined("states", after), None, lasts, **options
         )
 
     def __len__(self) -> int:

@@ -27,13 +27,7 @@ def trace(
 
 
 def curve(
-    surface: pygame.Surface,
-    rect: pygame.Rect,
-    title: str,
-    x_name: str,
-    points: Floats,
-    unit: float,
-    log: bool = False,
+    surface: pygame.Surface, rect: pygame.Rect, title: str, x_name: str, points: Floats, unit: float, log: bool = False
 ) -> None:
     """(n, 2) points under a title. Many noisy ones are shown by their running mean."""
     text(surface, title, 13 * unit, style.MUTED, width=rect.width, topleft=rect.topleft)
@@ -70,8 +64,7 @@ def legend(surface: pygame.Surface, rect: pygame.Rect, low: float, high: float, 
     """The colours of `style.heat`, between their two ends."""
     bar = pygame.Rect(rect.x + 56 * unit, rect.centery - 5 * unit, max(rect.width - 112 * unit, 1), 10 * unit)
     surface.blit(
-        pygame.transform.scale(surface_of(style.heat(np.linspace(low, high, 128)[None], low, high)), bar.size),
-        bar,
+        pygame.transform.scale(surface_of(style.heat(np.linspace(low, high, 128)[None], low, high)), bar.size), bar
     )
     pygame.draw.rect(surface, style.RULE, bar, 1)
     text(surface, style.short(low), 12 * unit, style.MUTED, midright=(bar.left - 6, bar.centery))

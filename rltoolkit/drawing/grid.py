@@ -44,10 +44,7 @@ class Camera:
 
     def rect(self, row: int, column: int) -> pygame.Rect:
         left, top = math.ceil(self.left + column * self.side), math.ceil(self.top + row * self.side)
-        right, bottom = (
-            math.ceil(self.left + (column + 1) * self.side),
-            math.ceil(self.top + (row + 1) * self.side),
-        )
+        right, bottom = (math.ceil(self.left + (column + 1) * self.side), math.ceil(self.top + (row + 1) * self.side))
         return pygame.Rect(left, top, right - left, bottom - top)
 
     def cell_at(self, point: Point) -> tuple[int, int]:
@@ -122,11 +119,7 @@ def draw_cells(surface: pygame.Surface, camera: Camera, known: Knowledge, triang
     seen = np.ix_(np.arange(rows[0], rows[-1] + 1), np.arange(columns[0], columns[-1] + 1))
     if side >= _ARROWS:
         _draw_details(
-            surface,
-            camera,
-            known,
-            (seen[0] * grid.width + seen[1]).ravel(),
-            triangles and known.q_values is not None,
+            surface, camera, known, (seen[0] * grid.width + seen[1]).ravel(), triangles and known.q_values is not None
         )
     if side >= _LINES:
         for y in down[1:][np.diff(rows) > 0].tolist():
@@ -208,10 +201,7 @@ def _draw_triangles(surface: pygame.Surface, rect: pygame.Rect, known: Knowledge
     for corner in corners[:2]:
         pygame.draw.aaline(surface, style.WHITE, corner, 2 * pygame.Vector2(rect.center) - corner)
     for action, (down, across) in enumerate(MOVES):
-        best, ink = (
-            known.arrows is not None and bool(known.arrows[state, action]),
-            style.legible_on(colours[action]),
-        )
+        best, ink = (known.arrows is not None and bool(known.arrows[state, action]), style.legible_on(colours[action]))
         place = rect.centerx + 0.3 * across * rect.width, rect.centery + 0.33 * down * rect.height
         if rect.width >= _Q_NUMBERS:
             text(surface, style.short(q[action]), 0.115 * rect.width, ink, best, center=place)
@@ -265,11 +255,7 @@ def _arrows(side: int, code: int, colour: Colour, at_rim: bool) -> pygame.Surfac
                 )
                 if not at_rim:
                     pygame.draw.line(
-                        large,
-                        colour,
-                        middle - out * 0.26 * alone,
-                        middle + out * neck,
-                        max(int(size * 0.07), 1),
+                        large, colour, middle - out * 0.26 * alone, middle + out * neck, max(int(size * 0.07), 1)
                     )
 
     return shapes.sprite(side, side, paint, colour)
@@ -282,10 +268,7 @@ def _robot(size: int) -> pygame.Surface:
 
         def block(colour: Colour, left: float, top: float, width: float, height: float, radius: float) -> None:
             pygame.draw.rect(
-                large,
-                colour,
-                [value * unit for value in (left, top, width, height)],
-                border_radius=int(radius * unit),
+                large, colour, [value * unit for value in (left, top, width, height)], border_radius=int(radius * unit)
             )
 
         block(style.INK, 47, 8, 6, 16, 0)

@@ -29,12 +29,7 @@ class Scene:
     def of(cls, physics: Pendulum, size: tuple[int, int]) -> Self:
         width, height = size
         scale, tall = 0.42 * width / physics.x_limit, min(0.54 * height, 0.4 * width)
-        return cls(
-            width / 2,
-            0.86 * height,
-            scale,
-            min(max(2 * physics.half_length * scale, 0.85 * tall), 1.05 * tall),
-        )
+        return cls(width / 2, 0.86 * height, scale, min(max(2 * physics.half_length * scale, 0.85 * tall), 1.05 * tall))
 
     def pivot(self, x: float) -> Point:
         return self.middle + min(max(x * self.scale, -1e4), 1e4), self.ground - 0.25 * self.pole
@@ -61,11 +56,7 @@ def draw(surface: pygame.Surface, physics: Pendulum, state: Floats, force: float
         direction, y = math.copysign(1, force), pivot[1] + 0.08 * scene.pole
         tip = pivot[0] - direction * 0.29 * scene.pole
         shapes.arrow(
-            surface,
-            style.BLUE,
-            (tip - 0.3 * scene.pole * force / physics.force, y),
-            (tip, y),
-            scene.pole / 36,
+            surface, style.BLUE, (tip - 0.3 * scene.pole * force / physics.force, y), (tip, y), scene.pole / 36
         )
 
 
@@ -107,10 +98,6 @@ def _background(physics: Pendulum, size: tuple[int, int], depth: int) -> pygame.
         )
         label = f"{share * physics.x_limit:g} m".replace("-", "−")
         text(
-            surface,
-            label,
-            max(scene.pole / 13, 10),
-            style.RED if limit else style.MUTED,
-            midtop=(x, scene.ground + 11),
+            surface, label, max(scene.pole / 13, 10), style.RED if limit else style.MUTED, midtop=(x, scene.ground + 11)
         )
     return surface

@@ -50,10 +50,7 @@ def draw_states(
     for place, number in enumerate(range(first, min(first + _TILES, len(labels)))):
         row, column = divmod(place, columns)
         tile = pygame.Rect(
-            area.centerx + (column - columns / 2) * width,
-            area.centery + (row - rows / 2) * height,
-            width,
-            height,
+            area.centerx + (column - columns / 2) * width, area.centery + (row - rows / 2) * height, width, height
         ).inflate(-8, -8)
         red, green, blue = (
             style.PAPER
@@ -114,10 +111,7 @@ def draw_gauges(surface: pygame.Surface, names: Sequence[str], state: Floats, lo
         track = pygame.Rect(area.x + 0.25 * area.width, y - 3, 0.58 * area.width, 6)
         shapes.box(surface, track, style.RULE, None, 3)
         shapes.disc(
-            surface,
-            style.BLUE,
-            (track.x + np.clip((value - left) / (right - left), 0, 1) * track.width, y),
-            size / 2,
+            surface, style.BLUE, (track.x + np.clip((value - left) / (right - left), 0, 1) * track.width, y), size / 2
         )
         text(surface, names[axis], size, width=0.23 * area.width, midleft=(area.x, y))
         text(surface, f"{value:.4g}", size, midright=(area.right, y))

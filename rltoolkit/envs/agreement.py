@@ -40,10 +40,7 @@ def reachable(mdp: MDP) -> Bools:
 class _Trial:
     def __init__(self, env: Env, mdp: MDP) -> None:
         self.env, self.mdp, self.rng = env, mdp, np.random.default_rng(0)
-        self.indexer, self.first_action = (
-            Indexer(env.observation_space),
-            int(getattr(env.action_space, "start", 0)),
-        )
+        self.indexer, self.first_action = (Indexer(env.observation_space), int(getattr(env.action_space, "start", 0)))
         self.seen: Seen = _unseen()
 
     def step(self, state: int, action: int, seen: Seen) -> int | None:
@@ -116,13 +113,7 @@ def _judge(mdp: MDP, seen: Seen) -> str | None:
         misfits[row] = _misfit(table, results)
     worst = min(misfits, key=lambda row: chdtrc(max(misfits[row][1], 1), misfits[row][0]))
     total, freedom = np.sum(list(misfits.values()), axis=0)
-    if (
-        min(
-            chdtrc(max(freedom, 1), total),
-            len(misfits) * chdtrc(max(misfits[worst][1], 1), misfits[worst][0]),
-        )
-        < 1e-8
-    ):
+    if min(chdtrc(max(freedom, 1), total), len(misfits) * chdtrc(max(misfits[worst][1], 1), misfits[worst][0])) < 1e-8:
         return f"{_place(mdp, worst)} led to its next states at other rates than the table gives"
     return None
 

@@ -84,8 +84,7 @@ def _seeding(env: Env) -> Iterator[Finding]:
         yield Finding("ok", "One seed gives the same episodes")
     else:
         yield Finding(
-            "problem",
-            "One seed gives different episodes. Draw from self.np_random, and reset all state in reset()",
+            "problem", "One seed gives different episodes. Draw from self.np_random, and reset all state in reset()"
         )
     if wrappers.time_limit(env) is None and not any(step[3] for step in runs[0]):
         yield Finding("note", f"There is no time limit, so episodes are cut at {wrappers.DEFAULT_LIMIT:,} steps")

@@ -153,8 +153,6 @@ def _start_of(env: Env, states: int) -> Floats:
     copy, indexer = wrappers.private_copy(env), Indexer(env.observation_space)
     copy.reset(seed=0)
     seen = np.bincount([indexer.one(copy.reset()[0]) for _ in range(count)], minlength=states) / count
-    return (
-        told
-        if told is not None and (np.abs(seen - told) <= 6 * np.sqrt(told / count) + 6 / count * (told > 0)).all()
-        else seen
-    )
+    if told is not None and (np.abs(seen - told) <= 6 * np.sqrt(told / count) + 6 / count * (told > 0)).all():
+        return told
+    return seen

@@ -70,9 +70,7 @@ def parse_moving_ai(source: str, where: str) -> tuple[Array, Floats]:
     """A map from the Moving AI benchmarks: a header, then `.` for free cells and `@` or `T` for blocked ones."""
     lines = [(number, line.strip()) for number, line in _lines(source, where) if line.strip()]
     header = re.fullmatch(
-        r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap",
-        "\n".join(line for _, line in lines[:4]),
-        re.IGNORECASE,
+        r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", "\n".join(line for _, line in lines[:4]), re.IGNORECASE
     )
     if header is None:
         raise InputError(

@@ -13,10 +13,7 @@ from typing import Any
 
 from rltoolkit.errors import InputError
 
-_LIBRARIES = (
-    Path(__file__).parents[1],
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
-)
+_LIBRARIES = (Path(__file__).parents[1], *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")))
 
 
 class PluginError(InputError):
@@ -40,10 +37,7 @@ def load(path: Path, needs: str) -> types.ModuleType:
         sys.path.remove(folder)
     if local:
         sys.path.insert(0, folder)
-    wrote, sys.dont_write_bytecode = (
-        sys.dont_write_bytecode,
-        True,
-    )  # Cached bytecode misses edits within a second.
+    wrote, sys.dont_write_bytecode = (sys.dont_write_bytecode, True)  # Cached bytecode misses edits within a second.
     try:
         with blamed():
             exec(compile(path.read_bytes(), path, "exec"), vars(module))

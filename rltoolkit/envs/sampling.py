@@ -56,10 +56,7 @@ class Player:
 
     def __call__(self, observation: Any) -> Any:
         action, self._memory = self._predict(
-            observation,
-            state=self._memory,
-            episode_start=np.array([self._fresh]),
-            deterministic=self._deterministic,
+            observation, state=self._memory, episode_start=np.array([self._fresh]), deterministic=self._deterministic
         )
         self._fresh = False
         if not isinstance(space := self._space, spaces.Discrete):
@@ -99,10 +96,7 @@ def episodes(env: LiveEnv, act: Callable[[Any], Any], longest: int | None = None
         while not over:
             action = act(observation)
             after, reward, terminated, truncated, _ = env.step(action)
-            after, over = (
-                kept(after),
-                terminated or truncated or env.steps == env.cap or len(records) + 1 == longest,
-            )
+            after, over = (kept(after), terminated or truncated or env.steps == env.cap or len(records) + 1 == longest)
             records.append((observation, kept(action), float(reward), after, terminated, over and not terminated))
             observation = after
         yield records

@@ -109,17 +109,8 @@ class Puppet:
         self.env.reset(seed=0)
 
     def step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
-        inner, step, get, put = (
-            self.env.unwrapped,
-            self.env.step,
-            self.access.get_state,
-            self.access.set_state,
-        )
-        after, rewards, ended = (
-            np.empty(np.shape(states)),
-            np.empty(len(states)),
-            np.empty(len(states), np.bool_),
-        )
+        inner, step, get, put = (self.env.unwrapped, self.env.step, self.access.get_state, self.access.set_state)
+        after, rewards, ended = (np.empty(np.shape(states)), np.empty(len(states)), np.empty(len(states), np.bool_))
         space = self.env.action_space
         moves = np.asarray(actions).tolist() if isinstance(space, spaces.Discrete) else np.array(actions, space.dtype)
         with self._lock:

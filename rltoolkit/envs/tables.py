@@ -85,14 +85,9 @@ def read_transitions(path: Path, *, discount: float | None = None, start: Any = 
         pair = f"state {states.labels[sources[row]]!r}, action {actions.labels[taken[row]]!r}"
         lines = ", ".join(str(table.lines[other]) for other in np.flatnonzero(rows == rows[row])[:12])
         raise table.error(
-            row,
-            chance,
-            f"the probabilities of {pair} (lines {lines}) add up to {totals[rows[row]]:.6g}, not 1.",
+            row, chance, f"the probabilities of {pair} (lines {lines}) add up to {totals[rows[row]]:.6g}, not 1."
         )
-    order, pointers = (
-        np.argsort(rows, kind="stable"),
-        np.append(0, np.cumsum(np.bincount(rows, minlength=size))),
-    )
+    order, pointers = (np.argsort(rows, kind="stable"), np.append(0, np.cumsum(np.bincount(rows, minlength=size))))
     outcomes = Outcomes(pointers.astype(INDEX), chances[order], targets[order].astype(INDEX), paid[order], ended[order])
     final = np.arange(len(states.labels)) >= acting
     final[finals] = True

@@ -38,22 +38,12 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: Any = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self.num_envs, self.render_mode, self._single = (
-            checks.whole("num_envs", num_envs),
-            single.render_mode,
-            single,
-        )
+        self.num_envs, self.render_mode, self._single = (checks.whole("num_envs", num_envs), single.render_mode, single)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = single.metadata | {
-            "autoreset_mode": self.autoreset_mode,
-            "render_modes": ["rgb_array", "ansi"],
-        }
+        self.metadata = single.metadata | {"autoreset_mode": self.autoreset_mode, "render_modes": ["rgb_array", "ansi"]}
         if self.render_mode == "human":
             raise InputError("A vector environment renders as rgb_array or ansi, not human.")
-        self.single_observation_space, self.single_action_space = (
-            single.observation_space,
-            single.action_space,
-        )
+        self.single_observation_space, self.single_action_space = (single.observation_space, single.action_space)
         self.observation_space = batch_space(single.observation_space, self.num_envs)
         self.action_space = batch_space(single.action_space, self.num_envs)
         self._limit = max_episode_steps if max_episode_steps and max_episode_steps > 0 else 2**62
@@ -67,11 +57,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self._simulator = single.physics.simulator()
             self._advance = single.physics.step
         else:
-            self._simulator, self._advance, self._dtype = (
-                single.simulator,
-                self._advance_simulator,
-                np.dtype(float),
-            )
+            self._simulator, self._advance, self._dtype = (single.simulator, self._advance_simulator, np.dtype(float))
         self._states: Array | None = None
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -119,13 +105,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             seen[over] = self._restart(over)
         if self._finite:
             return seen[:, 0], rewards, terminated, truncated, info | self._info(states)
-        return (
-            seen if self._simulator.observe is None else self._observe(seen),
-            rewards,
-            terminated,
-            truncated,
-            info,
-        )
+        return (seen if self._simulator.observe is None else self._observe(seen), rewards, terminated, truncated, info)
 
     def render(self) -> tuple[Any, ...]:
         if self._states is None:
@@ -163,12 +143,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             actions.shape != (count,)
             or actions.dtype.kind not in "iu"
             or not draw_many(
-                self._single.sampler,
-                choices,
-                states,
-                actions.astype(np.int64, copy=False),
-                rng.random(count),
-                *result,
+                self._single.sampler, choices, states, actions.astype(np.int64, copy=False), rng.random(count), *result
             )
         ):
             raise InputError(f"The actions must be {count} whole numbers from 0 to {choices - 1}.")

@@ -75,10 +75,7 @@ def maze(size: Any = 21, seed: int = 0, **options: Any) -> Grid:
     height, width = (checks.whole("size", side, 3) for side in (size if np.shape(size) == (2,) else (size, size)))
     check_cells(height * width, "The maze")
     cells = np.full((height, width), Cell.WALL, np.uint8)
-    _carve(
-        cells,
-        np.random.default_rng(checks.whole("seed", seed, 0)).random(((height + 1) // 2) * ((width + 1) // 2)),
-    )
+    _carve(cells, np.random.default_rng(checks.whole("seed", seed, 0)).random(((height + 1) // 2) * ((width + 1) // 2)))
     cells[0, 0] = Cell.START
     if "goal" not in options:
         cells[(height - 1) // 2 * 2, (width - 1) // 2 * 2] = Cell.GOAL

@@ -54,10 +54,7 @@ def solve_average(
     if bound > tolerance:
         cause = "the iteration cap" if meter.spent else "the limit of floating point"
         warnings.warn(f"Stopped at {cause}, with the gain known to {bound:.2g}.", ConvergenceWarning, stacklevel=2)
-    gain, bias = (
-        mdp.sign * (backup.low + backup.high) / 2,
-        mdp.sign * (backup.values - backup.values[0]) + 0.0,
-    )
+    gain, bias = (mdp.sign * (backup.low + backup.high) / 2, mdp.sign * (backup.values - backup.values[0]) + 0.0)
     policy = np.subtract(backup.policy, rows.first[:-1], dtype=np.int64)
     return AverageSolution(gain, read_only(bias), read_only(policy), bound, meter.iterations, bound <= tolerance, mdp)
 

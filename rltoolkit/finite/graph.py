@@ -199,11 +199,7 @@ def _reverse(rows: Rows, share: float) -> tuple[Array, Array, Array]:
 @kernel
 def _search(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) -> Array:
     states = len(graph.likeliest)
-    order, seen, walked = (
-        np.empty(states + 1, np.uint32),
-        np.zeros(states, np.bool_),
-        np.zeros(states, np.bool_),
-    )
+    order, seen, walked = (np.empty(states + 1, np.uint32), np.zeros(states, np.bool_), np.zeros(states, np.bool_))
     head = tail = seed = unseen = 0
     while tail < states:
         if seed < len(seeds):

@@ -145,10 +145,7 @@ class Grid:
 
     def landings(self) -> Array:
         """(S, 4): where a move in each direction comes to rest, wind and walls included."""
-        here, open_ = (
-            np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape),
-            self.cells != Cell.WALL,
-        )
+        here, open_ = (np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape), self.cells != Cell.WALL)
         result = np.repeat(here[..., None], 4, axis=2)
         result[1:, :, 0] = np.where(open_[:-1], here[:-1], here[1:])
         result[:, :-1, 1] = np.where(open_[:, 1:], here[:, 1:], here[:, :-1])

@@ -178,10 +178,7 @@ def _gather_nonzero(low: int, high: int, matrix: Floats, result: Entries) -> Non
         entry = np.uint64(result.pointers[row])
         if result.pointers[row + 1] - entry == width:
             for column in range(width):
-                result.successors[entry + column], result.chances[entry + column] = (
-                    column,
-                    matrix[row, column],
-                )
+                result.successors[entry + column], result.chances[entry + column] = (column, matrix[row, column])
             continue
         for column in range(width):
             if matrix[row, column] != 0:

@@ -121,12 +121,7 @@ def _merge_free_loops(rows: Rows, free: Bools, leaders: Ints) -> tuple[Rows, Int
 
 
 def _rebuild(
-    rows: Rows,
-    kept: Ints,
-    owners: Ints,
-    resting: Ints,
-    movers: Ints | None = None,
-    targets: Ints | None = None,
+    rows: Rows, kept: Ints, owners: Ints, resting: Ints, movers: Ints | None = None, targets: Ints | None = None
 ) -> tuple[Rows, Ints]:
     """The kept rows under their new owners, plus rows that pay 0 and end (`resting`) or lead to `targets`.
 

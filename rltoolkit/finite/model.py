@@ -126,10 +126,7 @@ class MDP:
         An action that is missing or has no outcomes is unavailable.
         """
         outcomes, count, states, actions = read_table(table)
-        labels = {
-            "state_labels": range(states[0], states[-1] + 1),
-            "action_labels": range(actions[0], actions[-1] + 1),
-        }
+        labels = {"state_labels": range(states[0], states[-1] + 1), "action_labels": range(actions[0], actions[-1] + 1)}
         return cls.from_outcomes(outcomes, count, discount, **(labels | options))
 
     @classmethod
@@ -169,11 +166,7 @@ class MDP:
 
     @classmethod
     def from_outcomes(
-        cls,
-        outcomes: Outcomes | Callable[[], Outcomes],
-        actions: int,
-        discount: float | None = None,
-        **options: Any,
+        cls, outcomes: Outcomes | Callable[[], Outcomes], actions: int, discount: float | None = None, **options: Any
     ) -> Self:
         """From packed outcomes, or a function that makes them, to be called again if they are sampled."""
         packed = outcomes() if callable(outcomes) else outcomes

@@ -43,13 +43,7 @@ def gambler(goal: int = 100, heads: float = 0.4, discount: float = 1.0) -> MDP:
     entries = _entries(successors, np.array([heads, 1 - heads]))
     outcomes = Outcomes(entries.pointers, entries.chances, entries.successors, won.ravel(), np.zeros(won.size, bool))
     return MDP.from_outcomes(
-        outcomes,
-        len(stake),
-        discount,
-        terminal=[0, goal],
-        available=available,
-        action_labels=stake,
-        start=goal // 2,
+        outcomes, len(stake), discount, terminal=[0, goal], available=available, action_labels=stake, start=goal // 2
     )
 
 

@@ -76,10 +76,7 @@ def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
     timed = timed and (np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states)
     steady = None if timed else policies.chain_of(mdp, policy)
     for step in reversed(range(horizon)):
-        before, values = (
-            values,
-            row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, values),
-        )
+        before, values = (values, row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, values))
         if steady and np.array_equal(before, values):
             break
     return mdp.sign * values + 0.0

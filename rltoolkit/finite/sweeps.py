@@ -27,13 +27,7 @@ def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit:
 
 
 def sweep_in_order(
-    rows: Rows,
-    discount: float,
-    values: Floats,
-    order: Array,
-    goal: float,
-    limit: int,
-    tick: Callable[[], None],
+    rows: Rows, discount: float, values: Floats, order: Array, goal: float, limit: int, tick: Callable[[], None]
 ) -> Floats:
     """Slide the window once along `order`, for at most the work of `limit` full sweeps."""
     ordered, moved = _lay_out(rows, discount, order), values[order]

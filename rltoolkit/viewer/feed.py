@@ -24,12 +24,7 @@ class Feed:
     def __init__(self, source: Source) -> None:
         self.events: deque[Step | Progress] = deque()
         self.done, self.steps = False, 0
-        self._changed, self._allowance, self._parked, self._stopping = (
-            threading.Condition(),
-            0.0,
-            False,
-            False,
-        )
+        self._changed, self._allowance, self._parked, self._stopping = (threading.Condition(), 0.0, False, False)
         self._error: BaseException | None = None
         threading.Thread(target=self._run, args=(source,), daemon=True).start()
 

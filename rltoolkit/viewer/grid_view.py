@@ -117,11 +117,7 @@ class GridView(View):
         for rule in _NOTCHES:
             label = f"{rule.replace('_', ' ').capitalize()}  {getattr(self.grid, rule):g}".replace("-", "−")
             rows.append(
-                [
-                    Button(label),
-                    Button("−", partial(self._turn, rule, -1)),
-                    Button("+", partial(self._turn, rule, 1)),
-                ]
+                [Button(label), Button("−", partial(self._turn, rule, -1)), Button("+", partial(self._turn, rule, 1))]
             )
         return rows
 
@@ -170,18 +166,11 @@ class GridView(View):
         key = id(self.lane.progress), self.grid, self.layer
         if self._known is None or self._known[0][:3] != key:
             known = knowledge(self.grid, self.lane.progress if self.layer != "Map" else None)
-            self._known = (
-                (*key, self.lane.progress),
-                replace(known, values=None) if self.layer == "Policy" else known,
-            )
+            self._known = ((*key, self.lane.progress), replace(known, values=None) if self.layer == "Policy" else known)
         return self._known[1]
 
     def _draw_walk(self, surface: pygame.Surface) -> None:
-        steps, grid, camera = (
-            list(self.lane.episode.steps)[-max(12, int(3 * self.rate)) :],
-            self.grid,
-            self.camera,
-        )
+        steps, grid, camera = (list(self.lane.episode.steps)[-max(12, int(3 * self.rate)) :], self.grid, self.camera)
         if not steps:
             return
         # In a large cell the robot keeps to a corner, which leaves the number and the arrows clear.

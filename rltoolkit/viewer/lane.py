@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rltoolkit.agents import catalog
+from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.agents.evaluation import check_spaces
-from rltoolkit.agents.plugin import Reader
 from rltoolkit.agents.storage import load
 from rltoolkit.agents.training import train_steps
 from rltoolkit.arrays import Floats
@@ -165,11 +165,7 @@ class Lane:
         observation, reward, terminated, truncated, _ = self.env.step(action)
         self.see(
             Step(
-                observation,
-                action,
-                float(reward),
-                bool(terminated),
-                truncated or self.episode.length + 1 >= self.limit,
+                observation, action, float(reward), bool(terminated), truncated or self.episode.length + 1 >= self.limit
             )
         )
         if self.episode.over:

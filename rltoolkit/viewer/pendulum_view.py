@@ -65,11 +65,7 @@ class PendulumView(View):
         if 0 <= self.lane.version - self._shoved[0] < 15:
             x, y = self._scene.along(self._scene.pivot(states[-1, 0]), states[-1, 2], 0.85)
             shapes.arrow(
-                top,
-                style.RED,
-                (x - 70 * unit * self._shoved[1], y),
-                (x - 12 * unit * self._shoved[1], y),
-                6 * unit,
+                top, style.RED, (x - 70 * unit * self._shoved[1], y), (x - 12 * unit * self._shoved[1], y), 6 * unit
             )
         surface.fill(style.WHITE, (0, top.get_height(), width, height))
         below = pygame.Rect(0, top.get_height(), width, height - top.get_height()).inflate(-28 * unit, -20 * unit)
@@ -133,12 +129,7 @@ class PendulumView(View):
             )
             plot = pygame.Rect(row.x + 84 * unit, row.y, row.width - 84 * unit, row.height)
             text(surface, name, 12 * unit, style.MUTED, bottomleft=(row.x, row.centery))
-            text(
-                surface,
-                f"{style.short(factor * states[-1, axis])} {symbol}",
-                13 * unit,
-                topleft=(row.x, row.centery),
-            )
+            text(surface, f"{style.short(factor * states[-1, axis])} {symbol}", 13 * unit, topleft=(row.x, row.centery))
             shapes.box(surface, plot, style.PAPER, None, 4)
             pygame.draw.line(surface, style.RULE, plot.midleft, plot.midright)
             reach = floors[axis] * 2.0 ** np.ceil(np.log2(max(np.abs(states[:, axis]).max() / floors[axis], 1)))
@@ -187,10 +178,7 @@ class PendulumView(View):
         across, up = np.clip(state[2:] / reach, -1, 1) / 2
         for colour, radius in ((style.INK, 7), (style.AMBER, 5)):
             shapes.disc(
-                surface,
-                colour,
-                (plot.centerx + across * plot.width, plot.centery - up * plot.height),
-                radius * unit,
+                surface, colour, (plot.centerx + across * plot.width, plot.centery - up * plot.height), radius * unit
             )
 
 
@@ -209,10 +197,7 @@ def _slice(agent: Agent, state: Floats, reach: Floats, size: tuple[int, int]) ->
         values = agent.values[agent.indexer.many(states.reshape(-1, 4))]
     # Squaring spends more of the colours on the best values, where the agent lives.
     colours = style.heat(np.square(values.reshape(rows, columns) - values.min()), 0, float(np.ptp(values)) ** 2)
-    picture, marked = (
-        pygame.transform.smoothscale(surface_of(colours), size),
-        (slice(1, None, 3), slice(1, None, 3)),
-    )
+    picture, marked = (pygame.transform.smoothscale(surface_of(colours), size), (slice(1, None, 3), slice(1, None, 3)))
     actions = np.reshape(agent.predict(states[marked].reshape(-1, 4).astype(np.float32))[0], (rows // 3, columns // 3))
     pushes = 2.0 * actions - 1 if actions.dtype.kind in "iu" else actions
     for (row, column), push in np.ndenumerate(pushes):

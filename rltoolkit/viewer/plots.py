@@ -8,8 +8,8 @@ from matplotlib import colors, pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Progress
-from rltoolkit.agents.plugin import Reader
 from rltoolkit.continuous.report import FitReport
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.continuous.transitions import Transitions
@@ -70,11 +70,7 @@ def curves(
     ax = ax or pyplot.subplots()[1]
     for index, (name, run) in enumerate(runs.items()):
         points = np.asarray(run, float)
-        ax.plot(
-            *np.atleast_2d(points.T),
-            label=name,
-            color=np.divide(style.SERIES[index % len(style.SERIES)], 255),
-        )
+        ax.plot(*np.atleast_2d(points.T), label=name, color=np.divide(style.SERIES[index % len(style.SERIES)], 255))
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.legend(frameon=False)
     return ax
@@ -91,11 +87,7 @@ def predictions(transitions: Transitions, report: FitReport) -> Figure:
     for axis, (series, scatter) in enumerate(figure.subplots(size, 2, squeeze=False, width_ratios=[2, 1])):
         series.plot(transitions.next_states[shown, axis], color=blue, label="actual")
         series.plot(
-            (transitions.next_states - real + guessed)[shown, axis],
-            ".",
-            color=red,
-            markersize=3,
-            label="predicted",
+            (transitions.next_states - real + guessed)[shown, axis], ".", color=red, markersize=3, label="predicted"
         )
         series.set_ylabel(report.names[axis], parse_math=False)
         series.set_xlabel("Step")
@@ -116,13 +108,7 @@ def _draw_map(ax: Axes, known: Knowledge) -> Knowledge:
         ax.vlines(np.arange(1, grid.width) - 0.5, -0.5, grid.height - 0.5, "0.85", linewidth=0.6)
         for row, column in np.argwhere((grid.cells >= Cell.EXIT) & (grid.cells != Cell.WALL)):
             kind = Cell(grid.cells[row, column])
-            _write(
-                ax,
-                known,
-                row,
-                column,
-                f"{grid.payouts[row, column]:+g}" if kind == Cell.EXIT else kind.name[0],
-            )
+            _write(ax, known, row, column, f"{grid.payouts[row, column]:+g}" if kind == Cell.EXIT else kind.name[0])
     return known
 
 

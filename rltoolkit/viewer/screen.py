@@ -68,20 +68,10 @@ class Screen:
             + [f"Speed ×{self.speed:g}"] * (self.speed != 1 and self.live)
         )
         status = text(
-            surface,
-            "   ".join(notes),
-            15 * unit,
-            style.RED,
-            True,
-            midright=(surface.get_width() - gap - 2, height / 2),
+            surface, "   ".join(notes), 15 * unit, style.RED, True, midright=(surface.get_width() - gap - 2, height / 2)
         )
         title = text(
-            surface,
-            stage.title,
-            22 * unit,
-            bold=True,
-            width=status.left - 2 * gap,
-            midleft=(gap + 2, height / 2),
+            surface, stage.title, 22 * unit, bold=True, width=status.left - 2 * gap, midleft=(gap + 2, height / 2)
         )
         text(
             surface,
@@ -141,13 +131,7 @@ class Screen:
                     None if button.lit else style.RULE,
                     6 * unit,
                 )
-                text(
-                    surface,
-                    button.words,
-                    13 * unit,
-                    style.WHITE if button.lit else style.INK,
-                    center=rect.center,
-                )
+                text(surface, button.words, 13 * unit, style.WHITE if button.lit else style.INK, center=rect.center)
                 self.hotspots.append((rect, button))
         return top
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Progress
 from rltoolkit.agents.evaluation import episode_seeds
-from rltoolkit.agents.plugin import Reader
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.gridworld import GridWorld
 from rltoolkit.envs.loading import make
@@ -129,8 +129,7 @@ class Stage:
             lane.adopt(Progress(Reader(lane.env).agent(solution), "Solved again", grid.mdp))
             lane.episode = Episode()
             lane.reset(
-                self.seed + self.played,
-                None if where is None or moved or grid.terminal[where] else {"state": where},
+                self.seed + self.played, None if where is None or moved or grid.terminal[where] else {"state": where}
             )
         self._acting = self._acting or not self.training
 
@@ -142,14 +141,10 @@ class Stage:
                 wrappers.close(lane.env)
 
     def _view(self, lane: Lane) -> View:
-        world = lane.env.unwrapped
-        if wrappers.is_plain(lane.env, "rltoolkit") and isinstance(world, GridWorld):
+        world = lane.env.unwrapped if wrappers.is_plain(lane.env, "rltoolkit") else None
+        if isinstance(world, GridWorld):
             return GridView(lane, self.edit, self.say)
-        return (
-            PendulumView(lane)
-            if wrappers.is_plain(lane.env, "rltoolkit") and isinstance(world, InvertedPendulum)
-            else PictureView(lane)
-        )
+        return PendulumView(lane) if isinstance(world, InvertedPendulum) else PictureView(lane)
 
     def _learn(self, lane: Lane, view: View, seconds: float) -> None:
         if lane.feed is None:

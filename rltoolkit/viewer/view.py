@@ -141,12 +141,7 @@ class PictureView(View):
             )
         else:
             plain.draw_states(
-                surface,
-                _Observations(indexer),
-                table.actions.tolist() if table else (),
-                state,
-                values,
-                policy,
+                surface, _Observations(indexer), table.actions.tolist() if table else (), state, values, policy
             )
 
     def _draw_traces(self, surface: pygame.Surface, unit: float) -> None:

@@ -26,12 +26,7 @@ from rltoolkit.viewer.stage import Stage
 _WINDOW, _RECORDING = (1120, 700), (880, 540)
 _TOUR = (
     ("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
-    (
-        "inverted-pendulum",
-        "learned-linear",
-        100,
-        "It falls a few times, learns a simulator from that, and balances",
-    ),
+    ("inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"),
 )
 
 
@@ -130,11 +125,7 @@ def staged(
 
 
 def present(
-    stages: Sequence[Stage],
-    record: str | Path | None,
-    speed: float,
-    size: tuple[int, int] | None,
-    overwrite: bool,
+    stages: Sequence[Stage], record: str | Path | None, speed: float, size: tuple[int, int] | None, overwrite: bool
 ) -> Watched:
     """Show stages in whichever way suits: a file, a notebook's cell or a window."""
     speed, inline = checks.positive("speed", speed), record is None and _in_notebook()

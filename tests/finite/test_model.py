@@ -114,16 +114,10 @@ def test_a_bad_row_is_named(row, message):
         (lambda: rl.MDP(P, R, start=[0.5, 0.1, 0.1]), "sum to 1"),
         (lambda: rl.MDP(P, R, state_labels="aab"), "3 different names"),
         (lambda: rl.MDP.from_pairs([0, 0], [0, 0], [[1], [1]], [0, 0]), "listed twice"),
-        (
-            lambda: rl.MDP.from_table({0: {0: [(1, 7, 0, False)]}}),
-            "State 0, action 0: there is no next state 7",
-        ),
+        (lambda: rl.MDP.from_table({0: {0: [(1, 7, 0, False)]}}), "State 0, action 0: there is no next state 7"),
         (lambda: rl.MDP.from_table({0: {0: [(1, 0)]}}), "each outcome must be"),
         (lambda: rl.MDP.from_table({0: {0: [(2, 0, 0, True), (-1, 0, 0, True)]}}), "State 0, action 0"),
-        (
-            lambda: rl.MDP.from_function(lambda s, a: [(1, s + 1, 0)], start=0, actions=[0], max_states=99),
-            "99",
-        ),
+        (lambda: rl.MDP.from_function(lambda s, a: [(1, s + 1, 0)], start=0, actions=[0], max_states=99), "99"),
         (lambda: rl.MDP.from_function(lambda s, a: (1, s, 0), start=0, actions=[0]), "must give a list"),
         (lambda: rl.problems.garnet(10**9, 10, 10), "limit"),
     ],

@@ -103,8 +103,7 @@ def test_the_bound_is_true_under_a_discount(mdp, solver, cap):
 
 
 @given(
-    models(st.just(1), WILD.map(lambda reward: -abs(reward) or -1)),
-    st.sampled_from([rl.solve, rl.policy_iteration]),
+    models(st.just(1), WILD.map(lambda reward: -abs(reward) or -1)), st.sampled_from([rl.solve, rl.policy_iteration])
 )
 def test_the_bound_is_true_for_shortest_paths(mdp, solver):
     assume(programme(mdp.replace(rewards=-np.ones(mdp.n_states))) is not None)

@@ -1,0 +1,88 @@
+"""Whatever a user gives as an agent, as an `Agent`: an object with `predict`, or a finite world's solution or array."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rltoolkit.agents import deep
+from rltoolkit.agents.base import Agent, ForeignAgent, Progress, TableAgent, TimedAgent
+from rltoolkit.arrays import Array
+from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.envs import conversion
+from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.indexing import Indexer, digits
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.errors import InputError
+from rltoolkit.finite import comparison
+from rltoolkit.finite.model import MDP
+from rltoolkit.finite.solution import Solution, q_values, tied
+
+
+class Reader:
+    """Reads answers for one environment, from an author with some `access` to it.
+
+    Arrays are in the model's own terms, which may be costs. A learner's are in the rewards that it was paid.
+    """
+
+    def __init__(self, env: Env, seed: int = 0, discount: float | None = None, access: str = "model") -> None:
+        self.env, self.seed, self._discount, self._access = env, seed, discount, access
+        self._last_values: Array | None = None
+
+    def agent(self, item: Any) -> Agent:
+        spaces = self.env.observation_space, self.env.action_space
+        if isinstance(item, Agent):
+            return item
+        if hasattr(item, "predict"):
+            return deep.adopt(item, *spaces) if deep.is_sb3(item) else ForeignAgent(*spaces, item)
+        if digits(spaces[0]) is None or not isinstance(item, np.ndarray | list | Solution):
+            raise InputError(
+                "Expected an object with predict or, in a finite world, a value, Q or policy array; "
+                f"not {type(item).__name__}."
+            )
+        indexer, actions = Indexer(spaces[0]), action_grid(spaces[1])
+        shape, table = (indexer.size, len(actions)), (*spaces, indexer, actions)
+        if not isinstance(item, Solution):
+            return TableAgent(*table, *self._read_array(shape, item), seed=self.seed)
+        comparison.interpret(shape, item.values)
+        if item.horizon:
+            return TimedAgent(*table, item.policy[0], item.values, item.q_values, schedule=item.policy)
+        return TableAgent(*table, item.policy, item.values, item.q_values)
+
+    def progress(self, item: Any, label: str = "") -> Progress:
+        """The next of a run of answers, with how far its values moved from the last."""
+        if isinstance(item, Progress):
+            return item
+        agent, before, change = self.agent(item), self._last_values, None
+        self._last_values = values = getattr(agent, "values", None)
+        if values is not None and before is not None:
+            change = float(np.abs(np.nan_to_num(values) - np.nan_to_num(before)).max())
+        return Progress(agent, label, getattr(item, "model", None), change)
+
+    @cached_property
+    def _mdp(self) -> MDP:
+        return conversion.to_mdp(self.env, self._discount)
+
+    def _read_array(self, shape: tuple[int, int], item: Any) -> tuple[Array, Array | None, Array | None]:
+        """Its policy, and its values and Q-values where it has them."""
+        kind, array = comparison.interpret(shape, item)
+        array = array.copy()  # A learner goes on changing its own.
+        if kind == "q":
+            return self._read_q(array)
+        whole = np.isin(array, np.arange(shape[1])).all()
+        if kind == "policy" or (whole and (self._access == "samples" or comparison.is_float_policy(self._mdp, array))):
+            return array.astype(int) if array.ndim == 1 else array, None, None
+        if self._access == "samples":
+            raise InputError("Acting on values takes the model, and this agent has only samples. Give Q or a policy.")
+        return comparison.greedy(self._mdp, q_values(self._mdp, array)), array, None
+
+    def _read_q(self, q: Array) -> tuple[Array, Array, Array]:
+        world = self.env.unwrapped
+        if not isinstance(world, FiniteEnv):
+            policy = q.argmax(axis=1)
+        elif self._access == "model":
+            policy = comparison.greedy(world.mdp, q)
+        else:  # The model may rule out unavailable actions, as the mask does, but not break ties.
+            q = world.mdp.sign * q
+            policy = tied(world.mdp, q, 0.0).argmax(axis=1)
+        return policy, q[np.arange(len(q)), policy], q

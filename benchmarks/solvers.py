@@ -152,7 +152,7 @@ def against_namesakes(name, problem):
     for solver, method in ((rl.value_iteration, "vi"), (rl.policy_iteration, "pi")):
         mine = min(timed(partial(ours, problem, solver), truth) for _ in range(2))
         theirs = screened(partial(quantecon, problem, method), truth, 30)
-        cells.append(f"{mine:.3g} s, " + (f"{theirs / mine:.1f}x" if theirs < np.inf else f"over {30 / mine:.0f}x"))
+        cells.append(f"{mine:.3g} s, " + (f"{theirs / mine:.1f}x" if theirs < np.inf else f"over {30 / mine:.1f}x"))
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

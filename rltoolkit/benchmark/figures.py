@@ -95,7 +95,8 @@ class Charts:
             return
         if max(map(len, runs)) > 1:
             xs = np.geomspace(max(*(run[0, 0] for run in runs), 1e-6), max(run[-1, 0] for run in runs), 150)
-            ys = np.array([np.interp(xs, *run.T) for run in runs])
+            # Between two measurements, the agent is the earlier one.
+            ys = np.array([run[np.searchsorted(run[:, 0], xs * (1 + 1e-9), "right").clip(1) - 1, 1] for run in runs])
             ax.fill_between(xs, *np.percentile(ys, [25, 75], axis=0), color=look["color"], alpha=0.18, linewidth=0)
             ax.plot(xs, stats.trim_mean(ys, 0.25), color=look["color"])
             final[0] = xs[-1]

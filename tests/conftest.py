@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import warnings
 from pathlib import Path
@@ -12,6 +13,9 @@ from rltoolkit.cli import main
 for name in ("DISPLAY", "WAYLAND_DISPLAY"):
     os.environ.pop(name, None)
 os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="agg", OPENBLAS_NUM_THREADS="1")
+
+# A shell starts background jobs with Ctrl-C ignored, and the tests that send one would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)

@@ -142,13 +142,9 @@ _FITTED = ("continuous.fitted:fitted_value_iteration_steps",)
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("value-iteration", "model", "Sweeps the Bellman equation", "agents.planners:value_iteration", (_table,)),
+        Kind("value-iteration", "model", "Sweeps the Bellman equation", "agents.exact:value_iteration", (_table,)),
         Kind(
-            "policy-iteration",
-            "model",
-            "Evaluates and improves a policy",
-            "agents.planners:policy_iteration",
-            (_table,),
+            "policy-iteration", "model", "Evaluates and improves a policy", "agents.exact:policy_iteration", (_table,)
         ),
         Kind(
             "discretized",

@@ -1,72 +1,18 @@
-"""Agents that are given the model or the simulator, and never step the live environment."""
+"""Agents that are given the simulator, and never step the live environment."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 from rltoolkit import checks
-from rltoolkit.agents.base import ContinuousAgent, Progress, TableAgent
-from rltoolkit.arrays import Floats, Ints
+from rltoolkit.agents.base import ContinuousAgent, Progress
 from rltoolkit.continuous import fitted, gridding, planning, rollouts
 from rltoolkit.continuous.planning import Plan
 from rltoolkit.continuous.simulator import Simulator, action_grid
-from rltoolkit.envs.conversion import to_mdp, to_simulator
-from rltoolkit.envs.indexing import Indexer
+from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.errors import ConvergenceWarning
 from rltoolkit.files import archive
-from rltoolkit.finite import textbook
-from rltoolkit.finite.meter import Meter
-from rltoolkit.finite.model import MDP
-from rltoolkit.finite.solution import Solution, warn_if_unfinished
-from rltoolkit.finite.solvers import solve
-
-# After this much arithmetic, or this many iterations, `solve` finishes what the textbook method began.
-_PATIENCE, _MOST_ITERATIONS = 500_000_000, 3000
-
-
-def value_iteration(
-    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
-) -> Iterator[Progress]:
-    mdp = to_mdp(env, discount)
-    values = np.zeros(mdp.n_states)
-    for count, step in enumerate(
-        _capped(textbook.value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1), 1
-    ):
-        label, swept = "Solved" if step.converged else f"Sweep {count}", step.iterations == count
-        yield _finite(
-            env,
-            mdp,
-            step.policy,
-            step.values,
-            label if swept else "Finished by the fast solver",
-            values if swept else None,
-        )
-        values = step.values
-
-
-def policy_iteration(
-    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
-) -> Iterator[Progress]:
-    mdp = to_mdp(env, discount)
-    values = np.zeros(mdp.n_states)
-    for count, step in enumerate(
-        _capped(textbook.policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1
-    ):
-        yield _finite(
-            env, mdp, step.policy, values, f"Policy {count}: {'improved' if count > 1 else 'a first guess'}", None
-        )
-        yield _finite(
-            env,
-            mdp,
-            step.policy,
-            step.values,
-            f"Policy {count}: {'optimal' if step.converged else 'evaluated'}",
-            values,
-        )
-        values = step.values
 
 
 def fitted_value_iteration(
@@ -129,26 +75,6 @@ def lent(simulator: Simulator) -> dict[str, object]:
         **{name: getattr(simulator, name) for name in ("reward", "terminated", "state_of")},
     }
     return {name: part for name, part in parts.items() if not archive.is_data(part)}
-
-
-def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float, passes: int) -> Iterator[Solution]:
-    """The steps, each of which costs about `passes` backups, ending in the optimum."""
-    for step in steps:
-        yield step
-        if not step.converged and step.iterations >= min(_PATIENCE / (passes * mdp.rows.work), _MOST_ITERATIONS):
-            yield solve(mdp, tolerance=tolerance)
-            return
-    warn_if_unfinished(step, tolerance, Meter())
-
-
-def _finite(env: LiveEnv, mdp: MDP, policy: Ints, values: Floats, label: str, before: Floats | None) -> Progress:
-    finite = np.isfinite(values) & np.isfinite(0 if before is None else before)
-    residual = None if before is None else float(np.abs(values[finite] - before[finite]).max(initial=0))
-    spaces = env.observation_space, env.action_space
-    agent = TableAgent(
-        *spaces, Indexer(spaces[0]), action_grid(spaces[1]), policy, values, method=f"discount {mdp.discount:g}"
-    )
-    return Progress(agent, label, mdp, residual)
 
 
 def _continuous(env: LiveEnv, simulator: Simulator, tally: rollouts.Tally, plans: Iterable[Plan]) -> Iterator[Progress]:

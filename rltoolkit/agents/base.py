@@ -11,11 +11,12 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit import checks
-from rltoolkit.arrays import Array, Floats, Ints
+from rltoolkit.arrays import Array, Bools, Floats, Ints
 from rltoolkit.envs.indexing import Indexer
 from rltoolkit.envs.sampling import random_policy
 from rltoolkit.errors import InputError
 from rltoolkit.files import archive
+from rltoolkit.finite.labels import Keys
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +28,9 @@ class Agent:
         finished: False if training was interrupted.
         method: What training settled on, in words.
         settings: The options that it was given, as text.
+        state_labels, action_labels: The names in its finite world, as text; None where that had only numbers.
+        discovered: Holds "states" or "actions" if their order there was only that of a search.
+        available: (S, A) mask of the actions that it may name, where its world rules some out.
     """
 
     observation_space: spaces.Space[Any]
@@ -38,6 +42,10 @@ class Agent:
     simulator_steps: int = 0
     finished: bool = True
     settings: Mapping[str, str] = field(default_factory=dict)
+    state_labels: Keys | None = None
+    action_labels: Keys | None = None
+    discovered: tuple[str, ...] = ()
+    available: Bools | None = None
     # Parts of the environment that it acts through, which a file refers to by name.
     borrowed: Mapping[str, object] = field(default_factory=dict, compare=False)
 
@@ -57,7 +65,12 @@ class Agent:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableAgent(Agent):
-    """Takes `actions[policy[s]]` in the state s that `indexer` gives. `policy` may instead be (S, A) chances."""
+    """Takes `actions[policy[s]]` in the state s that `indexer` gives. `policy` may instead be (S, A) chances.
+
+    Attributes:
+        minimize: Its values are costs.
+        unknown: (S,) mask of the states that the world which it came from lacked. It refuses to act in those.
+    """
 
     indexer: Indexer
     actions: Array
@@ -65,6 +78,8 @@ class TableAgent(Agent):
     values: Floats | None = None
     q_values: Floats | None = None
     seed: int = 0
+    minimize: bool = field(default=False, kw_only=True)
+    unknown: Bools | None = field(default=None, kw_only=True)
 
     @cached_property
     def _rng(self) -> np.random.Generator:

@@ -1,3 +1,5 @@
+import contextlib
+import importlib.util
 import os
 import signal
 import sys
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from rltoolkit import errors
 from rltoolkit.cli import main
 
 # The suite never opens a window on the developer's screen; the window tests start their own.
@@ -22,6 +25,50 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=5000)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--installed", type=Path, help="The folder that the wheel under test was installed in.")
+
+
+def pytest_configure(config):
+    if not importlib.util.find_spec("stable_baselines3"):
+        config.pluginmanager.register(WithoutTorch())
+
+
+class WithoutTorch:
+    """Skips each test that imports PyTorch or Stable-Baselines3, or that makes rltoolkit ask for them."""
+
+    def __init__(self):
+        refusal = errors.missing_extra
+        errors.missing_extra = lambda package, extra: self.skip() if extra == "sb3" else refusal(package, extra)
+
+    @staticmethod
+    def skip():
+        pytest.skip("needs PyTorch", allow_module_level=True)
+
+    @classmethod
+    @contextlib.contextmanager
+    def skipping(cls):
+        try:
+            yield
+        except (ModuleNotFoundError, pytest.Collector.CollectError) as error:
+            if getattr(error.__cause__ or error, "name", None) in ("torch", "stable_baselines3"):
+                cls.skip()
+            raise
+
+    class Module(pytest.Module):
+        def collect(self):
+            with WithoutTorch.skipping():
+                return super().collect()
+
+    def pytest_pycollect_makemodule(self, module_path, parent):
+        return self.Module.from_parent(parent, path=module_path)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        with self.skipping():
+            return (yield)
 
 
 @pytest.fixture(autouse=True)

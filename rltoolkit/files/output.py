@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import contextlib
+import errno
 import os
 import re
 import uuid
@@ -8,6 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rltoolkit.errors import InputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def writable(path: str | Path, overwrite: bool = False) -> Path:
@@ -19,7 +23,8 @@ def writable(path: str | Path, overwrite: bool = False) -> Path:
         if path.exists() and not overwrite:
             raise InputError(f"{path} already exists. Choose another name, or pass --overwrite (overwrite=True).")
         path.parent.mkdir(parents=True, exist_ok=True)
-        (trial := _scratch(path)).touch()
+        trial = _scratch(path)
+        trial.touch()
         trial.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
@@ -35,6 +40,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM and error.filename is None:  # A failed write does not name its file.
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -51,7 +60,8 @@ def write_csv(path: Path, text: str) -> None:
 
 def unused(path: Path) -> Path:
     """`path` or, if that is taken, the first free one of name-2, name-3 and so on."""
-    candidate, number = path, 1
+    candidate = path
+    number = 1
     while candidate.exists():
         number += 1
         candidate = path.with_stem(f"{path.stem}-{number}")
@@ -60,8 +70,11 @@ def unused(path: Path) -> Path:
 
 def inert(cell: object) -> object:
     """A cell that a spreadsheet will not take for a formula. Numbers, signed or not, are left alone."""
-    risky = isinstance(cell, str) and cell.lstrip("'").lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not re.fullmatch(r"[+-]?\d+\.?\d*", str(cell)) else cell
+    if not isinstance(cell, str) or re.fullmatch(r"[+-]?\d+\.?\d*", cell):
+        return cell
+    if cell.lstrip("'").lstrip(" ").startswith(_FORMULA_SIGNS):
+        return f"'{cell}"
+    return cell
 
 
 def _scratch(path: Path) -> Path:

@@ -2,6 +2,9 @@
 
 import importlib.util
 import itertools
+import signal
+import subprocess
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from rltoolkit.arrays import Array, last
+from rltoolkit.arrays import Array, Bools, last
 from rltoolkit.drawing.window import capture
 from rltoolkit.errors import InputError, ToolkitWarning, missing_extra
 from rltoolkit.files import output
@@ -19,6 +22,12 @@ from rltoolkit.viewer.stage import Stage
 
 FRAME_RATE = 25
 MAX_GIF_FRAMES = 3000
+# H.264's constant rate factor, from 0 (lossless) to 51. This keeps small text sharp.
+_RATE_FACTOR = 15
+# The last of a GIF's 256 colours stands for a pixel that has not changed.
+_CLEAR = 255
+# Median cut keeps flat colours true, but is slow on a picture with more than these.
+_MEDIAN_CUT_COLOURS = 8000
 
 
 def checked_path(path: str | Path, overwrite: bool) -> Path:
@@ -31,26 +40,25 @@ def checked_path(path: str | Path, overwrite: bool) -> Path:
 
 
 def record(stages: Sequence[Stage], path: Path, size: tuple[int, int], speed: float) -> None:
-    """Play the stages to their ends. A PNG is the last frame."""
-    screen, suffix = Screen(live=False), path.suffix.lower()
-    size = size[0] // 2 * 2, size[1] // 2 * 2  # Video needs even sides.
+    """Play the stages to their ends. A PNG is the last frame. If the write fails, `path` is left as it was."""
+    screen = Screen(live=False)
+    suffix = path.suffix.lower()
+    size = (size[0] // 2 * 2, size[1] // 2 * 2)  # Video needs even sides.
+    moments = _moments(stages, speed / FRAME_RATE)
 
     def frame(stage: Stage) -> Array:
         return capture(size, partial(screen.draw, stage=stage))
 
     with output.replacing(path) as scratch:
-        moments = _moments(stages, speed / FRAME_RATE)
         if suffix == ".png":
             Image.fromarray(frame(last(moments))).save(scratch, optimize=True)
         elif suffix == ".mp4":
-            _write_mp4(map(frame, moments), scratch, size)
+            _write_mp4(map(frame, moments), scratch, size, shown_as=path)
         else:
             _write_gif(map(frame, itertools.islice(moments, MAX_GIF_FRAMES)), scratch)
-            if next(moments, None):
-                words = (
-                    f"{path} stops at {MAX_GIF_FRAMES:,} frames, the cap for a GIF. Record an MP4, or raise the speed."
-                )
-                warnings.warn(words, ToolkitWarning, stacklevel=3)
+    if next(moments, None):
+        words = f"{path} stops at {MAX_GIF_FRAMES:,} frames, the cap for a GIF. Record an MP4, or raise the speed."
+        warnings.warn(words, ToolkitWarning, stacklevel=3)
 
 
 def _moments(stages: Sequence[Stage], seconds: float) -> Iterator[Stage]:
@@ -61,27 +69,51 @@ def _moments(stages: Sequence[Stage], seconds: float) -> Iterator[Stage]:
             yield stage
 
 
-def _write_mp4(frames: Iterator[Array], path: Path, size: tuple[int, int]) -> None:
+def _write_mp4(frames: Iterator[Array], path: Path, size: tuple[int, int], shown_as: Path) -> None:
+    """Pipe the frames to ffmpeg. imageio-ffmpeg's own writer will not do, since it never tells that ffmpeg failed."""
     import imageio_ffmpeg
 
-    writer = imageio_ffmpeg.write_frames(
-        str(path.resolve()), size, fps=FRAME_RATE, quality=7, macro_block_size=2, ffmpeg_log_level="error"
-    )
-    writer.send(None)
-    try:
-        for frame in frames:
-            writer.send(frame)
-    finally:
-        writer.close()
+    width, height = size
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {FRAME_RATE} -i -".split()
+    encoding = f"-vcodec libx264 -pix_fmt yuv420p -crf {_RATE_FACTOR}".split()
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *source, *encoding, str(path.resolve())]
+    with tempfile.TemporaryFile() as log:
+        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
+        try:
+            took_all = _feed(ffmpeg, frames)
+        finally:
+            ffmpeg.communicate()
+        log.seek(0)
+        complaint = log.readline().decode(errors="replace").strip()
+    # Some releases of ffmpeg complain, but exit with 0, when only the end of the file cannot be written.
+    if complaint or ffmpeg.returncode or not took_all:
+        raise InputError(f"Cannot write {shown_as}: ffmpeg failed. {complaint or _exit_reason(ffmpeg.returncode)}")
+
+
+def _feed(process: subprocess.Popen[bytes], frames: Iterator[Array]) -> bool:
+    """Write the frames to the process's input. False if it stopped reading."""
+    assert process.stdin is not None
+    for frame in frames:
+        try:
+            process.stdin.write(frame.data)
+        except OSError:
+            return False
+    return True
+
+
+def _exit_reason(code: int) -> str:
+    if code < 0:
+        return f"{signal.strsignal(-code)}."
+    return f"It exited with {code}."
 
 
 def _write_gif(frames: Iterator[Array], path: Path) -> None:
     """Each frame holds only the pixels that changed, in a palette of their own."""
+    options = {"disposal": 1, "transparency": _CLEAR, "include_color_table": True}
     with path.open("wb") as file:
         for index, (picture, corner, count) in enumerate(_patches(frames)):
             if index == 0:
                 file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0, "optimize": False})[0])
-            options = {"disposal": 1, "transparency": 255, "include_color_table": True}
             file.writelines(GifImagePlugin.getdata(picture, corner, duration=count * 1000 // FRAME_RATE, **options))
         file.write(b";")
 
@@ -89,26 +121,30 @@ def _write_gif(frames: Iterator[Array], path: Path) -> None:
 def _patches(frames: Iterator[Array]) -> Iterator[tuple[Image.Image, tuple[int, int], int]]:
     """Each change, with the number of frames that it lasts."""
     shown = next(frames)
-    patch, count = _patch(shown, np.ones(shown.shape[:2], np.bool_)), 1
+    patch = _patch(shown, np.ones(shown.shape[:2], np.bool_))
+    count = 1
     for frame in frames:
         differs = frame != shown
-        if (changed := differs[..., 0] | differs[..., 1] | differs[..., 2]).any():
+        changed = differs[..., 0] | differs[..., 1] | differs[..., 2]
+        if changed.any():
             yield *patch, count
-            shown, patch, count = frame, _patch(frame, changed), 0
+            shown = frame
+            patch = _patch(frame, changed)
+            count = 0
         count += 1
     yield *patch, count
 
 
-def _patch(frame: Array, changed: Array) -> tuple[Image.Image, tuple[int, int]]:
+def _patch(frame: Array, changed: Bools) -> tuple[Image.Image, tuple[int, int]]:
     """The changed pixels in 255 colours, with the rest clear, and where the top left corner goes."""
-    rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
-    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    rows = np.flatnonzero(changed.any(axis=1))
+    columns = np.flatnonzero(changed.any(axis=0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     pixels = Image.fromarray(frame[box][changed[box]][None])
-    # Median cut keeps flat colours true, but is slow on a picture with a great many.
-    method = Image.Quantize.MEDIANCUT if pixels.getcolors(8000) else Image.Quantize.FASTOCTREE
-    reduced = pixels.quantize(255, method, dither=Image.Dither.NONE)
-    indices = np.full(changed[box].shape, 255, np.uint8)
+    method = Image.Quantize.MEDIANCUT if pixels.getcolors(_MEDIAN_CUT_COLOURS) else Image.Quantize.FASTOCTREE
+    reduced = pixels.quantize(_CLEAR, method, dither=Image.Dither.NONE)
+    indices = np.full(changed[box].shape, _CLEAR, np.uint8)
     indices[changed[box]] = np.asarray(reduced)[0]
     picture = Image.fromarray(indices)
-    picture.putpalette([*(reduced.getpalette() or []), *[0] * 768][:768])
+    picture.putpalette(bytes(reduced.getpalette() or []).ljust(3 * 256, b"\0"))
     return picture, (int(columns[0]), int(rows[0]))

@@ -228,3 +228,21 @@ def test_a_log_newest_first_with_a_switch_and_a_glitch():
         data = rl.read_log("log.csv", states="room", actions="heater", time="t")
     assert "glitches, the first being 85 on line 51" in str(caught[0].message)
     assert (len(data), data.states[:2, 0].tolist(), data.actions[:2, 0].tolist()) == (95, [20, 20.1], [0, 1])
+
+
+def test_angles_that_may_be_degrees_are_asked_about():
+    def angles(heading, step, **options):
+        save("log.csv", "\n".join([f"{heading},volts", *(f"{n * step},{n % 2}" for n in range(20))]))
+        return rl.read_log("log.csv", states=heading, actions="volts", angles=heading, **options).states[1, 0]
+
+    for heading, step in (("tilt", 1), ("tilt_deg", 0.1), ("tilt °", 0.1)):
+        with pytest.raises(rl.InputError, match="--degrees"):
+            angles(heading, step)
+    assert angles("tilt", 1, degrees=True) == pytest.approx(0.017453, abs=1e-6)
+    assert angles("tilt", 1, radians="tilt") == angles("tilt (rad)", 1) == 1
+
+
+def test_a_log_newest_first_whose_runs_are_named_once():
+    save("log.csv", "t,run,x,u\n5,b,5,0\n4,,4,0\n3,,3,0\n2,a,2,0\n1,,1,0\n0,,0,0")
+    data = rl.read_log("log.csv", states="x", actions="u", time="t", episode="run")
+    assert data.states[:, 0].tolist() == [0, 1, 3, 4]

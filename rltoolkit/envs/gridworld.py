@@ -9,6 +9,11 @@ from rltoolkit.finite.grid import Grid
 if TYPE_CHECKING:
     import pygame
 
+# The most that a cell and a picture take, in pixels.
+_LARGEST_CELL = 96
+_PICTURE_WIDTH = 800
+_PICTURE_HEIGHT = 600
+
 
 class GridWorld(FiniteEnv):
     """With no options, the lecture's 4x3 world.
@@ -25,11 +30,8 @@ class GridWorld(FiniteEnv):
     def __init__(self, map: str | Grid | None = None, render_mode: str | None = None, **options: Any) -> None:
         self.grid = worlds.build(map, **options)
         super().__init__(self.grid.mdp, render_mode)
-        side = min(96, 800 / self.grid.width, 600 / self.grid.height)
-        self.picture_size = (
-            2 * max(round(side * self.grid.width / 2), 1),
-            2 * max(round(side * self.grid.height / 2), 1),
-        )
+        side = min(_LARGEST_CELL, _PICTURE_WIDTH / self.grid.width, _PICTURE_HEIGHT / self.grid.height)
+        self.picture_size = (_even(side * self.grid.width), _even(side * self.grid.height))
 
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import grid
@@ -38,3 +40,8 @@ class GridWorld(FiniteEnv):
 
     def text(self) -> str:
         return maps.to_text(self.grid, robot=self.state)
+
+
+def _even(pixels: float) -> int:
+    """Video needs even sides."""
+    return 2 * max(round(pixels / 2), 1)

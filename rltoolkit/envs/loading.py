@@ -35,6 +35,11 @@ BUILT_IN = {
     **{name: summary for name, (summary, _) in PROBLEMS.items()},
 }
 
+_FILE_ENDINGS = (".py", ".txt", ".csv", ".tsv", ".map", ".toml", ".rlt", ".xlsx")
+# A grid world's time limit: enough to visit each open cell a few times, and never very short.
+_STEPS_PER_CELL = 4
+_FEWEST_GRID_STEPS = 200
+
 
 def make(
     source: Any, /, *, render_mode: str | None = None, max_episode_steps: int | None = None, **options: Any
@@ -51,7 +56,8 @@ def make(
         checks.among("option", options, [])
         return _environment(source, render_mode, limit)
     name = os.fspath(source)
-    if (path := file_of(name)) is not None:
+    path = file_of(name)
+    if path is not None:
         env = _from_file(path, render_mode, limit, options)
     elif name in worlds.NAMED:
         env = _environment(worlds.NAMED[name][1](**options), render_mode, limit)
@@ -77,7 +83,7 @@ def file_of(name: str) -> Path | None:
     path = Path(name).expanduser()
     if path.is_file():
         return path
-    if path.suffix.lower() in (".py", ".txt", ".csv", ".tsv", ".map", ".toml", ".rlt", ".xlsx") or path.is_dir():
+    if path.suffix.lower() in _FILE_ENDINGS or path.is_dir():
         raise InputError(f"There is no file {name}.")
     return None
 
@@ -86,15 +92,15 @@ def _environment(thing: Any, render_mode: str | None, limit: int | None, draw: A
     if isinstance(thing, Grid):
         env: Env = GridWorld(thing, render_mode)
         env.spec = replace(gymnasium.spec(registry.GRID_WORLD), kwargs={"map": thing, "render_mode": render_mode})
-        return gymnasium.wrappers.TimeLimit(env, limit or max(200, 4 * int(np.count_nonzero(~thing.terminal))))
+        open_cells = int(np.count_nonzero(~thing.terminal))
+        return gymnasium.wrappers.TimeLimit(env, limit or max(_FEWEST_GRID_STEPS, _STEPS_PER_CELL * open_cells))
     if isinstance(thing, MDP | Simulator):
         return to_env(thing, max_steps=limit, render_mode=render_mode, draw=draw)
     if not isinstance(thing, gymnasium.Env):
-        hint = " Give a single environment, not a vector of them." * hasattr(thing, "num_envs")
-        raise InputError(
-            "Expected a name, a path, a Gymnasium environment, an MDP or a Simulator, not "
-            f"{type(thing).__name__}.{hint}"
-        )
+        cause = f"Expected a name, a path, a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}."
+        if hasattr(thing, "num_envs"):
+            cause += " Give a single environment, not a vector of them."
+        raise InputError(cause)
     if render_mode is not None and thing.render_mode != render_mode:
         checks.among("render_mode", [render_mode], thing.metadata.get("render_modes", []))
         thing.unwrapped.render_mode = render_mode
@@ -102,30 +108,33 @@ def _environment(thing: Any, render_mode: str | None, limit: int | None, draw: A
 
 
 def _from_file(path: Path, render_mode: str | None, limit: int | None, options: dict[str, Any]) -> Env:
-    suffix, draw = path.suffix.lower(), None
+    suffix = path.suffix.lower()
     if suffix == ".py":
-        module = plugins.load(path, "make")
-        checks.keywords(f"option of {path.name}", module.make, options)
-        if render_mode and "render_mode" in inspect.signature(module.make).parameters:
-            options = options | {"render_mode": render_mode}
-        with plugins.blamed():
-            thing, draw = module.make(**options), getattr(module, "draw", None)
-        if not isinstance(thing, gymnasium.Env | MDP | Simulator):
-            raise InputError(
-                f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not "
-                f"{type(thing).__name__}."
-            )
-        limit = limit or getattr(module, "MAX_STEPS", None)
-    elif suffix == ".toml":
-        thing = worlds.read_world(path, **options)
-    elif suffix == ".rlt":
-        thing = _saved_simulator(path, **options)
-    elif tables.is_table(source := text.read(path)):
+        return _from_plugin(path, render_mode, limit, options)
+    if suffix == ".toml":
+        return _environment(worlds.read_world(path, **options), render_mode, limit)
+    if suffix == ".rlt":
+        return _environment(_saved_simulator(path, **options), render_mode, limit)
+    source = text.read(path)
+    if tables.is_table(source):
         checks.keywords("option", tables.read_transitions, options, skip=["path"])
-        thing = tables.read_transitions(path, **options)
-    else:
-        thing = worlds.read_map(path, source, **options)
-    return _environment(thing, render_mode, limit, draw)
+        return _environment(tables.read_transitions(path, **options), render_mode, limit)
+    return _environment(worlds.read_map(path, source, **options), render_mode, limit)
+
+
+def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options: dict[str, Any]) -> Env:
+    module = plugins.load(path, "make")
+    checks.keywords(f"option of {path.name}", module.make, options)
+    if render_mode and "render_mode" in inspect.signature(module.make).parameters:
+        options = options | {"render_mode": render_mode}
+    with plugins.blamed():
+        thing = module.make(**options)
+    if not isinstance(thing, gymnasium.Env | MDP | Simulator):
+        raise InputError(
+            f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}."
+        )
+    limit = limit or getattr(module, "MAX_STEPS", None)
+    return _environment(thing, render_mode, limit, getattr(module, "draw", None))
 
 
 def _saved_simulator(path: Path, target: Any = None, trust: bool = False, **others: Any) -> Simulator:

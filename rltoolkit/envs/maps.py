@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rltoolkit.arrays import Array, Floats
+from rltoolkit.envs import map_reading
+from rltoolkit.envs.map_reading import Reading, Sheet
 from rltoolkit.errors import InputError
 from rltoolkit.files import tables, text
 from rltoolkit.finite.grid import Cell, Grid, check_cells
@@ -31,56 +33,58 @@ MOVING_AI = {
     "W": Cell.WALL,
 }
 _UNKNOWN = 255
+_SEPARATORS = "\t;, "
+_MOVING_AI_HEADER = re.compile(r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", re.IGNORECASE)
 
+# Each line that is not empty, after its number in the file.
 Lines = list[tuple[int, str]]
 
 
-def parse(source: str, where: str = "The map") -> tuple[Array, Floats]:
+def parse(source: str, where: str = "The map", reading: Reading | None = None) -> tuple[Array, Floats]:
     """The (H, W) cells and payouts of a map.
 
     It has one separator: tab, else semicolon, else comma, else inner spaces. With none, each character is a cell.
     """
+    reading = reading or Reading()
     lines = _lines(re.sub(r"\Asep=.\n", "\n", text.tidy(source)), where)
-    # Tabs that only indent or trail a map separated some other way are stray white space.
-    inner = "\n".join(line.strip() for _, line in lines)
-    separator = next((mark for mark in "\t;, " if mark in inner), None)
-    if separator is None and any("\t" in line for _, line in lines) and max(len(line.strip()) for _, line in lines) < 2:
-        separator = "\t"
-    if separator is None and len({len(line) for _, line in lines} - {1}) and any(len(line) == 1 for _, line in lines):
-        separator = " " if all(len(line) == 1 or line[0] in "+-" for _, line in lines) else None  # One column.
+    separator = _separator(lines)
     if separator != "\t":
-        lines = [(number, line.strip()) for number, line in lines if line.strip()]
+        lines = _stripped(lines)
     if separator is None:
-        return _characters(lines, where)
-    first = lines[0][1]
-    check_cells(len(lines) * (len(first.split()) if separator == " " else first.count(separator) + 1), where)
-    if separator == " ":
-        rows = [line.split() for _, line in lines]
+        _check_digits_apart(lines, reading, where)
+        sheet = _characters(lines, len(lines[0][1]), where)
     else:
-        rows = [
-            next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            if '"' in line
-            else line.split(separator)
-            for _, line in lines
-        ]
-    return _tokens(rows, lines, separator, where)
+        sheet = _separated(lines, separator, where)
+    sheet = map_reading.trimmed(sheet, reading.trim)
+    sheet = map_reading.without_headings(sheet, reading, LEGEND)
+    cells, payouts = _cells(sheet, tables.decimal_mark(sheet.tokens, separator or " "), reading)
+    if not reading.exits and not reading.numbers:
+        map_reading.check_not_a_maze(sheet, cells, payouts)
+    return cells, payouts
 
 
 def parse_moving_ai(source: str, where: str) -> tuple[Array, Floats]:
     """A map from the Moving AI benchmarks: a header, then `.` for free cells and `@` or `T` for blocked ones."""
-    lines = [(number, line.strip()) for number, line in _lines(source, where) if line.strip()]
-    header = re.fullmatch(
-        r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", "\n".join(line for _, line in lines[:4]), re.IGNORECASE
-    )
+    lines = _stripped(_lines(source, where))
+    heading = lines[:4]
+    rows = lines[4:]
+    header = _MOVING_AI_HEADER.fullmatch("\n".join(line for _, line in heading))
     if header is None:
         raise InputError(
             f"{where}, line {lines[0][0]}: a Moving AI map starts with four lines: type, height, width and map."
         )
-    height, width = int(header[1]), int(header[2])
+    height = int(header[1])
+    width = int(header[2])
     check_cells(height * width, where)
-    if len(lines) - 4 != height or not height:
-        raise InputError(f"{where}, line {lines[1][0]}: the height is {height}, but {len(lines) - 4} rows follow.")
-    return _characters(lines[4:], where, MOVING_AI, width)
+    if len(rows) != height or not height:
+        raise InputError(f"{where}, line {lines[1][0]}: the height is {height}, but {len(rows)} rows follow.")
+    sheet = _characters(rows, width, where)
+    kinds = np.array([MOVING_AI.get(token.upper(), _UNKNOWN) for token in sheet.tokens], np.uint8)
+    cells = kinds[sheet.codes]
+    if (cells == _UNKNOWN).any():
+        row, column, token = _first_unknown(sheet, cells)
+        raise sheet.error(row, column, f"unknown symbol {token!r}. Use {' '.join(MOVING_AI)}.")
+    return cells, np.zeros(cells.shape)
 
 
 def is_moving_ai(source: str) -> bool:
@@ -96,7 +100,7 @@ def symbols(grid: Grid) -> list[list[str]]:
 
 
 def to_text(grid: Grid, robot: int | None = None) -> str:
-    """A map that `parse` reads back. With `robot`, an R marks that cell."""
+    """A map that `parse` reads back, whose exits all have a sign. With `robot`, an R marks that cell."""
     rows = symbols(grid)
     if robot is not None:
         rows[robot // grid.width][robot % grid.width] = "R"
@@ -111,68 +115,119 @@ def _lines(source: str, where: str) -> Lines:
     return lines
 
 
+def _stripped(lines: Lines) -> Lines:
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
+def _separator(lines: Lines) -> str | None:
+    rows = [line for _, line in lines]
+    # Tabs that only indent or trail a map separated some other way are stray white space.
+    inner = "\n".join(row.strip() for row in rows)
+    for separator in _SEPARATORS:
+        if separator in inner:
+            return separator
+    if any("\t" in row for row in rows) and all(len(row.strip()) <= 1 for row in rows):
+        return "\t"
+    # A map of one column, whose longer lines are exits.
+    longer = [row for row in rows if len(row) > 1]
+    if 0 < len(longer) < len(rows) and all(row[0] in "+-" for row in longer):
+        return " "
+    return None
+
+
+def _check_digits_apart(lines: Lines, reading: Reading, where: str) -> None:
+    """With no separator, 10 may be one exit or two. Digits that stand for floor and walls can only be one cell each."""
+    settled = {f"{number:g}" for number in reading.numbers}
+    digit = "[{}]".format("".join(sorted(set("0123456789") - settled)))
+    doubtful = re.compile(rf"{digit}{digit}|[-+]\d")
+    for number, line in lines:
+        found = doubtful.search(line)
+        if found is None:
+            continue
+        cause = f"{found[0]!r} may be one cell or two. If the numbers are exits, put spaces between the cells."
+        if set(found[0]) <= set("01"):
+            cause += f" {map_reading.MAZE_HINT}"
+        raise InputError(f"{where}, line {number}, column {found.start() + 1}: {cause}")
+
+
 def _check_widths(rows: Sequence[Sequence[str]], lines: Lines, width: int, where: str) -> None:
     for row, (number, _) in zip(rows, lines, strict=True):
-        if len(row) != width:
-            raise InputError(
-                f"{where}, line {number}, column {min(len(row), width) + 1}: the row has {len(row)} cells, not {width}."
-            )
+        if len(row) == width:
+            continue
+        cause = f"the row has {len(row)} cells, not {width}."
+        longer = max(row, rows[0], key=len)
+        if not longer[-1].strip():
+            cause += " A separator at the end of a line counts as a cell."
+        raise InputError(f"{where}, line {number}, column {min(len(row), width) + 1}: {cause}")
 
 
-def _characters(
-    lines: Lines, where: str, legend: dict[str, Cell] = LEGEND, width: int | None = None
-) -> tuple[Array, Floats]:
+def _characters(lines: Lines, width: int, where: str) -> Sheet:
+    """A map in which each character is a cell."""
     rows = [line for _, line in lines]
-    check_cells(len(rows) * len(rows[0]), where)
-    kinds = np.full(128, _UNKNOWN, np.uint8)
-    for symbol in filter(None, legend):
-        kinds[[ord(symbol), ord(symbol.lower())]] = legend[symbol]
-    if legend is LEGEND:
-        kinds[ord("0") : ord("9") + 1] = Cell.EXIT
-        for number, line in lines:
-            if found := re.search(r"\d\d|[-+]\d", line):
-                raise InputError(
-                    f"{where}, line {number}, column {found.start() + 1}: {found[0]!r} may be one cell or two. "
-                    "Put spaces between the cells."
-                )
-    _check_widths(rows, lines, width or len(rows[0]), where)
-    codes = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(len(rows), -1)
-    cells = kinds[codes]
-    _check_known(cells, rows, lines, where, legend)
-    return cells, np.where(cells == Cell.EXIT, codes - 48.0, 0.0)
+    check_cells(len(rows) * width, where)
+    _check_widths(rows, lines, width, where)
+    joined = "".join(rows)
+    tokens = sorted(set(joined))
+    code_of = np.zeros(ord(tokens[-1]) + 1, np.min_scalar_type(len(tokens)))
+    code_of[[ord(token) for token in tokens]] = np.arange(len(tokens))
+    codes = code_of[np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")]
+    return Sheet(where, tokens, codes.reshape(len(rows), width), [number for number, _ in lines])
 
 
-def _tokens(rows: list[list[str]], lines: Lines, separator: str, where: str) -> tuple[Array, Floats]:
+def _separated(lines: Lines, separator: str, where: str) -> Sheet:
+    """A map with a separator between its cells."""
+    check_cells(len(lines) * len(_split(lines[0][1], separator)), where)
+    rows = [_split(line, separator) for _, line in lines]
+    # A printed data frame has nothing at all in the corner above its index.
+    lacks_corner = len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1
+    if lacks_corner and map_reading.are_labels(rows[0]) and map_reading.are_labels([row[0] for row in rows[1:]]):
+        rows[0].insert(0, "")
     _check_widths(rows, lines, len(rows[0]), where)
-    distinct = {token: number for number, token in enumerate(set().union(*rows))}
-    mark = tables.decimal_mark(list(distinct), separator)
-    kinds, payouts, causes = np.full(len(distinct), _UNKNOWN, np.uint8), np.zeros(len(distinct)), {}
-    for token, number in distinct.items():
-        if (symbol := token.strip().upper()) in LEGEND:
-            kinds[number] = LEGEND[symbol]
+    code_of = {cell: code for code, cell in enumerate(set().union(*rows))}
+    codes = np.array([np.fromiter(map(code_of.__getitem__, row), np.int32, len(row)) for row in rows])
+    return Sheet(where, [cell.strip() for cell in code_of], codes, [number for number, _ in lines])
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.split()
+    if '"' in line:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.split(separator)
+
+
+def _cells(sheet: Sheet, decimal_mark: str | None, reading: Reading) -> tuple[Array, Floats]:
+    """What each cell is, and what it pays if it is an exit."""
+    kinds = np.full(len(sheet.tokens), _UNKNOWN, np.uint8)
+    payouts = np.zeros(len(sheet.tokens))
+    ambiguous = {}
+    for code, token in enumerate(sheet.tokens):
+        if token.upper() in LEGEND:
+            kinds[code] = LEGEND[token.upper()]
             continue
         try:
-            payouts[number], kinds[number] = tables.number(token.strip(), mark), Cell.EXIT
-        except ValueError as error:
-            causes[token] = str(error)
-    codes = np.array([np.fromiter(map(distinct.__getitem__, row), np.int32, len(row)) for row in rows])
-    _check_known(kinds[codes], rows, lines, where, LEGEND, causes)
-    return kinds[codes], payouts[codes]
-
-
-def _check_known(
-    cells: Array,
-    rows: Sequence[Sequence[str]],
-    lines: Lines,
-    where: str,
-    legend: dict[str, Cell],
-    causes: dict[str, str] | None = None,
-) -> None:
+            number = tables.number(token, decimal_mark)
+        except tables.AmbiguousNumberError as error:
+            ambiguous[token] = str(error)
+        except ValueError:
+            pass  # It stays unknown, which matters only if it is not a heading.
+        else:
+            if number in reading.numbers and not token.startswith("+"):
+                kinds[code] = reading.numbers[number]
+            else:
+                kinds[code] = Cell.EXIT
+                payouts[code] = number
+    cells = kinds[sheet.codes]
     if (cells == _UNKNOWN).any():
-        row, column = divmod(int((cells == _UNKNOWN).argmax()), cells.shape[1])
-        token = rows[row][column]
-        choices = " ".join(filter(None, legend)) + " or a number" * (legend is LEGEND)
-        cause = f"unknown symbol {token.strip()!r}. Use {choices}."
-        if causes and "thousand" in causes[token]:
-            cause = causes[token]
-        raise InputError(f"{where}, line {lines[row][0]}, column {column + 1}: {cause}")
+        row, column, token = _first_unknown(sheet, cells)
+        cause = f"unknown symbol {token!r}. Use {' '.join(filter(None, LEGEND))} or a number."
+        if row == 0 and len(token) > 1 and not reading.header:
+            cause += " If the first row is headings, pass --set header=true."
+        raise sheet.error(row, column, ambiguous.get(token, cause))
+    return cells, payouts[sheet.codes]
+
+
+def _first_unknown(sheet: Sheet, cells: Array) -> tuple[int, int, str]:
+    """The row, column and text of the first cell that could not be read."""
+    row, column = divmod(int((cells == _UNKNOWN).argmax()), cells.shape[1])
+    return row, column, sheet.tokens[sheet.codes[row, column]]

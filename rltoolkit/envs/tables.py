@@ -1,19 +1,22 @@
-"""A finite model as a CSV table of transitions."""
+"""A finite model as a CSV table of transitions, and a policy as a CSV table of actions."""
 
 import csv
 import difflib
 import io
-import unicodedata
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rltoolkit import checks
 from rltoolkit.arrays import Bools, Ints
+from rltoolkit.envs import table_ends, table_names
+from rltoolkit.envs.table_names import Names, Rows
 from rltoolkit.errors import InputError
 from rltoolkit.files import output, tables, text
+from rltoolkit.files.tables import Table
 from rltoolkit.finite.intake import SUM_TOLERANCE, check_size
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.outcomes import Outcomes
@@ -27,80 +30,88 @@ COLUMNS = {
     "probability": ("probability", "prob", "prob.", "p", "chance"),
     "reward": ("reward", "profit", "payoff"),
     "cost": ("cost",),
-    "terminated": ("terminated", "terminal", "done", "end", "ends"),
 }
 _TITLES = {tables.key(title) for titles in COLUMNS.values() for title in titles}
-_YES, _NO = "true yes y t 1 x wahr vrai verdadero ja oui 1.0", "false no n f 0 falsch faux falso nein non 0.0"
-_FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(["", *_NO.split()], False)
+# How far into a file its header is looked for.
+_OPENING_CHARACTERS = 20_000
+# What a model takes for each pair of a state and an action, available or not.
+_BYTES_PER_PAIR = 60.0
+# Caps that keep an error short, and quick to make.
+_LINES_LISTED = 12
+_NAMES_SEARCHED = 5000
+
+# A name, as an option gives it: `--set start=3` arrives as a number.
+Name = str | int
 
 
 def is_table(source: str) -> bool:
     """Whether some text is a table of transitions, and not a map."""
-    opening = source[:20_000].casefold()
+    opening = source[:_OPENING_CHARACTERS].casefold()
     return any(word in opening for word in ("state", "action", "decision", "prob"))
 
 
-def read_transitions(path: Path, *, discount: float | None = None, start: Any = None, terminal: Any = ()) -> MDP:
+def is_european(path: Path) -> bool:
+    """Whether a file is a table whose cells are separated by semicolons."""
+    return path.suffix.lower() == ".csv" and is_table(text.read(path)) and _read(path).separator == ";"
+
+
+def read_transitions(
+    path: Path,
+    *,
+    discount: float | None = None,
+    start: Name | None = None,
+    terminal: Name | Sequence[Name] = (),
+    terminated: Name | None = None,
+    ignore: Name | Sequence[Name] = (),
+    match_case: bool | None = None,
+) -> MDP:
     """Columns: state, action, next state, probability, reward (or cost, to minimise) and optionally terminated.
 
-    Names match whatever their letter case. The start is the first state listed, unless given. A state with no
-    rows of its own must be one that only an end leads to, or be listed in `terminal`.
+    Args:
+        start: By default the first state listed.
+        terminal: States that end the episode. Any other state with no rows must be one that only an end leads to.
+        terminated: The column that marks ends, by its heading or its number from 1, if its heading does not say so.
+        ignore: Yes-or-no columns that have no bearing on the model.
+        match_case: Whether names that differ only in letter case are different. By default the table must show it.
     """
+    if match_case not in (None, True, False):
+        raise InputError(f"match_case must be true or false, not {match_case!r}.")
     table = _read(path)
-    state, action, after, chance = (
-        table.require(*COLUMNS[name]) for name in ("state", "action", "next", "probability")
-    )
-    cost, reward = table.find(*COLUMNS["cost"]), table.find(*COLUMNS["reward"])
-    if cost is not None and reward is not None:
-        raise InputError(f"{path} has both a reward and a cost column. Keep one.")
-    paid = table.numbers(table.require(*COLUMNS["reward"]) if cost is None else cost)
-    chances, ended = table.numbers(chance), _flags(table)
-    states, actions = _Names(), _Names()
-    sources, taken = states.number(table, state), actions.number(table, action)
-    acting = len(states.labels)
-    targets = states.number(table, after, blanks=np.where(ended, sources, -1))
-    finals = [
-        states.find("terminal state", name) for name in ([terminal] if isinstance(terminal, str | int) else terminal)
-    ]
-    if (wrong := (targets >= acting) & ~ended & ~np.isin(targets, finals) & (chances > 0)).any():
-        name = states.labels[targets[row := int(wrong.argmax())]]
-        hint = _suggestion(name, states.labels[:acting])
-        raise table.error(
-            row,
-            after,
-            f"state {name!r} has no rows of its own.{hint} If it ends the episode, mark this row as terminated.",
-        )
-    check_size(size := len(states.labels) * len(actions.labels))
-    checks.memory(
-        60.0 * size,
-        f"A table of {len(states.labels):,} states and {len(actions.labels):,} actions",
-        "Reuse action names between states.",
-    )
-    rows = sources * len(actions.labels) + taken
-    totals = np.bincount(rows, chances, size)
-    if (wrong := chances < 0).any():
-        raise table.error(int(wrong.argmax()), chance, f"a probability cannot be {chances[wrong][0]:g}.")
-    if (wrong := np.abs(totals[rows] - 1) > SUM_TOLERANCE).any():
-        row = int(wrong.argmax())
-        pair = f"state {states.labels[sources[row]]!r}, action {actions.labels[taken[row]]!r}"
-        lines = ", ".join(str(table.lines[other]) for other in np.flatnonzero(rows == rows[row])[:12])
-        raise table.error(
-            row, chance, f"the probabilities of {pair} (lines {lines}) add up to {totals[rows[row]]:.6g}, not 1."
-        )
-    order, pointers = (np.argsort(rows, kind="stable"), np.append(0, np.cumsum(np.bincount(rows, minlength=size))))
-    outcomes = Outcomes(pointers.astype(INDEX), chances[order], targets[order].astype(INDEX), paid[order], ended[order])
-    final = np.arange(len(states.labels)) >= acting
-    final[finals] = True
-    first = np.arange(len(final)) == (0 if start is None else states.find("start", start))
+    columns = _Columns.find(table)
+    rewards = table.numbers(columns.reward)
+    rows = _rows(table, columns, _ends(table, columns, terminated, ignore))
+    start_name = rows.states[0] if start is None else table_names.spelling(str(start))
+    terminal_names = [table_names.spelling(name) for name in _listed(terminal)]
+
+    state_case = action_case = match_case
+    if state_case is None:
+        state_case = table_names.case_separates_states(rows, start_name, terminal_names, table.path)
+    state_labels, numbers = table_names.numbered([*rows.states, *rows.next_states], state_case)
+    sources, targets = np.split(numbers, 2)
+    if action_case is None:
+        action_case = table_names.case_separates_actions(rows, sources, table.path)
+    action_labels, actions = table_names.numbered(rows.actions, action_case)
+
+    # States are numbered as met, so those with rows of their own come first.
+    rowless = np.arange(len(state_labels)) > sources.max()
+    is_terminal = _marked(state_labels, "terminal state", terminal_names)
+    _check_successors(table, columns, rows, (rowless & ~is_terminal)[targets])
+    size = _checked_size(len(state_labels), len(action_labels))
+    pairs = sources * len(action_labels) + actions
+    _check_probabilities(table, columns, rows, pairs)
+
+    order = np.argsort(pairs, kind="stable")
+    indptr = np.append(0, np.cumsum(np.bincount(pairs, minlength=size))).astype(INDEX)
+    successors = targets[order].astype(INDEX)
     return MDP.from_outcomes(
-        outcomes,
-        len(actions.labels),
+        Outcomes(indptr, rows.probabilities[order], successors, rewards[order], rows.terminated[order]),
+        len(action_labels),
         discount,
-        terminal=final,
-        start=first,
-        state_labels=states.labels,
-        action_labels=actions.labels,
-        minimize=cost is not None,
+        terminal=is_terminal | rowless,
+        start=np.arange(len(state_labels)) == 0 if start is None else _marked(state_labels, "start", [start_name]),
+        state_labels=state_labels,
+        action_labels=action_labels,
+        minimize=columns.is_cost,
     )
 
 
@@ -109,91 +120,194 @@ def write_solution(solution: Solution, path: Path, european: bool = False) -> No
 
     `european` asks for semicolons and decimal commas.
     """
-    page, names = io.StringIO(), [output.inert(str(name)) for name in solution.mdp.action_labels]
-    writer, later = csv.writer(page, delimiter=",;"[european], lineterminator="\n"), range(1, solution.horizon or 0)
-    writer.writerow(["state", "action", "value", *(f"action after {step}" for step in later)])
+    separator = ";" if european else ","
+    decimal_mark = "," if european else "."
+    names = [output.inert(str(name)) for name in solution.mdp.action_labels]
+    later = [f"action after {step}" for step in range(1, solution.horizon or 0)]
+    page = io.StringIO()
+    writer = csv.writer(page, delimiter=separator, lineterminator="\n")
+    writer.writerow(["state", "action", "value", *later])
     for number, (state, action, value) in enumerate(solution.rows()):
         chosen = np.atleast_1d(solution.policy[..., number]).tolist()
         first, *rest = ["" if action is None else names[choice] for choice in chosen] or [""]
-        writer.writerow([output.inert(str(state)), first, repr(value).replace(".", ".,"[european]), *rest])
+        writer.writerow([output.inert(str(state)), first, repr(value).replace(".", decimal_mark), *rest])
     output.write_csv(path, page.getvalue())
 
 
 def read_policy(path: Path, mdp: MDP) -> Ints:
     """The (S,) actions in a file from `write_solution`, which may have been edited; or (T, S), if it has more steps."""
     table = _read(path)
-    states, actions = (
-        {_folded(str(output.inert(str(name)))): number for number, name in enumerate(names)}
-        for names in (mdp.state_labels, mdp.action_labels)
-    )
-    later = (index for index, title in enumerate(table.header) if title.casefold().startswith("action after "))
-    columns, where = [table.require("action"), *later], table.require("state")
-    policy = np.tile(np.where(mdp.terminal, 0, -1), (len(columns), 1))
-    for row, state in enumerate(table.words(where)):
-        if (number := states.get(_folded(str(output.inert(state.removeprefix("'")))))) is None:
-            raise table.error(row, where, f"the model has no state {state!r}.")
-        for step, column in enumerate(() if mdp.terminal[number] else columns):
-            choice = actions.get(_folded(str(output.inert(table.columns[column][row].removeprefix("'")))))
-            if choice is None or not mdp.available[number, choice]:
-                raise table.error(
-                    row, column, f"{table.columns[column][row]!r} is not an action available in {state!r}."
-                )
-            policy[step, number] = choice
+    states = Names(_unescaped(str(label)) for label in mdp.state_labels)
+    actions = Names(_unescaped(str(label)) for label in mdp.action_labels)
+    state_column = table.require("state")
+    action_columns = _action_columns(table)
+    policy = np.tile(np.where(mdp.terminal, 0, -1), (len(action_columns), 1))
+    for row in range(len(table.lines)):
+        state = _number_in(table, row, state_column, states, "state")
+        if mdp.terminal[state]:
+            continue
+        name = states.labels[state]
+        for step, column in enumerate(action_columns):
+            action = _number_in(table, row, column, actions, "action")
+            if not mdp.available[state, action]:
+                raise table.error(row, column, f"{actions.labels[action]!r} is not an action available in {name!r}.")
+            if policy[step, state] not in (-1, action):
+                raise table.error(row, column, f"an earlier row gives state {name!r} another action. Keep one.")
+            policy[step, state] = action
     if (policy < 0).any():
         raise InputError(f"{path} has no row for {mdp.describe(int(policy[0].argmin()))}.")
     return policy if len(policy) > 1 else policy[0]
 
 
-def is_european(path: Path) -> bool:
-    """Whether a file is a table whose cells are separated by semicolons."""
-    return path.suffix.lower() == ".csv" and is_table(text.read(path)) and _read(path).separator == ";"
-
-
-def _read(path: Path) -> tables.Table:
+def _read(path: Path) -> Table:
     return tables.read(path, lambda cells: sum(tables.key(cell) in _TITLES for cell in cells))
 
 
-class _Names:
-    """Numbers names in the order met, keeping the first spelling of each."""
+@dataclass(frozen=True)
+class _Columns:
+    """Where a table keeps each part of a transition."""
 
-    def __init__(self) -> None:
-        self.labels: list[str] = []
-        self._numbers: dict[str, int] = {}
+    state: int
+    action: int
+    next_state: int
+    probability: int
+    reward: int
+    is_cost: bool
 
-    def number(self, table: tables.Table, column: int, blanks: Ints | None = None) -> Ints:
-        words, known = table.words(column), {"": -1}
-        for word in dict.fromkeys(words):
-            if word:
-                known[word] = self._numbers.setdefault(_folded(word), len(self.labels))
-                self.labels += [word] * (known[word] == len(self.labels))
-        numbers = np.fromiter(map(known.__getitem__, words), np.int64, len(words))
-        if blanks is None:  # Merged cells are saved as a name with blanks below it.
-            blanks = numbers[np.maximum.accumulate(np.where(numbers < 0, 0, np.arange(len(numbers))))]
-        numbers = np.where(numbers < 0, blanks, numbers)
-        if (numbers < 0).any():
-            raise table.error(int((numbers < 0).argmax()), column, "the cell is empty, and needs a name.")
-        return numbers
-
-    def find(self, kind: str, name: object) -> int:
-        if _folded(str(name)) not in self._numbers:
-            checks.among(kind, [str(name)], self.labels)
-        return self._numbers[_folded(str(name))]
+    @classmethod
+    def find(cls, table: Table) -> "_Columns":
+        state = table.require(*COLUMNS["state"])
+        action = table.require(*COLUMNS["action"])
+        next_state = table.require(*COLUMNS["next"])
+        probability = table.require(*COLUMNS["probability"])
+        cost = table.find(*COLUMNS["cost"])
+        if cost is None:
+            return cls(state, action, next_state, probability, table.require(*COLUMNS["reward"]), is_cost=False)
+        if table.find(*COLUMNS["reward"]) is not None:
+            raise InputError(f"{table.path} has both a reward and a cost column. Keep one.")
+        return cls(state, action, next_state, probability, cost, is_cost=True)
 
 
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+def _listed(names: Name | Sequence[Name]) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [str(names)]
+    return [str(name) for name in names]
 
 
-def _suggestion(name: str, names: Iterable[str]) -> str:
-    return "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, list(names)[:5000], n=1))
+def _ends(table: Table, columns: _Columns, terminated: Name | None, ignore: Name | Sequence[Name]) -> Bools:
+    ignored = _listed(ignore)
+    if isinstance(ignore, str) and ignore not in table.header:
+        ignored = ignore.split(",")
+    used = {columns.state, columns.action, columns.next_state, columns.probability, columns.reward}
+    used.update(_column(table, name) for name in ignored)
+    others = [column for column in range(len(table.header)) if column not in used]
+    chosen = None if terminated is None else _column(table, str(terminated))
+    return table_ends.read_ends(table, others, chosen)
 
 
-def _flags(table: tables.Table) -> Bools:
-    column = table.find(*COLUMNS["terminated"])
-    if column is None:
-        return np.zeros(len(table.lines), np.bool_)
-    words = [word.casefold() for word in table.words(column)]
-    for row, word in enumerate(words):
-        if word not in _FLAGS:
-            raise table.error(row, column, f"expected true or false, not {word!r}.")
-    return np.array([_FLAGS[word] for word in words])
+def _column(table: Table, name: str) -> int:
+    """The column with this heading, or else with this number from 1."""
+    if name.isdecimal() and name not in table.header and 1 <= int(name) <= len(table.header):
+        return int(name) - 1
+    return table.require(name.strip())
+
+
+def _rows(table: Table, columns: _Columns, terminated: Bools) -> Rows:
+    states = _filled_down(table, columns.state)
+    actions = _filled_down(table, columns.action)
+    next_states = _spellings(table, columns.next_state)
+    for row, name in enumerate(next_states):
+        if not name and not terminated[row]:
+            raise table.error(row, columns.next_state, "the cell is empty, and needs a name.")
+        next_states[row] = name or states[row]
+    return Rows(states, actions, next_states, table.numbers(columns.probability), terminated)
+
+
+def _spellings(table: Table, column: int) -> list[str]:
+    cells = table.columns[column]
+    spellings = {cell: table_names.spelling(cell) for cell in set(cells)}
+    return [spellings[cell] for cell in cells]
+
+
+def _filled_down(table: Table, column: int) -> list[str]:
+    """Merged cells are saved as a name with blanks below it."""
+    names = _spellings(table, column)
+    if not names[0]:
+        raise table.error(0, column, "the cell is empty, and needs a name.")
+    for row, name in enumerate(names):
+        if not name:
+            names[row] = names[row - 1]
+    return names
+
+
+def _marked(labels: list[str], kind: str, names: Sequence[str]) -> Bools:
+    """(S,) which states are among `names`."""
+    marked = np.zeros(len(labels), np.bool_)
+    if names:
+        states = Names(labels)
+        marked[[states.find(kind, name) for name in names]] = True
+    return marked
+
+
+def _checked_size(n_states: int, n_actions: int) -> int:
+    size = n_states * n_actions
+    check_size(size)
+    what = f"A table of {n_states:,} states and {n_actions:,} actions"
+    checks.memory(_BYTES_PER_PAIR * size, what, "Reuse action names between states.")
+    return size
+
+
+def _check_successors(table: Table, columns: _Columns, rows: Rows, leads_nowhere: Bools) -> None:
+    """A row that goes on to a state with no rows is taken for a typing mistake."""
+    wrong = leads_nowhere & ~rows.terminated & (rows.probabilities > 0)
+    if not wrong.any():
+        return
+    row = int(wrong.argmax())
+    name = rows.next_states[row]
+    cause = f"state {name!r} has no rows of its own."
+    known = list(dict.fromkeys(rows.states))[:_NAMES_SEARCHED]
+    for close in difflib.get_close_matches(name, known, n=1):
+        cause += f" Did you mean {close!r}?"
+    raise table.error(row, columns.next_state, f"{cause} If it ends the episode, mark this row as terminated.")
+
+
+def _check_probabilities(table: Table, columns: _Columns, rows: Rows, pairs: Ints) -> None:
+    """`pairs` numbers each row's state and action."""
+    negative = rows.probabilities < 0
+    if negative.any():
+        row = int(negative.argmax())
+        raise table.error(row, columns.probability, f"a probability cannot be {rows.probabilities[row]:g}.")
+    totals = np.bincount(pairs, rows.probabilities)[pairs]
+    wrong = np.abs(totals - 1) > SUM_TOLERANCE
+    if wrong.any():
+        row = int(wrong.argmax())
+        pair = f"state {rows.states[row]!r}, action {rows.actions[row]!r}"
+        lines = ", ".join(str(table.lines[other]) for other in np.flatnonzero(pairs == pairs[row])[:_LINES_LISTED])
+        cause = f"the probabilities of {pair} (lines {lines}) add up to {totals[row]:.6g}, not 1."
+        raise table.error(row, columns.probability, cause)
+
+
+def _action_columns(table: Table) -> list[int]:
+    """The column of actions for each step, in the order of the steps."""
+    later = sum(bool(re.fullmatch(r"actionafter\d+", tables.key(heading))) for heading in table.header)
+    return [table.require("action"), *(table.require(f"action after {step + 1}") for step in range(later))]
+
+
+def _unescaped(name: str) -> str:
+    """A name without the apostrophe that keeps it from being a formula, which a spreadsheet may or may not save."""
+    name = name.strip()
+    if output.inert(name[1:]) == name:
+        return name[1:]
+    return name
+
+
+def _number_in(table: Table, row: int, column: int, names: Names, kind: str) -> int:
+    """The number of the state or action that a cell names."""
+    name = _unescaped(table.columns[column][row])
+    found = names.matches(name) or names.matches(name.removeprefix("'"))
+    if not found:
+        raise table.error(row, column, f"the model has no {kind} {name!r}.")
+    if len(found) > 1:
+        choices = " or ".join(repr(names.labels[number]) for number in found)
+        raise table.error(row, column, f"{name!r} may be the {kind} {choices}. Spell it as the model does.")
+    return found[0]

@@ -9,12 +9,10 @@ from rltoolkit.envs.wrappers import Env
 
 
 @dataclass(frozen=True)
-class Falling:
-    """A value that goes in a line from `first` to `last` over some steps."""
+class FallingToZero:
+    """A value that falls in a line from `first` to 0 over the run's own budget."""
 
     first: float
-    last: float
-    steps: float
 
 
 _CART_POLE: dict[str, dict[str, Any]] = {
@@ -25,8 +23,8 @@ _CART_POLE: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.8,
         "gamma": 0.98,
         "n_epochs": 20,
-        "learning_rate": Falling(1e-3, 0, 100_000),
-        "clip_range": Falling(0.2, 0, 100_000),
+        "learning_rate": FallingToZero(1e-3),
+        "clip_range": FallingToZero(0.2),
     },
     "DQN": {
         "learning_rate": 2.3e-3,

@@ -1,56 +1,60 @@
-"""The file format of saved agents and simulators: a zip of `contents.json` and NumPy arrays.
+"""Writing and reading saved agents and simulators: a zip of `contents.json` and the parts that it names.
 
-Only the frozen dataclasses in `KINDS` are rebuilt, from their fields. Anything else is pickled into a part
-of its own, which is opened only for a caller who says that they trust the file. The names in `KINDS` and
-their fields are the format: changing one needs a new `VERSION` and a migration.
+Only the classes in `schema.KINDS` are rebuilt, from their fields. Anything else is pickled into a part of its own,
+which is opened only for a caller who says that they trust the file. docs/saving.md describes the format.
 """
 
-import dataclasses
-import importlib
+import contextlib
 import io
 import json
 import pickle
 import types
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from rltoolkit.arrays import Array
 from rltoolkit.errors import InputError
-from rltoolkit.files import output
+from rltoolkit.files import format_1, output, schema
 
-VERSION = 1
+Item = dict[str, Any]
+
 MAX_BYTES = 8 * 2**30
 
-_MODULES = {
-    "agents.base": "TableAgent TimedAgent ContinuousAgent RandomAgent ForeignAgent",
-    "agents.deep": "DeepAgent",
-    "envs.indexing": "Indexer",
-    "envs.settable": "Circles",
-    "continuous.approximation": "Approximator Weights",
-    "continuous.control": "Controller",
-    "continuous.discretization": "Lattice Interpolated",
-    "continuous.features": "Basis Polynomial Radial Fourier Tiles Hinges",
-    "continuous.fitted_q": "ActionValues",
-    "continuous.linear": "Linear LinearSimulator Delayed",
-    "continuous.lookahead": "Lookahead Greedy",
-    "continuous.pendulum": "Pendulum",
-    "continuous.regression": "Increments LearnedStep LearnedSimulator SeenStarts",
-    "continuous.rules": "LearnedReward NearTarget Outside Classified",
-    "continuous.simulator": "Simulator",
+# Parts that can run code as they are opened. Stable-Baselines3's zips hold pickles.
+_CODE_SUFFIXES = (".pickle", ".zip")
+# What a cut, altered or foreign file makes the libraries raise.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    pickle.UnpicklingError,
+    OSError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+)
+# The stored name of each space -> its class, and the attributes that are its constructor's arguments.
+_SPACES: dict[str, tuple[type, tuple[str, ...]]] = {
+    "Discrete": (spaces.Discrete, ("n", "start", "dtype")),
+    "Box": (spaces.Box, ("low", "high", "dtype")),
+    "MultiDiscrete": (spaces.MultiDiscrete, ("nvec", "start", "dtype")),
+    "MultiBinary": (spaces.MultiBinary, ("n",)),
+    "Tuple": (spaces.Tuple, ("spaces",)),
+    "Dict": (spaces.Dict, ("spaces",)),
 }
-KINDS = {kind: f"rltoolkit.{module}" for module, kinds in _MODULES.items() for kind in kinds.split()}
-_METHODS = {
-    "Pendulum": ("step", "start", "reward", "terminated"),
-    "Delayed": ("step", "start"),
-    "Circles": ("observe", "state_of"),
-    "Greedy": ("value",),
-    "Controller": ("value",),
-}
+
+
+class Zip(bytes):
+    """Another library's zip, which is stored as it is."""
 
 
 def save(
@@ -59,7 +63,7 @@ def save(
     """Write `value`. Where it holds an object in `borrowed`, only that object's name is stored."""
     writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     path = output.writable(path, overwrite)
-    contents = {"format": "rltoolkit", "version": VERSION, "holds": holds, "value": writer.encode(value)}
+    contents = {"format": "rltoolkit", "version": schema.VERSION, "holds": holds, "value": writer.encode(value)}
     with (
         output.replacing(path) as scratch,
         zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
@@ -71,50 +75,42 @@ def save(
 
 def load(path: str | Path, *, trust: bool, borrow: Callable[[str], object]) -> Any:
     """Read a file. `borrow(name)` supplies what was stored by name."""
+    with reading(path) as file:
+        item = _contents(file, path)
+        if not trust and any(name.endswith(_CODE_SUFFIXES) for name in file.namelist()):
+            raise untrusted(path)
+        value = _Reader(file, borrow, trust).decode(item)
+        if not trust and schema.tag_of(type(value)) is None:
+            raise ValueError("it holds no agent or simulator")
+        return value
+
+
+@contextlib.contextmanager
+def reading(path: str | Path) -> Iterator[zipfile.ZipFile]:
+    """An open zip of a safe size. Whatever goes wrong while it is read becomes an error that names the file."""
     try:
         with zipfile.ZipFile(Path(path).expanduser()) as file:
             if sum(part.file_size for part in file.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_BYTES // 2**30} GB, which is the limit.")
-            contents = json.loads(file.read("contents.json"))
-            if contents["version"] > VERSION:
-                raise InputError(
-                    f"{path} is in format {contents['version']}, from a newer rltoolkit; this one reads up to "
-                    f"{VERSION}. Upgrade it."
-                )
-            if any(name.endswith(".pickle") for name in file.namelist()) and not trust:
-                raise untrusted(path)
-            if not _kind(value := _Reader(file, borrow, trust).decode(contents["value"])) and not trust:
-                raise ValueError("it holds no agent or simulator")
-            return value
+            yield file
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except ImportError as error:
         raise InputError(f"{path} needs a package that is not installed: {error}.") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        pickle.UnpicklingError,
-        OSError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or was not saved by rltoolkit ({error}).") from None
 
 
 def is_data(value: Any) -> bool:
-    """Whether `value` can be saved without pickling."""
+    """Whether `value` can be saved in a file that opens without trust."""
     writer = _Writer({})
     try:
         writer.encode(value)
     except InputError:
         return False
-    return not any(name.endswith(".pickle") for name in writer.parts)
+    return not any(name.endswith(_CODE_SUFFIXES) for name in writer.parts)
 
 
 def untrusted(path: str | Path) -> InputError:
@@ -124,44 +120,85 @@ def untrusted(path: str | Path) -> InputError:
     )
 
 
-def _kind(value: object) -> str | None:
-    name = type(value).__name__
-    return name if KINDS.get(name) == type(value).__module__ else None
+def _contents(file: zipfile.ZipFile, path: str | Path) -> Any:
+    """The item that the file holds, in the present format."""
+    contents = json.loads(file.read("contents.json"))
+    version = contents["version"]
+    if version > schema.VERSION:
+        raise InputError(
+            f"{path} is in format {version}, from a newer rltoolkit; this one reads up to {schema.VERSION}. Upgrade it."
+        )
+    item = contents["value"]
+    if version == 1:
+        item = format_1.migrated(item)
+    return item
 
 
 class _Writer:
+    """Turns a value into an item of JSON, and gathers the `parts` that the item names."""
+
     def __init__(self, borrowed: dict[int, str]) -> None:
         self.borrowed = borrowed
         self.parts: dict[str, bytes] = {}
 
     def encode(self, value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, np.generic):
+            value = value.item()
         if value is None or type(value) in (bool, int, float, str):
             return value
         if id(value) in self.borrowed:
             return {"borrowed": self.borrowed[id(value)]}
         if type(value) in (tuple, list):
             return [self.encode(item) for item in value]
+        if type(value) is range:
+            return {"range": [value.start, value.stop, value.step]}
         if type(value) is dict and all(isinstance(key, str) for key in value):
-            return {"dict": {key: self.encode(item) for key, item in value.items()}}
+            return {"dict": self._each(value)}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
-            return {"array": self._add("npy", buffer.getvalue())}
-        if arguments := _space_arguments(value):
-            return {"space": type(value).__name__, "arguments": self.encode(arguments)}
-        if kind := _kind(value):
-            fields = {
-                field.name: self.encode(getattr(value, field.name))
-                for field in dataclasses.fields(value)
-                if field.compare
-            }
-            return {"kind": kind, "fields": fields}
-        if isinstance(value, types.MethodType) and value.__name__ in _METHODS.get(_kind(value.__self__) or "", ()):
-            return {"method": value.__name__, "of": self.encode(value.__self__)}
-        import cloudpickle
+            return self._array(value)
+        if isinstance(value, Zip):
+            return {"zip": self._add("zip", value)}
+        return self._space(value) or self._object(value) or self._method(value) or self._pickle(value)
+
+    def _each(self, values: Mapping[str, object]) -> dict[str, Any]:
+        return {name: self.encode(value) for name, value in values.items()}
+
+    def _array(self, array: Array) -> Item:
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        return {"array": self._add("npy", buffer.getvalue())}
+
+    def _space(self, value: object) -> Item | None:
+        for name, (owner, attributes) in _SPACES.items():
+            if isinstance(value, owner):
+                arguments = {attribute: getattr(value, attribute) for attribute in attributes}
+                if "dtype" in arguments:
+                    arguments["dtype"] = str(arguments["dtype"])
+                return {"space": name, "arguments": self.encode(arguments)}
+        return None
+
+    def _object(self, value: object) -> Item | None:
+        tag = schema.tag_of(type(value))
+        if tag is None:
+            return None
+        return {"tag": tag, "fields": self._each(schema.KINDS[tag].take_apart(value))}
+
+    def _method(self, value: object) -> Item | None:
+        if not isinstance(value, types.MethodType):
+            return None
+        tag = schema.tag_of(type(value.__self__))
+        if tag is None:
+            return None
+        for name, attribute in schema.KINDS[tag].methods.items():
+            if attribute == value.__name__:
+                return {"method": name, "of": self.encode(value.__self__)}
+        return None
+
+    def _pickle(self, value: object) -> Item:
+        from rltoolkit.files import pickles
 
         try:
-            return {"pickle": self._add("pickle", cloudpickle.dumps(value))}
+            return {"pickle": self._add("pickle", pickles.dumps(value))}
         except (pickle.PicklingError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"Cannot save {value!r}: {error}.") from None
 
@@ -171,20 +208,10 @@ class _Writer:
         return name
 
 
-def _space_arguments(space: object) -> dict[str, Any] | None:
-    if isinstance(space, spaces.Discrete):
-        return {"n": space.n, "start": space.start}
-    if isinstance(space, spaces.Box):
-        return {"low": space.low, "high": space.high, "dtype": str(space.dtype)}
-    if isinstance(space, spaces.MultiDiscrete):
-        return {"nvec": space.nvec, "start": space.start}
-    if isinstance(space, spaces.MultiBinary):
-        return {"n": space.n}
-    return {"spaces": space.spaces} if isinstance(space, spaces.Tuple | spaces.Dict) else None
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class _Reader:
+    """Turns an item of JSON back into a value."""
+
     file: zipfile.ZipFile
     borrow: Callable[[str], object]
     trust: bool
@@ -193,20 +220,39 @@ class _Reader:
         match item:
             case list():
                 return tuple(map(self.decode, item))
+            case {"range": [start, stop, step]}:
+                return range(start, stop, step)
             case {"dict": dict(entries)}:
-                return {key: self.decode(value) for key, value in entries.items()}
+                return self._each(entries)
             case {"borrowed": name}:
                 return self.borrow(name)
             case {"array": name}:
                 return np.load(io.BytesIO(self.file.read(name)), allow_pickle=False)
-            case {"space": "Discrete" | "Box" | "MultiDiscrete" | "MultiBinary" | "Tuple" | "Dict" as name}:
-                return getattr(spaces, name)(**self.decode(item["arguments"]))
-            case {"kind": kind, "fields": fields}:
-                return getattr(importlib.import_module(KINDS[kind]), kind)(**self.decode({"dict": fields}))
-            case {"method": name, "of": {"kind": kind}} if name in _METHODS[kind]:
-                return getattr(self.decode(item["of"]), name)
+            case {"zip": name}:
+                return Zip(self.file.read(name))
+            case {"space": name, "arguments": arguments}:
+                owner, _ = _SPACES[name]
+                return owner(**self.decode(arguments))
+            case {"tag": tag, "fields": dict(fields)}:
+                return self._kind(tag).make(self._each(fields))
+            case {"method": name, "of": {"tag": tag, "fields": dict(fields)}}:
+                kind = self._kind(tag)
+                return getattr(kind.make(self._each(fields)), kind.methods[name])
             case {"pickle": name} if self.trust:
-                return pickle.loads(self.file.read(name))
+                from rltoolkit.files import pickles
+
+                return pickles.loads(self.file.read(name))
             case dict():
                 raise ValueError(f"it holds an unknown item with keys {list(item)}")
         return item
+
+    def _each(self, items: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.decode(item) for name, item in items.items()}
+
+    def _kind(self, tag: str) -> schema.Kind:
+        if tag not in schema.KINDS:
+            raise ValueError(f"it holds a {tag!r}, which only a newer rltoolkit could know")
+        kind = schema.KINDS[tag]
+        if kind.runs_code and not self.trust:
+            raise untrusted(str(self.file.filename))
+        return kind

@@ -1,0 +1,72 @@
+"""A Stable-Baselines3 model as an agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.agents.base import Agent, batch_size
+from rltoolkit.agents.deep.zips import Model
+from rltoolkit.envs import sb3_models
+from rltoolkit.envs.sb3_preprocessing import Preprocessed, Stage
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DeepAgent(Agent):
+    """`model` is the Stable-Baselines3 model itself, which sees observations after their `preprocessing`."""
+
+    policy: Model
+    preprocessing: tuple[Stage, ...] = ()
+
+    @property
+    def model(self) -> Any:
+        return self.policy.model
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, Any]:
+        count = batch_size(self.observation_space, observation)
+        if self.model.observation_space != self.observation_space:
+            observation = seen(self.observation_space, observation, count)
+        model = Preprocessed(self.model, self.preprocessing)
+        action, memory = model.predict(observation, state, episode_start, deterministic)
+        if not isinstance(self.action_space, spaces.Discrete):
+            return action, memory
+        action = action + self.action_space.start
+        if count is None:
+            return int(action), memory
+        return action, memory
+
+
+def adopt(model: Any, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
+    """The model as an agent for a world with these spaces. One that was trained on others is refused."""
+    preprocessed = sb3_models.preprocessed(
+        model, [observations, seen_space(observations)], [actions, seen_space(actions)]
+    )
+    name = type(model).__name__.lower()
+    return DeepAgent(observations, actions, Model(model), preprocessed.stages, name=name, env_steps=model.num_timesteps)
+
+
+def seen_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """The space as Stable-Baselines3 needs it: numbered from 0, and with no tuples."""
+    if isinstance(space, spaces.Discrete):
+        return spaces.Discrete(space.n)
+    if isinstance(space, spaces.MultiDiscrete):
+        return spaces.MultiDiscrete(space.nvec)
+    if isinstance(space, spaces.Tuple):
+        return spaces.flatten_space(space)
+    return space
+
+
+def seen(space: spaces.Space[Any], observation: Any, count: int | None = None) -> Any:
+    """One observation, or a batch of `count`, in `seen_space`."""
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return observation - space.start
+    if not isinstance(space, spaces.Tuple):
+        return observation
+    if count is None:
+        return spaces.flatten(space, tuple(observation))
+    if isinstance(observation, tuple):  # A vector environment gives a tuple of columns.
+        observation = zip(*observation, strict=True)
+    return np.array([seen(space, row) for row in observation])

@@ -1,0 +1,33 @@
+"""Copies of a Stable-Baselines3 model that further training leaves alone."""
+
+import copy
+from typing import Any
+
+import torch
+
+
+def snapshot(model: Any) -> Any:
+    """The model with networks and optimisers of its own, and no environment."""
+    learned = {
+        name: part
+        for name, part in vars(model).items()
+        if isinstance(part, torch.nn.Module | torch.optim.Optimizer | torch.Tensor)
+    }
+    distributions = [network.action_dist for network in model.policy.modules() if hasattr(network, "action_dist")]
+    already_copied = {id(distribution): _detached(distribution) for distribution in distributions}
+    frozen = copy.copy(model)
+    # One call copies them all, so that an alias such as `actor` is still a part of `policy`.
+    vars(frozen).update(copy.deepcopy(learned, already_copied))
+    frozen.env = None
+    return frozen
+
+
+def _detached(distribution: object) -> object:
+    """A distribution of actions keeps tensors from its last use, and `deepcopy` refuses those that have gradients."""
+    twin = copy.copy(distribution)
+    for name, part in vars(distribution).items():
+        if isinstance(part, torch.Tensor):  # Such as the noise of state-dependent exploration.
+            setattr(twin, name, part.detach().clone())
+        elif name in ("distribution", "weights_dist"):  # These are made afresh before each use.
+            setattr(twin, name, None)
+    return twin

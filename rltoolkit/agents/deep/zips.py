@@ -1,0 +1,98 @@
+"""Stable-Baselines3's own file format, which is also how a saved agent holds its model."""
+
+import base64
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rltoolkit import generators
+from rltoolkit.errors import InputError, missing_extra
+from rltoolkit.files import archive
+
+# A zip does not name its algorithm, but each has a setting that the others lack. A2C is the one with none.
+_OWN_SETTINGS = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
+_SCHEDULES = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
+# Release 0.1.0 ran every schedule by a clock that was defined in this module, and that stopped when training did.
+_STOPPED_CLOCK = b"rltoolkit.agents.sb3"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A model, which is saved and pickled as its zip, and so without its environment and buffers."""
+
+    model: Any
+
+    @property
+    def algorithm(self) -> str | type:
+        """The name of one of Stable-Baselines3's algorithms, or anybody else's class."""
+        owner: type = type(self.model)
+        is_built_in = owner in vars(_library()).values()
+        return owner.__name__ if is_built_in else owner
+
+    @property
+    def zipped(self) -> archive.Zip:
+        buffer = io.BytesIO()
+        self.model.save(buffer)
+        return archive.Zip(buffer.getvalue())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unzip, (self.algorithm, bytes(self.zipped))
+
+
+def unzip(algorithm: Any, zipped: bytes) -> Model:
+    """Runs whatever code the zip asks for."""
+    library = _library()
+    if isinstance(algorithm, str):
+        if not hasattr(library, algorithm):
+            raise InputError(
+                f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
+            )
+        algorithm = getattr(library, algorithm)
+    with generators.kept():  # Loading seeds the global generators.
+        return Model(algorithm.load(io.BytesIO(zipped), device="cpu", custom_objects=_settings_of_ours(zipped)))
+
+
+def read(path: Path, trust: bool) -> Model | None:
+    """The model in a file from Stable-Baselines3's own `save`, or None for any other zip."""
+    with archive.reading(path) as file:
+        if "_stable_baselines3_version" not in file.namelist():
+            return None
+        if not trust:
+            raise archive.untrusted(path)
+        zipped = path.expanduser().read_bytes()
+        settings = _settings(zipped)
+        algorithm = next((name for setting, name in _OWN_SETTINGS.items() if setting in settings), "A2C")
+        return unzip(algorithm, zipped)
+
+
+def _settings(zipped: bytes) -> dict[str, Any]:
+    with zipfile.ZipFile(io.BytesIO(zipped)) as file:
+        return dict(json.loads(file.read("data")))
+
+
+def _settings_of_ours(zipped: bytes) -> dict[str, object]:
+    """The pickled settings that name our modules. Stable-Baselines3 would look for those where they used to be."""
+    from rltoolkit.files import pickles
+
+    found = {}
+    for name, setting in _settings(zipped).items():
+        if not isinstance(setting, dict) or ":serialized:" not in setting:
+            continue
+        pickled = base64.b64decode(setting[":serialized:"])
+        if name in _SCHEDULES and _STOPPED_CLOCK in pickled:
+            found[name] = pickles.loads(pickled)(0.0)  # It gives one number, whatever the progress.
+        elif b"rltoolkit" in pickled:
+            found[name] = pickles.loads(pickled)
+    return found
+
+
+def _library() -> ModuleType:
+    try:
+        import stable_baselines3
+    except ImportError:
+        raise missing_extra("Stable-Baselines3", "sb3") from None
+    return stable_baselines3

@@ -30,6 +30,7 @@ def read(text, **options):
         ",A,B,C / 1,S,#,G / 2,.,.,.",
         "A,B,C / S,#,G / .,.,.",
         ",1,2,3 / A,S,#,G / B,.,.,.",
+        ",0,1,2 / 3,S,#,G / 7,.,.,.",
         "y,0,1,2 / 1,S,#,G / 0,.,.,.",
         '"","V1","V2","V3" / "1","S","#","G" / "2",".",".","."',
         "S,#,G, / .,.,.,",
@@ -46,6 +47,7 @@ def test_what_can_only_be_headings_or_stray_separators_is_dropped(text):
     [
         (FRAME.to_csv(index=False), {"header": True}),
         (FRAME.to_csv(header=False), {"index": True}),
+        ("0.0,1.0,2.0 / S,#,G / .,.,.", {"header": True}),
         ("1,2,3 / S,#,G / ,,", {"header": True}),
         ("#,0,1,2 / 0,S,#,G / 1,.,.,.", {"header": True, "index": True}),
         ("S 1 G / 0 0 0", {"wall": 1}),
@@ -71,12 +73,19 @@ def test_other_mazes_of_digits(text):
     assert read(text, wall=1).count("#") == text.count("1")
 
 
-@pytest.mark.parametrize("text", ["S,#,G, / ,,,", ",,, / ,S,#,G / ,.,.,."])
-def test_an_empty_column_that_may_be_free_is_asked_about(text):
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("S,#,G, / ,,,", "S # G . / . . . ."),
+        (",,, / ,S,#,G / ,.,.,.", ". . . . / . S # G / . . . ."),
+        ("S,#,G / .,.,. / ,,", "S # G / . . . / . . ."),
+    ],
+)
+def test_empty_edges_that_may_be_free_are_asked_about(text, kept):
     with pytest.raises(rl.InputError, match=r"separator.*trim=true"):
         read(text)
     assert read(text, trim=True) == PLAIN
-    assert len(read(text, trim=False).split(" / ")[0].split()) == 4
+    assert read(text, trim=False) == kept
 
 
 @pytest.mark.parametrize(
@@ -95,6 +104,18 @@ def test_an_empty_column_that_may_be_free_is_asked_about(text):
 )
 def test_exits_stay_exits(text):
     assert read(text).replace("+", "") == text.replace("+", "")
+
+
+def test_a_header_of_other_words_needs_its_option():
+    text = "left,middle,right / S,#,G / .,.,."
+    with pytest.raises(rl.InputError, match=r"unknown symbol 'left'.*header=true"):
+        read(text)
+    assert read(text, header=True) == PLAIN
+
+
+def test_ones_are_doubted_when_an_option_gives_the_goal():
+    with pytest.raises(rl.InputError, match="wall=1"):
+        read("S 1 . / . 1 . / . . .", goal=(0, 2))
 
 
 def test_the_user_may_say_that_they_are_all_exits():

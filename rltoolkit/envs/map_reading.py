@@ -13,12 +13,13 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from rltoolkit.arrays import Array, Bools
+from rltoolkit.arrays import Array, Bools, Ints
 from rltoolkit.errors import InputError
 from rltoolkit.finite.grid import Cell
 
 _FLOOR = (".", "F")
 _SIGN_HINT = "pass --set exits=true, or give them a sign, as in +1"
+_TRIM_HINT = "If they are stray, pass --set trim=true. For free cells, put a . in each, or pass --set trim=false."
 MAZE_HINT = "If 1 is a wall and 0 is floor, pass --set wall=1 (or wall=0, for the reverse)."
 # With no goal and no floor, fewer 0s and 1s than this are the ends of a corridor, as in `0 S 1`.
 _FEWEST_IN_A_MAZE = 3
@@ -37,7 +38,7 @@ class Reading:
         wall: The number that stands for a wall. If it is 0 or 1, the other is floor.
         floor: The number that stands for a free cell.
         exits: Every number is an exit, however much it looks like a heading or a wall.
-        trim: Empty columns at the edge come from stray separators, and are not free cells.
+        trim: Empty cells at the edges come from stray separators, and are not free cells.
     """
 
     header: bool | None = None
@@ -105,32 +106,30 @@ class Sheet:
 
 
 def trimmed(sheet: Sheet, trim: bool | None) -> Sheet:
-    """Without the empty columns that separators at the ends of the lines make."""
+    """Without the empty cells that stray separators add at the edges."""
     if trim is False or "" not in sheet.tokens:
         return sheet
     blank = sheet.holds([""])
-    width = blank.shape[1]
-    rows = np.flatnonzero(~blank.all(axis=1))
-    columns = np.flatnonzero(~blank.all(axis=0))
-    if len(columns) in (0, width):
+    if blank.all():
         return sheet
-    left = int(columns[0])
-    right = int(columns[-1]) + 1
-    remedy = "If so, pass --set trim=true. If the column is free cells, put a . in each, or pass --set trim=false."
+    height, width = blank.shape
+    rows = np.flatnonzero(~blank.all(axis=1))
+    top, bottom = _span(rows)
+    left, right = _span(np.flatnonzero(~blank.all(axis=0)))
 
     # The first cell does not count, since it is empty where there are headings.
-    spells_out_floor = sheet.holds(_FLOOR).any() and not blank[rows, left:right].ravel()[1:].any()
-    if not spells_out_floor:
+    has_blank_floor = blank[rows, left:right].ravel()[1:].any() or not sheet.holds(_FLOOR).any()
+    if has_blank_floor:
         if right == width:
             return sheet
         if trim is None:
-            raise sheet.error(0, width - 1, f"every line ends in a separator, which may be a stray one. {remedy}")
+            raise sheet.error(0, width - 1, f"every line ends in a separator. {_TRIM_HINT}")
         return sheet.cropped(right=width - 1)
-    if left == 0:
-        return sheet.cropped(right=right)
-    if trim is None:
-        raise sheet.error(0, 0, f"every line starts with a separator, which may be a margin. {remedy}")
-    return sheet.cropped(int(rows[0]), int(rows[-1]) + 1, left, right)
+    if trim is None and left > 0:
+        raise sheet.error(0, 0, f"every line starts with a separator. {_TRIM_HINT}")
+    if trim is None and (top > 0 or bottom < height):
+        raise sheet.error(0 if top else bottom, 0, f"the line holds only separators. {_TRIM_HINT}")
+    return sheet.cropped(top, bottom, left, right)
 
 
 def without_headings(sheet: Sheet, reading: Reading, symbols: Collection[str]) -> Sheet:
@@ -139,9 +138,11 @@ def without_headings(sheet: Sheet, reading: Reading, symbols: Collection[str]) -
     index = reading.index
     top = sheet.texts(sheet.codes[0])
     side = sheet.texts(sheet.codes[:, 0])
-    framed = are_labels(top[1:]) and are_labels(side[1:]) and sheet.codes.shape != (2, 2)
     # With a number or a symbol in the corner, the labels may be cells after all.
     plain_corner = not top[0] or not (top[0].upper() in symbols or re.fullmatch(r"[+-]?[\d.,]+", top[0]))
+    # An index may have gaps, where rows were taken out.
+    numbered = len(side) > 1 and all(cell.isdigit() for cell in side[1:])
+    framed = are_labels(top[1:]) and (numbered or are_labels(side[1:])) and sheet.codes.shape != (2, 2)
     if framed and plain_corner and not reading.exits:
         return sheet.cropped(top=int(header is not False), left=int(index is not False))
 
@@ -160,6 +161,7 @@ def are_labels(cells: Sequence[str]) -> bool:
         return False
     if all(cell.upper() == letters for cell, letters in zip(cells, _column_letters(), strict=False)):
         return True
+    cells = [cell.removesuffix(".0") for cell in cells]
     stem = cells[0].rstrip("0123456789")
     if stem and not stem[0].isalpha():
         return False
@@ -172,15 +174,15 @@ def are_labels(cells: Sequence[str]) -> bool:
     return steps in (set(), {1}, {-1})
 
 
-def check_not_a_maze(sheet: Sheet, cells: Array, payouts: Array) -> None:
-    """Refuse 0s and 1s that look like floor and walls, and not like exits."""
+def check_not_a_maze(sheet: Sheet, cells: Array, payouts: Array, gets_goal: bool) -> None:
+    """Refuse 0s and 1s that look like floor and walls, and not like exits. `gets_goal`: an option adds a goal."""
     exits = cells == Cell.EXIT
     if not exits.any():
         return
     unsigned = np.array([token[:1].isdigit() for token in sheet.tokens])[sheet.codes]
     bits = exits & unsigned & ((payouts == 0) | (payouts == 1))
     count = int(np.count_nonzero(bits))
-    has_goal = (cells == Cell.GOAL).any()
+    has_goal = gets_goal or (cells == Cell.GOAL).any()
     if not (cells == Cell.FREE).any():
         doubtful = count >= (1 if has_goal else _FEWEST_IN_A_MAZE)
     elif (cells == Cell.WALL).any() or count < np.count_nonzero(exits):
@@ -203,9 +205,9 @@ def _is_headings(sheet: Sheet, cells: Sequence[str], reading: Reading, option: s
     """Whether a first row or column is labels. Words can be nothing else, but numbers may be exits."""
     if len(cells) < 2 or not are_labels(cells):
         return False
-    if not cells[0].isdigit():
+    if cells[0][0].isalpha():
         return True
-    if reading.exits or all(int(cell) in reading.numbers for cell in cells):
+    if reading.exits or all(float(cell) in reading.numbers for cell in cells):
         return False
     cause = (
         f"{place} counts {cells[0]}, {cells[1]} like headings, but a number in a map is an exit that pays it. "
@@ -214,6 +216,11 @@ def _is_headings(sheet: Sheet, cells: Sequence[str], reading: Reading, option: s
     if set(cells) == {"0", "1"}:
         cause += f" {MAZE_HINT}"
     raise sheet.error(0, 0, cause)
+
+
+def _span(indices: Ints) -> tuple[int, int]:
+    """The start and stop of the slice that covers some sorted indices."""
+    return int(indices[0]), int(indices[-1]) + 1
 
 
 def _column_letters() -> Iterator[str]:

@@ -40,10 +40,13 @@ _MOVING_AI_HEADER = re.compile(r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap"
 Lines = list[tuple[int, str]]
 
 
-def parse(source: str, where: str = "The map", reading: Reading | None = None) -> tuple[Array, Floats]:
+def parse(
+    source: str, where: str = "The map", reading: Reading | None = None, gets_goal: bool = False
+) -> tuple[Array, Floats]:
     """The (H, W) cells and payouts of a map.
 
     It has one separator: tab, else semicolon, else comma, else inner spaces. With none, each character is a cell.
+    `gets_goal` says that a goal will be put on it.
     """
     reading = reading or Reading()
     lines = _lines(re.sub(r"\Asep=.\n", "\n", text.tidy(source)), where)
@@ -59,7 +62,7 @@ def parse(source: str, where: str = "The map", reading: Reading | None = None) -
     sheet = map_reading.without_headings(sheet, reading, LEGEND)
     cells, payouts = _cells(sheet, tables.decimal_mark(sheet.tokens, separator or " "), reading)
     if not reading.exits and not reading.numbers:
-        map_reading.check_not_a_maze(sheet, cells, payouts)
+        map_reading.check_not_a_maze(sheet, cells, payouts, gets_goal)
     return cells, payouts
 
 
@@ -221,7 +224,7 @@ def _cells(sheet: Sheet, decimal_mark: str | None, reading: Reading) -> tuple[Ar
     if (cells == _UNKNOWN).any():
         row, column, token = _first_unknown(sheet, cells)
         cause = f"unknown symbol {token!r}. Use {' '.join(filter(None, LEGEND))} or a number."
-        if row == 0 and len(token) > 1 and not reading.header:
+        if not reading.header and np.mean(cells[0] == _UNKNOWN) > 1 / 2:
             cause += " If the first row is headings, pass --set header=true."
         raise sheet.error(row, column, ambiguous.get(token, cause))
     return cells, payouts[sheet.codes]

@@ -72,7 +72,7 @@ def build(
         checks.among("option", rules, RULES)
     else:
         reading, rules = _reading_and_rules(rules)
-        grid = Grid(*maps.parse(_LECTURE if map is None else map, reading=reading))
+        grid = Grid(*maps.parse(_LECTURE if map is None else map, reading=reading, gets_goal=goal is not None))
     grid = _placed(grid, "A cliff", Cell.CLIFF, cliffs)
     grid = _placed(grid, "The goal", Cell.GOAL, [goal])
     grid = _placed(grid, "The start", Cell.START, [start])
@@ -189,7 +189,7 @@ def _parse(path: Path, source: str, options: dict[str, Any]) -> tuple[Array, Flo
         raise InputError(f"{path} has a map of its own, so it takes no option map.")
     if not maps.is_moving_ai(source):
         reading, rules = _reading_and_rules(options)
-        return *maps.parse(source, str(path), reading), rules
+        return *maps.parse(source, str(path), reading, gets_goal="goal" in rules), rules
     cells, payouts = maps.parse_moving_ai(source, str(path))
     if "goal" not in options:
         free = np.argwhere(cells == Cell.FREE)

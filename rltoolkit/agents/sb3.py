@@ -3,7 +3,6 @@
 import contextlib
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,8 +18,9 @@ from rltoolkit import checks, generators
 from rltoolkit.agents import tuning
 from rltoolkit.agents.base import Progress
 from rltoolkit.agents.deep import updates
-from rltoolkit.agents.deep.agent import adopt, seen, seen_space
+from rltoolkit.agents.deep.agent import DeepAgent, seen, seen_space
 from rltoolkit.agents.deep.snapshots import snapshot
+from rltoolkit.agents.deep.zips import Model
 from rltoolkit.continuous import rollouts
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.live import LiveEnv
@@ -53,8 +53,8 @@ def train(
         with run.entered():
             while model.num_timesteps < next_report:
                 next(rounds)
-        agent = adopt(snapshot(model), env.observation_space, env.action_space)
-        yield Progress(replace(agent, method=method), f"{env.steps:,} steps")
+        agent = DeepAgent(env.observation_space, env.action_space, Model(snapshot(model)), method=method)
+        yield Progress(agent, f"{env.steps:,} steps")
 
 
 ppo = partial(train, "PPO")

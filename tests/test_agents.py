@@ -308,7 +308,7 @@ def test_pickled_parts_need_trust():
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        ({"version": 2}, "newer rltoolkit"),
+        ({"version": 99}, "newer rltoolkit"),
         ({"version": 1, "value": {"kind": "system", "fields": {}}}, "damaged"),
         ({"version": 1, "value": {"pickle": "contents.json"}}, "damaged"),
         ({"version": 1, "value": 7}, "damaged"),

@@ -1,5 +1,6 @@
 """Whatever a user gives as an agent, as an `Agent`: an object with `predict`, or a finite world's solution or array."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +13,11 @@ from rltoolkit.continuous.simulator import action_grid
 from rltoolkit.envs import conversion
 from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.indexing import Indexer, digits
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
 from rltoolkit.finite import comparison
+from rltoolkit.finite.labels import match
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.solution import Solution, q_values, tied
 
@@ -27,12 +30,14 @@ class Reader:
 
     def __init__(self, env: Env, seed: int = 0, discount: float | None = None, access: str = "model") -> None:
         self.env, self.seed, self._discount, self._access = env, seed, discount, access
+        self._world = Layout.of(env)
         self._last_values: Array | None = None
 
     def agent(self, item: Any) -> Agent:
+        """An agent or a solution is matched with the environment by label. Anything else is in its numbers."""
         spaces = self.env.observation_space, self.env.action_space
         if isinstance(item, Agent):
-            return item
+            return item.fitted_to(self._world)
         if hasattr(item, "predict"):
             return deep.adopt(item, *spaces) if deep.is_sb3(item) else ForeignAgent(*spaces, item)
         if digits(spaces[0]) is None or not isinstance(item, np.ndarray | list | Solution):
@@ -40,19 +45,19 @@ class Reader:
                 "Expected an object with predict or, in a finite world, a value, Q or policy array; "
                 f"not {type(item).__name__}."
             )
-        indexer, actions = Indexer(spaces[0]), action_grid(spaces[1])
-        shape, table = (indexer.size, len(actions)), (*spaces, indexer, actions)
-        if not isinstance(item, Solution):
-            return TableAgent(*table, *self._read_array(shape, item), seed=self.seed)
-        comparison.interpret(shape, item.values)
-        if item.horizon:
-            return TimedAgent(*table, item.policy[0], item.values, item.q_values, schedule=item.policy)
-        return TableAgent(*table, item.policy, item.values, item.q_values)
+        indexer = Indexer(spaces[0])
+        actions = action_grid(spaces[1])
+        shape = indexer.size, len(actions)
+        if isinstance(item, Solution):
+            return self._read_solution(item, indexer, actions)
+        policy, values, q = self._read_array(shape, item)
+        agent = TableAgent(*spaces, indexer, actions, policy, values, q, self.seed, minimize=self._world.minimize)
+        return agent.settled_in(self._world)
 
     def progress(self, item: Any, label: str = "") -> Progress:
         """The next of a run of answers, with how far its values moved from the last."""
         if isinstance(item, Progress):
-            return item
+            return replace(item, agent=self.agent(item.agent))
         agent, before, change = self.agent(item), self._last_values, None
         self._last_values = values = getattr(agent, "values", None)
         if values is not None and before is not None:
@@ -62,6 +67,20 @@ class Reader:
     @cached_property
     def _mdp(self) -> MDP:
         return conversion.to_mdp(self.env, self._discount)
+
+    def _read_solution(self, solution: Solution, indexer: Indexer, actions: Array) -> Agent:
+        world = self._world
+        tables = solution.values, solution.q_values
+        parts = world.observation_space, world.action_space, indexer, actions
+        minimize = solution.mdp.minimize
+        agent = TableAgent(*parts, solution.policy, *tables, minimize=minimize)
+        if solution.horizon:
+            agent = TimedAgent(*parts, solution.policy[0], *tables, minimize=minimize, schedule=solution.policy)
+        if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
+            comparison.interpret((indexer.size, len(actions)), solution.values)
+            return agent
+        matching = match(solution.mdp.labels, world.labels)
+        return agent.settled_in(world) if matching is None else agent.renumbered(matching, world)
 
     def _read_array(self, shape: tuple[int, int], item: Any) -> tuple[Array, Array | None, Array | None]:
         """Its policy, and its values and Q-values where it has them."""
@@ -85,4 +104,6 @@ class Reader:
         else:  # The model may rule out unavailable actions, as the mask does, but not break ties.
             q = world.mdp.sign * q
             policy = tied(world.mdp, q, 0.0).argmax(axis=1)
+        if self._world.available is not None:
+            q = np.where(self._world.available, q, np.inf if self._world.minimize else -np.inf)
         return policy, q[np.arange(len(q)), policy], q

@@ -10,18 +10,19 @@ from gymnasium import spaces
 
 from rltoolkit import checks
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Agent, ForeignAgent, RandomAgent, TableAgent
+from rltoolkit.agents.base import Agent, ForeignAgent, RandomAgent, RenumberedAgent, TableAgent
 from rltoolkit.arrays import Array, Bools, Floats, Ints, read_only
 from rltoolkit.continuous.pendulum import Pendulum
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import masks, wrappers
 from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.indexing import Indexer
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.sampling import Player
+from rltoolkit.envs.sampling import Player, obeying
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
-from rltoolkit.finite.comparison import as_run
 from rltoolkit.finite.model import MDP
+from rltoolkit.finite.policies import acted_in, chances_as_run
 from rltoolkit.finite.solvers import horizon_values, policy_value
 
 _LANES = 256
@@ -83,7 +84,7 @@ def evaluate(
     player = Reader(env, agent_seed).agent(agent)
     check_spaces(player, env)
     player = replace(player, seed=agent_seed) if isinstance(player, RandomAgent | TableAgent) else player
-    if _copies_are_faithful(env) and not isinstance(player, ForeignAgent):
+    if _copies_are_faithful(env) and not isinstance(player, ForeignAgent | RenumberedAgent):
         parts = [
             _together(player, env, seeds[first : first + _LANES], limit, deterministic)
             for first in range(0, episodes, _LANES)
@@ -117,11 +118,57 @@ def check_spaces(agent: Agent, env: Env) -> None:
 
 
 def exact_return(agent: Agent, env: Env, mdp: MDP, limit: int) -> float | None:
-    """The expected undiscounted return over `limit` steps, or None if the agent has memory or unknown randomness."""
+    """The expected undiscounted return over `limit` steps.
+
+    It is None if the agent has memory or unknown randomness, or names an action that is not available.
+    """
+    agent = agent.fitted_to(Layout.of(env))
     policy = _policy_of(agent, env, mdp)
-    return (
-        None if policy is None else _from_start(mdp, policy_value(mdp.replace(discount=1), as_run(mdp, policy), limit))
-    )
+    if policy is not None and isinstance(agent, TableAgent | RandomAgent):
+        policy = _under_masks(agent, policy, env, mdp)
+    if policy is None or _is_unplayable(agent, policy, mdp):
+        return None
+    return _from_start(mdp, policy_value(mdp.replace(discount=1), policy, limit))
+
+
+def _under_masks(agent: TableAgent | RandomAgent, policy: Array, env: Env, mdp: MDP) -> Array | None:
+    """The policy that it plays when it is shown the environment's masks, if those can be listed."""
+    available = _masks_of(env, mdp)
+    if available is None:
+        return None
+    if isinstance(agent, RandomAgent):
+        return np.asarray(available / available.sum(axis=1, keepdims=True))
+    if policy.ndim == 2:
+        return chances_as_run(available, policy)
+    observations = Indexer(env.observation_space)
+    actions = Indexer(env.action_space)
+    played = policy.copy()
+    for state in np.flatnonzero(~available[np.arange(len(policy)), policy]).tolist():
+        played[state] = actions.one(agent.choose_among(observations.observation(state), available[state]))
+    return played
+
+
+def _masks_of(env: Env, mdp: MDP) -> Bools | None:
+    """The (S, A) masks that an agent will be shown, or None if the environment gives some that cannot be listed."""
+    inner = env.unwrapped
+    if isinstance(inner, FiniteEnv) or not mdp.available.all():
+        return mdp.available
+    if masks.read(wrappers.private_copy(env).reset(seed=0)[1], mdp.n_actions) is None:
+        return mdp.available
+    mask_of = getattr(inner, "action_mask", None)  # As Taxi offers.
+    if not callable(mask_of) or checks.keywords_of(mask_of) != ["state"]:
+        return None
+    indexer = Indexer(env.observation_space)
+    listed = np.array([mask_of(indexer.observation(state)) for state in range(mdp.n_states)], np.bool_)
+    return np.asarray(listed | ~listed.any(axis=1, keepdims=True))
+
+
+def _is_unplayable(agent: Agent, policy: Array, mdp: MDP) -> bool:
+    """Whether the agent names an unavailable action, or lacks a state that can be reached."""
+    if isinstance(agent, TableAgent) and agent.unknown is not None and (agent.unknown & acted_in(mdp)).any():
+        return True
+    taken = policy > 0 if policy.ndim == 2 else np.arange(mdp.n_actions) == policy[:, None]
+    return bool((taken & ~mdp.available)[~mdp.terminal].any())
 
 
 def optimal_return(mdp: MDP, limit: int) -> float:
@@ -134,10 +181,10 @@ def _from_start(mdp: MDP, values: Floats) -> float:
 
 
 def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
-    if isinstance(agent, RandomAgent):
-        return np.full((mdp.n_states, mdp.n_actions), 1 / mdp.n_actions)
-    if type(agent) is TableAgent:
-        return agent.policy
+    if isinstance(agent, RandomAgent) or type(agent) is TableAgent:
+        return agent.policy_table()
+    if isinstance(agent, RenumberedAgent):
+        return None
     indexer, first = Indexer(env.observation_space), getattr(env.action_space, "start", 0)
     observations = [indexer.observation(state) for state in range(mdp.n_states)]
     if not isinstance(agent, ForeignAgent):
@@ -167,19 +214,20 @@ def _copies_are_faithful(env: Env) -> bool:
     stock = type(env.unwrapped).__module__.startswith(
         ("rltoolkit.", "gymnasium.envs.classic_control", "gymnasium.envs.toy_text")
     )
-    quiet = all(
-        type(layer).__name__ in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker") for layer in wrappers.layers(env)
-    )
-    return stock and quiet and env.render_mode != "human" and not isinstance(env.observation_space, spaces.Tuple)
+    bare = wrappers.is_bare(env, "rltoolkit", "gymnasium")
+    return stock and bare and not isinstance(env.observation_space, spaces.Tuple)
 
 
 def _in_turn(agent: Agent, env: Env, seeds: list[int], limit: int, deterministic: bool) -> Scores:
     player, scores = Player(agent, env.action_space, deterministic), []
     for seed in seeds:
         player.restart()
-        observation, total, length, over = env.reset(seed=seed)[0], 0.0, 0, False
+        observation, info = env.reset(seed=seed)
+        total = 0.0
+        length = 0
+        over = False
         while not over and length < limit:
-            observation, reward, terminated, truncated, _ = env.step(player(observation))
+            observation, reward, terminated, truncated, info = env.step(player(observation, info))
             total, length, over = total + float(reward), length + 1, terminated or truncated
         scores.append((total, length, bool(over)))
     returns, lengths, ended = map(np.array, zip(*scores, strict=True))
@@ -194,7 +242,11 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
     if isinstance(template, FiniteEnv):
         for lane in lanes:
             vars(lane)["_views"] = template._views
-    observations = np.array([lane.reset(seed=seed)[0] for lane, seed in zip(lanes, seeds, strict=True)])
+    firsts, infos = zip(*(lane.reset(seed=seed) for lane, seed in zip(lanes, seeds, strict=True)), strict=True)
+    observations = np.array(firsts)
+    # In a world of ours the agent was given all the masks at once.
+    masked = masks.KEY in infos[0] and not isinstance(template, FiniteEnv)
+    latest = dict(enumerate(infos))
     returns, lengths, ended = (np.zeros(len(seeds)), np.zeros(len(seeds), np.int64), np.zeros(len(seeds), np.bool_))
     physics, rng = getattr(template, "physics", None), np.random.default_rng(0)
     states = np.array([lane.state for lane in lanes]) if isinstance(physics, Pendulum) and not physics.noise else None  # type: ignore[attr-defined]
@@ -209,9 +261,16 @@ def _together(agent: Agent, env: Env, seeds: list[int], limit: int, deterministi
             observations[live] = states[live]
         else:
             moves = actions.tolist() if actions.ndim == 1 else actions
-            observations[live], rewards, over, _, _ = zip(
+            if masked:
+                moves = [
+                    obeying(agent, env.action_space, observations[lane], move, latest[lane])
+                    for lane, move in zip(live.tolist(), moves, strict=True)
+                ]
+            observations[live], rewards, over, _, infos = zip(
                 *(lanes[lane].step(move) for lane, move in zip(live.tolist(), moves, strict=True)), strict=True
             )
+            if masked:
+                latest = dict(zip(live.tolist(), infos, strict=True))
         returns[live] += rewards
         lengths[live], ended[live] = step + 1, over
         if not len(live := live[~ended[live]]):

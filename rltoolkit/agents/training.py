@@ -9,6 +9,7 @@ from rltoolkit.agents import catalog
 from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.arrays import last
 from rltoolkit.continuous.rollouts import seeds
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.loading import as_env
 from rltoolkit.errors import InputError
@@ -45,6 +46,8 @@ def train_steps(
 
 def _stamped(kind: catalog.Kind, env: LiveEnv, seed: int, options: dict[str, Any]) -> Iterator[Progress]:
     settings = {name: repr(value) for name, value in options.items()}
+    world = Layout.of(env)
     for progress in kind.load()(env, seed, **options):
-        agent = replace(progress.agent, name=kind.name, env_steps=env.steps, finished=False, settings=settings)
+        agent = progress.agent.settled_in(world)
+        agent = replace(agent, name=kind.name, env_steps=env.steps, finished=False, settings=settings)
         yield replace(progress, agent=agent, episodes=env.episodes)

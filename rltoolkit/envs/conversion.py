@@ -14,6 +14,7 @@ from rltoolkit.continuous.simulator import Simulator
 from rltoolkit.envs import agreement, registry, settable, wrappers
 from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.indexing import Indexer, digits
+from rltoolkit.envs.layout import axis_of
 from rltoolkit.envs.pendulum import InvertedPendulum
 from rltoolkit.envs.simulated import SimulatorEnv
 from rltoolkit.envs.wrappers import Env
@@ -110,6 +111,8 @@ def _table_of(env: Env) -> MDP:
         )
     if isinstance(inner, FiniteEnv) and not wrappers.changes(env):
         return mdp
+    if not isinstance(env.observation_space, spaces.Discrete):
+        mdp = mdp.observed_as(axis_of(env.observation_space))
     mdp, shapers = mdp.replace(start=_start_of(env, mdp.n_states)), []
     if wrappers.changes(env):
         (copy := wrappers.private_copy(env)).reset(seed=0)
@@ -121,8 +124,7 @@ def _table_of(env: Env) -> MDP:
         rewards = np.array([shaper.reward(reward) for reward in rewards.tolist()], float)
     final = np.repeat(mdp.terminal, np.diff(mdp.outcomes.pointers[:: mdp.n_actions]))
     outcomes = mdp.outcomes._replace(rewards=np.where(final, 0.0, rewards[places]))
-    kept = {name: getattr(mdp, name) for name in ("terminal", "available", "start", "state_labels", "action_labels")}
-    return MDP.from_outcomes(outcomes, mdp.n_actions, mdp.discount, **kept)
+    return mdp.with_outcomes(outcomes)
 
 
 def _numbered_table(env: Env) -> Any:

@@ -43,11 +43,17 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
         self.steps, self._age, self._return = 0, 0, 0.0
         self._log, self._books = array("d"), self
+        self._siblings = 0
 
     def sibling(self, seed: int) -> "LiveEnv":
-        """A copy whose steps count against the same cap."""
-        other = LiveEnv(wrappers.private_copy(self.env), self.cap, seed)
-        other.limit, other._books = self.limit, self
+        """A copy, wrappers and all, whose steps count against the same cap."""
+        self._siblings += 1
+        if isinstance(self.env, LiveEnv):  # A plug-in is training an agent of its own, and both caps hold.
+            copy: Env = self.env.sibling(seed)
+        else:
+            copy = wrappers.working_copy(self.env, self._siblings)
+        other = LiveEnv(copy, self.cap, seed)
+        other._books = self._books
         return other
 
     @property

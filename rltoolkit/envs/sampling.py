@@ -1,7 +1,8 @@
 """Gathering experience."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from rltoolkit import checks
-from rltoolkit.arrays import Array
+from rltoolkit.arrays import Array, Bools
 from rltoolkit.continuous.rollouts import seeds
 from rltoolkit.continuous.transitions import Transitions
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import masks, wrappers
 from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.vector import NativeVectorEnv
@@ -22,12 +24,15 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
 
 Record = tuple[Any, Any, float, Any, bool, bool]
+Info = Mapping[str, Any]
+_NO_INFO: Info = MappingProxyType({})
 
 
 def collect(env: Any, steps: int, seed: int | None = None, *, agent: Any = None) -> Transitions:
     """Exactly `steps` transitions of random play, or of `agent`'s, from an environment or a vector of them.
 
-    No transition spans two episodes. States are the observations, flattened.
+    Random play keeps to the available actions. No transition spans two episodes. States are the observations,
+    flattened.
     """
     steps, seeding = checks.whole("steps", steps), seeds(seed)
     if not isinstance(env, VectorEnv):
@@ -35,26 +40,47 @@ def collect(env: Any, steps: int, seed: int | None = None, *, agent: Any = None)
         limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
         # Each copy runs several whole episodes, so that late states are as common as in one long run.
         lanes = min(steps // (4 * limit), 256)
-        if lanes < 4 or agent is not None or not wrappers.is_plain(env, "rltoolkit") or env.render_mode == "human":
+        if lanes < 4 or agent is not None or not wrappers.is_bare(env, "rltoolkit"):
             live = LiveEnv(env, steps, next(seeding))
-            act = random_policy(env.action_space, next(seeding)) if agent is None else Player(agent, env.action_space)
+            space = env.action_space
+            act = random_policy(space, next(seeding)) if agent is None else Player(_fitted(agent, env), space)
             return as_transitions([record for episode in episodes(live, act) for record in episode], env)
-        return _collect_vector(NativeVectorEnv(env.unwrapped, lanes, limit), steps, seeding, None, _facts(env))
-    return _collect_vector(env, steps, seeding, agent, {"action_space": env.single_action_space})
+        vector = NativeVectorEnv(env.unwrapped, lanes, limit)
+        return _collect_vector(vector, steps, seeding, None, _facts(env), masked=Layout.of(env).available is not None)
+    if isinstance(env, NativeVectorEnv):
+        agent = _fitted(agent, env.single)
+    return _collect_vector(env, steps, seeding, agent, {"action_space": env.single_action_space}, masked=True)
+
+
+def _fitted(agent: Any, env: Env) -> Any:
+    """An agent of ours may come from a world that numbers its states and actions otherwise."""
+    return agent.fitted_to(Layout.of(env)) if hasattr(agent, "fitted_to") else agent
+
+
+def obeying(agent: Any, space: spaces.Space[Any], observation: Any, action: Any, info: Info) -> Any:
+    """The action or, if `info` rules it out, the agent's second choice.
+
+    An agent offers that as `choose_among(observation, mask)`. What any other chose is left to the environment.
+    """
+    if not hasattr(agent, "choose_among"):
+        return action
+    mask = masks.forbidding(info, space, action)
+    return action if mask is None else agent.choose_among(observation, mask)
 
 
 class Player:
-    """An agent as a function of one observation, which carries its memory through an episode."""
+    """An agent as a function of one observation and its `info`, which carries its memory through an episode."""
 
     def __init__(self, agent: Any, space: spaces.Space[Any], deterministic: bool = True) -> None:
         self._predict, self._space = checks.predictor(agent), space
+        self._agent = agent
         self._deterministic = deterministic
         self.restart()
 
     def restart(self) -> None:
         self._memory, self._fresh = None, True
 
-    def __call__(self, observation: Any) -> Any:
+    def __call__(self, observation: Any, info: Info = _NO_INFO) -> Any:
         action, self._memory = self._predict(
             observation, state=self._memory, episode_start=np.array([self._fresh]), deterministic=self._deterministic
         )
@@ -65,13 +91,27 @@ class Player:
         choice = np.asarray(action).item() if type(action) is not int and np.size(action) == 1 else action
         if not isinstance(choice, int) or not 0 <= choice - space.start < space.n:
             raise InputError(f"The agent chose {action!r}, which is not in {space}.")
-        return choice
+        return obeying(self._agent, space, observation, choice, info)
 
 
-def random_policy(space: spaces.Space[Any], seed: int) -> Callable[[Any], Any]:
-    """Uniform actions, leaving the space's own generator alone."""
-    draws = _draws(space, seed)
-    return lambda observation: next(draws)
+class RandomPolicy:
+    """Uniform actions, among those that `info` allows. It leaves the space's own generator alone."""
+
+    def __init__(self, space: spaces.Space[Any], seed: int) -> None:
+        self._space = space
+        self._draws = _draws(space, seed)
+
+    def __call__(self, observation: Any, info: Info = _NO_INFO) -> Any:
+        return obeying(self, self._space, observation, next(self._draws), info)
+
+    def choose_among(self, observation: Any, mask: Bools) -> int:
+        assert isinstance(self._space, spaces.Discrete)
+        first = int(self._space.start)
+        return next(int(action) for action in self._draws if mask[action - first])
+
+
+def random_policy(space: spaces.Space[Any], seed: int) -> RandomPolicy:
+    return RandomPolicy(space, seed)
 
 
 def _draws(space: spaces.Space[Any], seed: int) -> Iterator[Any]:
@@ -88,14 +128,18 @@ def _draws(space: spaces.Space[Any], seed: int) -> Iterator[Any]:
 
 def episodes(env: LiveEnv, act: Callable[[Any], Any], longest: int | None = None) -> Iterator[list[Record]]:
     """Episodes of at most `longest` steps, until the environment's cap."""
+    reads_info = isinstance(act, Player | RandomPolicy)
+    choose: Callable[..., Any] = act
     while env.steps != env.cap:
         if isinstance(act, Player):
             act.restart()
-        observation, over = kept(env.reset()[0]), False
+        observation, info = env.reset()
+        observation = kept(observation)
+        over = False
         records: list[Record] = []
         while not over:
-            action = act(observation)
-            after, reward, terminated, truncated, _ = env.step(action)
+            action = choose(observation, info) if reads_info else choose(observation)
+            after, reward, terminated, truncated, info = env.step(action)
             after, over = (kept(after), terminated or truncated or env.steps == env.cap or len(records) + 1 == longest)
             records.append((observation, kept(action), float(reward), after, terminated, over and not terminated))
             observation = after
@@ -146,7 +190,7 @@ def _facts(env: Env) -> dict[str, Any]:
 
 
 def _collect_vector(
-    env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator[int], agent: Any, facts: dict[str, Any]
+    env: VectorEnv[Any, Any, Any], steps: int, seeding: Iterator[int], agent: Any, facts: dict[str, Any], masked: bool
 ) -> Transitions:
     mode, count = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP), env.num_envs
     space, single = env.single_observation_space, env.single_action_space
@@ -155,7 +199,10 @@ def _collect_vector(
     def table(batch: Any) -> Array:
         return flattened(space, batch if isinstance(batch, np.ndarray) else list(iterate(env.observation_space, batch)))
 
-    observations, log, gathered = env.reset(seed=next(seeding))[0], [], 0
+    observations, info = env.reset(seed=next(seeding))
+    obeys = masked and (agent is None or hasattr(agent, "choose_among"))
+    log = []
+    gathered = 0
     real, fresh, memory = np.ones(count, np.bool_), np.ones(count, np.bool_), None
     while gathered < steps:
         if agent is not None:
@@ -166,13 +213,25 @@ def _collect_vector(
                 if isinstance(single, spaces.Discrete)
                 else next(draws)
             )
+        if obeys and isinstance(single, spaces.Discrete):
+            actions = np.array(actions)
+            lanes, allowed = masks.forbidding_in_batch(info, single, actions)
+            if len(lanes) and agent is None:
+                actions[lanes] = single.start + masks.draw(allowed, rng)
+            elif len(lanes):
+                seen = list(iterate(env.observation_space, observations))
+                actions[lanes] = [
+                    agent.choose_among(seen[lane], mask) for lane, mask in zip(lanes, allowed, strict=True)
+                ]
         before = table(observations)
         observations, rewards, terminated, truncated, info = env.step(actions)
         after, over = table(observations), terminated | truncated
         if mode == AutoresetMode.SAME_STEP and over.any():
             after[over] = flattened(space, list(info["final_obs"][over]))
         elif mode == AutoresetMode.DISABLED and over.any():
-            observations = env.reset(options={"reset_mask": over})[0]
+            observations, restarted = env.reset(options={"reset_mask": over})
+            if masks.KEY in info and masks.KEY in restarted:
+                info[masks.KEY][over] = restarted[masks.KEY][over]
         log.append((real, before, np.array(actions), np.array(rewards), after, terminated.copy(), truncated.copy()))
         gathered += int(real.sum())
         # Under next-step autoreset, the step after an end only resets: it is no transition.

@@ -1,5 +1,6 @@
 """Many copies of one of our environments, stepped as arrays."""
 
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -14,6 +15,7 @@ from rltoolkit.envs import wrappers
 from rltoolkit.envs.conversion import model_env
 from rltoolkit.envs.finite import FiniteEnv
 from rltoolkit.envs.gridworld import GridWorld
+from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import make
 from rltoolkit.envs.native import not_reset
 from rltoolkit.envs.pendulum import InvertedPendulum
@@ -38,7 +40,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: Any = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self.num_envs, self.render_mode, self._single = (checks.whole("num_envs", num_envs), single.render_mode, single)
+        self.num_envs, self.render_mode, self.single = (checks.whole("num_envs", num_envs), single.render_mode, single)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = single.metadata | {"autoreset_mode": self.autoreset_mode, "render_modes": ["rgb_array", "ansi"]}
         if self.render_mode == "human":
@@ -112,8 +114,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             raise not_reset()
         frames = []
         for state in self._states:
-            self._single.state = int(state[0]) if self._finite else state
-            frames.append(self._single.render())
+            self.single.state = int(state[0]) if self._finite else state
+            frames.append(self.single.render())
         return tuple(frames)
 
     def _restart(self, lanes: Bools) -> Array:
@@ -124,7 +126,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _starts(self, count: int) -> Array:
         if self._finite:
-            return np.asarray(self._single.sampler.starts(self._rng.random((count, 1))))
+            return np.asarray(self.single.sampler.starts(self._rng.random((count, 1))))
         return np.array(self._simulator.starts(count, self._rng), order="C")
 
     def _observe(self, states: Array) -> Array:
@@ -137,13 +139,13 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return {"action_mask": masks, "_action_mask": np.ones(len(states), np.bool_)}
 
     def _advance_finite(self, states: Any, actions: Array, rng: np.random.Generator) -> tuple[Any, Floats, Bools]:
-        count, actions, choices = len(states), np.asarray(actions), self._single.mdp.n_actions
+        count, actions, choices = len(states), np.asarray(actions), self.single.mdp.n_actions
         result = np.empty_like(states), np.empty(count), np.empty(count, np.bool_)
         if (
             actions.shape != (count,)
             or actions.dtype.kind not in "iu"
             or not draw_many(
-                self._single.sampler, choices, states, actions.astype(np.int64, copy=False), rng.random(count), *result
+                self.single.sampler, choices, states, actions.astype(np.int64, copy=False), rng.random(count), *result
             )
         ):
             raise InputError(f"The actions must be {count} whole numbers from 0 to {choices - 1}.")
@@ -189,18 +191,21 @@ def _settle(
 def make_vec(
     source: Any, num_envs: int, /, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any
 ) -> VectorEnv[Any, Any, Any]:
-    """`num_envs` copies of whatever `rl.make` takes: as arrays for our own worlds and models, and else in turn."""
+    """`num_envs` copies of whatever `rl.make` takes.
+
+    Our own worlds and models are stepped as arrays. Any others, and any with a wrapper, are stepped in turn.
+    """
     env = make(source, **options)
-    if wrappers.is_plain(env, "rltoolkit"):
+    while isinstance(env, LiveEnv):
+        env = env.env
+    if wrappers.is_plain(env, "rltoolkit") and not wrappers.watchers(env):
         return NativeVectorEnv(env.unwrapped, num_envs, wrappers.time_limit(env), autoreset_mode)
 
-    def another() -> Env:
-        if not isinstance(source, gymnasium.Env):
-            return make(source, **options)
-        copy, limit = wrappers.private_copy(env), wrappers.time_limit(env)
-        return wrappers.limited(copy, limit) if limit else copy
+    def another(number: int) -> Env:
+        return wrappers.working_copy(env, number) if isinstance(source, gymnasium.Env) else make(source, **options)
 
-    return gymnasium.vector.SyncVectorEnv([another] * checks.whole("num_envs", num_envs), autoreset_mode=autoreset_mode)
+    makers = [partial(another, number) for number in range(checks.whole("num_envs", num_envs))]
+    return gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)
 
 
 def _entry_point(make_single: Any) -> Any:

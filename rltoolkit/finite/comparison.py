@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.arrays import Array, Floats
+from rltoolkit.arrays import Array, Bools, Floats
 from rltoolkit.errors import InputError, unknown
 from rltoolkit.finite import graph, policies
 from rltoolkit.finite.model import MDP
@@ -26,6 +26,7 @@ class Mistake:
     best_actions: tuple[Hashable, ...]
     regret: float
     value_error: float | None
+    available: bool = True
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Comparison:
         wrong_states: How many states it gives an action that is not among the best.
         worst: Up to ten states, worst first.
         optimal: Its policy, and its values if it has any, are right to within the tolerance.
+        unavailable_states: In how many of the wrong states its action is not even available. The regret is that of
+            taking the first available one there, as an environment does.
     """
 
     value_error: float | None
@@ -46,6 +49,7 @@ class Comparison:
     wrong_states: int
     worst: tuple[Mistake, ...]
     optimal: bool
+    unavailable_states: int = 0
 
     def __str__(self) -> str:
         lines = ["Optimal." if self.optimal else "Not optimal."]
@@ -53,12 +57,13 @@ class Comparison:
             lines.append(f"Largest value error: {self.value_error:.3g}")
         lines.append(f"Regret: {self.regret:.3g} from the start, {self.max_regret:.3g} at worst")
         lines.append(f"States with a wrong action: {self.wrong_states}")
+        if self.unavailable_states:
+            lines.append(f"States with an action that is not available: {self.unavailable_states}")
         for item in self.worst:
+            action = repr(item.action) if item.available else f"{item.action!r} (not available)"
             best = " or ".join(map(repr, item.best_actions))
             error = "" if item.value_error is None else f", value off by {item.value_error:.3g}"
-            lines.append(
-                f"  state {item.state!r}: takes {item.action!r}, best is {best}, regret {item.regret:.3g}{error}"
-            )
+            lines.append(f"  state {item.state!r}: takes {action}, best is {best}, regret {item.regret:.3g}{error}")
         return "\n".join(lines)
 
 
@@ -67,31 +72,39 @@ def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float
 
     (S,) names of actions, or whole-number types that could be actions, are a policy, and other numbers are
     values. An (S, A) array is a policy if every row is chances that sum to 1, and else a Q table. `kind` says so
-    outright.
+    outright. A solution or an agent from another world is matched with this one by label.
     """
     tolerance = checks.positive("tolerance", tolerance)
     size = np.abs(policies.check_model(mdp).rewards).max()
     best = solve(mdp, tolerance=max(min(tolerance / 100, 1e-8), 1e-13 * size / max(1 - mdp.discount, 1e-3)))
-    policy, errors = _policy_and_errors(mdp, answer, kind, best)
-    regrets = np.maximum(mdp.sign * _difference(best.values, policy_value(mdp, policy)), 0.0)
+    policy, errors, marked = _read(mdp, answer, kind, best)
+    run = (policies.chances_as_run if policy.ndim == 2 else policies.as_run)(mdp.available, policy)
+    regrets = np.maximum(mdp.sign * _difference(best.values, policy_value(mdp, run)), 0.0)
+    regrets[~marked] = 0.0
+    if errors is not None:
+        errors[~marked] = 0.0
     good = tied(mdp, best.q_values, tolerance)
     taken = policy > 0 if policy.ndim == 2 else np.arange(mdp.n_actions) == policy[:, None]
-    wrong = (taken & ~good).any(axis=1) & ~mdp.terminal
+    wrong = (taken & ~good).any(axis=1) & ~mdp.terminal & marked
+    unavailable = (taken & ~mdp.available).any(axis=1) & wrong
+    # In each state, the fault to show is an unavailable action, or else one that is not among the best.
+    shown = np.sum([taken, taken & ~good, taken & ~mdp.available], axis=0, dtype=np.int8).argmax(axis=1)
     badness = regrets if errors is None else np.maximum(regrets, errors)
     flagged = np.flatnonzero(wrong | (badness > tolerance))
     worst = tuple(
         Mistake(
             mdp.state_labels[state],
-            mdp.action_labels[(taken[state] & ~good[state] if wrong[state] else taken[state]).argmax()],
+            mdp.action_labels[shown[state]],
             tuple(mdp.action_labels[action] for action in np.flatnonzero(good[state]).tolist()),
             float(regrets[state]),
             None if errors is None else float(errors[state]),
+            not unavailable[state],
         )
         for state in flagged[np.lexsort((-badness[flagged], ~wrong[flagged]))][:10]
     )
     regret = float(mdp.start[mdp.start > 0] @ regrets[mdp.start > 0])
     error = None if errors is None else float(errors.max())
-    return Comparison(error, regret, float(regrets.max()), int(wrong.sum()), worst, not worst)
+    return Comparison(error, regret, float(regrets.max()), int(wrong.sum()), worst, not worst, int(unavailable.sum()))
 
 
 def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> tuple[Kind, Array]:
@@ -131,34 +144,76 @@ def is_float_policy(mdp: MDP, array: Array) -> bool:
     return not np.allclose(mdp.sign * (mdp.sign * q_values(mdp, array)).max(axis=1), array)
 
 
-def as_run(mdp: MDP, policy: Array) -> Array:
-    """(S,) actions or (S, A) chances, with the first available action in place of any that is not."""
-    states, first = np.arange(mdp.n_states), mdp.available.argmax(axis=1)
-    if policy.ndim == 2:
-        result = policy * mdp.available
-        result[states, first] += (policy * ~mdp.available).sum(axis=1)
-        return np.asarray(result)
-    known = (policy >= 0) & (policy < mdp.n_actions)
-    return np.where(known & ~mdp.available[states, np.where(known, policy, 0)], first, policy)
+class _Answer(NamedTuple):
+    """An answer in the model's numbers: its policy, the (S,) errors of any values, and the states to mark it in."""
+
+    policy: Array
+    errors: Floats | None
+    marked: Bools
+
+
+def _read(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> _Answer:
+    if isinstance(answer, Solution):
+        return _read_solution(mdp, answer, best)
+    if hasattr(answer, "predict"):
+        return _read_agent(mdp, answer)
+    policy, errors = _read_array(mdp, answer, kind, best)
+    return _Answer(_checked(mdp, policy), errors, ~mdp.unreached)
+
+
+def _read_solution(mdp: MDP, answer: Solution, best: Solution) -> _Answer:
+    if answer.horizon is not None:
+        raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
+    matching = policies.matched(mdp, answer.mdp.labels)
+    values = interpret(answer.mdp.available.shape, answer.values)[1]
+    silent = answer.mdp.terminal
+    if matching is not None:
+        values = matching.values(values, 0.0)
+        silent = silent[matching.states] | matching.absent
+    # One model may call a state terminal where another only ends every episode that enters it.
+    marked = silent == mdp.terminal
+    if not marked.all():
+        marked |= policies.acted_in(mdp)
+    policy = policies.renumbered(mdp, answer.policy, matching)
+    return _Answer(policy, np.abs(_difference(values, best.values)), marked)
+
+
+def _read_agent(mdp: MDP, agent: Any) -> _Answer:
+    """An agent of ours offers its `labels`, and `policy_table()`. Any other is asked by the model's own numbers."""
+    labels = getattr(agent, "labels", None) if hasattr(agent, "policy_table") else None
+    if labels is None:
+        return _Answer(_checked(mdp, _actions_of(mdp, agent)), None, ~mdp.unreached)
+    matching = policies.matched(mdp, labels)
+    policy = policies.renumbered(mdp, agent.policy_table(), matching)
+    return _Answer(policy, None, ~mdp.unreached if matching is None else ~matching.absent)
 
 
 def _actions_of(mdp: MDP, agent: Any) -> Array:
     predict = checks.predictor(agent)
     asked = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
-    return np.array([np.asarray(predict(state, **asked)[0]).item() for state in range(mdp.n_states)])
+    actions = np.zeros(mdp.n_states)
+    for state in np.flatnonzero(~mdp.unreached).tolist():
+        actions[state] = np.asarray(predict(state, **asked)[0]).item()
+    return actions
 
 
-def _policy_and_errors(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
-    if isinstance(answer, Solution):
-        if answer.horizon is not None:
-            raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
-        return answer.policy, np.abs(
-            _difference(interpret((mdp.n_states, mdp.n_actions), answer.values)[1], best.values)
+def _checked(mdp: MDP, policy: Array) -> Array:
+    """(S, A) chances as they are, or (S,) actions as whole numbers. In a terminal state, anything will do."""
+    if policy.ndim == 2:
+        return policy
+    policy = np.where(mdp.terminal, 0, policy)
+    strange = ~np.isin(policy, np.arange(mdp.n_actions))
+    if strange.any():
+        state = int(strange.argmax())
+        raise InputError(
+            f"The policy takes action {policy[state]:g} in {mdp.describe(state)}, where it is not available: "
+            f"actions are numbered from 0 to {mdp.n_actions - 1}."
         )
-    if hasattr(answer, "predict"):
-        own = getattr(answer, "policy", None)
-        table = isinstance(own, np.ndarray) and own.shape[:1] == (mdp.n_states,) and hasattr(answer, "indexer")
-        return as_run(mdp, answer.policy if table else _actions_of(mdp, answer)), None
+    return policy.astype(np.int64)
+
+
+def _read_array(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
+    """Its policy, and the errors of its values if it has any."""
     if isinstance(answer, list | tuple) and any(isinstance(item, str) for item in answer):
         answer = [0 if label is None else mdp.action_index(label) for label in answer]
     found, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)

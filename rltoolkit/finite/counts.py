@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rltoolkit import checks
+from rltoolkit.arrays import Bools
 from rltoolkit.finite.model import MDP
 
 Untried = Literal["optimistic", "uniform"]
@@ -30,13 +31,19 @@ class Counts:
             self._moves[state * self.tries.shape[1] + action, after] += 1
 
     def model(
-        self, discount: float, untried: Untried = "optimistic", curiosity: float = 0.0, cautious: bool = False
+        self,
+        discount: float,
+        untried: Untried = "optimistic",
+        curiosity: float = 0.0,
+        cautious: bool = False,
+        available: Bools | None = None,
     ) -> MDP:
         """The estimate so far.
 
         An untried action either leads anywhere with equal chance and pays 0 ("uniform"), or is assumed to be as
         good as anything could be ("optimistic"). `curiosity` blends that hope into the tried ones too, as if
         it had come true that many times. `cautious` rules out the untried wherever something was tried.
+        `available` is an (S, A) mask of the actions that may be taken at all.
         """
         from scipy import sparse
 
@@ -51,9 +58,14 @@ class Counts:
         if untried == "uniform":
             checks.memory(24.0 * states * np.count_nonzero(unknown), "A uniform guess", "Use untried='optimistic'.")
             anywhere = sparse.csr_array(unknown.reshape(-1, 1)) @ sparse.csr_array(np.full((1, states), 1 / states))
-            return MDP(matrix + anywhere, rewards, discount, ending=ending)
-        hope, allowed = (0.0, tried | ~tried.any(axis=1, keepdims=True)) if cautious else (self._hope(discount), None)
-        return MDP(matrix, rewards + unknown * hope, discount, ending=ending + unknown, available=allowed)
+            return MDP(matrix + anywhere, rewards, discount, ending=ending, available=available)
+        if not cautious:
+            hoped = rewards + unknown * self._hope(discount)
+            return MDP(matrix, hoped, discount, ending=ending + unknown, available=available)
+        allowed = np.ones_like(tried) if available is None else np.asarray(available, np.bool_)
+        known = tried & allowed
+        allowed = np.where(known.any(axis=1, keepdims=True), known, allowed)
+        return MDP(matrix, rewards, discount, ending=ending + unknown, available=allowed)
 
     def _hope(self, discount: float) -> float:
         """A value that nothing seen so far can beat."""

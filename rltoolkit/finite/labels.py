@@ -50,12 +50,19 @@ def _spelled(label: object) -> str:
     return repr(label)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axis:
-    """The labels of a world's states, or of its actions, in the order of their numbers."""
+    """The labels of a world's states, or of its actions, in the order of their numbers.
+
+    Attributes:
+        search_order: For a model from a function, their numbers in the order in which they were found.
+        in_search_order: It belongs to an agent that has no labels, and counts them in that order. Files in format 1 do.
+    """
 
     keys: Keys | range
     origin: Origin
+    search_order: Ints | None = None
+    in_search_order: bool = False
 
     @cached_property
     def texts(self) -> Keys:
@@ -79,18 +86,31 @@ class Labels(NamedTuple):
     actions: Axis
 
 
-def axis(labels: Sequence[Hashable], found: bool, unused: Bools | None = None) -> Axis:
-    """From a model's labels. `unused` marks the numbers that stand for nothing."""
-    if not found and labels == range(len(labels)):
-        return Axis(range(len(labels)), "numbered")
-    keys: list[str | None] = list(map(key, labels))
-    if unused is not None:
-        for place in np.flatnonzero(unused).tolist():
-            keys[place] = None
-    return Axis(tuple(keys), "found" if found else "listed")
+class Search(NamedTuple):
+    """How `from_function` came by some labels: their numbers in the order found, and whether they were `listed`."""
+
+    order: Ints
+    listed: bool
+
+    def skipped(self, count: int) -> Bools:
+        """A mask of those of the `count` numbers that stand for nothing."""
+        mask = np.ones(count, np.bool_)
+        mask[self.order] = False
+        return mask
 
 
-@dataclass(frozen=True)
+def axis(labels: Sequence[Hashable], search: Search | None) -> Axis:
+    """From a model's labels."""
+    if search is None:
+        if labels == range(len(labels)):
+            return Axis(range(len(labels)), "numbered")
+        return Axis(tuple(map(key, labels)), "listed")
+    skipped = search.skipped(len(labels)).tolist()
+    keys = tuple(None if unused else key(label) for label, unused in zip(labels, skipped, strict=True))
+    return Axis(keys, "listed" if search.listed else "found", search.order)
+
+
+@dataclass(frozen=True, eq=False)
 class Match:
     """For each state and action of the `target` world, its number in the `source`, or ABSENT."""
 
@@ -99,7 +119,7 @@ class Match:
     states: Ints
     actions: Ints
 
-    @property
+    @cached_property
     def absent(self) -> Bools:
         """(S,): the target's states of which the source knows nothing."""
         return np.asarray(self.states == ABSENT)
@@ -119,6 +139,11 @@ class Match:
         acting = np.broadcast_to(~(idle | self.absent), chosen.shape)
         self._require(chosen[acting])
         return np.where(acting, self._renumbered[chosen], 0)
+
+    def action(self, number: int) -> int:
+        """The target's number for one of the source's actions."""
+        self._require(np.array([number]))
+        return int(self._renumbered[number])
 
     def chances(self, chances: Floats, idle: Bools) -> Floats:
         """(S, A) probabilities of actions, on the same terms as `policy`."""
@@ -149,16 +174,23 @@ def match(source: Labels, target: Labels) -> Match | None:
     actions = _places("actions", source.actions, target.actions)
     if states is None and actions is None:
         return None
+    same = unchanged(source, target)
     return Match(
-        source,
-        target,
-        np.arange(len(target.states)) if states is None else states,
-        np.arange(len(target.actions)) if actions is None else actions,
+        source, target, same.states if states is None else states, same.actions if actions is None else actions
     )
+
+
+def unchanged(source: Labels, target: Labels) -> Match:
+    """The match that leaves everything in its place."""
+    return Match(source, target, np.arange(len(target.states)), np.arange(len(target.actions)))
 
 
 def _places(kind: str, source: Axis, target: Axis) -> Ints | None:
     """Where each of the target's labels is in the source, or None if each is in the same place."""
+    if source.in_search_order and target.search_order is not None and len(source) == len(target.search_order):
+        places = np.full(len(target), ABSENT)
+        places[target.search_order] = np.arange(len(source))
+        return places
     if source.keys is target.keys or source.keys == target.keys:
         return None
     if source.origin == target.origin == "numbered":

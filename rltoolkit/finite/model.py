@@ -11,7 +11,9 @@ from rltoolkit import checks
 from rltoolkit.arrays import Bools, Floats, read_only
 from rltoolkit.errors import InputError
 from rltoolkit.finite import fields, intake, layouts
-from rltoolkit.finite.outcomes import Outcomes, explore, read_table
+from rltoolkit.finite.exploring import explore
+from rltoolkit.finite.labels import Axis, Labels, Search, axis
+from rltoolkit.finite.outcomes import Outcomes, read_table
 from rltoolkit.finite.rows import INDEX, Rows
 
 DEFAULT_DISCOUNT = 0.99
@@ -45,6 +47,9 @@ class MDP:
     _ending: Floats
     _start: Floats | None
     _source: Callable[[], Outcomes] | Outcomes | None
+    _state_search: Search | None = None
+    _action_search: Search | None = None
+    _observations: Axis | None = None
 
     def __init__(
         self,
@@ -145,24 +150,28 @@ class MDP:
         States and actions are any hashable values, found by exploring from `start` (a state, or a mapping
         from states to chances). `actions` is a list, or a function of the state. A state with no actions
         is terminal, as is one that only the end of an episode leads to.
+
+        States that are whole numbers keep those as their own numbers, unless they are negative or far apart. A number
+        between them that was never reached is a terminal state, marked in `unreached`.
         """
         if not isinstance(start, Mapping | Hashable):
             raise InputError(f"start must be a hashable state or a dict of states' chances, not {start!r}.")
         starts = dict(start) if isinstance(start, Mapping) else {start: 1.0}
-        listed = () if callable(actions) else tuple(actions)
-        choices = actions if callable(actions) else lambda state: listed
-        outcomes, states, names = explore(step, starts, choices, checks.whole("max_states", max_states))
-        terminal = np.diff(outcomes.pointers[:: len(names)]) == 0
-        return cls.from_outcomes(
-            outcomes,
-            len(names),
+        choices = actions if callable(actions) else tuple(actions)
+        explored = explore(step, starts, choices, checks.whole("max_states", max_states))
+        count = len(explored.actions)
+        model = cls.from_outcomes(
+            explored.outcomes,
+            count,
             discount,
-            terminal=terminal,
+            terminal=np.diff(explored.outcomes.pointers[::count]) == 0,
             start=starts,
-            state_labels=states,
-            action_labels=names,
+            state_labels=explored.states,
+            action_labels=explored.actions,
             minimize=minimize,
         )
+        model._set(_state_search=explored.state_search, _action_search=explored.action_search)
+        return model
 
     @classmethod
     def from_outcomes(
@@ -201,6 +210,22 @@ class MDP:
                 model._set(_source=layouts.with_rewards(self.outcomes, model.rewards))
         return model
 
+    def observed_as(self, observations: Axis) -> Self:
+        """The same model, whose numbered states stand for these observations when it is matched with another."""
+        model = self.replace()
+        model._set(_observations=observations)
+        return model
+
+    def with_outcomes(self, outcomes: Outcomes) -> Self:
+        """A model of the same states, actions, start and discount, with other outcomes, which pay rewards."""
+        names = "terminal", "available", "start", "state_labels", "action_labels"
+        kept = {name: getattr(self, name) for name in names}
+        model = self.from_outcomes(outcomes, self.n_actions, self.discount, **kept)
+        model._set(
+            _state_search=self._state_search, _action_search=self._action_search, _observations=self._observations
+        )
+        return model
+
     @cached_property
     def transitions(self) -> Any:
         """The sparse (S*A, S) chances of going on. `.toarray().reshape(S, A, S)` makes them dense."""
@@ -230,6 +255,21 @@ class MDP:
         return read_only(self._terminal)
 
     @cached_property
+    def unreached(self) -> Bools:
+        """(S,) mask of the numbers that `from_function` skipped. They are terminal, and stand for no state."""
+        if self._state_search is None:
+            return read_only(np.zeros(self.n_states, np.bool_))
+        return read_only(self._state_search.skipped(self.n_states))
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The labels as they are matched with another world's."""
+        states = axis(self.state_labels, self._state_search)
+        if states.origin == "numbered" and self._observations is not None:
+            states = self._observations
+        return Labels(states, axis(self.action_labels, self._action_search))
+
+    @cached_property
     def start(self) -> Floats:
         """(S,) chances of the first state."""
         live = ~self._terminal | self._terminal.all()
@@ -257,7 +297,10 @@ class MDP:
 
     def state_index(self, label: Hashable) -> int:
         """The number of the state with this label."""
-        return fields.index("state", label, self.state_labels, lambda: self._state_numbers)
+        number = fields.index("state", label, self.state_labels, lambda: self._state_numbers)
+        if self._state_search is not None and self.unreached[number]:
+            raise InputError(f"There is no state {label!r}: it cannot be reached from the start that was explored.")
+        return number
 
     def action_index(self, label: Hashable) -> int:
         """The number of the action with this label."""

@@ -1,6 +1,6 @@
 """What can happen at each step, kept apart for sampling: (probability, next state, reward, terminated)."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,49 +77,3 @@ def read_table(table: Any) -> tuple[Outcomes, int, list[int], list[int]]:
 
 def _items(container: Any) -> Iterable[tuple[Any, Any]]:
     return container.items() if isinstance(container, Mapping) else enumerate(container)
-
-
-def explore(
-    step: Callable[[Any, Any], Iterable[Sequence[Any]]],
-    starts: Iterable[Hashable],
-    actions: Callable[[Any], Iterable[Hashable]],
-    limit: int,
-) -> tuple[Outcomes, list[Hashable], list[Hashable]]:
-    """Follow `step` from the starts. Returns the outcomes, and the states and actions in the order found."""
-    numbers = {state: number for number, state in enumerate(starts)}
-    queue, queued = list(numbers), set(numbers)
-    action_numbers: dict[Hashable, int] = {}
-    found: dict[tuple[int, int], list[Outcome]] = {}
-    for state in queue:
-        for action in actions(state):
-            row = found[numbers[state], action_numbers.setdefault(action, len(action_numbers))] = []
-            for outcome in step(state, action) or ():
-                chance, after, reward, terminated = _unpack(outcome, state, action)
-                if chance == 0:
-                    continue
-                row.append((chance, numbers.setdefault(after, len(numbers)), reward, terminated))
-                if not terminated and after not in queued:
-                    queued.add(after)
-                    queue.append(after)
-            if not row:
-                raise InputError(f"State {state!r}, action {action!r}: the function gave no outcome.")
-        if len(numbers) > limit:
-            raise InputError(
-                f"More than {limit:,} states can be reached, such as {state!r}. Bound the state, or raise max_states."
-            )
-    states, names = list(numbers), list(action_numbers) or [0]
-    rows = [found.get((state, action), ()) for state in range(len(states)) for action in range(len(names))]
-    place = lambda row: f"State {states[row // len(names)]!r}, action {names[row % len(names)]!r}"  # noqa: E731
-    return pack(rows, len(states), place), states, names
-
-
-def _unpack(outcome: Sequence[Any], state: Hashable, action: Hashable) -> Outcome:
-    try:
-        chance, after, reward, terminated = (*outcome, False) if len(outcome) == 3 else outcome
-        hash(after)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"State {state!r}, action {action!r}: the function must give a list of (probability, next state, "
-            f"reward[, terminated]) with hashable states, but one item was {outcome!r}."
-        ) from None
-    return chance, state if after is None and terminated else after, reward, bool(terminated)

@@ -102,6 +102,7 @@ class Lane:
         self.training_returns: Floats = np.empty((0, 2))
         self.busy, self.shown = False, 0
         self._player: Player | None = None
+        self._info: dict[str, Any] = {}
         self.version = 0
 
     @property
@@ -155,14 +156,15 @@ class Lane:
 
     def reset(self, seed: int, options: dict[str, Any] | None = None) -> None:
         self._player, self.phase = None, 1.0
-        self.see(Step(self.env.reset(seed=seed, options=options)[0]))
+        observation, self._info = self.env.reset(seed=seed, options=options)
+        self.see(Step(observation))
 
     def act(self, action: Any = None) -> None:
         """Take one step: the given action, or else the agent's."""
         if action is None:
             self._player = self._player or Player(self.agent, self.env.action_space)
-            action = self._player(self.episode.steps[-1].observation)
-        observation, reward, terminated, truncated, _ = self.env.step(action)
+            action = self._player(self.episode.steps[-1].observation, self._info)
+        observation, reward, terminated, truncated, self._info = self.env.step(action)
         self.see(
             Step(
                 observation, action, float(reward), bool(terminated), truncated or self.episode.length + 1 >= self.limit

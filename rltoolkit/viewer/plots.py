@@ -9,32 +9,35 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Progress
+from rltoolkit.agents.base import Agent, Progress, TableAgent
+from rltoolkit.agents.evaluation import check_spaces
 from rltoolkit.continuous.report import FitReport
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.drawing import style
 from rltoolkit.drawing.grid import Knowledge
 from rltoolkit.envs.gridworld import GridWorld
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
 from rltoolkit.finite.grid import MOVES, Cell
+from rltoolkit.viewer import state_plots
 from rltoolkit.viewer.grid_view import knowledge
 
 __all__ = ["curves", "policy", "predictions", "values"]
 
 
 def values(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
-    """The values of a solution, agent or array: a heat map for a grid, and else a line over the states."""
-    env, ax = as_env(env), ax or pyplot.subplots()[1]
-    agent = Reader(env).agent(solution)
-    numbers = getattr(agent, "values", None)
-    if numbers is None:
+    """The values of a solution, agent or array: a heat map for a grid, and else a point for each state."""
+    env = as_env(env)
+    agent = _agent(solution, env)
+    if not isinstance(agent, TableAgent) or agent.values is None:
         raise InputError("This agent has no table of values to plot. For a picture of it, use rl.show.")
+    ax = ax or _new_axes()
+    numbers = agent.values
     if not isinstance(env.unwrapped, GridWorld):
-        ax.plot(numbers, color=np.divide(style.BLUE, 255))
-        ax.set(xlabel="State", ylabel="Value")
-        return ax
+        return state_plots.values(ax, agent, Layout.of(env))
     known = _draw_map(ax, Knowledge(env.unwrapped.grid, numbers))
     low, high = known.range
     scale = colors.ListedColormap(style.heat(np.linspace(low, high, 256), low, high) / 255)
@@ -46,14 +49,13 @@ def values(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
 
 def policy(solution: Any, env: Any, ax: Axes | None = None) -> Axes:
     """The policy: arrows for a grid, ties included, and else the action in each state."""
-    env, ax = as_env(env), ax or pyplot.subplots()[1]
-    agent = Reader(env).agent(solution)
+    env = as_env(env)
+    agent = _agent(solution, env)
+    ax = ax or _new_axes()
     if not isinstance(env.unwrapped, GridWorld):
-        if not isinstance(chosen := getattr(agent, "policy", None), np.ndarray) or chosen.ndim != 1:
+        if not isinstance(agent, TableAgent) or agent.policy.ndim != 1:
             raise InputError("This agent has no table of actions to plot. For a picture of it, use rl.show.")
-        ax.step(np.arange(len(chosen)), chosen, where="mid", color=np.divide(style.BLUE, 255))
-        ax.set(xlabel="State", ylabel="Action")
-        return ax
+        return state_plots.policy(ax, agent, Layout.of(env))
     grid = _draw_map(ax, Knowledge(env.unwrapped.grid)).grid
     if (arrows := knowledge(grid, Progress(agent)).arrows) is None:
         raise InputError("This agent has no table of actions to plot.")
@@ -97,6 +99,17 @@ def predictions(transitions: Transitions, report: FitReport) -> Figure:
         scatter.set(xlabel="Actual change", ylabel="Predicted change")
     figure.axes[0].legend(frameon=False)
     return figure
+
+
+def _agent(answer: Any, env: Env) -> Agent:
+    agent = Reader(env).agent(answer)
+    check_spaces(agent, env)
+    return agent
+
+
+def _new_axes() -> Axes:
+    """With room made for long names on the ticks."""
+    return pyplot.subplots(layout="constrained")[1]
 
 
 def _draw_map(ax: Axes, known: Knowledge) -> Knowledge:

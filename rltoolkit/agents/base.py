@@ -390,6 +390,10 @@ class RenumberedAgent(Agent):
     def fitted_to(self, world: Layout) -> Agent:
         return self.inner.fitted_to(world)
 
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """The inner agent has its own labels, so it can be matched again when it is opened."""
+        self.inner.save(path, overwrite=overwrite)
+
 
 def _label_fields(world: Layout) -> dict[str, Any]:
     """A finite world's labels, as an agent keeps them."""

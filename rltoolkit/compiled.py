@@ -9,6 +9,7 @@ A kernel may call only kernels of its own file, because Numba's cache does not n
 import contextlib
 import functools
 import os
+import pickle
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -26,12 +29,31 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 
 # Waking a thread costs about as much as this many multiply-adds.
 _WORK_PER_THREAD = 100_000
+_CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache on disk. One that is full, read-only or damaged costs a compilation, and not the run."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except _CACHE_FAULTS:
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, result: object) -> None:
+        with contextlib.suppress(*_CACHE_FAULTS):
+            super().save_overload(signature, result)
+
+
+def _compile(function: Function, **options: object) -> Function:
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # As compiled code does.
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)
 
 
@@ -58,6 +80,16 @@ def exact_kernel(function: Function) -> Function:
 def exact_inlined(function: Function) -> Function:
     """Both `inlined` and `exact_kernel`."""
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
+
+
+def part_of_kernel(function: Function) -> Function:
+    """A function that is compiled where a kernel calls it, and plain Python where an `uncompiled` one does."""
+    return cast(Function, register_jitable(error_model="numpy", inline="always")(function))
+
+
+def uncompiled(function: Function) -> Function:
+    """A kernel as plain Python, which takes numbers of any type."""
+    return cast(Function, getattr(function, "py_func", function))
 
 
 def thread_count() -> int:

@@ -21,9 +21,10 @@ from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.sampling import Player, obeying
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
+from rltoolkit.finite.horizon import horizon_values
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.policies import acted_in, chances_as_run
-from rltoolkit.finite.solvers import horizon_values, policy_value
+from rltoolkit.finite.solvers import policy_value
 
 _LANES = 256
 Scores = tuple[Floats, Ints, Bools]

@@ -21,7 +21,7 @@ _PATIENCE, _MOST_ITERATIONS = 500_000_000, 3000
 
 
 def value_iteration(
-    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
+    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float | None = None
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
@@ -41,7 +41,7 @@ def value_iteration(
 
 
 def policy_iteration(
-    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float = 1e-6
+    env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float | None = None
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
@@ -62,7 +62,7 @@ def policy_iteration(
         values = step.values
 
 
-def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float, passes: int) -> Iterator[Solution]:
+def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float | None, passes: int) -> Iterator[Solution]:
     """The steps, each of which costs about `passes` backups, ending in the optimum."""
     for step in steps:
         yield step

@@ -23,7 +23,9 @@ def solve(
         float | None, typer.Option(help="From 0 to 1. By default the world's own, or else 0.99.")
     ] = None,
     horizon: Annotated[int | None, typer.Option(help="Plan for this many steps.")] = None,
-    tolerance: Annotated[float, typer.Option(help="The largest error allowed in a value.")] = 1e-6,
+    tolerance: Annotated[
+        float | None, typer.Option(help="The largest error allowed in a value. By default 1e-6, or ten digits.")
+    ] = None,
     method: Annotated[
         Literal["auto", "value-iteration", "policy-iteration"], typer.Option(help="How to solve it.")
     ] = "auto",

@@ -18,6 +18,8 @@ from rltoolkit.errors import InputError
 from rltoolkit.finite.rows import INDEX, Rows, follow
 
 ROUNDOFF = 2.0**-53
+LARGEST_VALUE = 1e300
+TOO_LARGE = "The values are too large for floating point. Scale the rewards down, or use a discount."
 # On shorter rows, keeping a ceiling costs more than the sum that it saves.
 _SHORTEST_ROW_WORTH_SKIPPING = 6
 _LONG_ROW = 48
@@ -96,8 +98,8 @@ class Bellman:
         return backup.residual if self.may_end else (backup.high - backup.low) / 2
 
     def _checked(self, values: Floats, policy: Array, low: float, high: float, size: float) -> Backup:
-        if not size < 1e300:
-            raise InputError("The values are too large for floating point. Scale the rewards down.")
+        if not size < LARGEST_VALUE:
+            raise InputError(TOO_LARGE)
         return Backup(values, policy, low, high, self.precision * size)
 
     def _skipping(self, values: Floats) -> tuple[Array, Floats, float, bool]:
@@ -113,6 +115,11 @@ class Bellman:
         length = len(self.rows.chances) / len(self.rows.rewards)
         worth_it = np.mean(self._ceilings[rows] + rise >= to_beat) < length / (length + 15) or size == 0
         return self._policy, self._ceilings, float(rise) if worth_it else np.inf, bool(size == 0)
+
+
+def halving_time(discount: float) -> float:
+    """Sweeps that are sure to halve the residual, with room to spare, unless all that is left of it is rounding."""
+    return 10 + 2 / (1 - discount)
 
 
 def row_values(rows: Rows, discount: float, values: Floats) -> Floats:
@@ -269,14 +276,17 @@ def _row_values(low: int, high: int, rows: Rows, discount: float, values: Floats
 def _advantage(rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int) -> tuple[float, float]:
     """reward + discount * P V - V for one row, and the most that rounding can have changed it."""
     here = values[state]
-    change = size = mass = 0.0
+    change = size = 0.0
     for entry in range(rows.pointers[row], rows.pointers[row + 1]):
         term = rows.chances[entry] * (values[rows.successors[entry]] - here)
-        change, size, mass = change + term, size + abs(term), mass + rows.chances[entry]
-    kept = discount * mass if rows.ends[row] else discount
-    size += abs(reward) + abs(here) * (1.0 if rows.ends[row] else 1 - discount)
+        change += term
+        size += abs(term)
+    leak = 1 - discount
+    if rows.ends[row]:
+        leak += discount * (rows.ending[row] if len(rows.ending) else 1.0)
+    size += abs(reward) + leak * abs(here)
     error = (3 * (rows.pointers[row + 1] - rows.pointers[row]) + 6) * ROUNDOFF * size
-    return reward + discount * change - (1 - kept) * here, error
+    return reward + discount * change - leak * here, error
 
 
 @kernel

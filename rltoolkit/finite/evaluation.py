@@ -6,11 +6,15 @@ import numpy as np
 
 from rltoolkit.arrays import Array, Floats
 from rltoolkit.finite import graph, krylov
-from rltoolkit.finite.bellman import Backup, Bellman
+from rltoolkit.finite.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
+from rltoolkit.finite.bellman import LARGEST_VALUE, Backup, Bellman, advantages
+from rltoolkit.finite.elimination import eliminate
 from rltoolkit.finite.rows import Rows
 
 # Up to this many states, a dense factorisation is the quickest way.
 _DENSE_STATES = 120
+# A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
+_MOST_STEPS = 1e7
 
 
 class Evaluator:
@@ -19,10 +23,17 @@ class Evaluator:
     def __init__(self, discount: float, tick: Callable[[], None]) -> None:
         self.discount, self._tick = discount, tick
         self.mixes_slowly = False
+        self.sweeps = 0
         self._order: Array | None = None
+        self._steps: Floats | None = None
+        self._ends_slowly = False
+        self._budget = Budget(FULL_BUDGET, tick)
 
     def relax(self, bellman: Bellman, values: Floats, goal: float, limit: float = np.inf) -> Floats:
-        """At most `limit` plain sweeps: until the residual is under `goal`, or until they prove slow."""
+        """At most `limit` plain sweeps: until the residual is under `goal`, or until they prove slow.
+
+        It leaves their number in `sweeps`.
+        """
         spreads = []
         # Sweeps that do little better than the discount alone lose to other methods, unless it is strong.
         slowest = 1.0 if bellman.parallel_only else max(0.965 * self.discount, 0.8)
@@ -30,9 +41,10 @@ class Evaluator:
             backup = bellman(values)
             values = backup.values
             spreads.append(bellman.spread(backup))
+            self.sweeps = len(spreads)
             if spreads[-1] <= max(goal, backup.rounding / 4):
                 return values
-            self.mixes_slowly = len(spreads) > 7 and spreads[-1] > slowest**7 * spreads[-8]
+            self.mixes_slowly = len(spreads) > 7 and spreads[-1] >= slowest**7 * spreads[-8]
             if self.mixes_slowly or len(spreads) >= limit:
                 return values
 
@@ -42,7 +54,7 @@ class Evaluator:
         At discount 1 the chain must be sure to end.
         """
         if chain.states <= _DENSE_STATES:
-            return self._solve_directly(chain, values)
+            return self._solve_densely(chain, values)
         bellman = Bellman(chain, self.discount)
         values, backup = self._centred(bellman, values)
         for lumping, limit in ((0.85, 200), (0.0, 1000)):
@@ -68,10 +80,31 @@ class Evaluator:
             if backup.residual <= max(enough, backup.rounding):
                 return backup.values
             self._order = None
-        return self._solve_directly(chain, values)
+        return self._eliminate(chain, values)
 
     def exactly(self, chain: Rows, values: Floats) -> Floats:
-        """The values as nearly as floating point allows."""
+        """The values as nearly as floating point allows. `values` is a first guess."""
+        if self.discount == 1 and not self._ends_slowly:
+            self._ends_slowly = not self._ends_soon(chain)
+        if self._ends_slowly:
+            return self._eliminate(chain, values)
+        return self._iterate(chain, values)
+
+    def steps(self, chain: Rows) -> Floats:
+        """An estimate of the mean number of steps until the chain ends."""
+        counting = chain._replace(rewards=np.ones(chain.states))
+        self._steps = self._iterate(counting, counting.rewards if self._steps is None else self._steps)
+        return self._steps
+
+    def _ends_soon(self, chain: Rows) -> bool:
+        """If W - P W >= 1/2 for a positive W, then episodes last at most 2 W steps."""
+        steps = self.steps(chain)
+        if not 0 < steps.min() <= steps.max() < _MOST_STEPS:
+            return False
+        unpaid = chain._replace(rewards=np.zeros(chain.states))
+        return bool(advantages(unpaid, 1.0, steps, 1.0).max() <= -0.5)
+
+    def _iterate(self, chain: Rows, values: Floats) -> Floats:
         if not self.mixes_slowly and chain.states > _DENSE_STATES:
             values = self.relax(Bellman(chain, self.discount), values, 0.0)
         return self.solve(chain, values, 0.0, 0.0)
@@ -90,20 +123,22 @@ class Evaluator:
             self._order = upstream[::-1].copy()
         return self._order
 
-    def _solve_directly(self, chain: Rows, values: Floats) -> Floats:
-        """Gaussian elimination. A chain too near singular for it keeps the values that it came with."""
+    def _solve_densely(self, chain: Rows, values: Floats) -> Floats:
         count = chain.states
+        cells = np.repeat(np.arange(0, count * count, count), np.diff(chain.pointers)) + chain.successors
+        matrix = np.bincount(cells, chain.chances, count * count).reshape(count, count)
         try:
-            if count <= _DENSE_STATES:
-                cells = np.repeat(np.arange(0, count * count, count), np.diff(chain.pointers)) + chain.successors
-                matrix = np.bincount(cells, chain.chances, count * count).reshape(count, count)
-                result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
-            else:
-                from scipy import sparse
-                from scipy.sparse.linalg import splu
+            result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
+        except np.linalg.LinAlgError:
+            return self._eliminate(chain, values)
+        return np.asarray(result) if np.abs(result).max() < LARGEST_VALUE else values
 
-                system = sparse.eye_array(count) - self.discount * chain.matrix()
-                result = splu(system.tocsc()).solve(chain.rewards)
-        except (np.linalg.LinAlgError, RuntimeError):
+    def _eliminate(self, chain: Rows, values: Floats) -> Floats:
+        """A chain that is beyond even this keeps the values that it came with. They will not pass the proof."""
+        floats = Arithmetic()
+        try:
+            with floats.context():
+                result = eliminate(chain, 1 - self.discount, floats, self._budget).values
+        except (OutOfRange, TooCostly):
             return values
-        return np.asarray(result) if np.isfinite(result).all() else values
+        return result if np.abs(result).max() < LARGEST_VALUE else values

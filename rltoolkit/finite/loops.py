@@ -137,8 +137,8 @@ def _rebuild(
     order = np.argsort(everyone, kind="stable")
     matrix = sparse.vstack([rows.matrix()[kept], moves], format="csr")[order]
     rewards = np.concatenate([rows.rewards[kept], np.zeros(added)])[order]
-    ends = np.concatenate([rows.ends[kept], np.arange(added) >= len(movers)])[order]
-    return from_matrix(matrix, everyone[order], rewards, ends), np.append(kept, np.full(added, _ADDED))[order]
+    ending = np.concatenate([rows.ending_probabilities()[kept], np.zeros(len(movers)), np.ones(len(resting))])[order]
+    return from_matrix(matrix, everyone[order], rewards, ending), np.append(kept, np.full(added, _ADDED))[order]
 
 
 def _level_states(rows: Rows, name: Callable[[int], str]) -> Ints:

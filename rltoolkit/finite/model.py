@@ -82,9 +82,11 @@ class MDP:
         own = intake.normalised(given, chances, live, self._place)
         ends = (chances > 0) & live if len(chances) else np.zeros(len(live), np.bool_)
         ends |= live ^ allowed.ravel()
+        if len(chances) and final.any():
+            chances[np.repeat(final, actions)] = 1.0
         first = np.arange(0, states * actions + 1, actions, dtype=INDEX)
         self._set(
-            rows=Rows(first, own.pointers, own.successors, own.chances, np.empty(0), ends),
+            rows=Rows(first, own.pointers, own.successors, own.chances, np.empty(0), ends, chances),
             _terminal=final,
             _ending=chances,
             _start=fields.start(start, states, self.state_index),
@@ -286,9 +288,7 @@ class MDP:
     @property
     def nbytes(self) -> int:
         """The memory that the model's own arrays take."""
-        return sum(
-            array.nbytes for array in (*self.rows, self._ending, self._terminal, self._start) if array is not None
-        )
+        return sum(array.nbytes for array in (*self.rows, self._terminal, self._start) if array is not None)
 
     @property
     def sign(self) -> float:

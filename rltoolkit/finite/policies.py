@@ -129,5 +129,5 @@ def chain_of(mdp: MDP, policy: Any) -> Rows:
     weights = sparse.csr_array(((chances / totals[:, None]).ravel(), np.arange(chances.size), rows.first.astype(int)))
     weights.eliminate_zeros()
     return from_matrix(
-        weights @ rows.matrix(), np.arange(mdp.n_states), weights @ rows.rewards, weights @ rows.ends > 0
+        weights @ rows.matrix(), np.arange(mdp.n_states), weights @ rows.rewards, weights @ rows.ending_probabilities()
     )

@@ -16,7 +16,8 @@ class Rows(NamedTuple):
 
     State s owns rows `first[s]:first[s + 1]`, and row i owns entries `pointers[i]:pointers[i + 1]` of
     `successors` and `chances`. Entries may repeat or be 0. An unavailable action has reward -inf.
-    `ends[i]` says that row i may end the episode, in which case its chances sum to less than 1.
+    `ends[i]` says that row i may end the episode, in which case its chances sum to `1 - ending[i]`. That is kept
+    apart because a rare end would be lost in the subtraction. It is empty if every row that may end is sure to.
     """
 
     first: Array
@@ -25,6 +26,7 @@ class Rows(NamedTuple):
     chances: Floats
     rewards: Floats
     ends: Bools
+    ending: Floats
 
     @property
     def states(self) -> int:
@@ -39,6 +41,10 @@ class Rows(NamedTuple):
         """The state of each row."""
         return np.repeat(np.arange(self.states, dtype=INDEX), np.diff(self.first))
 
+    def ending_probabilities(self) -> Floats:
+        """For every row."""
+        return np.where(self.ends, self.ending if len(self.ending) else 1.0, 0.0)
+
     def matrix(self) -> Any:
         """The chances as a SciPy (rows, states) array on the same memory."""
         from scipy import sparse
@@ -47,11 +53,12 @@ class Rows(NamedTuple):
         return sparse.csr_array(parts, shape=(len(self.rewards), self.states))
 
 
-def from_matrix(matrix: Any, owners: Ints, rewards: Floats, ends: Bools) -> Rows:
+def from_matrix(matrix: Any, owners: Ints, rewards: Floats, ending: Floats) -> Rows:
     """Rows from a sparse (rows, states) matrix, whose rows belong to the ascending `owners`."""
     matrix = matrix.tocsr()
     first = np.searchsorted(owners, np.arange(matrix.shape[1] + 1)).astype(INDEX)
-    return Rows(first, matrix.indptr.astype(INDEX), matrix.indices.astype(INDEX), matrix.data, rewards, ends)
+    pointers = matrix.indptr.astype(INDEX)
+    return Rows(first, pointers, matrix.indices.astype(INDEX), matrix.data, rewards, ending > 0, ending)
 
 
 def follow(rows: Rows, policy: Array) -> Rows:
@@ -65,9 +72,23 @@ def follow(rows: Rows, policy: Array) -> Rows:
         np.empty(size),
         np.empty(count),
         np.empty(count, np.bool_),
+        np.empty(count if len(rows.ending) else 0),
     )
     in_parallel(_copy_chosen, count, chain.work, rows, policy, chain)
     return chain
+
+
+def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
+    """The model of some `states`, numbered in that order. Leaving them earns the (S,) finite `values` and ends."""
+    counts = np.diff(rows.first)[states].astype(np.int64)
+    first = np.append(0, np.cumsum(counts))
+    kept = np.repeat(rows.first[states] - first[:-1], counts) + np.arange(first[-1])
+    part = follow(rows, kept.astype(INDEX))
+    part = part._replace(first=first.astype(INDEX), ending=part.ending_probabilities())
+    places = np.full(rows.states, -1)
+    places[states] = np.arange(len(states))
+    _cut_off(part, discount, places, values)
+    return part
 
 
 @kernel
@@ -90,3 +111,22 @@ def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) ->
             chain.chances[target + offset] = rows.chances[source + offset]
         chain.rewards[place] = rows.rewards[row]
         chain.ends[place] = rows.ends[row]
+        if len(rows.ending):
+            chain.ending[place] = rows.ending[row]
+
+
+@kernel
+def _cut_off(part: Rows, discount: float, places: Array, values: Floats) -> None:
+    """Renumber the successors by `places`. A move to a state with none (-1) is paid its value, and ends."""
+    for state in range(len(part.first) - 1):
+        for row in range(part.first[state], part.first[state + 1]):
+            for entry in range(part.pointers[row], part.pointers[row + 1]):
+                successor = part.successors[entry]
+                if places[successor] >= 0:
+                    part.successors[entry] = places[successor]
+                    continue
+                part.rewards[row] += discount * part.chances[entry] * values[successor]
+                part.ending[row] += part.chances[entry]
+                part.ends[row] = part.ending[row] > 0
+                part.successors[entry] = state
+                part.chances[entry] = 0.0

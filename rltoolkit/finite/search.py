@@ -14,7 +14,7 @@ import numpy as np
 from rltoolkit.arrays import Array, Floats
 from rltoolkit.compiled import kernel
 from rltoolkit.finite import graph, sweeps
-from rltoolkit.finite.bellman import Backup, Bellman
+from rltoolkit.finite.bellman import Backup, Bellman, halving_time
 from rltoolkit.finite.evaluation import Evaluator
 from rltoolkit.finite.meter import Meter
 from rltoolkit.finite.rows import INDEX, Rows, follow
@@ -22,6 +22,10 @@ from rltoolkit.finite.rows import INDEX, Rows, follow
 # Under this much work a pass, a call from Python costs more than the arithmetic.
 _SMALL = 20_000
 _TURNS = 6
+# A policy has settled when it changes in a smaller share of the states than this.
+_SETTLED = 1e-4
+# Sweeps of one policy between counted iterations, so that `max_iterations` and progress have effect.
+_LONGEST_RELAXATION = 1000
 
 
 def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, safe: Array | None = None) -> Backup:
@@ -55,8 +59,9 @@ class _Search:
 
     def proposals(self) -> Iterator[Floats]:
         rows, small = self.rows, self.rows.work < _SMALL
-        while self.bellman.parallel_only:
-            yield from self._relaxed_policies()
+        if self.bellman.parallel_only:
+            yield from self._relaxed_policies_alone()
+            return
         if not small:
             yield from self._relaxed_policies()
         goals = _goals(rows)
@@ -78,13 +83,30 @@ class _Search:
         while stalls < 5:
             forcing, chain = self._forcing(), self.bellman.follow(self.backup.policy)
             # While the policy is still changing, evaluating it is worth only a few times the cost of improving it.
-            limit = np.inf if forcing < 1e-4 else 8 + self.rows.work / chain.work
+            limit = np.inf if forcing < _SETTLED else 8 + self.rows.work / chain.work
             values = self.evaluator.relax(chain, self.backup.values, max(self.goal / 2, forcing * self.spread), limit)
             del chain
-            if self.evaluator.mixes_slowly and not self.bellman.parallel_only:
+            if self.evaluator.mixes_slowly:
                 return
             yield values
             best, stalls = (self.spread, 0) if self.spread < best / 2 else (best, stalls + 1)
+
+    def _relaxed_policies_alone(self) -> Iterator[Floats]:
+        """Modified policy iteration to the end, or until rounding has the values going round in a cycle."""
+        halving = halving_time(self.discount)
+        best, stalls = np.inf, 0
+        while stalls < halving:
+            forcing = self._forcing()
+            chain = self.bellman.follow(self.backup.policy)
+            goal = max(self.goal / 2, forcing * self.spread)
+            limit = _LONGEST_RELAXATION if forcing < _SETTLED else 8 + self.rows.work / chain.work
+            yield self.evaluator.relax(chain, self.backup.values, goal, limit)
+            # While the policy changes, value is still spreading, and the residual need not fall.
+            spreading = forcing >= _SETTLED and self.spread > self.backup.rounding / (1 - self.discount)
+            if self.spread < best / 2 or spreading:
+                best, stalls = self.spread, 0
+            else:
+                stalls += self.evaluator.sweeps
 
     def _solved_policies(self, patience: int, exact: bool) -> Iterator[Floats]:
         best, stalls, self.last_policy = np.inf, 0, None

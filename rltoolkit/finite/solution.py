@@ -14,6 +14,7 @@ from rltoolkit.finite.bellman import row_values
 from rltoolkit.finite.discounted import Answer
 from rltoolkit.finite.meter import Meter
 from rltoolkit.finite.model import MDP
+from rltoolkit.finite.tolerance import largest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,17 +107,23 @@ def package(mdp: MDP, answer: Answer, iterations: int) -> Solution:
     return Solution(read_only(values), read_only(policy), bound, iterations, bool(answer.converged), mdp)
 
 
-def warn_if_unfinished(solution: Solution, tolerance: float, meter: Meter) -> Solution:
-    if not solution.converged:
-        bound = solution.error_bound
-        reached = "with no bound on the error" if bound is None else f"with an error of at most {bound:.2g}"
-        if meter.spent:
-            cause = f"Stopped at the cap of {meter.cap} iterations, {reached}. Raise max_iterations."
-        else:
-            size = np.abs(solution.values[np.isfinite(solution.values)]).max(initial=0)
-            cause = (
-                f"Floating point cannot reach tolerance {tolerance:g} on values as large as {size:.2g} at "
-                f"discount {solution.discount:.12g}; stopped {reached}. Raise the tolerance or scale the rewards down."
-            )
-        warnings.warn(cause, ConvergenceWarning, stacklevel=3)
+def warn_if_unfinished(solution: Solution, tolerance: float | None, meter: Meter) -> Solution:
+    if solution.converged:
+        return solution
+    bound = solution.error_bound
+    reached = "with no bound on the error" if bound is None else f"with an error of at most {bound:.2g}"
+    if meter.spent:
+        cause = f"Stopped at the cap of {meter.cap} iterations, {reached}. Raise max_iterations."
+    elif bound is None:
+        cause = (
+            "The policy earns these values, but one that takes far longer may earn more, and the model is too large "
+            "to settle that. Use a lower discount, or a horizon."
+        )
+    else:
+        goal = "ten significant digits" if tolerance is None else f"tolerance {tolerance:g}"
+        cause = (
+            f"Floating point cannot reach {goal} on values as large as {largest(solution.values):.2g} at "
+            f"discount {solution.discount:.16g}; stopped {reached}. Raise the tolerance or scale the rewards down."
+        )
+    warnings.warn(cause, ConvergenceWarning, stacklevel=3)
     return solution

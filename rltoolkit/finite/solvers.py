@@ -1,26 +1,36 @@
 """`solve` and `policy_value`: the optimum of a model, and the worth of a policy in it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.arrays import Floats, read_only
+from rltoolkit.arrays import Floats
 from rltoolkit.errors import InputError
-from rltoolkit.finite import loops, policies, total
-from rltoolkit.finite.bellman import Bellman, row_values
+from rltoolkit.finite import loops, policies
+from rltoolkit.finite.arithmetic import SPARE_BUDGET, Budget
+from rltoolkit.finite.bellman import LARGEST_VALUE, TOO_LARGE, Bellman, row_values
 from rltoolkit.finite.device import bellman_on
-from rltoolkit.finite.discounted import Answer, solve_discounted
+from rltoolkit.finite.discounted import Answer
+from rltoolkit.finite.horizon import backward_induction
 from rltoolkit.finite.meter import Meter, Reporter
 from rltoolkit.finite.model import MDP
+from rltoolkit.finite.optimum import optimum
+from rltoolkit.finite.precise import solve_precisely
+from rltoolkit.finite.rows import Rows
 from rltoolkit.finite.solution import Solution, package, warn_if_unfinished
+from rltoolkit.finite.tolerance import TEN_DIGITS, Tolerance, largest, tolerance_of
+
+# A policy's values are sought to this share of its largest reward, counting rewards up to `_LARGE_REWARD`.
+_POLICY_AIM, _LARGE_REWARD = 1e-11, 1e3
+# They are refused unless they are proved to this share of the largest value or reward.
+_POLICY_ACCEPTED = 1e-7
 
 
 def solve(
     mdp: MDP,
     *,
-    tolerance: float = 1e-6,
+    tolerance: float | None = None,
     horizon: int | None = None,
     max_iterations: int | None = None,
     initial_values: Any = None,
@@ -30,82 +40,90 @@ def solve(
     """The optimal values and policy, by a method chosen from how the model is seen to converge.
 
     Args:
-        tolerance: The largest error allowed in any value.
+        tolerance: The largest error allowed in any value. By default 1e-6, or ten digits of large values.
         horizon: Plan for this many steps, by backward induction.
         max_iterations: Stop, with a warning, after this many full backups.
         initial_values: (S,) values or a `Solution` to start from. With a horizon: the values at the end.
         progress: False for silence, or a function of (iterations, residual).
         device: "cuda" for a GPU, through CuPy.
     """
-    tolerance = checks.positive("tolerance", tolerance)
+    allowed = tolerance_of(tolerance)
     start = policies.first_values(policies.check_model(mdp), initial_values)
     if device != "cpu" and mdp.discount == 1 and horizon is None:
         raise InputError(f"Device {device!r} solves discounted and finite-horizon problems. At discount 1, use 'cpu'.")
     bellman = bellman_on(device, mdp.rows, mdp.discount)
     with Meter(max_iterations, progress) as meter:
         if horizon is not None:
-            solution = _backward_induction(mdp, bellman, checks.whole("horizon", horizon, 0), start, tolerance, meter)
+            solution = backward_induction(mdp, bellman, checks.whole("horizon", horizon, 0), start, allowed, meter)
         else:
-            solution = package(mdp, _optimum(bellman, tolerance, start, meter, mdp.describe), meter.iterations)
+            solution = package(mdp, optimum(bellman, allowed, start, meter, mdp.describe), meter.iterations)
     return warn_if_unfinished(solution, tolerance, meter)
 
 
-def _optimum(bellman: Bellman, tolerance: float, start: Floats, meter: Meter, name: Callable[[int], str]) -> Answer:
-    if bellman.discount < 1:
-        return solve_discounted(bellman, tolerance, start, meter)
-    reduction = loops.reduce(bellman.rows, name)
-    return total.lifted(reduction, total.solve_total(reduction, tolerance, start, meter), tolerance, name)
+def proven_optimum(mdp: MDP, aim: float) -> Solution:
+    """The optimum to within `aim`, or ten digits of large values, for callers with no way to pass on a doubt."""
+    with Meter(None, True) as meter:
+        bellman = Bellman(mdp.rows, mdp.discount)
+        answer = optimum(bellman, Tolerance(aim, TEN_DIGITS), np.zeros(mdp.n_states), meter, mdp.describe)
+    _refuse_if_unsure(answer, mdp.rows, "The optimal values")
+    return package(mdp, answer, meter.iterations)
 
 
 def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
-    """The (S,) values of following `policy`: (S,) actions or (S, A) chances.
+    """The (S,) values of following `policy`: (S,) actions or (S, A) chances. Raises if they cannot be proved.
 
     With a horizon, it may also be (horizon, S) whole numbers, with row t for after t steps. At discount 1,
     a state from which the policy may pay for ever is worth -inf.
     """
     policies.check_model(mdp)
-    values = np.zeros(mdp.n_states)
     if horizon is None:
-        chain = policies.chain_of(mdp, policy)
-        tolerance = 1e-11 * min(max(float(np.abs(chain.rewards).max()), 1e-280), 1e3)
-        with Meter(None, True) as meter:
-            values = _optimum(Bellman(chain, mdp.discount), tolerance, values, meter, mdp.describe).values
-        return mdp.sign * values + 0.0
-    horizon = checks.whole("horizon", horizon, 0)
+        values = _chain_values(mdp, policies.chain_of(mdp, policy))
+    else:
+        values = _values_over(mdp, policy, checks.whole("horizon", horizon, 0))
+    return mdp.sign * values + 0.0
+
+
+def _chain_values(mdp: MDP, chain: Rows) -> Floats:
+    reward_size = float(np.clip(largest(chain.rewards), 1e-280, _LARGE_REWARD))
+    tolerance = Tolerance(_POLICY_AIM * reward_size, TEN_DIGITS)
+    with Meter(None, True) as meter:
+        answer = optimum(Bellman(chain, mdp.discount), tolerance, np.zeros(mdp.n_states), meter, mdp.describe)
+        _refuse_if_unsure(answer, chain, "This policy's values")
+        if mdp.discount == 1 and _hides_rare_events(chain, answer):
+            reduction = loops.reduce(chain, mdp.describe)
+            precise = solve_precisely(reduction.rows, 1.0, reduction.safe, tolerance, Budget(SPARE_BUDGET, meter.tick))
+            if precise is not None and precise.converged:
+                return reduction.lift_values(precise.values)
+    return answer.values
+
+
+def _hides_rare_events(chain: Rows, answer: Answer) -> bool:
+    """Whether a state that goes on has a value, such as the probability of a rare event, of under ten good digits."""
+    goes_on = chain.ending_probabilities() < 1
+    return answer.bound is not None and bool((goes_on & (TEN_DIGITS * np.abs(answer.values) < answer.bound)).any())
+
+
+def _refuse_if_unsure(answer: Answer, rows: Rows, what: str) -> None:
+    if answer.converged:
+        return
+    size = max(largest(answer.values), largest(rows.rewards[answer.policy]))
+    if answer.bound is None or answer.bound > _POLICY_ACCEPTED * size:
+        raise InputError(
+            f"{what} cannot be proved: episodes last too long for floating point, and the model is too large for "
+            "longer numbers. Use a lower discount, or a horizon."
+        )
+
+
+def _values_over(mdp: MDP, policy: Any, horizon: int) -> Floats:
     timed = isinstance(policy, np.ndarray | list) and np.shape(policy) == (horizon, mdp.n_states)
     timed = timed and (np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states)
     steady = None if timed else policies.chain_of(mdp, policy)
+    values = np.zeros(mdp.n_states)
     for step in reversed(range(horizon)):
-        before, values = (values, row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, values))
+        before = values
+        values = row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, before)
         if steady and np.array_equal(before, values):
             break
-    return mdp.sign * values + 0.0
-
-
-def horizon_values(mdp: MDP, horizon: int) -> Floats:
-    """`solve(mdp, horizon=horizon).values`, without the memory for a policy at every step."""
-    bellman, values = Bellman(mdp.rows, mdp.discount), np.zeros(mdp.n_states)
-    for _ in range(horizon):
-        values = (backup := bellman(values)).values
-        if backup.residual == 0:
-            break
-    return mdp.sign * values + 0.0
-
-
-def _backward_induction(
-    mdp: MDP, bellman: Bellman, horizon: int, values: Floats, tolerance: float, meter: Meter
-) -> Solution:
-    if meter.cap is not None and meter.cap < horizon:
-        raise InputError(f"A horizon of {horizon} takes {horizon} iterations, but max_iterations is {meter.cap}.")
-    kind = np.min_scalar_type(-mdp.n_actions)
-    checks.memory(horizon * mdp.n_states * kind.itemsize, f"A policy for {horizon:,} steps", "Shorten the horizon.")
-    policy = np.empty((horizon, mdp.n_states), kind)
-    bound = 0.0
-    values = following = np.where(mdp.terminal, 0.0, values)
-    for step in reversed(range(horizon)):
-        backup = bellman(values)
-        following, values, bound = values, backup.values, mdp.discount * bound + backup.rounding
-        policy[step] = bellman.to_host(backup.policy) - mdp.rows.first[:-1]
-        meter.count(backup.residual)
-    values, following = read_only(mdp.sign * bellman.to_host(values) + 0.0), bellman.to_host(following)
-    return Solution(values, read_only(policy), bound, horizon, bound <= tolerance, mdp, horizon, mdp.sign * following)
+    if not np.abs(values).max() < LARGEST_VALUE:
+        raise InputError(TOO_LARGE)
+    return values

@@ -17,6 +17,8 @@ from rltoolkit.finite.rows import INDEX, Rows
 
 # Multiply-adds between returns to Python, where Ctrl-C is noticed.
 _SLICE = 50_000_000
+# A change of this share of a value may be nothing but rounding.
+ROUNDING = 5e-16
 
 
 def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit: int) -> Floats:
@@ -27,14 +29,24 @@ def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit:
 
 
 def sweep_in_order(
-    rows: Rows, discount: float, values: Floats, order: Array, goal: float, limit: int, tick: Callable[[], None]
+    rows: Rows,
+    discount: float,
+    values: Floats,
+    order: Array,
+    goal: float,
+    limit: int,
+    tick: Callable[[], None],
+    precision: float = ROUNDING,
 ) -> Floats:
-    """Slide the window once along `order`, for at most the work of `limit` full sweeps."""
+    """Slide the window once along `order`, for at most the work of `limit` full sweeps.
+
+    A state has settled when its value changes by less than `goal`, plus `precision` times its size.
+    """
     ordered, moved = _lay_out(rows, discount, order), values[order]
     back, front, reaches = 0, 0, _reaches(ordered)
     left, step = limit * rows.states, max(1, _SLICE * rows.states // rows.work)
     while back < rows.states and left > 0:
-        back, front = _slide(ordered, reaches, moved, goal, back, front, min(step, left))
+        back, front = _slide(ordered, reaches, moved, goal, precision, back, front, min(step, left))
         left -= step
         tick()
     result = np.empty_like(values)
@@ -46,7 +58,15 @@ def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
     """The rows renumbered by `order`, with the discount folded in and self-loops solved out."""
     places, first, starts, width = _plan(rows, order)
     count, size = len(rows.rewards), int(starts[-1])
-    result = Rows(first, np.empty(count + 1, INDEX), np.empty(size, INDEX), np.empty(size), np.empty(count), rows.ends)
+    result = Rows(
+        first,
+        np.empty(count + 1, INDEX),
+        np.empty(size, INDEX),
+        np.empty(size),
+        np.empty(count),
+        rows.ends,
+        rows.ending,
+    )
     result.pointers[-1] = size
     in_parallel(_fill, rows.states, rows.work, rows, discount, order, places, starts, width, result)
     return result
@@ -110,7 +130,7 @@ def _fill(
 
 
 @inlined
-def _update(rows: Rows, values: Floats, state: int) -> float:
+def _update(rows: Rows, values: Floats, state: int, precision: float) -> float:
     best = -np.inf
     for row in range(rows.first[state], rows.first[state + 1]):
         value = rows.rewards[row]
@@ -121,7 +141,7 @@ def _update(rows: Rows, values: Floats, state: int) -> float:
         return 0.0
     change = abs(best - values[state])
     values[state] = best
-    return float(change - 5e-16 * abs(best))
+    return float(change - precision * abs(best))
 
 
 @kernel
@@ -129,7 +149,9 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
     for sweep in range(limit):
         change = 0.0
         for place in range(len(values)):
-            change = max(change, _update(rows, values, unsigned(len(values) - 1 - place if sweep % 2 else place)))
+            change = max(
+                change, _update(rows, values, unsigned(len(values) - 1 - place if sweep % 2 else place), ROUNDING)
+            )
         if change <= goal:
             break
 
@@ -147,7 +169,7 @@ def _reaches(rows: Rows) -> Array:
 
 @kernel
 def _slide(
-    rows: Rows, reaches: Array, values: Floats, goal: float, back: int, front: int, updates: int
+    rows: Rows, reaches: Array, values: Floats, goal: float, precision: float, back: int, front: int, updates: int
 ) -> tuple[int, int]:
     while back < len(values) and updates > 0:
         # A window that cannot settle grows faster and faster, until it is a plain sweep.
@@ -155,7 +177,7 @@ def _slide(
         updates -= front - back
         changed = len(values)
         for state in range(unsigned(back), unsigned(front)):
-            if _update(rows, values, state) > goal:
+            if _update(rows, values, state, precision) > goal:
                 changed = min(changed, signed(state))
         # The window keeps every state that may lead to one that changed.
         back = min(changed, front)

@@ -21,16 +21,20 @@ from rltoolkit.finite.loops import Reduction
 from rltoolkit.finite.meter import Meter
 from rltoolkit.finite.rows import Rows, follow
 from rltoolkit.finite.search import search
+from rltoolkit.finite.tolerance import Tolerance
+
+# Where the best policy is too slow to end for its values to be computed, this discount finds a quicker one.
+_SLIGHT_DISCOUNT = 1 - 1e-8
 
 
-def solve_total(reduction: Reduction, tolerance: float, start: Floats, meter: Meter) -> Answer:
-    """The answer for `reduction.rows`."""
+def solve_total(reduction: Reduction, tolerance: Tolerance, start: Floats, meter: Meter) -> Answer:
+    """The answer for `reduction.rows`. Its policy is sure to end."""
     rows, policy = reduction.rows, reduction.safe
     bellman = Bellman(rows, 1.0)
     if not len(reduction.level):  # On a level loop, sweeps can hold on to a value that no policy earns.
         backup = search(bellman, start, 0.0, meter, reduction.safe)
-        answer = _proved(rows, backup.values, backup.policy, tolerance, meter)
-        if answer.converged:
+        answer = _proved(rows, backup.values, backup.policy, tolerance.absolute, meter)
+        if tolerance.is_met(answer.bound, answer.values):
             return answer
         start, policy = answer.values, graph.made_to_end(rows, answer.policy, reduction.safe)
         if meter.spent:
@@ -39,19 +43,22 @@ def solve_total(reduction: Reduction, tolerance: float, start: Floats, meter: Me
     return judged(reduction, final.values, final.policy, not final.changes, tolerance, meter)
 
 
-def judged(reduction: Reduction, values: Floats, policy: Array, stable: bool, tolerance: float, meter: Meter) -> Answer:
+def judged(
+    reduction: Reduction, values: Floats, policy: Array, stable: bool, tolerance: Tolerance, meter: Meter
+) -> Answer:
     """What can be proved of a policy that ends, given its values. `stable`: no action improves on it."""
-    rows, chain = reduction.rows, follow(reduction.rows, policy)
-    if not len(reduction.level) and (answer := _proved(rows, values, policy, tolerance, meter)).bound is not None:
-        return answer
+    rows = reduction.rows
+    if not len(reduction.level):
+        answer = _proved(rows, values, policy, tolerance.absolute, meter)
+        if answer.bound is not None:
+            return answer
     # Nothing bounds the optimum, but it can still be proved that the policy earns these values.
-    earned = _bound(chain, chain, values, _steps(chain, meter)) <= tolerance
-    if earned or meter.spent:
+    chain = follow(rows, policy)
+    earned = tolerance.is_met(_bound(chain, chain, values, _steps(chain, meter)), values)
+    if earned or meter.spent or len(rows.rewards) == rows.states:
         return Answer(values, policy, None, stable and earned)
-    # The policy takes too long to end for its values to be computed. A slight discount finds a brisker one.
-    brisk = search(Bellman(rows, 1 - 1e-8), np.zeros(rows.states), 0.0, Meter(200))
-    policy = graph.made_to_end(rows, brisk.policy, reduction.safe)
-    return Answer(Evaluator(1.0, meter.tick).exactly(follow(rows, policy), brisk.values), policy, None, False)
+    quicker = search(Bellman(rows, _SLIGHT_DISCOUNT), np.zeros(rows.states), 0.0, Meter(200))
+    return Answer(quicker.values, graph.made_to_end(rows, quicker.policy, reduction.safe), None, False)
 
 
 def lifted(reduction: Reduction, answer: Answer, tolerance: float, name: Callable[[int], str]) -> Answer:
@@ -103,9 +110,7 @@ def _clocks(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: Meter
 
 
 def _steps(chain: Rows, meter: Meter) -> Floats:
-    """The mean number of steps until a chain ends."""
-    counting = chain._replace(rewards=np.ones(chain.states))
-    return Evaluator(1.0, meter.tick).exactly(counting, counting.rewards)
+    return Evaluator(1.0, meter.tick).steps(chain)
 
 
 def _error_of(rows: Rows, values: Floats, policy: Array, meter: Meter) -> tuple[Rows, Rows, Backup]:

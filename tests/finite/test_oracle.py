@@ -99,7 +99,7 @@ def test_the_bound_is_true_under_a_discount(mdp, solver, cap):
     check_bound(mdp, solution)
     if cap is None and np.abs(mdp.rewards).max() / (1 - mdp.discount) ** 1.5 < 1e7:
         assert solution.converged
-    assert solution.error_bound <= 1e-6 or not solution.converged
+    assert solution.error_bound <= max(1e-6, 1e-10 * abs(solution.values).max()) or not solution.converged
 
 
 @given(
@@ -108,7 +108,7 @@ def test_the_bound_is_true_under_a_discount(mdp, solver, cap):
 def test_the_bound_is_true_for_shortest_paths(mdp, solver):
     assume(programme(mdp.replace(rewards=-np.ones(mdp.n_states))) is not None)
     solution = quietly(solver, mdp)
-    assert solution.converged or np.abs(mdp.rewards).max() > 1e6
+    assert solution.converged
     policies = itertools.product(*map(np.flatnonzero, mdp.available))
     here = np.arange(mdp.n_states)
     ending = (p for p in policies if np.linalg.matrix_power(dense(mdp)[here, p], 2**30).max() < 1e-9)
@@ -116,7 +116,8 @@ def test_the_bound_is_true_for_shortest_paths(mdp, solver):
     if solution.error_bound is not None:
         assert abs(exact(solution.values) - best).max() <= solution.error_bound
     if solution.converged:
-        assert abs(exact(solution.values) - exact_value(mdp, solution.policy)).max() <= 1e-6
+        errors = abs(exact(solution.values) - exact_value(mdp, solution.policy))
+        assert (errors <= np.maximum(1e-6, 1e-10 * abs(solution.values))).all()
 
 
 def totals(mdp, policy):

@@ -3,6 +3,7 @@ import os
 import signal
 import sys
 import tracemalloc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -122,7 +123,7 @@ def test_at_the_cap_the_bound_still_holds(solver):
 def test_a_tolerance_past_floating_point_is_reported(solver):
     mdp = rl.problems.garnet(50, discount=0.9)
     with pytest.warns(rl.ConvergenceWarning, match="Floating point"):
-        assert not solver(mdp.replace(rewards=1e12 * mdp.rewards)).converged
+        assert not solver(mdp.replace(rewards=1e12 * mdp.rewards), tolerance=1e-6).converged
 
 
 def test_refinement_reaches_the_tolerance_very_near_discount_one():
@@ -264,3 +265,33 @@ def test_asking_for_a_gpu_that_is_not_there(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(rl.InputError, match=r'pip install "\.\[gpu\]"'):
         rl.solve(rl.problems.forest(), device="cuda")
+
+
+@pytest.mark.parametrize("cap", [None, 50])
+def test_a_cycle_that_rounding_keeps_going_ends(gpu, cap):
+    mdp = table([(1, 1e5)], [(0, -1e5)], discount=0.999)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore" if cap else "error")
+        solutions = [rl.solve(mdp, device=gpu, max_iterations=cap), rl.value_iteration(mdp, max_iterations=cap)]
+    for solution in solutions:
+        assert abs(solution.values[0] - 1e5 / 1.999) <= solution.error_bound + 1e-10
+
+
+@every_solver
+@pytest.mark.parametrize("name", ["garnet", "gambler", "inventory", "four-rooms"])
+def test_large_values_converge_at_ten_digits(solver, name):
+    mdp = rl.to_mdp(rl.make(name))
+    solution = solver(mdp.replace(rewards=1e14 * mdp.rewards))
+    assert solution.converged
+    assert solution.values == pytest.approx(1e14 * rl.solve(mdp, tolerance=1e-11).values, rel=1e-8)
+
+
+@every_solver
+@pytest.mark.parametrize("discount", [0.99, 1])
+@pytest.mark.parametrize("penalty", [1e12, 1e30, 1e200])
+def test_a_huge_penalty_elsewhere_costs_small_values_no_digits(solver, discount, penalty):
+    plain = rl.problems.garnet(200, 3, 2)
+    small = rl.MDP(0.9 * plain.transitions, plain.rewards, discount, ending=np.full((200, 3), 0.1))
+    moves = sparse.block_diag([small.transitions, np.full((3, 1), 0.5)])
+    both = rl.MDP(moves, np.r_[small.rewards, [[-penalty] * 3]], discount, ending=np.r_[small.ending, [[0.5] * 3]])
+    assert solver(both).values[:200] == pytest.approx(rl.solve(small).values, abs=2e-6)

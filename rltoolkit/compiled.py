@@ -4,6 +4,7 @@ Kernels release the interpreter lock and run on an ordinary thread pool. Numba's
 used: one of its back ends dies in a forked child, and the other when two threads call it at once.
 
 A kernel may call only kernels of its own file, because Numba's cache does not notice changes elsewhere.
+It never returns an array inside a tuple, because Numba then turns Ctrl-C into a `SystemError`.
 """
 
 import contextlib

@@ -56,13 +56,13 @@ class Bellman:
         # Summing n products loses at most n roundoffs, and the row's own sum is off by as many again.
         self.precision = (3 * widest + 6) * ROUNDOFF
         long_rows = skip and len(rows.chances) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards)
-        self._ceilings = rows.rewards.copy() if long_rows and len(rows.rewards) > rows.states else None
+        self._ceilings = rows.rewards.copy() if long_rows and not rows.is_chain else None
         self._last = np.zeros(1)
         self._policy = rows.first[:-1]
 
     def __call__(self, values: Floats) -> Backup:
         rows, result = self.rows, np.empty(self.rows.states)
-        if len(rows.rewards) == rows.states:
+        if rows.is_chain:
             policy = self._policy
             parts = in_parallel(_backup_chain, rows.states, rows.work, rows, self.discount, values, result)
         else:

@@ -13,12 +13,16 @@ from rltoolkit.finite.search import search
 
 @dataclass(frozen=True)
 class Answer:
-    """Values within `bound` of the optimum, and a policy (of row numbers) within twice that."""
+    """Values within `bound` of the optimum, and a policy (of row numbers) within twice that.
+
+    Values found `by_elimination` are also each right to a share of their own size, however small that is.
+    """
 
     values: Floats
     policy: Array
     bound: float | None
     converged: bool
+    by_elimination: bool = False
 
 
 def solve_discounted(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:

@@ -12,11 +12,11 @@ The same code runs compiled on floats and, where their digits or their range run
 
 import heapq
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rltoolkit.arrays import Array, Bools, Ints
+from rltoolkit.arrays import Array, Ints
 from rltoolkit.compiled import kernel, part_of_kernel, uncompiled
 from rltoolkit.finite.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
 from rltoolkit.finite.rows import INDEX, Rows, follow
@@ -28,6 +28,8 @@ _SLICE = 50_000_000
 # Each substitution moves a row's entries by at most five roundoffs, and a value is a ratio of two polynomials
 # that are linear in that row (the Markov chain tree theorem). So it moves by ten; two more are margin.
 _ROUNDOFFS_PER_SUBSTITUTION = 12
+# Keeping an entry costs about as much as this many multiply-adds.
+_BOOKKEEPING = 8
 # Past this many steps, a probability that underflowed in floating point might have mattered.
 _MOST_FLOAT_STEPS = 1e250
 
@@ -147,51 +149,45 @@ def _eliminate_states(system: _System, upper: _Upper, row: Array, first: int, al
 
     Returns the next state, the work done and the number of substitutions.
     """
-    listed = np.zeros(len(row), np.bool_)
+    pointers, successors, probabilities = upper
     work = substitutions = 0
     for state in range(first, len(row)):
-        if work > allowance or upper.pointers[state] + len(row) > len(upper.successors):
+        if work > allowance or pointers[state] + len(row) > len(successors):
             return state, work, substitutions
-        pending = [state]
-        listed[state] = True
+        # A heap of the states that the row leads to, each of which is above 0 in `row`.
+        pending: list[Any] = [state]
+        row[state] += 1
         for entry in range(system.pointers[state], system.pointers[state + 1]):
-            if system.probabilities[entry] > 0:
-                _add(row, listed, pending, int(system.successors[entry]), system.probabilities[entry])
+            successor = np.int64(system.successors[entry])
+            if row[successor] == 0 and system.probabilities[entry] > 0:
+                heapq.heappush(pending, successor)
+            row[successor] += system.probabilities[entry]
 
         # Substitute each earlier state's row for it, lowest first, until only later states remain.
         while pending[0] < state:
             earlier = heapq.heappop(pending)
-            probability = _take(row, listed, earlier)
+            probability = row[earlier]
+            row[earlier] -= probability
             _carry(system.carried, state, earlier, probability)
             substitutions += 1
-            if earlier >= system.starts[state]:
-                for entry in range(upper.pointers[earlier], upper.pointers[earlier + 1]):
-                    _add(row, listed, pending, int(upper.successors[entry]), probability * upper.probabilities[entry])
-                work += upper.pointers[earlier + 1] - upper.pointers[earlier]
+            if earlier < system.starts[state]:
+                continue  # It is in a component that is solved.
+            work += pointers[earlier + 1] - pointers[earlier]
+            for entry in range(np.uint64(pointers[earlier]), np.uint64(pointers[earlier + 1])):
+                before = row[successors[entry]]
+                after = before + probability * probabilities[entry]
+                row[successors[entry]] = after
+                if before == 0 and after > 0:
+                    heapq.heappush(pending, np.int64(successors[entry]))
 
-        _take(row, listed, heapq.heappop(pending))  # The state's own loop is never needed.
-        _store(system.carried, upper, row, listed, state, pending)
+        heapq.heappop(pending)
+        row[state] -= row[state]  # The state's own loop is never needed.
+        _store(system.carried, upper, row, state, pending)
         substitutions += len(pending)
-        work += 8 * len(pending) + 16
+        work += _BOOKKEEPING * (len(pending) + 2)
         if state + 1 == system.stops[state]:
             _substitute_back(system.carried, upper, system.starts[state], state)
     return len(row), work, substitutions
-
-
-@part_of_kernel
-def _add(row: Array, listed: Bools, pending: list[int], successor: int, probability: Number) -> None:
-    row[successor] += probability
-    if not listed[successor]:
-        listed[successor] = True
-        heapq.heappush(pending, np.int64(successor))  # type: ignore[misc]
-
-
-@part_of_kernel
-def _take(row: Array, listed: Bools, successor: int) -> Number:
-    probability = row[successor]
-    row[successor] -= probability
-    listed[successor] = False
-    return probability
 
 
 @part_of_kernel
@@ -201,7 +197,7 @@ def _carry(carried: Array, state: int, successor: int, probability: Number) -> N
 
 
 @part_of_kernel
-def _store(carried: Array, upper: _Upper, row: Array, listed: Bools, state: int, later: list[int]) -> None:
+def _store(carried: Array, upper: _Upper, row: Array, state: int, later: list[int]) -> None:
     """Keep a state's row, given that it leaves. The pivot is a compensated (Kahan) sum."""
     pivot = carried[state, _ENDING]
     lost = 0 * pivot
@@ -215,7 +211,8 @@ def _store(carried: Array, upper: _Upper, row: Array, listed: Bools, state: int,
     entry = upper.pointers[state]
     for successor in later:
         upper.successors[entry] = successor
-        upper.probabilities[entry] = _take(row, listed, successor) / pivot
+        upper.probabilities[entry] = row[successor] / pivot
+        row[successor] -= row[successor]
         entry += 1
     upper.pointers[state + 1] = entry
 

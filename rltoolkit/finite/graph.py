@@ -19,7 +19,9 @@ class Predecessors(NamedTuple):
 
 def predecessors(rows: Rows, share: float = 0.0) -> Predecessors:
     """Reverse the available rows, keeping moves with at least `share` of their row's likeliest chance."""
-    return Predecessors(*_reverse(rows, share))
+    pointers = np.zeros(rows.states + 2, INDEX)
+    likeliest = np.empty(rows.states, INDEX)
+    return Predecessors(pointers, _reverse(rows, share, pointers, likeliest), likeliest)
 
 
 def upstream_order(graph: Predecessors, seeds: Ints, ranks: Floats | None = None) -> Array:
@@ -159,10 +161,11 @@ def _owns(rows: Rows, marked: Bools) -> Bools:
 
 
 @kernel
-def _reverse(rows: Rows, share: float) -> tuple[Array, Array, Array]:
+def _reverse(rows: Rows, share: float, pointers: Array, likeliest: Array) -> Array:
+    """Fills in `pointers` and `likeliest`, and returns the sources."""
     states = len(rows.first) - 1
-    likeliest, last_source = np.empty(states, np.uint32), np.empty(states, np.uint32)
-    ends, pointers = np.empty(states, np.uint32), np.zeros(states + 2, np.uint32)
+    last_source = np.empty(states, np.uint32)
+    ends = np.empty(states, np.uint32)
     targets, count = np.empty(len(rows.chances) + 1, np.uint32), 0
     for state in range(states):
         likeliest[state] = last_source[state] = state
@@ -193,7 +196,7 @@ def _reverse(rows: Rows, share: float) -> tuple[Array, Array, Array]:
             sources[pointers[targets[edge] + 1]] = state
             pointers[targets[edge] + 1] += 1
             edge += 1
-    return pointers, sources, likeliest
+    return sources
 
 
 @kernel

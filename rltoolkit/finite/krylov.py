@@ -58,7 +58,8 @@ def correct(factors: Factors, residual: Floats, wanted: float, enough: float, li
     """
     size = np.abs(residual).max()  # Scaled out, so that squares neither overflow nor vanish.
     scaled = residual[factors.order] / (size * factors.pivots)
-    ordered, iterations = _bicgstab(factors, scaled, wanted, enough, limit)
+    ordered = np.empty_like(scaled)
+    iterations = _bicgstab(factors, scaled, ordered, wanted, enough, limit)
     result = np.empty_like(ordered)
     result[factors.order] = size * ordered
     return result, iterations
@@ -130,9 +131,10 @@ def _apply(factors: Factors, vector: Floats, result: Floats, scratch: Floats) ->
 
 
 @vector_kernel
-def _bicgstab(factors: Factors, r: Floats, wanted: float, enough: float, limit: int) -> tuple[Floats, int]:
+def _bicgstab(factors: Factors, r: Floats, scratch: Floats, wanted: float, enough: float, limit: int) -> int:
+    """Leaves the solution in `scratch`, and returns the iterations taken."""
     n = len(r)
-    x, p, v, t, shadow, scratch = np.zeros(n), np.empty(n), np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    x, p, v, t, shadow = np.zeros(n), np.empty(n), np.empty(n), np.empty(n), np.empty(n)
     rho = norm = 0.0
     for row in range(n):
         r[row] = p[row] = _row_sum(factors.lower, row, r, r[row])
@@ -172,4 +174,4 @@ def _bicgstab(factors: Factors, r: Floats, wanted: float, enough: float, limit: 
         for i in range(n):
             p[i] = r[i] + beta * (p[i] - omega * v[i])
     _solve_upper(factors.upper, x, scratch)
-    return scratch, iterations
+    return iterations

@@ -26,6 +26,8 @@ Describe = Callable[[int], str]
 
 # Values are solved again only if they are this much smaller than the largest, so that each round gains digits.
 _SMALLER = 1e-3
+# Up to this much work a backup, decimals can nearly always settle an answer that is stable but has no proof.
+_SMALL_MODEL = 5000
 
 
 def optimum(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
@@ -65,7 +67,8 @@ def _made_sure(rows: Rows, discount: float, answer: Answer, tolerance: Tolerance
     if meter.spent or Tolerance(0.0, TEN_DIGITS).is_met(answer.bound, answer.values):
         return answer  # More digits would not fit in the floats that are handed out.
 
-    budget = Budget(SPARE_BUDGET if answer.converged else FULL_BUDGET, meter.tick)
+    spare = answer.converged and rows.work > _SMALL_MODEL
+    budget = Budget(SPARE_BUDGET if spare else FULL_BUDGET, meter.tick)
     precise = solve_precisely(rows, discount, answer.policy, tolerance, budget)
     if precise is None and answer.bound is None and not answer.converged:
         raise InputError(

@@ -10,7 +10,7 @@ doubt * T*, where T* bounds the mean length of every policy that ends.
 import decimal
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def solve_precisely(rows: Rows, discount: float, policy: Array, tolerance: Toler
     if loss > tolerance.absolute / 4:
         return latest
     bound = None if latest.bound is None else latest.bound + loss
-    return Answer(latest.values, first.policy, bound, True)
+    return replace(latest, policy=first.policy, bound=bound)
 
 
 def evaluations(rows: Rows, leak: Number, policy: Array, arithmetic: Arithmetic, budget: Budget) -> Iterator[Evaluated]:
@@ -157,8 +157,6 @@ def _as_answer(step: Evaluated, horizon: float, tolerance: Tolerance) -> Answer:
         doubt = decimal.Decimal(step.doubt)
         bound = error + float(doubt * 10 ** decimal.Decimal(horizon))
         likely_error = error + float(doubt * decimal.Decimal(step.chain.steps.max()))
-    if tolerance.is_met(bound, values):
-        return Answer(values, step.policy, bound, True)
-    if step.doubt == 0:
-        return Answer(values, step.policy, bound, False)
-    return Answer(values, step.policy, None, tolerance.is_met(likely_error, values))
+    useful = step.doubt == 0 or tolerance.is_met(bound, values)
+    converged = tolerance.is_met(likely_error, values)
+    return Answer(values, step.policy, bound if useful else None, converged, by_elimination=True)

@@ -37,6 +37,11 @@ class Rows(NamedTuple):
         """The cost of one pass, in multiply-adds."""
         return len(self.chances) + 2 * len(self.rewards)
 
+    @property
+    def is_chain(self) -> bool:
+        """Whether no state has a choice."""
+        return len(self.rewards) == self.states
+
     def owners(self) -> Ints:
         """The state of each row."""
         return np.repeat(np.arange(self.states, dtype=INDEX), np.diff(self.first))

@@ -85,7 +85,7 @@ def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
 
 def _chain_values(mdp: MDP, chain: Rows) -> Floats:
     reward_size = float(np.clip(largest(chain.rewards), 1e-280, _LARGE_REWARD))
-    tolerance = Tolerance(_POLICY_AIM * reward_size, TEN_DIGITS)
+    tolerance = Tolerance(_POLICY_AIM * reward_size, _POLICY_ACCEPTED)
     with Meter(None, True) as meter:
         answer = optimum(Bellman(chain, mdp.discount), tolerance, np.zeros(mdp.n_states), meter, mdp.describe)
         _refuse_if_unsure(answer, chain, "This policy's values")
@@ -99,8 +99,10 @@ def _chain_values(mdp: MDP, chain: Rows) -> Floats:
 
 def _hides_rare_events(chain: Rows, answer: Answer) -> bool:
     """Whether a state that goes on has a value, such as the probability of a rare event, of under ten good digits."""
+    if answer.by_elimination or answer.bound is None:
+        return False
     goes_on = chain.ending_probabilities() < 1
-    return answer.bound is not None and bool((goes_on & (TEN_DIGITS * np.abs(answer.values) < answer.bound)).any())
+    return bool((goes_on & (TEN_DIGITS * np.abs(answer.values) < answer.bound)).any())
 
 
 def _refuse_if_unsure(answer: Answer, rows: Rows, what: str) -> None:

@@ -56,7 +56,10 @@ def sweep_in_order(
 
 def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
     """The rows renumbered by `order`, with the discount folded in and self-loops solved out."""
-    places, first, starts, width = _plan(rows, order)
+    places = np.empty(rows.states, INDEX)
+    first = np.zeros(rows.states + 1, INDEX)
+    starts = np.zeros(rows.states + 1, INDEX)
+    width = _plan(rows, order, places, first, starts)
     count, size = len(rows.rewards), int(starts[-1])
     result = Rows(
         first,
@@ -73,15 +76,14 @@ def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
 
 
 @kernel
-def _plan(rows: Rows, order: Array) -> tuple[Array, Array, Array, int]:
+def _plan(rows: Rows, order: Array, places: Array, first: Array, starts: Array) -> int:
+    """Fills in each state's place, first row and first entry. Returns the length that rows are padded to, or 0."""
     # Rows of one length make every loop predictable, which is worth some padding.
     width = 0
     for row in range(len(rows.rewards)):
         width = max(width, signed(rows.pointers[row + 1] - rows.pointers[row]))
     if width * len(rows.rewards) > 1.5 * len(rows.chances):
         width = 0
-    places = np.empty(len(order), np.uint32)
-    first, starts = np.zeros(len(order) + 1, np.uint32), np.zeros(len(order) + 1, np.uint32)
     for place in range(len(order)):
         low, high = rows.first[order[place]], rows.first[order[place] + 1]
         places[order[place]] = place
@@ -90,7 +92,7 @@ def _plan(rows: Rows, order: Array) -> tuple[Array, Array, Array, int]:
             starts[place + 1] = first[place + 1] * width
         else:
             starts[place + 1] = starts[place] + rows.pointers[high] - rows.pointers[low]
-    return places, first, starts, width
+    return width
 
 
 @kernel

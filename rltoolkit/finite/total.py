@@ -6,6 +6,7 @@ V - r - P V <= e (W - P W) on a policy's rows, that policy ends and earns at lea
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
@@ -37,7 +38,7 @@ def solve_total(reduction: Reduction, tolerance: Tolerance, start: Floats, meter
         if tolerance.is_met(answer.bound, answer.values):
             return answer
         start, policy = answer.values, graph.made_to_end(rows, answer.policy, reduction.safe)
-        if meter.spent:
+        if meter.spent or rows.is_chain:
             return Answer(start, policy, answer.bound, False)
     final = last(improvements(bellman, policy, meter, start))
     return judged(reduction, final.values, final.policy, not final.changes, tolerance, meter)
@@ -55,7 +56,7 @@ def judged(
     # Nothing bounds the optimum, but it can still be proved that the policy earns these values.
     chain = follow(rows, policy)
     earned = tolerance.is_met(_bound(chain, chain, values, _steps(chain, meter)), values)
-    if earned or meter.spent or len(rows.rewards) == rows.states:
+    if earned or meter.spent or rows.is_chain:
         return Answer(values, policy, None, stable and earned)
     quicker = search(Bellman(rows, _SLIGHT_DISCOUNT), np.zeros(rows.states), 0.0, Meter(200))
     return Answer(quicker.values, graph.made_to_end(rows, quicker.policy, reduction.safe), None, False)
@@ -70,7 +71,7 @@ def lifted(reduction: Reduction, answer: Answer, tolerance: float, name: Callabl
             f"At discount 1 the total reward is not defined: {name(tempting[0])} is on a loop whose gains and "
             "losses cancel, and going round it for ever may beat ending. Use a discount below 1 or a horizon."
         )
-    return Answer(values, reduction.lift_policy(answer.policy), answer.bound, answer.converged)
+    return replace(answer, values=values, policy=reduction.lift_policy(answer.policy))
 
 
 def _proved(rows: Rows, values: Floats, policy: Array, tolerance: float, meter: Meter) -> Answer:

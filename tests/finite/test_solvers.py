@@ -283,7 +283,7 @@ def test_large_values_converge_at_ten_digits(solver, name):
     mdp = rl.to_mdp(rl.make(name))
     solution = solver(mdp.replace(rewards=1e14 * mdp.rewards))
     assert solution.converged
-    assert solution.values == pytest.approx(1e14 * rl.solve(mdp, tolerance=1e-11).values, rel=1e-8)
+    assert solution.values == pytest.approx(1e14 * rl.solve(mdp, tolerance=1e-9).values, rel=1e-8)
 
 
 @every_solver

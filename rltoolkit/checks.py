@@ -10,6 +10,7 @@ import numpy as np
 
 from rltoolkit.arrays import Floats
 from rltoolkit.errors import InputError, unknown
+from rltoolkit.memory import free_memory
 
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
@@ -75,9 +76,7 @@ def memory(needed: float, what: str, remedy: str) -> None:
     """Refuse a job that needs more bytes than are free, before anything is allocated."""
     if needed < 2**27:
         return
-    import psutil
-
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed > free:
         raise InputError(f"{what} needs about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}")
 

@@ -135,7 +135,10 @@ def in_parallel(function: Callable[..., Result], count: int, work: int, *argumen
         return [function(0, count, *arguments)]
     edges = [count * part // parts for part in range(parts + 1)]
     pool = _pool(os.getpid())
-    others = [pool.submit(function, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
+    try:
+        others = [pool.submit(function, edges[part], edges[part + 1], *arguments) for part in range(1, parts)]
+    except RuntimeError as error:
+        raise MemoryError(f"{error}. Set NUMBA_NUM_THREADS=1 to use none") from None
     return [function(0, edges[1], *arguments), *(other.result() for other in others)]
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import math
 import os
 import sys
 import warnings
@@ -12,6 +13,7 @@ import typer
 import rltoolkit
 from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, train
 from rltoolkit.errors import InputError
+from rltoolkit.memory import memory_cap
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,9 +54,28 @@ def main() -> None:
     try:
         app(prog_name="rltoolkit")
     except Exception as error:
-        from rltoolkit.envs import plugins
-
-        if (message := plugins.users_line(error)) is None and not isinstance(error, InputError | OSError):
+        message = _memory_message(error) or _input_message(error)
+        if message is None:
             raise
-        common.tell(f"Error: {message or error}")
+        common.tell(f"Error: {message}")
         sys.exit(2)
+
+
+def _memory_message(error: Exception) -> str | None:
+    """Under a cap, running out of memory also shows as a library that will not load or a thread that will not start."""
+    cap = memory_cap()
+    cause = f" ({str(error).strip().splitlines()[-1]})" if str(error).strip() else ""
+    if cap < math.inf and isinstance(error, MemoryError | ImportError | OSError | RuntimeError | SystemError):
+        return f"This failed under a memory cap of {cap / 1e9:.2g} GB{cause}. Raise the cap, or use a smaller problem."
+    if isinstance(error, MemoryError):
+        return f"There is not enough memory{cause}. Use a smaller problem."
+    return None
+
+
+def _input_message(error: Exception) -> str | None:
+    from rltoolkit.envs import plugins
+
+    message = plugins.users_line(error)
+    if message is None and isinstance(error, InputError | OSError):
+        return str(error)
+    return message

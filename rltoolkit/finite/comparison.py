@@ -12,9 +12,13 @@ from rltoolkit.errors import InputError, unknown
 from rltoolkit.finite import graph, policies
 from rltoolkit.finite.model import MDP
 from rltoolkit.finite.solution import Solution, q_values, tied
-from rltoolkit.finite.solvers import policy_value, solve
+from rltoolkit.finite.solvers import policy_value, proven_optimum
 
 Kind = Literal["values", "q", "policy"]
+
+_OPTIMUM_AIM = 1e-8
+# Large values are known to ten digits, so a difference past the ninth is no mistake.
+_NINE_DIGITS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -75,22 +79,22 @@ def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float
     outright. A solution or an agent from another world is matched with this one by label.
     """
     tolerance = checks.positive("tolerance", tolerance)
-    size = np.abs(policies.check_model(mdp).rewards).max()
-    best = solve(mdp, tolerance=max(min(tolerance / 100, 1e-8), 1e-13 * size / max(1 - mdp.discount, 1e-3)))
+    best = proven_optimum(policies.check_model(mdp), min(tolerance / 100, _OPTIMUM_AIM))
+    allowed = np.maximum(tolerance, _NINE_DIGITS * np.abs(np.nan_to_num(best.values, posinf=0, neginf=0)))
     policy, errors, marked = _read(mdp, answer, kind, best)
     run = (policies.chances_as_run if policy.ndim == 2 else policies.as_run)(mdp.available, policy)
     regrets = np.maximum(mdp.sign * _difference(best.values, policy_value(mdp, run)), 0.0)
     regrets[~marked] = 0.0
     if errors is not None:
         errors[~marked] = 0.0
-    good = tied(mdp, best.q_values, tolerance)
+    good = tied(mdp, best.q_values, allowed[:, None])
     taken = policy > 0 if policy.ndim == 2 else np.arange(mdp.n_actions) == policy[:, None]
     wrong = (taken & ~good).any(axis=1) & ~mdp.terminal & marked
     unavailable = (taken & ~mdp.available).any(axis=1) & wrong
     # In each state, the fault to show is an unavailable action, or else one that is not among the best.
     shown = np.sum([taken, taken & ~good, taken & ~mdp.available], axis=0, dtype=np.int8).argmax(axis=1)
     badness = regrets if errors is None else np.maximum(regrets, errors)
-    flagged = np.flatnonzero(wrong | (badness > tolerance))
+    flagged = np.flatnonzero(wrong | (badness > allowed))
     worst = tuple(
         Mistake(
             mdp.state_labels[state],

@@ -92,7 +92,7 @@ def q_values(mdp: MDP, values: Floats) -> Floats:
     return mdp.sign * by_row.reshape(mdp.n_states, mdp.n_actions)
 
 
-def tied(mdp: MDP, q: Floats, margin: float) -> Bools:
+def tied(mdp: MDP, q: Floats, margin: float | Floats) -> Bools:
     """The available actions within `margin`, plus rounding, of the best in each state."""
     q = np.where(mdp.available, mdp.sign * q, -np.inf)
     best = q.max(axis=1, keepdims=True)

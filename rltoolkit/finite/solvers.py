@@ -79,7 +79,7 @@ def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
     if horizon is None:
         values = _chain_values(mdp, policies.chain_of(mdp, policy))
     else:
-        values = _values_over(mdp, policy, checks.whole("horizon", horizon, 0))
+        values = _values_over(mdp, policies.as_array(mdp, policy), checks.whole("horizon", horizon, 0))
     return mdp.sign * values + 0.0
 
 

@@ -1,0 +1,34 @@
+"""How much memory this process can still have."""
+
+import contextlib
+import math
+import sys
+from pathlib import Path
+
+# Where a container or a batch job states its limit, under cgroups 2 and 1.
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def free_memory() -> float:
+    """In bytes: what the machine has free, or less under a container's limit or `ulimit`."""
+    import psutil
+
+    used = psutil.Process().memory_info()
+    return max(min(psutil.virtual_memory().available, _container_limit() - used.rss, memory_cap() - used.vms), 0)
+
+
+def memory_cap() -> float:
+    """The bytes that `ulimit -v` or `ulimit -d` allows, or infinity."""
+    if sys.platform == "win32":
+        return math.inf
+    import resource
+
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=math.inf)
+
+
+def _container_limit() -> float:
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # With no limit, the file is missing or says "max".
+            return int(path.read_text())
+    return math.inf

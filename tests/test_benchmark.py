@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,13 +19,15 @@ from rltoolkit.benchmark.jobs import jobs_of
 from rltoolkit.files import output
 
 RESULTS = ["env", "agent", "seed", "status", "env_steps", "mean_return", "exact_return"]
-# Leaves a mark for each run that it starts. While the file `hold` exists, later seeds wait.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+# Leaves a mark for each run that it starts. While the file `hold` exists, the third and later ones wait.
 MARKING = """
 import os, time, numpy as np, helper
 def train(env, steps, seed):
     with open({marks!r}, "a") as file:
-        print(os.getpid(), file=file)
-    while os.path.exists({hold!r}) and len(open({marks!r}).readlines()) > 2:
+        print(str(os.getpid()).rjust(19), file=file, flush=True)
+        count = file.tell() // 20
+    while count > 2 and os.path.exists({hold!r}):
         time.sleep(0.05)
     return np.random.default_rng(seed + helper.SHIFT).integers(4, size=12)
 """
@@ -39,6 +42,13 @@ def marking_agent():
     Path("mine.py").write_text(MARKING.format(marks=str(Path("marks").absolute()), hold=str(Path("hold").absolute())))
     Path("marks").touch()
     return lambda: Path("marks").read_text().split()
+
+
+def waiting_agent():
+    marks = marking_agent()
+    Path("hold").touch()
+    Path("marks").write_text(" " * 40)
+    return marks
 
 
 def wait_for(condition):
@@ -221,14 +231,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed():
 
     marks = marking_agent()
     Path("hold").touch()
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "silence_logs": 50,
-    }
-    with LocalCluster(**options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         process = subprocess.Popen([*COMMAND, "--scheduler", cluster.scheduler_address])
         wait_for(lambda: len(marks()) >= 3)
         # From here on, the workers have only the copies that were sent with the runs.
@@ -242,8 +245,40 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed():
         Path(name).write_text(text)
     started = len(marks())
     assert started > 4
-    assert bench(agents="mine.py", seeds=4)[RESULTS].equals(bench("local", agents="mine.py", seeds=4)[RESULTS])
+    remote = rl.read_results("out")
+    assert remote[RESULTS].equals(bench("local", agents="mine.py", seeds=4)[RESULTS])
     assert len(marks()) == started + 4
+    # Only those that looked for `hold` are made again.
+    assert bench(agents="mine.py", seeds=4)["run"].eq(remote["run"]).any()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_cluster_stops_the_runs_of_a_client_that_has_gone(stop):
+    from distributed import LocalCluster
+
+    marks = waiting_agent()
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
+        process = subprocess.Popen([*COMMAND, "--scheduler", cluster.scheduler_address])
+        wait_for(marks)
+        run = psutil.Process(int(marks()[0]))
+        process.send_signal(stop)
+        assert process.wait(30) != 0
+        wait_for(lambda: not run.is_running())
+        assert bench("next", agents="random", scheduler=cluster.scheduler_address)["status"].eq("ok").all()
+    assert len(marks()) == 1
+
+
+def test_a_call_that_ends_leaves_the_workers_of_another_alone():
+    marks = waiting_agent()
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(bench, "slow", agents="mine.py", seeds=1)
+        try:
+            wait_for(marks)
+            quick = bench("quick", agents="random")
+        finally:
+            Path("hold").unlink()
+    assert [*quick["status"], *slow.result()["status"]] == ["ok"] * 3
+    assert not psutil.pid_exists(int(marks()[0]))
 
 
 def keys(**settings):

@@ -1,6 +1,10 @@
-"""A benchmark's folder. Each run is a small file under runs/, named by its key. One that is ok is final."""
+"""A benchmark's folder. Each run is a small file under runs/. One that is ok is final.
+
+A run's file is named by its key. Runs with one key that read different data are KEY, KEY-2, KEY-3 and so on.
+"""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +15,7 @@ import filelock
 import pandas as pd
 
 from rltoolkit.benchmark.jobs import Job
+from rltoolkit.benchmark.reuse.inputs import Checker
 from rltoolkit.errors import InputError
 from rltoolkit.files import output
 
@@ -43,8 +48,10 @@ COLUMNS = [
 ]
 _WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold")
 _REAL = ("train_seconds", "mean_return", "exact_return", "optimal_return", "threshold", "seconds_to_threshold")
+_CURVE_COLUMNS = ["env", "agent", "seed", "env_steps", "train_seconds", "return"]
 _OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
 
+# A run as it is stored: its `COLUMNS`, its curve and its inputs, all of them JSON.
 Record = dict[str, Any]
 
 
@@ -52,51 +59,86 @@ Record = dict[str, Any]
 class Folder:
     path: Path
 
-    def finished(self, job: Job) -> Record | None:
-        record = _read(self.path / "runs" / f"{job.key}.json")
-        return record if record and record["status"] == "ok" else None
+    def reusable(self, jobs: Sequence[Job]) -> dict[str, Record]:
+        """By key, the finished runs whose inputs are still as they found them."""
+        checker = Checker()
+        found = {}
+        for job in jobs:
+            for record in self._finished(job):
+                if not unseen(job, record) and checker.unchanged(record["inputs"], job.anchors()):
+                    found[job.key] = record
+        return found
 
     def store(self, job: Job, result: Record) -> Record:
-        given = {
+        """Keep a run, in the place of a failed one but never of one that is ok."""
+        name = next(name for name in _names(job) if not _is_ok(_read(self._file(name))))
+        settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
+        record = {
+            "format": FORMAT,
+            **labels(job),
             "seed": job.seed,
             "access": job.access,
             "step_cap": job.steps,
             "threshold": job.threshold,
             "tuned": job.tuned,
-            "run": job.key,
-        }
-        settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
-        record = {
-            "format": FORMAT,
-            **labels(job),
-            **given,
-            **{name: json.dumps(value, default=repr) for name, value in settings.items()},
+            "run": name,
+            **{column: json.dumps(value, default=repr) for column, value in settings.items()},
             **result,
         }
-        output.write_text(self.path / "runs" / f"{job.key}.json", json.dumps(record))
+        output.write_text(self._file(name), json.dumps(record))
         return record
 
     def publish(self, records: Sequence[Record], page: str) -> pd.DataFrame:
         """Write the tables and the report of these runs, and a table of every run that the folder holds."""
-        everything = _all_records(self.path)
-        points = [(r["env"], r["agent"], r["seed"], *point) for r in records for point in r.get("curve", ())]
-        _write_table(
-            pd.DataFrame(points, columns=["env", "agent", "seed", "env_steps", "train_seconds", "return"]),
-            self.path / "curves.csv",
-        )
-        _write_table(frame(everything), self.path / "all-results.csv")
-        _write_table(table := frame(records), self.path / "results.csv")
+        table = frame(records)
+        everything = frame(_all_records(self.path))
+        points = [(run["env"], run["agent"], run["seed"], *point) for run in records for point in run.get("curve", ())]
+        _write_table(pd.DataFrame(points, columns=_CURVE_COLUMNS), self.path / "curves.csv")
+        _write_table(everything, self.path / "all-results.csv")
+        _write_table(table, self.path / "results.csv")
         output.write_text(self.path / "report.html", page)
         current = [{"run": record["run"], "env": record["env"], "agent": record["agent"]} for record in records]
         output.write_text(self.path / "runs" / "latest", json.dumps(current))
         return table
+
+    def _finished(self, job: Job) -> Iterator[Record]:
+        for name in _names(job):
+            if not self._file(name).exists():
+                return
+            record = _read(self._file(name))
+            if record is not None and _is_ok(record) and "inputs" in record:
+                yield record
+
+    def _file(self, name: str) -> Path:
+        return self.path / "runs" / f"{name}.json"
+
+
+def failure(cause: str) -> Record:
+    return {"status": "failed", "error": cause}
+
+
+def unseen(job: Job, record: Record) -> list[str]:
+    """The ways in which a run may have read data that neither it nor the suite has listed."""
+    if "inputs" not in record or job.env.reads is not None or job.agent.reads is not None:
+        return []
+    return list(record["inputs"]["unseen"])
+
+
+def _names(job: Job) -> Iterator[str]:
+    yield job.key
+    yield from (f"{job.key}-{number}" for number in itertools.count(2))
+
+
+def _is_ok(record: Record | None) -> bool:
+    return record is not None and record.get("status") == "ok"
 
 
 @contextlib.contextmanager
 def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
     """The folder, for one command at a time. A second waits its turn."""
     path = path.expanduser()
-    if not (path / "runs").is_dir() and (foreign := [name for name in _OURS if (path / name).exists()]):
+    foreign = [name for name in _OURS if (path / name).exists()]
+    if foreign and not (path / "runs").is_dir():
         raise InputError(f"{path / foreign[0]} exists, and was not made by a benchmark. Choose another folder.")
     try:
         (path / "runs").mkdir(parents=True, exist_ok=True)
@@ -132,9 +174,8 @@ def labels(job: Job) -> Record:
 
 
 def frame(records: Sequence[Record]) -> pd.DataFrame:
-    return pd.DataFrame(list(records), columns=COLUMNS).astype(
-        dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64")
-    )
+    types = dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64")
+    return pd.DataFrame(list(records), columns=COLUMNS).astype(types)
 
 
 def _all_records(path: Path) -> list[Record]:

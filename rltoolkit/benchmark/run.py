@@ -1,156 +1,113 @@
-"""Carrying out one run, inside a worker process."""
+"""Carrying out one run inside a worker process, and noting what it reads."""
 
 import contextlib
 import importlib
-import os
-import tempfile
-import time
+import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from numba.core import event
+import cloudpickle
 
 from rltoolkit import generators
-from rltoolkit.agents import catalog, evaluation
-from rltoolkit.agents.base import Agent, Progress
-from rltoolkit.agents.training import train_steps
-from rltoolkit.benchmark.jobs import Job, Source, versions
-from rltoolkit.envs import conversion, loading, plugins, wrappers
-from rltoolkit.envs.live import LiveEnv, Step
+from rltoolkit.agents import catalog
+from rltoolkit.benchmark import jobs, measuring, sources
+from rltoolkit.benchmark.jobs import Job
+from rltoolkit.benchmark.results import Record, failure
+from rltoolkit.benchmark.reuse import built
+from rltoolkit.benchmark.reuse.inputs import Question
+from rltoolkit.benchmark.reuse.journal import Journal
+from rltoolkit.benchmark.reuse.watching import Watcher
+from rltoolkit.benchmark.sources import Source
+from rltoolkit.envs import loading, plugins, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError, ToolkitWarning
-from rltoolkit.finite.model import MDP
 
-# An exact return takes a pass over the model for each step of an episode. Past this much work it is left blank.
-_EXACT_WORK = 20_000_000_000
+# What would otherwise be imported on the clock.
+_LATE_IMPORTS = ("scipy.linalg", "scipy.sparse.csgraph", "scipy.sparse.linalg", "threadpoolctl")
 
 
-def attempt(job: Job) -> dict[str, Any]:
-    """The run's measurements, or why it failed."""
+def attempt(packed: bytes, watcher: Watcher) -> Record:
+    """A pickled job's measurements and inputs, or why it failed."""
+    watcher.journal.begin()
     try:
-        with warnings.catch_warnings(record=True) as caught, _unpacked(job.env) as env, _unpacked(job.agent) as agent:
-            warnings.simplefilter("always", ToolkitWarning)
-            result = _measure(job, env, agent)
-        notes = dict.fromkeys(
-            str(warning.message) for warning in caught if issubclass(warning.category, ToolkitWarning)
-        )
-        return {"status": "ok", **result, "warnings": " ".join(notes)}
+        with watcher.switched(on=True):  # Unpickling imports the user's modules.
+            job: Job = cloudpickle.loads(packed)
+    except Exception as error:
+        return failure(f"The worker could not load it: {type(error).__name__}: {error}")
+    try:
+        _check_versions(job.versions)
+        with _set_up(job.env, watcher.journal) as env, _set_up(job.agent, watcher.journal) as agent:
+            return _watched(replace(job, env=env, agent=agent), watcher)
     except (Exception, SystemExit) as error:
-        return {"status": "failed", "error": plugins.users_line(error) or f"{type(error).__name__}: {error}"}
+        return failure(plugins.users_line(error) or f"{type(error).__name__}: {error}")
 
 
-def _measure(job: Job, env_name: Any, agent_name: Any) -> dict[str, Any]:
-    here = versions(*list(job.versions)[len(versions()) :])
-    if differing := [
-        f"{name} {here[name]}, not {wanted}" for name, wanted in job.versions.items() if here[name] != wanted
-    ]:
-        raise InputError(f"The worker has {'; '.join(differing)}.")
-    kind = catalog.find(agent_name)
-    _load_libraries(kind)
-    # A plug-in may use the global generators, and must not inherit them from whichever run came before.
-    generators.seed(job.seed)
-    env, judge = (loading.make(env_name, **job.env.options), _Judge(job, loading.make(env_name, **job.env.options)))
-    curve, due = [], 1.0
-    for progress, seconds in _timed(train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)):
-        if due <= (steps := progress.agent.env_steps) < job.steps:
-            curve.append([steps, seconds, judge.quick(progress.agent)])
-            due = steps + min(0.3 * steps, job.steps / 25)
-    agent = progress.agent
-    sampled, exact = judge.sampled(agent, job.episodes), judge.exact(agent)
-    curve = [point for point in curve if point[0] < agent.env_steps] + [
-        [agent.env_steps, seconds, sampled if exact is None else exact]
-    ]
-    reached = next((point for point in curve if job.threshold is not None and point[2] >= job.threshold), [None, None])
-    for each in (env, judge.env):
-        wrappers.close(each)
-    return {
-        "env_steps": agent.env_steps,
-        "simulator_steps": agent.simulator_steps,
-        "train_seconds": seconds,
-        "mean_return": sampled,
-        "exact_return": exact,
-        "optimal_return": None if judge.mdp is None else evaluation.optimal_return(judge.mdp, judge.limit),
-        "steps_to_threshold": reached[0],
-        "seconds_to_threshold": reached[1],
-        "time_limit": judge.limit,
-        "method": agent.method,
-        "curve": curve,
-    }
+def _watched(job: Job, watcher: Watcher) -> Record:
+    anchors = job.anchors()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ToolkitWarning)
+        with watcher.switched(on=True):
+            kind = catalog.find(job.agent.name)
+        _load_libraries(kind)
+        watcher.journal.has_compiled_code |= kind.is_sb3
+        # A plug-in may use the global generators, and must not inherit them from whichever run came before.
+        generators.seed(job.seed)
+        with watcher.switched(on=True):
+            env = _make(job.env, watcher)
+            test_env = _make(job.env, watcher)
+            result = measuring.measure(job, kind, env, test_env)
+            wrappers.close(env)
+            wrappers.close(test_env)
+    notes = dict.fromkeys(str(warning.message) for warning in caught if issubclass(warning.category, ToolkitWarning))
+    return {"status": "ok", **result, "warnings": " ".join(notes), "inputs": watcher.journal.end(anchors)}
 
 
-class _Judge:
-    """Scores agents in an environment of its own, on episodes that depend only on the run's seed."""
-
-    def __init__(self, job: Job, env: Env) -> None:
-        self.job, self.env, self.limit = job, env, wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
-        self.mdp: MDP | None = None
-        if conversion.has_table(env):
-            with contextlib.suppress(InputError):
-                mdp = conversion.to_mdp(env)
-                if conversion.is_exact(env, mdp) and mdp.rows.work * min(self.limit, mdp.n_states) <= _EXACT_WORK:
-                    self.mdp = mdp
-        if self.mdp is not None and not wrappers.is_plain(env, "rltoolkit", "gymnasium"):
-            self.env, self._age = LiveEnv(env, None, None, self._watch), 0
-
-    def _watch(self, step: Step) -> None:
-        """An environment that cuts episodes short by its own rule has no return that its table can give."""
-        self._age = 0 if step.action is None else self._age + 1
-        if step.truncated and self._age < self.limit:
-            self.mdp = None
-
-    def sampled(self, agent: Agent, episodes: int) -> float:
-        return evaluation.evaluate(agent, self.env, episodes, self.job.seed).mean
-
-    def exact(self, agent: Agent) -> float | None:
-        return evaluation.exact_return(agent, self.env, self.mdp, self.limit) if self.mdp else None
-
-    def quick(self, agent: Agent) -> float:
-        plain = not isinstance(self.env, LiveEnv)
-        exact = (
-            self.exact(agent) if plain and self.mdp and self.mdp.rows.work * self.limit <= _EXACT_WORK / 100 else None
-        )
-        return self.sampled(agent, self.job.curve_episodes) if exact is None else exact
-
-
-def _timed(training: Iterator[Progress]) -> Iterator[tuple[Progress, float]]:
-    """Each report, with the seconds spent inside the trainer so far, less those spent compiling."""
-    seconds = 0.0
-    while True:
-        compiling: list[float] = []
-        with event.install_timer("numba:compiler_lock", compiling.append):
-            start = time.perf_counter()
-            progress = next(training, None)
-            seconds += time.perf_counter() - start
-        seconds -= sum(compiling)
-        if progress is None:
-            return
-        yield progress, seconds
-
-
-def _load_libraries(kind: catalog.Kind) -> None:
-    """Import now what would otherwise be imported on the clock."""
-    kind.load()
-    for name in (
-        "scipy.linalg",
-        "scipy.sparse.csgraph",
-        "scipy.sparse.linalg",
-        "threadpoolctl",
-        *["torch._dynamo"] * kind.is_sb3,
-    ):
-        importlib.import_module(name)
+def _make(source: Source, watcher: Watcher) -> Env:
+    """If it turns out to be just the model that the run's key covers, it does not matter how that was read."""
+    unseen = set(watcher.journal.unseen)
+    env = loading.make(source.name, **source.options)
+    with watcher.switched(on=False):
+        if watcher.journal.unseen != unseen and source.model is not None and built.model(env) == source.model:
+            watcher.journal.unseen = unseen
+    return env
 
 
 @contextlib.contextmanager
-def _unpacked(source: Source) -> Iterator[Any]:
-    """Its name. Where its files are missing or changed on this machine, that of a copy of them as they were sent."""
-    if all(path.is_file() and path.read_bytes() == data for path, data in source.files.items()):
-        yield source.name
-        return
-    root = os.path.commonpath([path.parent for path in source.files])
-    with tempfile.TemporaryDirectory() as folder:
-        for path, data in source.files.items():
-            (copy := folder / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(data)
-        yield Path(folder) / source.name.relative_to(root)
+def _set_up(sent: Source, journal: Journal) -> Iterator[Source]:
+    with sources.unpacked(sent) as source:
+        journal.add_sources(source.files)
+        for name in source.mentions:
+            journal.suspect(name)
+        for name in source.reads or ():
+            # An SQLite database keeps its latest changes in a file beside it.
+            for path in (Path(name), Path(f"{name}-wal"), *Path(name).rglob("*")):
+                journal.asked(Question.LISTING if path.is_dir() else Question.CONTENTS, str(path))
+        try:
+            yield source
+        finally:
+            _forget_modules(source)
+
+
+def _forget_modules(source: Source) -> None:
+    """A later run that wants one of a plug-in's modules must be seen to import it."""
+    files = set(map(str, source.files))
+    for name, module in list(sys.modules.items()) if files else ():
+        if getattr(module, "__dict__", {}).get("__file__") in files:
+            del sys.modules[name]
+
+
+def _check_versions(wanted: dict[str, str]) -> None:
+    here = jobs.versions(*(name for name in wanted if name not in jobs.versions()))
+    differing = [f"{name} {here[name]}, not {version}" for name, version in wanted.items() if here[name] != version]
+    if differing:
+        raise InputError(f"The worker has {'; '.join(differing)}.")
+
+
+def _load_libraries(kind: catalog.Kind) -> None:
+    kind.load()
+    for name in _LATE_IMPORTS:
+        importlib.import_module(name)
+    if kind.is_sb3:
+        importlib.import_module("torch._dynamo")

@@ -8,7 +8,11 @@ from scipy import stats
 
 from rltoolkit.arrays import Floats
 
+# Enough that an interval's ends move by about a hundredth of its width from one seed to another.
 _RESAMPLES = 5000
+_CONFIDENCE = 0.95
+# The share cut from each end, which leaves the middle half.
+TRIM = 0.25
 
 
 class Estimate(NamedTuple):
@@ -21,20 +25,25 @@ class Estimate(NamedTuple):
 
 def interquartile_mean(scores: Sequence[Floats]) -> Estimate:
     """The mean of the middle half of all runs."""
-    return _bootstrap(lambda *tasks: stats.trim_mean(np.concatenate(tasks, axis=-1), 0.25, axis=-1), scores)
+    return _bootstrap(lambda *tasks: stats.trim_mean(np.concatenate(tasks, axis=-1), TRIM, axis=-1), scores)
 
 
 def probability_of_improvement(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Estimate:
     """The chance that one of our runs beats one of theirs on a random task, with a tie counted as half."""
 
     def chance(*groups: Floats) -> Floats:
-        wins = []
-        for mine, other in zip(groups[: len(ours)], groups[len(ours) :], strict=True):
-            count, ranks = mine.shape[-1], stats.rankdata(np.concatenate([mine, other], axis=-1), axis=-1)
-            wins.append((ranks[..., :count].mean(axis=-1) - (count + 1) / 2) / other.shape[-1])
-        return np.asarray(np.mean(wins, axis=0))
+        pairs = zip(groups[: len(ours)], groups[len(ours) :], strict=True)
+        return np.asarray(np.mean([_chance_to_beat(mine, other) for mine, other in pairs], axis=0))
 
     return _bootstrap(chance, [*ours, *theirs])
+
+
+def _chance_to_beat(mine: Floats, other: Floats) -> Floats:
+    """Mann and Whitney's U over the number of pairs, along the last axis."""
+    count = mine.shape[-1]
+    ranks = stats.rankdata(np.concatenate([mine, other], axis=-1), axis=-1)
+    mean_rank = ranks[..., :count].mean(axis=-1)
+    return np.asarray((mean_rank - (count + 1) / 2) / other.shape[-1])
 
 
 def _bootstrap(statistic: Callable[..., Floats], groups: Sequence[Floats]) -> Estimate:
@@ -42,8 +51,13 @@ def _bootstrap(statistic: Callable[..., Floats], groups: Sequence[Floats]) -> Es
     value = float(statistic(*groups))
     if min(map(len, groups)) < 2:
         return Estimate(value, np.nan, np.nan)
-    rng = np.random.default_rng(0)
-    low, high = np.percentile(
-        statistic(*(rng.choice(group, (_RESAMPLES, len(group))) for group in groups)), [2.5, 97.5]
-    )
-    return Estimate(value, float(low), float(high))
+    interval = stats.bootstrap(
+        groups,
+        lambda *resamples, axis: statistic(*resamples),  # SciPy always puts the runs on the last axis.
+        n_resamples=_RESAMPLES,
+        vectorized=True,
+        confidence_level=_CONFIDENCE,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(value, float(interval.low), float(interval.high))

@@ -12,6 +12,11 @@ from rltoolkit.errors import InputError
 from rltoolkit.files import text
 
 MAX_RUNS = 100_000
+# A longer value is cut short in a label.
+_LONGEST_VALUE = 40
+
+# Keywords for an environment or agent, which checks them itself.
+Options = dict[str, Any]
 Count = Annotated[int, Field(ge=0)]
 
 
@@ -21,7 +26,7 @@ class _Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
+    def _known_keys(cls, given: object) -> object:
         if not isinstance(given, dict):
             return {"name": given}
         table = {cls.synonyms.get(key, key): value for key, value in text.lower_keys(given, "The suite").items()}
@@ -30,45 +35,45 @@ class _Settings(BaseModel):
         checks.among("key", table, list(cls.model_fields))
         return table
 
-    @field_validator("steps", "envs", "agents", mode="before", check_fields=False)
+    @field_validator("steps", "envs", "agents", "reads", mode="before", check_fields=False)
     @classmethod
-    def _listed(cls, given: Any) -> Any:
+    def _listed(cls, given: object) -> object:
         return given if given is None or isinstance(given, list | tuple) else [given]
 
 
-class _Entry(_Settings):
-    """`name` with `options`, once for each combination of the lists in `grid`. `steps` is one budget or several."""
+class Entry(_Settings):
+    """`name` with `options`, once for each combination of the lists in `grid`.
 
-    name: Any
+    Attributes:
+        steps: One budget or several.
+        reads: All the files and folders that it reads out of Python's sight, as through another process.
+    """
+
+    name: object
     label: str | None = None
-    options: dict[str, Any] = Field(default_factory=dict)
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[object], Field(min_length=1)]] = Field(default_factory=dict)
     steps: Annotated[list[Count], Field(min_length=1)] | None = None
+    reads: list[Path] | None = None
 
-    def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def variants(self) -> Iterator[tuple[str, Options]]:
         """The label and options of each combination."""
-        name = self.name
-        plain = (
-            str(name)
-            if isinstance(name, str | Path)
-            else getattr(name, "__name__", None) or getattr(getattr(name, "spec", None), "id", type(name).__name__)
-        )
+        title = self.label or _title(self.name)
         for values in itertools.product(*self.grid.values()):
             varied = dict(zip(self.grid, values, strict=True))
-            shown = varied if self.label else self.options | varied
-            yield (
-                " ".join([self.label or plain, *(f"{key}={_brief(value)}" for key, value in shown.items())]),
-                self.options | varied,
-            )
+            options = self.options | varied
+            shown = varied if self.label else options
+            settings = [f"{key}={_brief(value)}" for key, value in shown.items()]
+            yield " ".join([title, *settings]), options
 
 
-class EnvEntry(_Entry):
+class EnvEntry(Entry):
     """`threshold` is the return that counts as solved. By default it is the environment's own."""
 
     threshold: float | None = None
 
 
-class AgentEntry(_Entry):
+class AgentEntry(Entry):
     """`envs` limits the agent to the environments with these names or labels."""
 
     envs: list[str] | None = None
@@ -99,14 +104,7 @@ class Suite(_Settings):
         try:
             super().__init__(**settings)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-            cause = (
-                str(first["ctx"]["error"])
-                if first["type"] == "value_error"
-                else f"{first['msg']}" + f", not {first['input']!r}" * (first["type"] != "missing")
-            )
-            raise InputError(f"{place}: {cause}" if place else cause) from None
+            raise InputError(_explained(error)) from None
 
     @classmethod
     def read(cls, path: str | Path, **changes: Any) -> Self:
@@ -128,12 +126,35 @@ class Suite(_Settings):
 
     @field_validator("seeds", mode="before")
     @classmethod
-    def _counted(cls, given: Any) -> Any:
+    def _counted(cls, given: object) -> object:
         if isinstance(given, list | tuple | range):
             return list(dict.fromkeys(given[: MAX_RUNS + 1]))
         return list(range(min(checks.whole("seeds", given), MAX_RUNS + 1)))
 
 
-def _brief(value: Any) -> str:
+def _explained(error: ValidationError) -> str:
+    """The first fault and its place, with entries counted from 1."""
+    first = error.errors()[0]
+    if first["type"] == "value_error":
+        cause = str(first["ctx"]["error"])
+    elif first["type"] == "missing":
+        cause = first["msg"]
+    else:
+        cause = f"{first['msg']}, not {first['input']!r}"
+    place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
+    return f"{place}: {cause}" if place else cause
+
+
+def _title(name: object) -> str:
+    """What to call a name, a file, a function, an environment or a model."""
+    if isinstance(name, str | Path):
+        return str(name)
+    spec = getattr(name, "spec", None)
+    return str(getattr(name, "__name__", None) or getattr(spec, "id", type(name).__name__))
+
+
+def _brief(value: object) -> str:
     words = " ".join(str(getattr(value, "__name__", value)).split())
-    return words if len(words) <= 40 else f"{words[:37]}..."
+    if len(words) <= _LONGEST_VALUE:
+        return words
+    return words[: _LONGEST_VALUE - len("...")] + "..."

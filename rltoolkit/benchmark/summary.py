@@ -1,13 +1,18 @@
 """Runs boiled down to a line for each agent in each environment."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rltoolkit.arrays import Floats
 from rltoolkit.benchmark.statistics import Estimate, interquartile_mean
+
+# Returns that differ only by rounding must tie, and leave no gap.
+_SCORE_DIGITS = 10
+_GAP_DECIMALS = 9
+# From here up, four significant digits would need an exponent or leave no decimals.
+_WHOLE_FROM = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +34,34 @@ class Line:
 
     @property
     def gap(self) -> float:
-        return np.nan if self.score is None else round(self.optimum - self.score.value, 9) + 0.0
+        if self.score is None:
+            return np.nan
+        return round(self.optimum - self.score.value, _GAP_DECIMALS) + 0.0  # Adding 0 turns -0 into 0.
 
     def cells(self) -> dict[str, str]:
         """The line as text, by column. A blank is a figure that does not apply."""
-        score, runs = self.score, len(self.scores)
-        return {
-            "Agent": self.agent + " *" * self.untuned,
+        runs = len(self.scores)
+        score = self.score or Estimate(np.nan, np.nan, np.nan)
+        cells = {
+            "Agent": self.agent,
             "Given": self.access,
-            "Runs": f"{runs}" + f" ({self.failed} failed)" * bool(self.failed),
-            "Return": "" if score is None else figure(score.value),
-            "95% interval": ""
-            if score is None or np.isnan(score.low)
-            else f"{figure(score.low)} to {figure(score.high)}",
+            "Runs": str(runs),
+            "Return": figure(score.value),
+            "95% interval": "",
             "Gap": figure(self.gap),
             "Steps": figure(self.steps),
-            "Seconds": "" if np.isnan(self.seconds) else f"{self.seconds:,.{3 if self.seconds < 1 else 1}f}",
-            "To threshold": f"{figure(self.steps_to_threshold)} ({self.reached}/{runs})" * bool(self.reached),
+            "Seconds": _seconds(self.seconds),
+            "To threshold": "",
         }
+        if self.untuned:
+            cells["Agent"] += " *"
+        if self.failed:
+            cells["Runs"] += f" ({self.failed} failed)"
+        if not np.isnan(score.low):
+            cells["95% interval"] = f"{figure(score.low)} to {figure(score.high)}"
+        if self.reached:
+            cells["To threshold"] = f"{figure(self.steps_to_threshold)} ({self.reached}/{runs})"
+        return cells
 
 
 def lines_by_env(table: pd.DataFrame) -> dict[str, list[Line]]:
@@ -57,30 +72,38 @@ def lines_by_env(table: pd.DataFrame) -> dict[str, list[Line]]:
 
 
 def figure(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= _WHOLE_FROM else f"{value:.4g}"
+
+
+def _seconds(value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return f"{value:.3f}" if value < 1 else f"{value:,.1f}"
 
 
 def _line(agent: str, runs: pd.DataFrame) -> Line:
     done = runs[runs["status"] == "ok"]
     exact = bool(len(done) and done["exact_return"].notna().all())
-    # Returns that differ only by rounding must tie.
-    scores = np.array([float(f"{score:.10g}") for score in done["exact_return" if exact else "mean_return"]])
+    returns = done["exact_return" if exact else "mean_return"]
+    scores = np.array([float(f"{score:.{_SCORE_DIGITS}g}") for score in returns])
 
-    def middle(column: str) -> Any:
+    def median(column: str) -> float:
         known = done[column].dropna().to_numpy(float)
-        return np.median(known) if len(known) else np.nan
+        return float(np.median(known)) if len(known) else np.nan
 
     return Line(
-        agent,
-        runs["access"].iloc[0],
-        bool(runs["tuned"].eq(False).any()),
-        len(runs) - len(done),
-        exact,
-        scores,
-        interquartile_mean([scores]) if len(done) else None,
-        middle("optimal_return"),
-        middle("env_steps"),
-        middle("train_seconds"),
-        int(done["steps_to_threshold"].notna().sum()),
-        middle("steps_to_threshold"),
+        agent=agent,
+        access=runs["access"].iloc[0],
+        untuned=bool(runs["tuned"].eq(False).any()),
+        failed=len(runs) - len(done),
+        exact=exact,
+        scores=scores,
+        score=interquartile_mean([scores]) if len(done) else None,
+        optimum=median("optimal_return"),
+        steps=median("env_steps"),
+        seconds=median("train_seconds"),
+        reached=int(done["steps_to_threshold"].notna().sum()),
+        steps_to_threshold=median("steps_to_threshold"),
     )

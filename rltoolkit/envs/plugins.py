@@ -4,16 +4,16 @@ import ast
 import contextlib
 import hashlib
 import sys
-import sysconfig
 import traceback
 import types
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from rltoolkit.envs import installed
 from rltoolkit.errors import InputError
 
-_LIBRARIES = (Path(__file__).parents[1], *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")))
+# The folders that are on the import path only because a plug-in was loaded from them.
+_added_folders: set[str] = set()
 
 
 class PluginError(InputError):
@@ -24,34 +24,57 @@ def load(path: Path, needs: str) -> types.ModuleType:
     """Run a plug-in afresh. It can import the modules beside it, and must define the function `needs`."""
     import cloudpickle
 
-    path, files = path.resolve(), sources(path)
+    helpers = sources(path)[1:]
+    path = path.resolve()
     module = types.ModuleType(module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    local = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in files[1:]}
-    for name, old in list(sys.modules.items()):
-        # An earlier version, or another plug-in's module of the same name, must not stand in for these.
-        if name.partition(".")[0] in local and is_users(getattr(old, "__file__", None)):
-            del sys.modules[name]
-    if (folder := str(path.parent)) in sys.path:
-        sys.path.remove(folder)
-    if local:
-        sys.path.insert(0, folder)
-    wrote, sys.dont_write_bytecode = (sys.dont_write_bytecode, True)  # Cached bytecode misses edits within a second.
-    try:
-        with blamed():
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    finally:
-        sys.dont_write_bytecode = wrote
-        if not local:
-            sys.path.append(folder)
+    local = {file.relative_to(path.parent).parts[0].removesuffix(".py") for file in helpers}
+    # An earlier version, or another plug-in's module of the same name, must not stand in for these.
+    for name in _users_modules(local):
+        del sys.modules[name]
+    _add_to_import_path(str(path.parent), first=bool(local))
+    with blamed(), _no_bytecode():
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     # So that what it defines can be saved, or sent to a worker, without the file.
-    for name, part in list(sys.modules.items()):
-        if part is module or (name.partition(".")[0] in local and is_users(getattr(part, "__file__", None))):
-            cloudpickle.register_pickle_by_value(part)
+    for name in (module.__name__, *_users_modules(local)):
+        cloudpickle.register_pickle_by_value(sys.modules[name])
     if not callable(getattr(module, needs, None)):
         raise InputError(f"{path} must define a function named {needs}. `rltoolkit new` writes an example.")
     return module
+
+
+def _users_modules(packages: set[str]) -> list[str]:
+    """The names of the user's loaded modules that are, or lie in, these packages."""
+    return [
+        name
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] in packages and is_users(getattr(module, "__file__", None))
+    ]
+
+
+def _add_to_import_path(folder: str, first: bool) -> None:
+    if folder in sys.path:
+        sys.path.remove(folder)
+    else:
+        _added_folders.add(folder)
+    sys.path.insert(0 if first else len(sys.path), folder)
+
+
+@contextlib.contextmanager
+def _no_bytecode() -> Iterator[None]:
+    """Cached bytecode misses edits made within a second."""
+    before = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
+def plain_import_path() -> list[str]:
+    """`sys.path` without the folders that loading plug-ins has added."""
+    return [folder for folder in sys.path if folder not in _added_folders]
 
 
 def module_name(path: Path) -> str:
@@ -61,7 +84,8 @@ def module_name(path: Path) -> str:
 
 def sources(path: Path) -> list[Path]:
     """A plug-in, then every module in its folder that it imports, directly or not."""
-    found, folder = [path.resolve()], path.resolve().parent
+    found = [path.resolve()]
+    folder = found[0].parent
     if not found[0].is_file():
         raise InputError(f"There is no file {path}.")
     for file in found:
@@ -109,16 +133,14 @@ def blamed(unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, unless) or (message := users_line(error)) is None:
+        message = None if isinstance(error, unless) else users_line(error)
+        if message is None:
             raise
         raise PluginError(message) from error
 
 
-def is_users(filename: Any) -> bool:
+def is_users(filename: object) -> bool:
+    """Whether this names a Python file of the user's own."""
     if not isinstance(filename, str) or not filename.endswith(".py"):
         return False
-    return is_outside_libraries(Path(filename))
-
-
-def is_outside_libraries(path: Path) -> bool:
-    return path.is_file() and "site-packages" not in path.parts and not any(map(path.is_relative_to, _LIBRARIES))
+    return Path(filename).is_file() and not installed.is_library(Path(filename))

@@ -1,0 +1,1 @@
+"""Deciding whether a stored run still stands: from what was built, and from what the run read."""

@@ -2,6 +2,7 @@ import base64
 import dataclasses
 import importlib.util
 import inspect
+import io
 import json
 import pickle
 import pkgutil
@@ -12,6 +13,7 @@ import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import cloudpickle
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -139,6 +141,65 @@ def test_no_pickle_depends_on_where_a_thing_happens_to_be(path, monkeypatch):
     heads = {re.sub(r"(:[^.]+)\..*", r"\1", name) for name in asked}
     known = {*lasting_names.NAMES, *format_1.PICKLED_CLASSES, *(f"tag:{tag}" for tag in schema.KINDS)}
     assert heads <= known
+
+
+def things_of_ours(holder):
+    """Every instance of one of our classes that pickling `holder` would reach."""
+    found = []
+
+    class Finder(cloudpickle.Pickler):
+        def reducer_override(self, thing):
+            if type(thing).__module__.startswith("rltoolkit.") and hasattr(thing, "__dict__"):
+                found.append(thing)
+            return super().reducer_override(thing)
+
+    Finder(io.BytesIO()).dump(holder)
+    return found
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", [path for path in RECORDS if path.stem.startswith("plug-in-with")], ids=short)
+def test_an_unpickled_thing_has_every_attribute_that_a_new_one_has(path):
+    common = {}
+    for new in things_of_ours(make.CASES[path.stem].make()):
+        common[type(new)] = common.get(type(new), set(vars(new))) & set(vars(new))
+    lacking = {
+        f"{type(old).__name__}.{name}"
+        for old in things_of_ours(open_recorded(path))
+        for name in common.get(type(old), ())
+        if name not in dir(old)
+    }
+    assert not lacking, "List these as renamed or added in lasting_names.NAMES"
+
+
+def test_an_unpickled_mdp_has_the_rows_of_a_new_one():
+    path = SAVED / "1" / "plug-in-with-worlds.rlt"
+    old = open_recorded(path).inner.held
+    new = make.CASES[path.stem].make().inner.held
+    for name in ("grid_mdp", "lake_mdp"):
+        for old_part, new_part in zip(old[name].rows, new[name].rows, strict=True):
+            assert old_part == pytest.approx(new_part)
+
+
+def test_labels_are_saved_and_matched_with_the_environment_that_is_given():
+    def world(order):
+        rewards = [{"left": [1, 0], "right": [0, 1]}[state] for state in order]
+        return rl.to_env(rl.MDP(np.full((2, 2, 2), 0.5), rewards, 0.5, state_labels=order))
+
+    rl.train("value-iteration", world(["left", "right"])).save("table.rlt")
+    assert rl.load("table.rlt").predict(np.arange(2))[0].tolist() == [0, 1]
+    assert rl.load("table.rlt", world(["right", "left"])).predict(np.arange(2))[0].tolist() == [1, 0]
+    rl.train("a2c", world(["left", "right"]), steps=5).save("deep.rlt")
+    rl.load("deep.rlt", world(["right", "left"]), trust=True).save("turned.rlt")
+    turned = rl.load("turned.rlt", world(["right", "left"]), trust=True)
+    assert turned.state_labels == ("right", "left")
+    assert turned.predict(np.array([1, 0]))[0].tolist() == rl.load("deep.rlt", trust=True).policy_table().tolist()
+
+
+def test_an_agent_from_format_1_counts_a_functions_states_in_the_order_found():
+    agent = rl.load(SAVED / "1" / "from-function.rlt", make.ring())
+    assert agent.predict(np.arange(3))[0].tolist() == [1, 0, 0]
+    assert rl.evaluate(rl.load(SAVED / "1" / "from-function.rlt"), make.ring(), 1, max_steps=9).mean == 9
 
 
 @dataclasses.dataclass(frozen=True)

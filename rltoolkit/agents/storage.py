@@ -1,6 +1,6 @@
 """`load`: opening a saved agent or simulator."""
 
-import functools
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,11 @@ from rltoolkit.agents import deep
 from rltoolkit.agents.base import Agent, TableAgent, TimedAgent
 from rltoolkit.agents.deep import zips
 from rltoolkit.agents.evaluation import check_spaces
-from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.continuous.simulator import Simulator, action_grid
 from rltoolkit.envs import tables
 from rltoolkit.envs.conversion import to_mdp, to_simulator
 from rltoolkit.envs.indexing import Indexer
+from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.errors import InputError
@@ -22,48 +23,66 @@ from rltoolkit.files import archive
 def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
     """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV.
 
-    An agent that acts through somebody else's simulator needs `env` again. A file that holds pickled objects
-    (Stable-Baselines3 models, users' estimators or functions) can run code, and opens only with `trust=True`.
+    An agent that acts through somebody else's simulator needs `env` again. Given a finite `env`, an agent is matched
+    with it by label. A file that holds pickled objects (Stable-Baselines3 models, users' estimators or functions) can
+    run code, and opens only with `trust=True`.
     """
     if env is not None:
         env = as_env(env)
-    borrowed = {}
-    simulator = functools.cache(lambda: to_simulator(env))
-
-    def borrow(name: str) -> object:
-        if env is None:
-            raise InputError(f"{path} acts through its environment's simulator. Pass that too: rl.load(path, env).")
-        checks.among("part of a simulator", [name], ("simulator", "reward", "terminated", "state_of"))
-        borrowed[name] = part = simulator() if name == "simulator" else getattr(simulator(), name)
-        if part is None:
-            raise InputError(f"{path} was trained with its environment's own {name}, and this one has none.")
-        return part
-
-    if Path(path).suffix.lower() == ".json":
+    suffix = Path(path).suffix.lower()
+    if suffix == ".json":
         raise InputError(f"{path} is for running elsewhere. To run that controller here, use rl.lqr or the lqr agent.")
-    if Path(path).suffix.lower() == ".csv":
+    if suffix == ".csv":
         return _load_policy(Path(path), env)
     zipped = zips.read(Path(path), trust)
     if zipped is not None:
         return _adopt(zipped.model, env)
-    loaded = archive.load(path, trust=trust, borrow=borrow)
-    if isinstance(loaded, Agent):
-        vars(loaded)["borrowed"] = borrowed
-        if env is not None:
-            check_spaces(loaded, env)
+    lender = _Lender(path, env)
+    loaded = archive.load(path, trust=trust, borrow=lender.lend)
+    if not isinstance(loaded, Agent):
+        return loaded
+    vars(loaded)["borrowed"] = lender.lent  # So that saving it again stores those parts by name too.
+    if env is not None:
+        loaded = loaded.fitted_to(Layout.of(env))
+        check_spaces(loaded, env)
     return loaded
 
 
-def _load_policy(path: Path, env: Any) -> Agent:
+class _Lender:
+    """Supplies the parts of an environment's simulator that a file stores only by name."""
+
+    def __init__(self, path: str | Path, env: Env | None) -> None:
+        self._path = path
+        self._env = env
+        self.lent: dict[str, object] = {}
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        if self._env is None:
+            raise InputError(
+                f"{self._path} acts through its environment's simulator. Pass that too: rl.load(path, env)."
+            )
+        return to_simulator(self._env)
+
+    def lend(self, name: str) -> object:
+        checks.among("part of a simulator", [name], ("simulator", "reward", "terminated", "state_of"))
+        part = self._simulator if name == "simulator" else getattr(self._simulator, name)
+        if part is None:
+            raise InputError(f"{self._path} was trained with its environment's own {name}, and this one has none.")
+        self.lent[name] = part
+        return part
+
+
+def _load_policy(path: Path, env: Env | None) -> Agent:
     if env is None:
         raise InputError(f"{path} is a policy by name, so it needs its environment: rl.load(path, env).")
     policy = tables.read_policy(path, to_mdp(env, check=False))
     parts = env.observation_space, env.action_space, Indexer(env.observation_space), action_grid(env.action_space)
-    return (
-        TableAgent(*parts, policy, name=path.name)
-        if policy.ndim == 1
-        else TimedAgent(*parts, policy[0], schedule=policy, name=path.name)
-    )
+    if policy.ndim == 1:
+        agent = TableAgent(*parts, policy, name=path.name)
+    else:
+        agent = TimedAgent(*parts, policy[0], schedule=policy, name=path.name)
+    return agent.settled_in(Layout.of(env))
 
 
 def _adopt(model: Any, env: Env | None) -> Agent:

@@ -6,9 +6,7 @@ These tables join two formats that are both fixed, so no change to the code call
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 # The module and class that format 1 stored -> the tag in format 2.
 CLASSES = {
@@ -71,6 +69,13 @@ _FIELDS = {
     "learned-reward": {"ends": "terminated", "space": "action_space"},
 }
 
+# Tag -> the fields that format 1 lacks, where it meant something other than their defaults. Its agents have no labels,
+# and 0.1.0 numbered the states and actions of a model from a function in the order in which it found them.
+_IMPLIED: dict[str, dict[str, Any]] = {
+    tag: {"ordered_by_search": ("states", "actions")}
+    for tag in ("table-agent", "finite-horizon-agent", "plug-in-agent", "sb3-agent")
+}
+
 
 def migrated(item: Any) -> Any:
     """An item of a format-1 `contents.json`, as format 2 writes it."""
@@ -81,16 +86,17 @@ def migrated(item: Any) -> Any:
             return {"dict": _each_migrated(entries)}
         case {"kind": name, "fields": dict(fields)}:
             tag = TAGS[name]
-            return {"tag": tag, "fields": renamed(tag, _each_migrated(fields))}
+            return {"tag": tag, "fields": upgraded(tag, _each_migrated(fields))}
         case {"method": name, "of": owner}:
             return {"method": name, "of": migrated(owner)}
     return item
 
 
-def renamed(tag: str, fields: Mapping[str, T]) -> dict[str, T]:
-    """An object's fields, under the names that format 2 stores."""
+def upgraded(tag: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An object's fields as format 2 stores them. Any that are so already stay as they are."""
     names = _FIELDS.get(tag, {})
-    return {names.get(name, name): value for name, value in fields.items()}
+    renamed = {names.get(name, name): value for name, value in fields.items()}
+    return _IMPLIED.get(tag, {}) | renamed
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ code. The classes in the schema need no entry: their lasting names are their tag
 
 import copy
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,16 +22,28 @@ class Now:
         home: As "module:name".
         renamed: Earlier names of attributes and methods -> the present ones.
         added: Attributes that earlier instances lack -> what those instances get. A dataclass's defaults need no entry.
+        relaid: For any other change: takes the attributes after those two, and gives them as they are laid out now.
     """
 
     home: str
     renamed: Mapping[str, str] = field(default_factory=dict)
     added: Mapping[str, object] = field(default_factory=dict)
+    relaid: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
     def upgraded(self, state: Mapping[str, object]) -> dict[str, object]:
         """The attributes of an instance from any release, as the class has them now."""
         present = {self.renamed.get(name, name): value for name, value in state.items()}
-        return copy.deepcopy(dict(self.added)) | present
+        return self.relaid(copy.deepcopy(dict(self.added)) | present)
+
+
+def _with_ending_in_rows(mdp: dict[str, Any]) -> dict[str, Any]:
+    """In 0.1.0 an MDP kept its probabilities of ending apart from its rows, and had none for a terminal state."""
+    if mdp["rows"].ending is not None:
+        return mdp
+    ending = mdp["_ending"].copy()
+    if len(ending):
+        ending[mdp["_terminal"].repeat(mdp["n_actions"])] = 1.0
+    return mdp | {"_ending": ending, "rows": mdp["rows"]._replace(ending=ending)}
 
 
 NAMES = {
@@ -75,7 +87,7 @@ NAMES = {
     "finite.comparison:Comparison": Now("rltoolkit:Comparison"),
     "finite.comparison:compare": Now("rltoolkit:compare"),
     "finite.counts:Counts": Now("rltoolkit:Counts"),
-    "finite.model:MDP": Now("rltoolkit:MDP"),
+    "finite.model:MDP": Now("rltoolkit:MDP", relaid=_with_ending_in_rows),
     "finite.problems": Now("rltoolkit:problems"),
     "finite.problems:car_rental": Now("rltoolkit:problems.car_rental"),
     "finite.problems:forest": Now("rltoolkit:problems.forest"),
@@ -102,7 +114,7 @@ NAMES = {
     "envs.checking:Finding": Now("rltoolkit.envs.checking:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.finite:FiniteEnv"),
     "envs.gridworld:GridWorld": Now("rltoolkit.envs.gridworld:GridWorld"),
-    "envs.live:LiveEnv": Now("rltoolkit.envs.live:LiveEnv"),
+    "envs.live:LiveEnv": Now("rltoolkit.envs.live:LiveEnv", added={"_siblings": 0}),
     "envs.live:Step": Now("rltoolkit.envs.live:Step"),
     "envs.pendulum:InvertedPendulum": Now("rltoolkit.envs.pendulum:InvertedPendulum"),
     "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3:_Adapter"),
@@ -111,11 +123,12 @@ NAMES = {
     "envs.settable:_set_attribute": Now("rltoolkit.envs.settable:_set_attribute"),
     "envs.settable:_set_cart_pole": Now("rltoolkit.envs.settable:_set_cart_pole"),
     "envs.simulated:SimulatorEnv": Now("rltoolkit.envs.simulated:SimulatorEnv"),
-    "envs.vector:NativeVectorEnv": Now("rltoolkit.envs.vector:NativeVectorEnv"),
+    "envs.vector:NativeVectorEnv": Now("rltoolkit.envs.vector:NativeVectorEnv", renamed={"_single": "single"}),
     "finite.comparison:Mistake": Now("rltoolkit.finite.comparison:Mistake"),
     "finite.grid:Grid": Now("rltoolkit.finite.grid:Grid"),
+    "finite.labels:Search": Now("rltoolkit.finite.labels:Search"),
     "finite.outcomes:Outcomes": Now("rltoolkit.finite.outcomes:Outcomes"),
-    "finite.rows:Rows": Now("rltoolkit.finite.rows:Rows"),
+    "finite.rows:Rows": Now("rltoolkit.finite.rows:Rows", added={"ending": None}),
     "finite.sampling:Sampler": Now("rltoolkit.finite.sampling:Sampler"),
     # Stable-Baselines3 models, and the schedules that 0.1.0 trained them with.
     "agents.deep:restore": Now("rltoolkit.agents.deep.zips:unzip"),

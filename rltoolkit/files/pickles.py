@@ -73,7 +73,18 @@ class _Unpickler(pickle._Unpickler):
             self.stack[-1] = _present_state(thing, state)
         super().load_build()  # type: ignore[misc]
 
+    def load_newobj(self) -> None:
+        """The instruction that makes an object. A named tuple is given its fields here, and may have gained some."""
+        owner, arguments = self.stack[-2:]
+        if _is_ours(owner.__module__) and issubclass(owner, tuple):
+            entry = lasting_names.entry_of(owner)
+            if entry is not None:
+                newer = owner._fields[len(arguments) :]
+                self.stack[-1] = (*arguments, *(entry.added[name] for name in newer if name in entry.added))
+        super().load_newobj()  # type: ignore[misc]
+
     dispatch[pickle.BUILD[0]] = load_build
+    dispatch[pickle.NEWOBJ[0]] = load_newobj
 
 
 def _import(module: str) -> Any:
@@ -105,7 +116,7 @@ def _present_state(thing: Any, state: dict[str, Any]) -> dict[str, Any]:
         for entry in filter(None, map(lasting_names.entry_of, ours)):
             state = entry.upgraded(state)
     else:
-        state = schema.KINDS[tag].attributes(format_1.renamed(tag, state))
+        state = schema.KINDS[tag].attributes(format_1.upgraded(tag, state))
         # Anything but a field was cached, perhaps in a form that is no longer used.
         state = {name: value for name, value in state.items() if name in thing.__dataclass_fields__}
     return _defaults(thing) | state

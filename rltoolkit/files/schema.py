@@ -94,6 +94,11 @@ KINDS = {
     "sb3-model": Kind(
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
     ),
+    "renumbered-agent": Kind("agents.base:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
+    # Labels of finite worlds
+    "labels": Kind("finite.labels:Labels", stored("states", "actions")),
+    "label-list": Kind("finite.labels:Axis", stored("origin", "search_order", "in_search_order", labels="keys")),
+    "label-matching": Kind("finite.labels:Match", stored("source", "target", "states", "actions")),
     # From observations to states
     "state-numbering": Kind("envs.indexing:Indexer", stored("lattice", observation_space="space")),
     "angles-as-cos-sin": Kind("envs.settable:Circles", stored(angle_count="count"), stored("observe", "state_of")),

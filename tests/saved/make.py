@@ -60,6 +60,20 @@ def timed():
     return plug_in(lambda env: rl.solve(rl.to_mdp(env), horizon=4), "gridworld")
 
 
+def ring():
+    """Three states, which a search finds out of their order. The best policy earns 1 a step."""
+
+    def step(state, action):
+        return [(1, {2: 0, 0: 1, 1: 2}[state], float(action == (state == 0)))]
+
+    return rl.to_env(rl.MDP.from_function(step, start=2, actions=[0, 1]))
+
+
+@case(ring())
+def from_function():
+    return rl.train("value-iteration", ring())
+
+
 @case("CartPole-v1")
 def fourier_with_target():
     simulator = rl.LearnedSimulator.fit(cart_pole_log(), features=rl.features.Fourier(1))
@@ -78,7 +92,7 @@ def hinges():
     return rl.LearnedSimulator.fit(cart_pole_log(), features=rl.features.Hinges(2))
 
 
-@case(None)
+@case("inverted-pendulum")
 def delayed():
     """No `save` is public for a simulator with pending actions, so an agent carries it as its model."""
     agent = rl.train("lqr", rl.make("inverted-pendulum", continuous=True), steps=100, seed=0)
@@ -190,8 +204,15 @@ def plug_in_with_worlds():
     return plug_in(holder, "gridworld")
 
 
+@case("gridworld", trust=True)
+def plug_in_with_vectors():
+    held = {"grids": rl.make_vec("gridworld", 2), "pendulums": rl.make_vec("inverted-pendulum", 2)}
+    predict = rl.train("value-iteration", "gridworld").predict
+    return plug_in(lambda env: SimpleNamespace(predict=predict, held=held), "gridworld")
+
+
 def observations_of(world):
-    space = rl.make(world or "inverted-pendulum").observation_space
+    space = (rl.make(world) if isinstance(world, str) else world).observation_space
     rng = np.random.default_rng(0)
     if isinstance(space, gym.spaces.Discrete):
         return rng.permutation(space.n)[:QUESTIONS].tolist()
@@ -243,6 +264,8 @@ def _use(thing):
             return _numbers(len(str(thing)) > 0)
         case rl.Agent():
             return _numbers(*(thing.predict(0)[0] for _ in range(5)))
+        case gym.vector.VectorEnv():
+            return _numbers(rl.collect(thing, 6, seed=0).rewards)
         case gym.Env():
             thing.reset(seed=0)
             return _numbers(*thing.step(0)[:4])

@@ -1,5 +1,6 @@
 """The values of one policy: V = r + discount * P V, by the cheapest method that is seen to work."""
 
+import contextlib
 from collections.abc import Callable
 
 import numpy as np
@@ -24,6 +25,7 @@ class Evaluator:
         self.discount, self._tick = discount, tick
         self.mixes_slowly = False
         self.sweeps = 0
+        self.failures = 0
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
@@ -134,11 +136,11 @@ class Evaluator:
         return np.asarray(result) if np.abs(result).max() < LARGEST_VALUE else values
 
     def _eliminate(self, chain: Rows, values: Floats) -> Floats:
-        """A chain that is beyond even this keeps the values that it came with. They will not pass the proof."""
+        """A chain that is beyond even this counts as a failure, and keeps the values that it came with."""
         floats = Arithmetic()
-        try:
-            with floats.context():
-                result = eliminate(chain, 1 - self.discount, floats, self._budget).values
-        except (OutOfRange, TooCostly):
-            return values
-        return result if np.abs(result).max() < LARGEST_VALUE else values
+        with contextlib.suppress(OutOfRange, TooCostly), floats.context():
+            result = eliminate(chain, 1 - self.discount, floats, self._budget).values
+            if np.abs(result).max() < LARGEST_VALUE:
+                return result
+        self.failures += 1
+        return values

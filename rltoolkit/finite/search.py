@@ -71,6 +71,8 @@ class _Search:
             if turn or (len(goals) and not small):
                 yield from self._ordered_sweeps(goals, 128 * 2**turn, first=turn == 0)
             yield from self._solved_policies(8 * 2**turn, exact=turn > 1)
+            if self.evaluator.failures and rows.is_chain:
+                return
 
     def _forcing(self) -> float:
         """The share of the residual to leave in an evaluation: less as the policy settles."""
@@ -110,7 +112,8 @@ class _Search:
 
     def _solved_policies(self, patience: int, exact: bool) -> Iterator[Floats]:
         best, stalls, self.last_policy = np.inf, 0, None
-        while stalls < patience:
+        failures = self.evaluator.failures
+        while stalls < patience and self.evaluator.failures == failures:
             forcing = 0.0 if exact else self._forcing()
             goal = max(self.goal / 2, forcing * self.spread)
             enough = max(goal, 0.5 * self.spread) if forcing else goal

@@ -24,7 +24,8 @@ from rltoolkit.finite.rows import INDEX, Rows, submodel
 _MARGIN = 100
 # Rewards this many roundoffs apart are one reward, averaged over outcomes in different orders.
 _SAME_REWARD = 8 * ROUNDOFF
-_MOST_PLATEAUS = 8
+# Each takes a pass over the model.
+_MOST_PLATEAUS = 32
 # Each stage scales its largest reward to the top of the range of floats, and trusts heights down to near the bottom.
 _TOP, _TRUSTED, _FLOOR = 1e270, 1e-270, 1e-295
 # The relative change, as a share of 1 - discount, at which a height has settled. Actions differ by about that much.
@@ -42,14 +43,19 @@ def toward_goals(rows: Rows, discount: float, answer: Answer, meter: Meter) -> A
     if not (flat & ~rows.ends[answer.policy]).any():
         return answer
     stranded = _stranded(rows, answer.policy, flat)
-    for _ in range(_MOST_PLATEAUS):
-        if not stranded.any():
-            break
-        step_reward = float(paid[stranded.argmax()])
+    for step_reward in _commonest(paid[stranded]) if stranded.any() else ():
         on_plateau = np.abs(answer.values - step_reward / (1 - discount)) <= margin
         answer = _cross(rows, discount, answer, step_reward, np.flatnonzero(on_plateau), meter)
-        stranded &= ~on_plateau
     return answer
+
+
+def _commonest(rewards: Floats) -> list[float]:
+    """The rewards that several states share, commonest first. A state that is alone on its level has nowhere to go."""
+    ordered = np.sort(rewards)
+    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _SAME_REWARD * np.abs(ordered))
+    counts = np.diff(firsts, append=len(ordered))
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_PLATEAUS]
+    return list(ordered[firsts[commonest[counts[commonest] > 1]]].tolist())
 
 
 def _cross(rows: Rows, discount: float, answer: Answer, step_reward: float, plateau: Array, meter: Meter) -> Answer:

@@ -64,3 +64,21 @@ def test_holes_on_the_way_are_avoided():
     mdp = rl.to_mdp(rl.make("gridworld", map="\n".join(rows), slip=0, step_reward=0, discount=0.7))
     solution = rl.solve(mdp)
     assert rl.policy_value(mdp.replace(discount=1), solution.policy)[0] == pytest.approx(1)
+
+
+def test_bands_of_terrain_that_each_cost_less_than_the_last():
+    mdp = corridor(12_000, 0.9, 0)
+    costs = np.repeat(np.arange(12, 0, -1), 1000).astype(float)
+    costs[[0, -1]] = 1000, 0
+    assert (rl.solve(mdp.replace(rewards=-costs)).policy[1:-1] == 2).all()
+
+
+@pytest.mark.parametrize("discount", [0.5, 0.95])
+def test_gymnasiums_own_lake(discount):
+    env = rl.make(
+        "FrozenLake-v1",
+        desc=["S" + "F" * 1499, "F" * 700 + "H" + "F" * 798 + "G"],
+        is_slippery=False,
+        max_episode_steps=1500,
+    )
+    assert rl.evaluate(rl.train(None, env, discount=discount), env, 1, seed=0).mean == 1

@@ -326,10 +326,28 @@ def test_a_model_for_other_spaces_is_refused(trained_in, world, message):
         lambda: rl.evaluate(model, world, 1),
         lambda: rl.watch(model, world, record="a.png"),
         lambda: rl.load("model.zip", world, trust=True),
+        lambda: rl.collect(world, 5, agent=model),
+        lambda: rl.collect(gym.make_vec(world, 2), 5, agent=model),
         lambda: rl.train(lambda env, steps, seed: model, world),
     ):
         with pytest.raises(rl.InputError, match=message):
             use()
+
+
+def test_compare_and_collect_refuse_a_model_or_an_agent_for_a_larger_lake():
+    agent = rl.train("a2c", "FrozenLake8x8-v1", steps=5)
+    for answer in (agent, agent.model):
+        with pytest.raises(rl.InputError, match="64"):
+            rl.compare(rl.to_mdp(gym.make("FrozenLake-v1")), answer)
+        for env in ("FrozenLake-v1", gym.make_vec("FrozenLake-v1", 2)):
+            with pytest.raises(rl.InputError, match="64"):
+                rl.collect(env, 5, agent=answer)
+
+
+def test_collect_plays_a_model_with_its_statistics():
+    model = trained_under(READINGS, VecNormalize)
+    log = rl.collect(Noise(READINGS), 5, agent=model)
+    assert log.rewards.sum() == pytest.approx(rl.evaluate(model, Noise(READINGS), 1).mean)
 
 
 def test_a_model_from_cart_pole_fits_our_pendulum():

@@ -15,6 +15,7 @@ from rltoolkit.arrays import Array, Bools, Floats, Ints, read_only
 from rltoolkit.continuous.pendulum import Pendulum
 from rltoolkit.envs import masks, wrappers
 from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.fitting import check_spaces
 from rltoolkit.envs.indexing import Indexer
 from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
@@ -103,19 +104,6 @@ def evaluate(
 def episode_seeds(seed: int | None, count: int) -> list[int]:
     sequence = np.random.SeedSequence(None if seed is None else checks.whole("seed", seed, 0), spawn_key=(1,))
     return list(sequence.generate_state(count).tolist())
-
-
-def check_spaces(agent: Agent, env: Env) -> None:
-    """Refuse an agent that was trained for other observations or actions."""
-    for name in ("observation_space", "action_space"):
-        mine, theirs = getattr(agent, name), getattr(env, name)
-        if (
-            not (isinstance(theirs, spaces.Box) and mine.shape == theirs.shape and isinstance(mine, spaces.Box))
-            and mine != theirs
-        ):
-            raise InputError(
-                f"The agent's {name.replace('_', ' ')} is {mine}, but that of {wrappers.name_of(env)} is {theirs}."
-            )
 
 
 def exact_return(agent: Agent, env: Env, mdp: MDP, limit: int) -> float | None:

@@ -8,10 +8,10 @@ from rltoolkit import checks
 from rltoolkit.agents import deep
 from rltoolkit.agents.base import Agent, TableAgent, TimedAgent
 from rltoolkit.agents.deep import zips
-from rltoolkit.agents.evaluation import check_spaces
 from rltoolkit.continuous.simulator import Simulator, action_grid
 from rltoolkit.envs import tables
 from rltoolkit.envs.conversion import to_mdp, to_simulator
+from rltoolkit.envs.fitting import check_spaces
 from rltoolkit.envs.indexing import Indexer
 from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env

@@ -14,8 +14,9 @@ from rltoolkit import checks
 from rltoolkit.arrays import Array, Bools
 from rltoolkit.continuous.rollouts import seeds
 from rltoolkit.continuous.transitions import Transitions
-from rltoolkit.envs import masks, wrappers
+from rltoolkit.envs import masks, sb3_models, wrappers
 from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.fitting import check_spaces, spaces_of
 from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
@@ -47,14 +48,21 @@ def collect(env: Any, steps: int, seed: int | None = None, *, agent: Any = None)
             return as_transitions([record for episode in episodes(live, act) for record in episode], env)
         vector = NativeVectorEnv(env.unwrapped, lanes, limit)
         return _collect_vector(vector, steps, seeding, None, _facts(env), masked=Layout.of(env).available is not None)
-    if isinstance(env, NativeVectorEnv):
-        agent = _fitted(agent, env.single)
+    agent = _fitted(agent, env.single if isinstance(env, NativeVectorEnv) else env)
     return _collect_vector(env, steps, seeding, agent, {"action_space": env.single_action_space}, masked=True)
 
 
-def _fitted(agent: Any, env: Env) -> Any:
-    """An agent of ours may come from a world that numbers its states and actions otherwise."""
-    return agent.fitted_to(Layout.of(env)) if hasattr(agent, "fitted_to") else agent
+def _fitted(agent: Any, env: Any) -> Any:
+    """The agent for this environment, or vector of them. One that was trained on other spaces is refused."""
+    if sb3_models.is_sb3(agent):
+        observations, actions = spaces_of(env)
+        return sb3_models.preprocessed(agent, [observations], [actions])
+    if not hasattr(agent, "fitted_to"):
+        return agent
+    if not isinstance(env, VectorEnv):  # It may come from a world that numbers its states and actions otherwise.
+        agent = agent.fitted_to(Layout.of(env))
+    check_spaces(agent, env)
+    return agent
 
 
 def obeying(agent: Any, space: spaces.Space[Any], observation: Any, action: Any, info: Info) -> Any:

@@ -193,6 +193,10 @@ def _read_agent(mdp: MDP, agent: Any) -> _Answer:
 
 
 def _actions_of(mdp: MDP, agent: Any) -> Array:
+    for name, count in (("observation", mdp.n_states), ("action", mdp.n_actions)):
+        space = getattr(agent, f"{name}_space", None)
+        if space is not None and getattr(space, "n", None) != count:
+            raise InputError(f"The agent was trained on {name}s in {space}, but this model numbers {count:,} of them.")
     predict = checks.predictor(agent)
     asked = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
     actions = np.zeros(mdp.n_states)

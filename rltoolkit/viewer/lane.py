@@ -11,11 +11,11 @@ import numpy as np
 from rltoolkit.agents import catalog
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, Progress
-from rltoolkit.agents.evaluation import check_spaces
 from rltoolkit.agents.storage import load
 from rltoolkit.agents.training import train_steps
 from rltoolkit.arrays import Floats
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.fitting import check_spaces
 from rltoolkit.envs.live import Step
 from rltoolkit.envs.sampling import Player, kept
 from rltoolkit.envs.wrappers import Env

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, Progress, TableAgent
-from rltoolkit.agents.evaluation import check_spaces
 from rltoolkit.continuous.report import FitReport
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.drawing import style
 from rltoolkit.drawing.grid import Knowledge
+from rltoolkit.envs.fitting import check_spaces
 from rltoolkit.envs.gridworld import GridWorld
 from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env

@@ -29,6 +29,9 @@ def fit(
     degrees: Annotated[
         bool, typer.Option("--degrees", help="The angles are in degrees. The model is in radians.")
     ] = False,
+    radians: Annotated[
+        list[str] | None, typer.Option(help=f"Angles that go past a turn, and yet are in radians. {_NAMES}")
+    ] = None,
     delay: Annotated[
         int | None, typer.Option(help="Rows that an action takes to arrive. By default it is estimated.")
     ] = None,
@@ -68,6 +71,7 @@ def fit(
             time=time,
             reward=reward,
             degrees=degrees,
+            radians=_split(radians or []),
             delay="auto" if delay is None else delay,
         )
         with warnings.catch_warnings():

@@ -182,7 +182,7 @@ def _check_radians(angles: Floats, table: Table, column: int) -> None:
             row,
             column,
             f"{angles[row]:g} is over a turn in radians. If it is in degrees, pass --degrees. If it is in radians, "
-            f"head the column {heading + ' (rad)'!r}, or in Python pass radians={heading!r}.",
+            f"pass --radians {heading!r} (radians={heading!r}), or head the column {heading + ' (rad)'!r}.",
         )
 
 

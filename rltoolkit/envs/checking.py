@@ -134,7 +134,7 @@ def _structure(env: Env, mdp: MDP) -> Iterator[Finding]:
     else:
         goals = mdp.terminal | (mdp.ending > 0).any(axis=1) * isinstance(world, FiniteEnv)
         others = ~goals
-    if (lost := goals & ~reached).any():
+    if (lost := goals & ~reached & ~mdp.unreached).any():
         level: Any = "problem" if not (goals & reached).any() else "note"
         yield Finding(level, f"Unreachable goals or ends: {_listed(env, mdp, lost)}")
     if (lost := others & ~reached).any():

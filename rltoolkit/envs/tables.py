@@ -127,7 +127,8 @@ def write_solution(solution: Solution, path: Path, european: bool = False) -> No
     page = io.StringIO()
     writer = csv.writer(page, delimiter=separator, lineterminator="\n")
     writer.writerow(["state", "action", "value", *later])
-    for number, (state, action, value) in enumerate(solution.rows()):
+    numbers = np.flatnonzero(~solution.mdp.unreached)
+    for number, (state, action, value) in zip(numbers, solution.rows(), strict=True):
         chosen = np.atleast_1d(solution.policy[..., number]).tolist()
         first, *rest = ["" if action is None else names[choice] for choice in chosen] or [""]
         writer.writerow([output.inert(str(state)), first, repr(value).replace(".", decimal_mark), *rest])

@@ -76,7 +76,8 @@ class Solution:
         mdp, policy = self.mdp, self.policy[0] if self.horizon else self.policy
         final = mdp.terminal | (self.horizon == 0)
         for state, (label, value) in enumerate(zip(mdp.state_labels, self.values.tolist(), strict=True)):
-            yield label, None if final[state] else mdp.action_labels[policy[state]], value
+            if not mdp.unreached[state]:
+                yield label, None if final[state] else mdp.action_labels[policy[state]], value
 
     def to_frame(self) -> "pd.DataFrame":
         """`rows` as a table with the columns state, action and value."""

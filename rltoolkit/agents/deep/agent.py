@@ -33,7 +33,7 @@ class DeepAgent(Agent):
         action, memory = model.predict(observation, state, episode_start, deterministic)
         if not isinstance(self.action_space, spaces.Discrete):
             return action, memory
-        action = action + self.action_space.start
+        action = self.as_run(observation, action + self.action_space.start)
         if count is None:
             return int(action), memory
         return action, memory

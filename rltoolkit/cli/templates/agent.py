@@ -16,12 +16,19 @@ def train(env: Any, steps: int, seed: int, rate: float = 0.1, discount: float = 
     """
     rng = np.random.default_rng(seed)
     q = np.zeros((env.observation_space.n, env.action_space.n))
-    state, _ = env.reset()
+    state, info = env.reset()
     for step in range(1, steps + 1):
+        choices = available(info, env)
         exploring = rng.random() < max(1 - 2 * step / steps, 0.1)
-        action = int(rng.integers(q.shape[1]) if exploring else q[state].argmax())
-        after, reward, terminated, truncated, _ = env.step(action)
-        q[state, action] += rate * (reward + (0 if terminated else discount * q[after].max()) - q[state, action])
-        state = env.reset()[0] if terminated or truncated else after
+        action = int(rng.choice(choices) if exploring else choices[q[state, choices].argmax()])
+        after, reward, terminated, truncated, info = env.step(action)
+        ahead = 0 if terminated else q[after, available(info, env)].max()
+        q[state, action] += rate * (reward + discount * ahead - q[state, action])
+        state, info = env.reset() if terminated or truncated else (after, info)
         if step % 100 == 0 or step == steps:
             yield q
+
+
+def available(info: dict[str, Any], env: Any) -> Any:
+    """The actions that may be taken now. An environment that rules some out says so in `info`."""
+    return np.flatnonzero(info.get("action_mask", np.ones(env.action_space.n)))

@@ -13,9 +13,9 @@ from .continuous.control import Controller as Controller
 from .continuous.control import lqr as lqr
 from .continuous.discretization import Discretization as Discretization
 from .continuous.discretization import discretize as discretize
-from .continuous.fitted import fitted_value_iteration as fitted_value_iteration
-from .continuous.fitted import fitted_value_iteration_steps as fitted_value_iteration_steps
 from .continuous.fitted_q import fitted_q_iteration as fitted_q_iteration
+from .continuous.fitted_value import fitted_value_iteration as fitted_value_iteration
+from .continuous.fitted_value import fitted_value_iteration_steps as fitted_value_iteration_steps
 from .continuous.linear import LinearSimulator as LinearSimulator
 from .continuous.logs import read_log as read_log
 from .continuous.regression import LearnedSimulator as LearnedSimulator

@@ -1,15 +1,18 @@
 """Baselines with no model: random play, and fitted Q iteration on a growing batch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rltoolkit import checks
-from rltoolkit.agents.base import ContinuousAgent, Progress, RandomAgent
+from rltoolkit.agents.base import Agent, ContinuousAgent, Progress, RandomAgent
 from rltoolkit.arrays import last
+from rltoolkit.continuous import failures
 from rltoolkit.continuous.fitted_q import fitted_q_steps
 from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.continuous.transitions import Transitions
 from rltoolkit.envs import sampling
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.errors import DivergenceError
@@ -36,53 +39,60 @@ def fitted_q(
     Fits vary from round to round, so each is judged by the episodes that it went on to play, and the best is kept.
     """
     assert env.cap is not None
-    rng, actions = (
-        np.random.default_rng(seed),
-        action_grid(env.action_space, action_levels).astype(env.action_space.dtype),
-    )
-    agent: ContinuousAgent | None = None
-    best, best_score, scores, records = None, -np.inf, [], []
+    checks.number("epsilon", epsilon, 0, 1)
+    round_steps = env.cap / checks.whole("rounds", rounds)
+    rng = np.random.default_rng(seed)
+    actions = action_grid(env.action_space, action_levels).astype(env.action_space.dtype)
+    latest: Agent | None = None
+    best: Agent | None = None
+    best_score = -np.inf
+    failure = ""
 
     def act(observation: Any) -> Any:
-        if agent is not None and rng.random() >= epsilon:
-            return agent.predict(observation)[0]
+        if latest is not None and rng.random() >= epsilon:
+            return latest.predict(observation)[0]
         action = actions[rng.integers(len(actions))]
         return int(action) if actions.ndim == 1 else action
 
-    checks.number("epsilon", epsilon, 0, 1)
-    due = env.cap / checks.whole("rounds", rounds)
+    def fit(transitions: Transitions) -> Agent:
+        steps = fitted_q_steps(transitions, discount, features, regressor, action_levels, None, max_iterations, seed)
+        solution = last(steps)
+        method = f"fitted to {len(transitions):,} steps"
+        return ContinuousAgent(env.observation_space, env.action_space, solution.policy, solution.value, method=method)
+
+    records: list[sampling.Record] = []
+    scores: list[float] = []
+    next_fit = round_steps
     for episode in sampling.episodes(env, act):
         records += episode
-        if env.steps < env.cap or episode[-1][4]:
-            scores.append(sum(record[2] for record in episode))
-        if env.steps < min(due, env.cap):
+        final = env.steps == env.cap
+        *_, terminated, _ = episode[-1]
+        if terminated or not final:  # An episode that the budget cut short says nothing about the fit.
+            scores.append(sum(reward for _, _, reward, *_ in episode))
+        if env.steps < next_fit and not final:
             continue
-        if agent is not None and scores and np.mean(scores) >= best_score:
-            best, best_score = agent, float(np.mean(scores))
-        due, scores = env.steps + env.cap / rounds, []
-        if env.steps < env.cap or best is None:
+        if latest is not None and scores and np.mean(scores) >= best_score:
+            best = latest
+            best_score = float(np.mean(scores))
+        next_fit = env.steps + round_steps
+        scores = []
+        if not final or best is None:
             try:
-                steps = fitted_q_steps(
-                    sampling.as_transitions(records, env),
-                    discount,
-                    features,
-                    regressor,
-                    action_levels,
-                    None,
-                    max_iterations,
-                    seed,
-                )
-                solution = last(steps)
-                agent = ContinuousAgent(
-                    env.observation_space,
-                    env.action_space,
-                    solution.policy,
-                    solution.value,
-                    method=f"fitted to {env.steps:,} steps",
-                )
-            except DivergenceError:
-                if env.steps == env.cap and agent is None:
+                latest = fit(sampling.as_transitions(records, env))
+                failure = ""
+            except failures.RECOVERABLE as error:
+                # The default fit is an averager, so only the user's features or regressor can diverge.
+                if final and latest is None and isinstance(error, DivergenceError):
                     raise
-        yield Progress(
-            best or agent or RandomAgent(env.observation_space, env.action_space, seed), f"{env.steps:,} steps"
-        )
+                failure = failures.cause(error)
+        yield Progress(_noting(failure, best or latest, env, seed), f"{env.steps:,} steps")
+
+
+def _noting(failure: str, agent: Agent | None, env: LiveEnv, seed: int) -> Agent:
+    """The agent so far, or else random play, with word of why the last fit failed if it did."""
+    if agent is None:
+        method = f"random play, since the fit failed: {failure}"
+        return RandomAgent(env.observation_space, env.action_space, seed, method=method)
+    if failure:
+        return replace(agent, method=f"{agent.method}; kept from earlier, since the fit failed: {failure}")
+    return agent

@@ -2,8 +2,9 @@
 
 import importlib
 import importlib.util
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,13 @@ def _choices(env: Env) -> str | None:
     return None if listable else f"its actions are {space}, not Discrete or a bounded Box"
 
 
+def _simulable(env: Env) -> str | None:
+    space = env.action_space
+    if isinstance(space, spaces.Discrete) or (isinstance(space, spaces.Box) and len(space.shape) == 1):
+        return None
+    return f"its actions are {space}, not Discrete or a vector of numbers"
+
+
 def _numeric(env: Env) -> str | None:
     space = env.observation_space
     parts = (
@@ -78,7 +86,8 @@ def _continuous(env: Env) -> str | None:
 class Kind:
     """An agent by name. `access` is what it is given: the model, the simulator or samples.
 
-    `steps` is its default cap. `options` names the functions whose keywords are its options.
+    `steps` is its default cap. `options` names the functions whose keywords are its options. A `preset` makes it the
+    model-based loop with that `model` and `planner`, unless the user names others.
     """
 
     name: str
@@ -88,21 +97,26 @@ class Kind:
     needs: tuple[Need, ...] = ()
     steps: int = 0
     options: tuple[str, ...] = ()
+    preset: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def is_sb3(self) -> bool:
         return isinstance(self.trainer, str) and self.trainer.startswith("agents.sb3")
 
     def load(self) -> Trainer:
-        return _function(self.trainer) if isinstance(self.trainer, str) else self.trainer
+        trainer: Trainer = _function(self.trainer) if isinstance(self.trainer, str) else self.trainer
+        return partial(trainer, **self.preset) if self.preset else trainer
 
-    def misfit(self, env: Env) -> str | None:
+    def misfit(self, env: Env, options: Mapping[str, Any] | None = None) -> str | None:
         """Why the agent cannot learn in this environment, from its spaces alone."""
-        return next(filter(None, (need(env) for need in self.needs)), None)
+        needs = self.needs
+        if self.preset and options and options.get("planner", self.preset["planner"]) != self.preset["planner"]:
+            needs = (_box, _simulable)  # The other planner says for itself what more it needs.
+        return next(filter(None, (need(env) for need in needs)), None)
 
     def check(self, env: Env, options: dict[str, Any]) -> None:
         """Refuse an environment that does not fit, or an option that the agent does not have."""
-        if reason := self.misfit(env):
+        if reason := self.misfit(env, options):
             fitting = [
                 kind.name
                 for kind in KINDS.values()
@@ -113,11 +127,15 @@ class Kind:
             )
         if self.is_sb3 and not importlib.util.find_spec("stable_baselines3"):
             raise missing_extra("Stable-Baselines3", "sb3")
-        if options and (names := self.option_names()) is not None:
+        if options and (names := self.option_names(options)) is not None:
             checks.among(f"option of {self.name}", options, names)
 
-    def option_names(self) -> list[str] | None:
-        """None if it takes any."""
+    def option_names(self, given: Mapping[str, Any] | None = None) -> list[str] | None:
+        """None if it takes any. The model-based loop has those of its model and planner, which may be `given`."""
+        if self.preset:
+            from rltoolkit.agents import model_based
+
+            return model_based.option_names({**self.preset, **(given or {})})
         functions = [self.load(), *map(_function, self.options)]
         if not self.options and checks.takes_anything(functions[0]):
             return None
@@ -129,7 +147,7 @@ class Kind:
         ]
 
     def access_with(self, options: dict[str, Any]) -> str:
-        told = self.name == "learned-linear" and options.get("reward", "learned") != "learned"
+        told = self.preset and options.get("reward", "learned") != "learned"
         return "known reward" if told else self.access
 
 
@@ -138,7 +156,7 @@ def _function(where: str) -> Any:
     return getattr(importlib.import_module(module if module == "stable_baselines3" else f"rltoolkit.{module}"), name)
 
 
-_FITTED = ("continuous.fitted:fitted_value_iteration_steps",)
+_LOOP = "agents.model_based:model_based"
 KINDS = {
     kind.name: kind
     for kind in (
@@ -153,7 +171,7 @@ KINDS = {
             "agents.planners:discretized",
             (_box, _choices),
             0,
-            ("continuous.gridding:grid_plans",),
+            ("continuous.selection_grid:GridOptions",),
         ),
         Kind(
             "fitted-value-iteration",
@@ -162,16 +180,25 @@ KINDS = {
             "agents.planners:fitted_value_iteration",
             (_box, _choices),
             0,
-            _FITTED,
+            ("continuous.selection_fitted:FittedOptions",),
         ),
         Kind(
             "learned-linear",
             "samples",
             "Learns s' = A s + B a, and plans in it",
-            "agents.model_learners:learned_linear",
+            _LOOP,
             (_box, _choices),
             1000,
-            _FITTED,
+            preset={"model": "linear", "planner": "fitted-value-iteration"},
+        ),
+        Kind(
+            "model-based",
+            "samples",
+            "Acts, fits any model, and plans in it with any planner",
+            _LOOP,
+            (_box, _choices),
+            1000,
+            preset={"model": "nonlinear", "planner": "fitted-value-iteration"},
         ),
         Kind(
             "learned-tabular",
@@ -185,9 +212,10 @@ KINDS = {
             "lqr",
             "samples",
             "Learns s' = A s + B a, and regulates it",
-            "agents.model_learners:lqr",
+            _LOOP,
             (_box, _continuous),
             500,
+            preset={"model": "linear", "planner": "lqr"},
         ),
         Kind(
             "fitted-q",
@@ -269,7 +297,7 @@ def find(name: Any) -> Kind:
 
 def share_out(options: dict[str, Any], kinds: Sequence[Kind | None]) -> list[dict[str, Any]]:
     """For each agent, those of the options that it has. Each option must belong to at least one."""
-    known = [kind.option_names() if kind and options else [] for kind in kinds]
+    known = [kind.option_names(options) if kind and options else [] for kind in kinds]
     shares = [{name: value for name, value in options.items() if names is None or name in names} for names in known]
     checks.among("option", options, [name for group in (*shares, *known) for name in group or ()])
     return shares

@@ -15,6 +15,7 @@ from gymnasium import spaces
 
 from rltoolkit import checks
 from rltoolkit.arrays import Array, Floats
+from rltoolkit.continuous.failures import Unstabilisable
 from rltoolkit.continuous.linear import LinearSimulator
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.errors import DataWarning, InputError
@@ -118,12 +119,9 @@ def lqr(
     """
     if isinstance(simulator, tuple) and len(simulator) == 2:
         simulator = LinearSimulator.from_matrices(*simulator)
-    if not isinstance(simulator, LinearSimulator):
-        raise InputError(
-            f"lqr needs a LinearSimulator or (A, B), not {type(simulator).__name__}. Use rl.LinearSimulator.fit."
-        )
-    if not isinstance(space := simulator.actions, spaces.Box):
-        raise InputError(f"lqr needs continuous (Box) actions, not {space}. Try learned-linear.")
+    simulator = check_regulable(simulator)
+    space = simulator.actions
+    assert isinstance(space, spaces.Box)
     low, high = _limits((space.low, space.high) if limits is None else limits, space.shape[0])
     state_scale, action_scale = _half_range(*simulator.bounds), _half_range(low, high)
     Q = _cost("Q", usual_state_cost(simulator, target) if Q is None else Q, len(state_scale), definite=False)
@@ -150,6 +148,17 @@ def lqr(
         simulator.angles,
         simulator.delay,
     )
+
+
+def check_regulable(simulator: object) -> LinearSimulator:
+    if not isinstance(simulator, LinearSimulator):
+        raise InputError(
+            f"lqr needs a linear model, a LinearSimulator or (A, B), not {type(simulator).__name__}. "
+            "Use rl.LinearSimulator.fit, or another planner."
+        )
+    if not isinstance(simulator.actions, spaces.Box):
+        raise InputError(f"lqr needs continuous (Box) actions, not {simulator.actions}. Try learned-linear.")
+    return simulator
 
 
 def usual_state_cost(simulator: LinearSimulator, target: Any) -> Floats:
@@ -213,7 +222,7 @@ def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats) -> tuple[Floats, Floats
             return np.asarray(gain), np.asarray(P), poles[np.argsort(-np.abs(poles), kind="stable")]
     except (np.linalg.LinAlgError, ValueError):
         pass
-    raise InputError(
+    raise Unstabilisable(
         "This system cannot be stabilised: it has a mode that does not die away, and that the actions do not reach "
         f"or Q does not weigh. The largest eigenvalue of A has size {np.abs(np.linalg.eigvals(A)).max():.4g}."
     )
@@ -229,8 +238,10 @@ def best_rest(simulator: LinearSimulator, seed: int) -> Floats | None:
     middle = np.nan_to_num(low / scale + 1, neginf=0.0)
     points = (one + (middle + rng.uniform(-2, 2, (4000, len(scale))) - one) @ freedom @ freedom.T) * scale
     points = points[((points >= low) & (points <= high))[:, size:].all(axis=1)]
+    if not len(points):
+        return None
     rewards = simulator.without_noise()(points[:, :size], points[:, size:])[1]
-    return points[rewards.argmax(), :size] if len(points) and np.ptp(rewards) > 0 else None
+    return points[rewards.argmax(), :size] if np.ptp(rewards) > 0 else None
 
 
 def _resting_points(simulator: LinearSimulator, scale: Floats) -> tuple[Floats, Floats]:

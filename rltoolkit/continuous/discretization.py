@@ -19,6 +19,8 @@ from rltoolkit.finite.model import MDP
 from rltoolkit.finite.rows import INDEX
 
 _BATCH = 20_000
+# A cell is not a point, so even a deterministic simulator is tried from several places in it.
+CELL_SAMPLES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +171,7 @@ def tabulate(
     check_room(size, count, lattice.corners)
     if samples is None:
         probe = lattice.points(rng.integers(size, size=min(size, 200)))
-        samples = len(successors(simulator, probe, actions, None, rng)[0]) if lattice.interpolate else 8
+        samples = len(successors(simulator, probe, actions, None, rng)[0]) if lattice.interpolate else CELL_SAMPLES
     samples = checks.whole("samples", samples)
     check_room(size, count, samples * lattice.corners)
     shape = size, count, samples, lattice.corners

@@ -132,6 +132,9 @@ class Hinges:
         )
 
 
+_BUILT_IN = (Polynomial, Radial, Fourier, Tiles, Hinges)
+
+
 @dataclass(frozen=True, eq=False)
 class Basis:
     """Features fitted to a sample of states. `raw` ones are a user's function of the unscaled state."""
@@ -157,7 +160,7 @@ class Basis:
         if self.expand is None:
             return self.units(states)
         result = self.expand(states if self.raw else self.units(states))
-        if isinstance(self.expand, Polynomial | Radial | Fourier | Tiles | Hinges):
+        if isinstance(self.expand, _BUILT_IN):
             return np.asarray(result)
         result = checks.floats("features", result.toarray() if hasattr(result, "toarray") else result)
         if result.ndim != 2 or len(result) != len(states) or not np.isfinite(result).all():

@@ -12,8 +12,10 @@ from gymnasium import spaces
 
 from rltoolkit.arrays import Array, Floats, Ints, last
 from rltoolkit.continuous.approximation import averager, fitter
+from rltoolkit.continuous.convergence import Convergence
+from rltoolkit.continuous.failures import TooFewTransitions
 from rltoolkit.continuous.features import Basis, Radial, basis_for
-from rltoolkit.continuous.fitted import FittedSolution, Watch, warn_if_unsettled
+from rltoolkit.continuous.fitted_value import FittedSolution, is_automatic, warn_if_unsettled
 from rltoolkit.continuous.lookahead import Greedy
 from rltoolkit.continuous.simulator import action_grid
 from rltoolkit.continuous.transitions import Transitions, check_transitions
@@ -73,10 +75,10 @@ def fitted_q_steps(
     groups = [np.flatnonzero(taken) for taken in _nearest(data, actions) == np.arange(len(actions))[:, None]]
     for action, rows in zip(actions, groups, strict=True):
         if len(rows) < 5:
-            raise InputError(
+            raise TooFewTransitions(
                 f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data."
             )
-    automatic = isinstance(features, str) and features == "auto"
+    automatic = is_automatic(features)
     if automatic:
         features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 400)), width=0.33) if regressor is None else None
     basis = basis_for(features, data.states, data.angles, seed)
@@ -87,13 +89,14 @@ def fitted_q_steps(
 
         here, ahead = (sparse.csr_array(np.where(part > 1e-7, part, 0)) for part in (here, ahead))
     fits = [averager(here[rows]) if averaging else fitter(here[rows], basis, regressor, seed) for rows in groups]
-    watch, targets = Watch(data.rewards, discount, tolerance, cap, regressor is None), data.rewards
-    while not watch.done:
-        watch.see(targets)
+    convergence = Convergence(data.rewards, discount, tolerance, cap, least_squares=regressor is None)
+    targets = data.rewards
+    while not convergence.done:
+        convergence.record(targets)
         q = ActionValues(basis, tuple(fit(targets[rows]) for fit, rows in zip(fits, groups, strict=True)))
         policy = Greedy(q, actions)
-        yield FittedSolution(policy.value, policy, watch.discount, watch.iterations, watch.residual, watch.converged)
-        targets = data.rewards + watch.discount * np.where(data.terminated, 0.0, q.of_features(ahead).max(axis=1))
+        yield FittedSolution.of(policy.value, policy, convergence)
+        targets = data.rewards + convergence.discount * np.where(data.terminated, 0.0, q.of_features(ahead).max(axis=1))
 
 
 def _nearest(data: Transitions, actions: Array) -> Ints:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from rltoolkit.arrays import Floats
+from rltoolkit.continuous.failures import TooFewTransitions
 from rltoolkit.continuous.features import circular_mean
 from rltoolkit.continuous.simulator import wrapped
 from rltoolkit.continuous.transitions import Transitions, action_inputs
-from rltoolkit.errors import InputError
 
 
 def check_enough(data: Transitions, unknowns: int) -> None:
     if len(data) < unknowns:
-        raise InputError(
+        raise TooFewTransitions(
             f"{len(data)} transitions are too few: this model has {unknowns} unknowns for each coordinate. "
             f"Gather at least {unknowns}, and better {5 * unknowns}."
         )

@@ -23,6 +23,9 @@ from rltoolkit.files import archive
 
 Dynamics = Callable[[Floats, Array], Floats]
 
+# A plan needs some room beyond the states that were seen.
+_BOUNDS_MARGIN = 1.3
+
 
 @dataclass(frozen=True, eq=False)
 class Increments:
@@ -127,12 +130,11 @@ class LearnedSimulator(Simulator):
             terminated = rules.learn_ending(data, terminated, seed)
         if data.rewards is not None and (reward is None or hasattr(reward, "fit")):
             reward = rules.learn_reward(data, terminated, reward, seed)
-        seen = np.concatenate([data.states, data.next_states])
         return cls(
             LearnedStep(dynamics, covariance, _rule("reward", reward), _rule("terminated", terminated)),
             actions=data.action_space,
             start=SeenStarts(data.first_states),
-            bounds=spanned(wrapped(seen, data.angles, circular_mean(seen, data.angles)), 1.3),
+            bounds=bounds_around(np.concatenate([data.states, data.next_states]), data.angles),
             angles=data.angles,
             max_steps=data.max_steps,
             names=data.names,
@@ -187,6 +189,11 @@ class LearnedSimulator(Simulator):
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the simulator to a file, for `rl.load`."""
         archive.save(path, "simulator", self, overwrite=overwrite)
+
+
+def bounds_around(seen: Floats, angles: Sequence[int]) -> tuple[Floats, Floats]:
+    """How far a model is trusted: a little past the range of the (n, d) states that it was fitted to."""
+    return spanned(wrapped(seen, angles, circular_mean(seen, angles)), _BOUNDS_MARGIN)
 
 
 def _rule(name: str, given: Any) -> Any:

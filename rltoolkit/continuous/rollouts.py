@@ -11,15 +11,24 @@ from rltoolkit.continuous.simulator import Policy, Simulator, Stepped, wrapped
 
 # The length of a trial episode where the simulator sets no limit, and the most that is ever tried.
 _DEFAULT_STEPS, _MOST_STEPS = 500, 2000
+# A steady drift goes twice as far in twice the time, and a settled policy no further. This lies between.
+_DRIFT = 1.5
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Some episodes: their returns, whether each ended, the states visited, (steps, episodes) rewards and lengths."""
+    """Some episodes.
+
+    Attributes:
+        returns, ended, lengths: (episodes,). `ended` is false for one that ran to the time limit.
+        visited: (n, d) every state, and `terminal`, (n,), whether an episode ended in it.
+        rewards: (steps, episodes), with 0 after an end.
+    """
 
     returns: Floats
     ended: Bools
     visited: Floats
+    terminal: Bools
     rewards: Floats
     lengths: Array
 
@@ -32,6 +41,11 @@ class Trial:
         """Whether every episode ran its full length at one reward that is no loss, as in a balancing task."""
         return bool(not self.ended.any() and self.rewards.min() >= 0 and np.ptp(self.rewards) == 0)
 
+    def drifts_from(self, home: Floats) -> bool:
+        """Whether episodes, none of which ended, were still moving away from a state in their second half."""
+        first, second = (np.abs(half - home).max(axis=0) for half in np.array_split(self.visited, 2))
+        return bool((second > _DRIFT * first).any())
+
     @property
     def survival_pays(self) -> bool:
         """Whether episodes end, and going on looks better than that."""
@@ -42,21 +56,30 @@ class Trial:
         return bool(100 * usual > last)
 
 
-def run(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> Trial:
-    """Episodes side by side. One seed gives every policy the same first states."""
-    rng, steps = np.random.default_rng(seed), min(simulator.max_steps or _DEFAULT_STEPS, _MOST_STEPS)
+def run(simulator: Simulator, policy: Policy, episodes: int, seed: int, steps: int | None = None) -> Trial:
+    """Episodes side by side, for `steps` or to the time limit. One seed gives every policy the same first states."""
+    rng = np.random.default_rng(seed)
+    steps = steps or min(simulator.max_steps or _DEFAULT_STEPS, _MOST_STEPS)
     states = simulator.starts(episodes, rng)
-    rewards, lengths, ended = (np.zeros((steps, episodes)), np.full(episodes, steps), np.zeros(episodes, np.bool_))
-    live, visited = np.arange(episodes), [states]
+    rewards = np.zeros((steps, episodes))
+    lengths = np.full(episodes, steps)
+    ended = np.zeros(episodes, np.bool_)
+    live = np.arange(episodes)
+    visited = [states]
+    terminal = [ended.copy()]
     for step in range(steps):
         states, rewards[step, live], over = simulator(states, policy(states), rng)
         visited.append(states)
+        terminal.append(over)
         if over.any():
-            lengths[live[over]], ended[live[over]] = step + 1, True
-            states, live = states[~over], live[~over]
+            lengths[live[over]] = step + 1
+            ended[live[over]] = True
+            states = states[~over]
+            live = live[~over]
             if not len(live):
                 break
-    return Trial(rewards.sum(axis=0), ended, wrapped(np.concatenate(visited), simulator.angles), rewards, lengths)
+    all_states = wrapped(np.concatenate(visited), simulator.angles)
+    return Trial(rewards.sum(axis=0), ended, all_states, np.concatenate(terminal), rewards, lengths)
 
 
 def wander(simulator: Simulator, actions: Array, seed: int) -> Trial:

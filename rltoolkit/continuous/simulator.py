@@ -1,5 +1,6 @@
 """A continuous problem as a pure, batched step."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -71,6 +72,10 @@ class Simulator:
     def dimension(self) -> int:
         return int(self.starts(2, np.random.default_rng(0)).shape[1])
 
+    @cached_property
+    def _continuous(self) -> bool:
+        return isinstance(self.actions, spaces.Box)
+
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         """`start`, checked."""
         states = checks.floats("The simulator's start", self.start(count, rng))
@@ -82,8 +87,9 @@ class Simulator:
         return states
 
     def __call__(self, states: Any, actions: Any, rng: np.random.Generator | None = None) -> Stepped:
-        states, actions = checks.floats("states", states), np.asarray(actions)
-        if isinstance(self.actions, spaces.Box) and actions.ndim == 1:
+        states = _floats("states", states)
+        actions = np.asarray(actions)
+        if actions.ndim == 1 and self._continuous:
             actions = actions[:, None]
         if states.ndim != 2 or states.shape[1] != self.dimension or actions.shape[:1] != states.shape[:1]:
             raise InputError(
@@ -93,7 +99,7 @@ class Simulator:
         # Copies, because users' functions often update their arguments in place.
         result = self.step(states.copy(), actions.copy(), rng or np.random.default_rng())
         after, rewards, ended = _shaped(result, states.shape)
-        if not (np.isfinite(after).all() and np.isfinite(rewards).all()):
+        if not (_all_finite(after) and _all_finite(rewards)):
             row = int((~np.isfinite(after).all(axis=1) | ~np.isfinite(rewards)).argmax())
             raise InputError(
                 f"The simulator gave NaN or infinity: from state {states[row].tolist()} and action "
@@ -106,11 +112,24 @@ class Simulator:
         return f"{type(self).__name__}({self.dimension} coordinates, actions {self.actions})"
 
 
+def _floats(name: str, value: object) -> Floats:
+    """`checks.floats`, made quick for the usual case: on a small batch, the checks cost more than the step."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
+    return checks.floats(name, value)
+
+
+def _all_finite(values: Floats) -> bool:
+    """A finite sum of squares is the quickest proof, though large numbers can overflow it."""
+    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
+
+
 def _shaped(result: Any, shape: tuple[int, ...]) -> Stepped:
-    if not isinstance(result, tuple | list) or len(result) != 3:
+    if not isinstance(result, (tuple, list)) or len(result) != 3:
         raise InputError("The simulator's step must return three things: (next_states, rewards, terminated).")
-    after = checks.floats("The simulator's next_states", result[0])
-    rewards, ended = checks.floats("The simulator's rewards", result[1]), np.asarray(result[2], np.bool_)
+    after = _floats("The simulator's next_states", result[0])
+    rewards = _floats("The simulator's rewards", result[1])
+    ended = np.asarray(result[2], np.bool_)
     if after.shape != shape:
         raise InputError(f"The simulator's next_states have shape {after.shape}, and must have shape {shape}.")
     return after, _column("rewards", rewards, shape[0]), _column("terminated", ended, shape[0])
@@ -174,6 +193,11 @@ def wrapped(states: Floats, angles: Sequence[int], centre: Floats | None = None)
         middle = 0.0 if centre is None else centre[index]
         states[..., index] -= 2 * np.pi * np.round((states[..., index] - middle) / (2 * np.pi))
     return states
+
+
+def states_of(simulator: Simulator, observations: Floats) -> Floats:
+    """The (n, d) states behind n observations."""
+    return observations if simulator.state_of is None else np.asarray(simulator.state_of(observations), float)
 
 
 def successors(

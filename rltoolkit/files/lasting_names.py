@@ -110,7 +110,7 @@ NAMES = {
     "viewer.watching:watch": Now("rltoolkit:watch"),
     # What public things hold or return.
     "continuous.discretization:DiscretizedMDP": Now("rltoolkit.continuous.discretization:DiscretizedMDP"),
-    "continuous.fitted:FittedSolution": Now("rltoolkit.continuous.fitted:FittedSolution"),
+    "continuous.fitted:FittedSolution": Now("rltoolkit.continuous.fitted_value:FittedSolution"),
     "envs.checking:Finding": Now("rltoolkit.envs.checking:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.finite:FiniteEnv"),
     "envs.gridworld:GridWorld": Now("rltoolkit.envs.gridworld:GridWorld"),

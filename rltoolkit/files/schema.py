@@ -90,6 +90,7 @@ KINDS = {
     "continuous-agent": Kind("agents.base:ContinuousAgent", _AGENT | stored("policy", "value", "state_of", "model")),
     "random-agent": Kind("agents.base:RandomAgent", _AGENT | stored("seed")),
     "plug-in-agent": Kind("agents.base:ForeignAgent", _AGENT | stored(predictor="inner")),
+    "planned-agent": Kind("agents.planned:PlannedAgent", _AGENT | stored("model", predictor="inner")),
     "sb3-agent": Kind("agents.deep.agent:DeepAgent", _AGENT | stored("preprocessing", model="policy")),
     "sb3-model": Kind(
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True

@@ -19,6 +19,8 @@ TASKS = [
     ("inverted-pendulum", {"half_length": 1.0, "pole_mass": 0.4, "noise": 3}, "learned-linear", {}, 10, 475),
     ("inverted-pendulum", {}, "fitted-value-iteration", {}, 10, 500),
     ("inverted-pendulum", {}, "discretized", {}, 5, 500),
+    ("inverted-pendulum", {}, "fitted-value-iteration", {"shaping": False}, 20, 500),
+    ("inverted-pendulum", {}, "discretized", {"shaping": False}, 20, 500),
     ("MountainCar-v0", {}, "discretized", {}, 2, -99),
     ("Pendulum-v1", {}, "discretized", {}, 2, -145),
     ("MountainCarContinuous-v0", {}, "discretized", {}, 2, 96.7),

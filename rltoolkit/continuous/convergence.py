@@ -20,6 +20,7 @@ class Convergence:
 
     Attributes:
         residual: The last root-mean-square change in the targets, as a share of their size.
+        patience: It gives up after this many iterations in which the residual sets no new low.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class Convergence:
         tolerance: float | None,
         max_iterations: int | None,
         least_squares: bool = True,
+        patience: float = math.inf,
     ) -> None:
         if tolerance is None:
             tolerance = _LEAST_SQUARES_TOLERANCE if least_squares else _REGRESSOR_TOLERANCE
@@ -37,10 +39,13 @@ class Convergence:
         self.discount = checks.number("discount", discount, 0, 1)
         self.tolerance = checks.positive("tolerance", tolerance)
         self.max_iterations = checks.whole("max_iterations", max_iterations)
+        self.patience = patience
         self.iterations = 0
         self.residual = math.inf
         self._least_reward = min(float(rewards.min()), 0.0)
         self._most_reward = max(float(rewards.max()), 0.0)
+        self._least_residual = math.inf
+        self._last_progress = 0
         self._targets: Floats | float = 0.0
 
     @property
@@ -49,7 +54,8 @@ class Convergence:
 
     @property
     def done(self) -> bool:
-        return self.converged or self.iterations >= self.max_iterations
+        stalled = self.iterations - self._last_progress >= self.patience
+        return self.converged or stalled or self.iterations >= self.max_iterations
 
     @property
     def possible_values(self) -> tuple[float, float]:
@@ -73,6 +79,9 @@ class Convergence:
             )
         self.residual = _root_mean_square(targets - self._targets) / size if size else 0.0
         self._targets = targets
+        if self.residual < self._least_residual:
+            self._least_residual = self.residual
+            self._last_progress = self.iterations
 
 
 def _root_mean_square(values: Floats) -> float:

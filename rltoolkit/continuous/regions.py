@@ -12,10 +12,12 @@ from rltoolkit.continuous.selection import Task
 
 Box: TypeAlias = tuple[Floats, Floats]
 
-# Random play flails, so a policy that survives needs only this share of its range on an axis with no bound.
-_CALM_SHARE = 0.35
-# How far a centred grid's marks follow a cubic in place of a line. At 0.6 its middle cells are 0.4 of even ones.
-_CENTRING = 0.6
+# Random play flails, and a policy that survives needs only part of its range on an axis with no bound. A centred grid
+# takes this share for each of its cells, and no less than the least, so a larger grid reaches further.
+_CALM_SHARE_PER_CELL = 0.035
+_LEAST_CALM_SHARE = 0.28
+# How far a centred grid's marks follow a cubic in place of a line. This about halves its middle cells.
+_CENTRING = 0.45
 # A start on a bound is treated as this share of the range inside it, to leave room for marks on both sides.
 _EDGE_SHARE = 0.1
 # The share of a focused grid's points that are spread evenly. The rest follow the episodes.
@@ -44,10 +46,11 @@ def random_play_box(task: Task, margin: float) -> Box:
     return low, high
 
 
-def _calm_box(task: Task) -> Box:
+def _calm_box(task: Task, counts: Sequence[int]) -> Box:
     """The model's bounds, and where it has none, the inner part of the range of random play."""
+    share = np.clip(_CALM_SHARE_PER_CELL * np.subtract(counts, 1), _LEAST_CALM_SHARE, 1)
     low, high = (
-        np.where(side == bound, side, task.home + _CALM_SHARE * (side - task.home))
+        np.where(side == bound, side, task.home + share * (side - task.home))
         for side, bound in zip(task.box, task.model.bounds, strict=True)
     )
     return low, high
@@ -70,8 +73,9 @@ def even_lattice(task: Task, box: Box, counts: Sequence[int], interpolate: bool)
 
 def centred_lattice(task: Task, counts: Sequence[int], interpolate: bool) -> Lattice:
     """A grid on the calm box that is finest around the start, where interpolation would blur a slow drift."""
+    even_marks = even_lattice(task, _calm_box(task, counts), counts, interpolate).marks
     marks = []
-    for even, home in zip(even_lattice(task, _calm_box(task), counts, interpolate).marks, task.home, strict=True):
+    for even, home in zip(even_marks, task.home, strict=True):
         low, high = even[0], even[-1]
         inset = _EDGE_SHARE * (high - low)
         middle = np.clip(home, low + inset, high - inset)

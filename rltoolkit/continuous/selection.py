@@ -80,6 +80,10 @@ class Task:
         return rollouts.home(self.model)
 
     @property
+    def is_learned(self) -> bool:
+        return self.experience is not None
+
+    @property
     def typical_states(self) -> Floats:
         return self.random.visited if self.experience is None else self.experience
 
@@ -90,7 +94,8 @@ class Task:
 
     def samples(self, given: int | None) -> int:
         """The successors to average: as given, or else 1 for a deterministic model and 8 for a noisy one."""
-        return self._default_samples if given is None else checks.whole("samples", given)
+        default = self._default_samples  # Probed in any case, so that giving the default changes no count of steps.
+        return default if given is None else checks.whole("samples", given)
 
     @cached_property
     def _default_samples(self) -> int:
@@ -103,7 +108,14 @@ class Task:
 
     def only_just_survives(self, policy: Policy, trial: Trial) -> bool:
         """Whether a policy that never failed is drifting to an end, which a rare episode would reach in time."""
-        if not (self.is_survival and trial.unbeatable and trial.drifts_from(self.home)):
+        if not (self.is_survival and trial.unbeatable):
+            return False
+        drifts = trial.drifts_from(self.home)
+        if self.is_learned:
+            # A slack hold on the state is enough: the least error in the model would turn it into a real drift.
+            reach, random_reach = (np.abs(one.visited - self.home).max(axis=0) for one in (trial, self.random))
+            return drifts or bool((reach > random_reach).any())
+        if not drifts:
             return False
         steps, episodes = trial.rewards.shape
         return bool(rollouts.run(self.arena, policy, episodes, self.seed, _OVERTIME * steps).ended.any())

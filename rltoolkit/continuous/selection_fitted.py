@@ -4,6 +4,7 @@ What is chosen is where the states lie, the features unless they are given, and 
 Every other option holds for every candidate.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,7 @@ from rltoolkit.compiled import one_blas_thread
 from rltoolkit.continuous import regions, shaping
 from rltoolkit.continuous.convergence import Convergence
 from rltoolkit.continuous.discretization import Lattice, tabulate
-from rltoolkit.continuous.features import Radial, basis_for
+from rltoolkit.continuous.features import MAX_FEATURES, Radial, basis_for
 from rltoolkit.continuous.fitted_value import default_features, is_automatic, iterate, sample_states
 from rltoolkit.continuous.lookahead import Lookahead
 from rltoolkit.continuous.regions import Box
@@ -43,6 +44,8 @@ class FittedOptions:
 
     def __post_init__(self) -> None:
         check_shaping(self.shaping)
+        _convergence(self, rewards=np.zeros(1))  # It checks the options that it takes.
+        _state_count(self)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class FittedSearch:
 
     Attributes:
         episodes: Episodes that judge a candidate. They run side by side, and take longer than a quadratic fit.
+        patience: A fit whose change has set no new low for this many iterations is going round in circles.
         play_margins: To survive, the states are first sampled over these multiples of the range of random play. A
             fit to a cliff depends on the luck of the sample, so each is a fresh draw.
         survival_steering: Gentle control first, since it best forgives an error in the model; then firmer ones.
@@ -76,6 +80,7 @@ class FittedSearch:
     """
 
     episodes: int = 24
+    patience: int = 150
     play_margins: tuple[float, ...] = (1.3, 1.5, 1.7)
     survival_steering: tuple[Steering, ...] = (Steering(0.2, 10.0), Steering(0.07, 1.0), Steering(0.2, 1.0))
     best_state_steering: tuple[Steering, ...] = (Steering(0.2, 0.3),)
@@ -117,31 +122,30 @@ def _candidates(task: Task, options: FittedOptions, contest: Contest) -> Iterato
     if options.shaping and not may_shape:
         yield from _shaped_candidates(task, options)
         return
-    yield from _first_candidates(task, options)
-    if task.is_survival:
-        # In a learned model the quadratic fits fail because its ends are uncertain, and finer ones are no cure.
-        shape_sooner = task.experience is not None
-    else:
+    regressions = _regressions(task, options)
+    yield next(regressions)
+    if not task.is_survival:
         # A plan that makes for the best state shows the finer features what range they must cover.
         may_shape = may_shape and task.model.dimension <= SEARCH.best_state_dimensions
-        shape_sooner = True
+    # In a learned model, the true reward mostly fails because the ends are uncertain, which no other fit mends.
+    shape_sooner = task.is_learned or not task.is_survival
     if may_shape and shape_sooner:
         yield from _shaped_candidates(task, options)
+    if task.thorough:
+        yield from regressions
     if is_automatic(options.features) and options.regressor is None:
         yield from _finer_candidates(task, options, contest)
     if may_shape and not shape_sooner:
         yield from _shaped_candidates(task, options)
 
 
-def _first_candidates(task: Task, options: FittedOptions) -> Iterator[Candidate]:
+def _regressions(task: Task, options: FittedOptions) -> Iterator[Candidate]:
     """The given features or else quadratic ones, on each region in turn."""
-    fit = partial(_regression, task, options, default_features(options.features, options.regressor))
+    fit = partial(_regression, task, options, _first_features(task, options))
     if task.is_survival and np.ndim(options.states) == 0:
         for draw, margin in enumerate(SEARCH.play_margins):
             region = f"over {margin:g} times the range of random play"
             yield partial(fit, regions.random_play_box(task, margin), region, task.seed + draw)
-            if not task.thorough:
-                return
     yield partial(fit, task.box, "within the bounds", task.seed)
 
 
@@ -192,7 +196,7 @@ def _shaped_regression(task: Task, options: FittedOptions, target: shaping.Targe
     states, where = _states(options, (target.state - reach, target.state + reach), f"at reach {steering.reach:g}", rng)
     outcomes = shaping.shaped_outcomes(task, target, states, steering.effort, task.samples(options.samples), rng)
     convergence = _convergence(options, rewards=SEARCH.straying * outcomes[1])
-    features = default_features(options.features, options.regressor)
+    features = _first_features(task, options)
     basis = basis_for(features, states, task.model.angles, task.seed)
     value = last(iterate(states, outcomes, basis, convergence, options.regressor, task.seed))
     choices = [f"effort {steering.effort:g}", *_name_fit(features, options.regressor), where]
@@ -212,6 +216,15 @@ def _interpolation(task: Task, options: FittedOptions, lattice: Lattice, layout:
     return _judged(task, options, mdp.grid.interpolate(values), convergence, choices)
 
 
+def _first_features(task: Task, options: FittedOptions) -> Any:
+    """The given features. Otherwise quadratic ones, unless those would outnumber the states."""
+    quadratic_terms = math.comb(task.model.dimension + len(task.model.angles) + 2, 2)
+    too_many = quadratic_terms > min(_state_count(options), MAX_FEATURES)
+    if too_many and is_automatic(options.features) and options.regressor is None:
+        return "linear"
+    return default_features(options.features, options.regressor)
+
+
 def _state_count(options: FittedOptions) -> int:
     if np.ndim(options.states) == 0:
         return checks.whole("states", options.states, 2)
@@ -228,7 +241,9 @@ def _states(options: FittedOptions, box: Box, region: str, rng: np.random.Genera
 
 def _convergence(options: FittedOptions, rewards: Floats) -> Convergence:
     least_squares = options.regressor is None
-    return Convergence(rewards, options.discount, options.tolerance, options.max_iterations, least_squares)
+    return Convergence(
+        rewards, options.discount, options.tolerance, options.max_iterations, least_squares, SEARCH.patience
+    )
 
 
 def _name_fit(features: Any, regressor: Any) -> list[str]:

@@ -60,7 +60,8 @@ class GridSearch:
             growing by this factor with each one more, up to a limit. They suit a simulator in plain Python.
         least_points, most_points: On each axis, fewer points are useless and more gain nothing.
         rough_ratio: A rough grid only shows where good episodes go, so it has this many times fewer states.
-        centred_states: A grid that is finest at the start survives with few states, so it is tried first.
+        centred_states: A grid that is finest at the start survives with few states, so it is tried early.
+        quick_states: Half of that is often enough, and has one try before it.
         shaped_reach: To survive, a shaped grid covers this share of the range of random play.
         shaped_sharpness: The shaped reward is 1 / (1 + sharpness * distance^2): positive, so that ends are shunned.
         precision: The solver's tolerance, as a share of the largest possible value. Safe actions differ by little.
@@ -77,6 +78,7 @@ class GridSearch:
     most_points: int = 1999
     rough_ratio: float = 12
     centred_states: int = 15_000
+    quick_states: int = 7_000
     shaped_reach: float = 0.6
     shaped_sharpness: float = 10
     precision: float = 1e-7
@@ -93,12 +95,28 @@ def grid_plans(task: Task, options: GridOptions) -> Iterator[Plan]:
 
 def _candidates(task: Task, options: GridOptions, contest: Contest) -> Iterator[Plan]:
     may_shape = is_automatic(options.shaping)
-    must_shape = bool(options.shaping) and not may_shape
-    if not must_shape:
-        for lattice, layout in _lattices(task, options, contest):
-            yield _best_plan(task, options, _tabulate(task, options, lattice), layout)
-    if must_shape or (may_shape and task.is_survival):
+    if options.shaping and not may_shape:
         yield _shaped_plan(task, options)
+        return
+    may_shape = may_shape and task.is_survival
+    if task.is_survival and options.bins is None and options.edges is None and not _one_grid_will_do(task):
+        yield _quick_plan(task, options)
+    # In a learned model, the true reward mostly fails because the ends are uncertain, which no finer grid mends.
+    if may_shape and task.is_learned:
+        yield _shaped_plan(task, options)
+    for lattice, layout in _lattices(task, options, contest):
+        yield _best_plan(task, options, _tabulate(task, options, lattice), layout)
+    if may_shape and not task.is_learned:
+        yield _shaped_plan(task, options)
+
+
+def _quick_plan(task: Task, options: GridOptions) -> Plan:
+    """One try on a small centred grid, which only just resolves a slow drift."""
+    discount = SEARCH.discounts[0] if options.discount is None else options.discount
+    first_choices = replace(options, discount=discount, depth=options.depth or 0)
+    mdp = _tabulate(task, options, _centred_lattice(task, options, SEARCH.quick_states))
+    plan = _best_plan(task, first_choices, mdp, "centred")
+    return replace(plan, fragile=task.only_just_survives(plan.policy, plan.trial))
 
 
 def _lattices(task: Task, options: GridOptions, contest: Contest) -> Iterator[tuple[Lattice, str]]:
@@ -107,15 +125,15 @@ def _lattices(task: Task, options: GridOptions, contest: Contest) -> Iterator[tu
         yield _given_lattice(task, options), "given"
         return
     points = _full_points(task, options)
-    dimension = task.model.dimension
     if _one_grid_will_do(task):
         yield regions.even_lattice(task, task.box, _counts(task, options, points), options.interpolate), "even"
         return
     if task.is_survival:
-        few = min(points, regions.odd_count(SEARCH.centred_states, dimension))
-        yield regions.centred_lattice(task, _counts(task, options, few), options.interpolate), "centred"
+        yield _centred_lattice(task, options, SEARCH.centred_states), "centred"
     rough = _counts(task, options, _rough_points(task, points))
     yield regions.even_lattice(task, task.box, rough, options.interpolate), "even"
+    if not task.thorough:
+        return
     assert contest.best is not None
     full = _counts(task, options, points)
     yield regions.focused_lattice(task, contest.best.trial.visited, full, options.interpolate), "focused"
@@ -129,8 +147,7 @@ def _shaped_plan(task: Task, options: GridOptions) -> Plan:
         low, high = task.box
         if task.is_survival:
             reach = SEARCH.shaped_reach * target.scale
-            low = np.maximum(low, target.state - reach)
-            high = np.minimum(high, target.state + reach)
+            low, high = np.clip([target.state - reach, target.state + reach], *task.arena.bounds)
         counts = _counts(task, options, _rough_points(task, _full_points(task, options)) + 2)
         lattice, layout = regions.even_lattice(task, (low, high), counts, options.interpolate), "even"
     mdp = _tabulate(task, options, lattice)
@@ -141,6 +158,11 @@ def _shaped_plan(task: Task, options: GridOptions) -> Plan:
 
 def _one_grid_will_do(task: Task) -> bool:
     return task.model.dimension <= 2 and rollouts.is_bounded(task.model)
+
+
+def _centred_lattice(task: Task, options: GridOptions, states: int) -> Lattice:
+    points = min(_full_points(task, options), regions.odd_count(states, task.model.dimension))
+    return regions.centred_lattice(task, _counts(task, options, points), options.interpolate)
 
 
 def _given_lattice(task: Task, options: GridOptions) -> Lattice:

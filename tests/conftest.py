@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rltoolkit import errors
 from rltoolkit.cli import main
+from rltoolkit.core import errors
 
 # The suite never opens a window on the developer's screen; the window tests start their own.
 for name in ("DISPLAY", "WAYLAND_DISPLAY"):

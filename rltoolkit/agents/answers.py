@@ -8,18 +8,18 @@ import numpy as np
 
 from rltoolkit.agents import deep
 from rltoolkit.agents.base import Agent, ForeignAgent, Progress, TableAgent, TimedAgent
-from rltoolkit.arrays import Array
-from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.core.arrays import Array
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import conversion
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.indexing import Indexer, digits
-from rltoolkit.envs.layout import Layout
+from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite import comparison
-from rltoolkit.finite.labels import match
-from rltoolkit.finite.model import MDP
-from rltoolkit.finite.solution import Solution, q_values, tied
+from rltoolkit.mdp.labels import match
+from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.simulator import action_grid
+from rltoolkit.solvers import comparison
+from rltoolkit.solvers.solution import Solution, q_values, tied
 
 
 class Reader:

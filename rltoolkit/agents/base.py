@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit import checks
-from rltoolkit.arrays import Array, Bools, Floats, Ints
-from rltoolkit.continuous.simulator import action_grid
-from rltoolkit.envs.indexing import Indexer
-from rltoolkit.envs.layout import Layout, axis_of
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs.sampling import RandomPolicy, random_policy
-from rltoolkit.errors import InputError
-from rltoolkit.files import archive
-from rltoolkit.finite import policies
-from rltoolkit.finite.labels import Axis, Keys, Labels, Match, match, unchanged
+from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces.layout import Layout, axis_of
+from rltoolkit.files.saved import archive
+from rltoolkit.mdp.labels import Axis, Keys, Labels, Match, match, unchanged
+from rltoolkit.simulation.simulator import action_grid
+from rltoolkit.solvers import policies
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,7 +208,7 @@ class TableAgent(Agent):
 
     def _tables_as_run(self, available: Bools) -> dict[str, Any]:
         if self.policy.ndim == 2:
-            return {"policy": policies.chances_as_run(available, self.policy)}
+            return {"policy": policies.probabilities_as_run(available, self.policy)}
         return {"policy": policies.as_run(available, self.policy)}
 
     def renumbered(self, matching: Match, world: Layout) -> Agent:
@@ -232,7 +232,7 @@ class TableAgent(Agent):
     def _renumbered_tables(self, matching: Match, idle: Bools) -> dict[str, Any]:
         tables: dict[str, Any] = {}
         if self.policy.ndim == 2:
-            tables["policy"] = matching.chances(self.policy.astype(float), idle)
+            tables["policy"] = matching.probabilities(self.policy.astype(float), idle)
         else:
             tables["policy"] = matching.policy(self.policy, idle)
         if self.values is not None:

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit import checks
 from rltoolkit.agents.base import Agent, ContinuousAgent, Progress, RandomAgent
-from rltoolkit.arrays import last
-from rltoolkit.continuous import failures
-from rltoolkit.continuous.fitted_q import fitted_q_steps
-from rltoolkit.continuous.simulator import action_grid
-from rltoolkit.continuous.transitions import Transitions
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import last
+from rltoolkit.core.errors import DivergenceError
 from rltoolkit.envs import sampling
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.errors import DivergenceError
+from rltoolkit.learning import failures
+from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
+from rltoolkit.simulation.simulator import action_grid
+from rltoolkit.simulation.transitions import Transitions
 
 
 def random(env: LiveEnv, seed: int) -> Iterator[Progress]:

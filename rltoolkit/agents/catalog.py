@@ -10,12 +10,12 @@ from typing import Any
 
 from gymnasium import spaces
 
-from rltoolkit import checks
 from rltoolkit.agents.base import Progress
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError, missing_extra, unknown
 from rltoolkit.envs import conversion, wrappers
-from rltoolkit.envs.indexing import digits
+from rltoolkit.envs.spaces.indexing import digits
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError, missing_extra, unknown
 
 Trainer = Callable[..., Iterator[Progress]]
 # Why an environment will not do, or None if it will.
@@ -133,9 +133,9 @@ class Kind:
     def option_names(self, given: Mapping[str, Any] | None = None) -> list[str] | None:
         """None if it takes any. The model-based loop has those of its model and planner, which may be `given`."""
         if self.preset:
-            from rltoolkit.agents import model_based
+            from rltoolkit.agents.model_based import loop
 
-            return model_based.option_names({**self.preset, **(given or {})})
+            return loop.option_names({**self.preset, **(given or {})})
         functions = [self.load(), *map(_function, self.options)]
         if not self.options and checks.takes_anything(functions[0]):
             return None
@@ -156,7 +156,7 @@ def _function(where: str) -> Any:
     return getattr(importlib.import_module(module if module == "stable_baselines3" else f"rltoolkit.{module}"), name)
 
 
-_LOOP = "agents.model_based:model_based"
+_LOOP = "agents.model_based.loop:model_based"
 KINDS = {
     kind.name: kind
     for kind in (
@@ -171,7 +171,7 @@ KINDS = {
             "agents.planners:discretized",
             (_box, _choices),
             0,
-            ("continuous.selection_grid:GridOptions",),
+            ("planning.selection.grid:GridOptions",),
         ),
         Kind(
             "fitted-value-iteration",
@@ -180,7 +180,7 @@ KINDS = {
             "agents.planners:fitted_value_iteration",
             (_box, _choices),
             0,
-            ("continuous.selection_fitted:FittedOptions",),
+            ("planning.selection.fitted:FittedOptions",),
         ),
         Kind(
             "learned-linear",
@@ -204,7 +204,7 @@ KINDS = {
             "learned-tabular",
             "samples",
             "Counts transitions, and solves the estimate",
-            "agents.tabular:learned_tabular",
+            "agents.tabular.counting:learned_tabular",
             (_countable, _choices),
             20_000,
         ),
@@ -229,7 +229,7 @@ KINDS = {
             "q-learning",
             "samples",
             "Off-policy temporal differences",
-            "agents.tabular:q_learning",
+            "agents.tabular.temporal_difference:q_learning",
             (_countable, _choices),
             200_000,
         ),
@@ -237,47 +237,47 @@ KINDS = {
             "sarsa",
             "samples",
             "On-policy temporal differences",
-            "agents.tabular:sarsa",
+            "agents.tabular.temporal_difference:sarsa",
             (_countable, _choices),
             200_000,
-            ("agents.tabular:q_learning",),
+            ("agents.tabular.temporal_difference:q_learning",),
         ),
         Kind("random", "samples", "Acts at random", "agents.baselines:random"),
         Kind(
             "ppo",
             "samples",
             "Stable-Baselines3's PPO",
-            "agents.sb3:ppo",
+            "agents.deep.training:ppo",
             (_numeric,),
             100_000,
-            ("agents.sb3:train", "stable_baselines3:PPO"),
+            ("agents.deep.training:train", "stable_baselines3:PPO"),
         ),
         Kind(
             "dqn",
             "samples",
             "Stable-Baselines3's DQN",
-            "agents.sb3:dqn",
+            "agents.deep.training:dqn",
             (_numeric, _discrete),
             50_000,
-            ("agents.sb3:train", "stable_baselines3:DQN"),
+            ("agents.deep.training:train", "stable_baselines3:DQN"),
         ),
         Kind(
             "a2c",
             "samples",
             "Stable-Baselines3's A2C",
-            "agents.sb3:a2c",
+            "agents.deep.training:a2c",
             (_numeric,),
             100_000,
-            ("agents.sb3:train", "stable_baselines3:A2C"),
+            ("agents.deep.training:train", "stable_baselines3:A2C"),
         ),
         Kind(
             "sac",
             "samples",
             "Stable-Baselines3's SAC",
-            "agents.sb3:sac",
+            "agents.deep.training:sac",
             (_numeric, _continuous, _choices),
             20_000,
-            ("agents.sb3:train", "stable_baselines3:SAC"),
+            ("agents.deep.training:train", "stable_baselines3:SAC"),
         ),
     )
 }

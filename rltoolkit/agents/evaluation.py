@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit import checks
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, ForeignAgent, RandomAgent, RenumberedAgent, TableAgent
-from rltoolkit.arrays import Array, Bools, Floats, Ints, read_only
-from rltoolkit.continuous.pendulum import Pendulum
-from rltoolkit.envs import masks, wrappers
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.fitting import check_spaces
-from rltoolkit.envs.indexing import Indexer
-from rltoolkit.envs.layout import Layout
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints, read_only
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.sampling import Player, obeying
+from rltoolkit.envs.spaces import masks
+from rltoolkit.envs.spaces.fitting import check_spaces
+from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite.horizon import horizon_values
-from rltoolkit.finite.model import MDP
-from rltoolkit.finite.policies import acted_in, chances_as_run
-from rltoolkit.finite.solvers import policy_value
+from rltoolkit.mdp.model import MDP
+from rltoolkit.solvers.horizon import horizon_values
+from rltoolkit.solvers.policies import acted_in, probabilities_as_run
+from rltoolkit.solvers.policy_value import policy_value
+from rltoolkit.worlds.pendulum.physics import Pendulum
 
 _LANES = 256
 Scores = tuple[Floats, Ints, Bools]
@@ -128,7 +129,7 @@ def _under_masks(agent: TableAgent | RandomAgent, policy: Array, env: Env, mdp: 
     if isinstance(agent, RandomAgent):
         return np.asarray(available / available.sum(axis=1, keepdims=True))
     if policy.ndim == 2:
-        return chances_as_run(available, policy)
+        return probabilities_as_run(available, policy)
     observations = Indexer(env.observation_space)
     actions = Indexer(env.action_space)
     played = policy.copy()

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rltoolkit.agents.base import Progress, TableAgent
-from rltoolkit.arrays import Floats, Ints
-from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.envs.conversion import to_mdp
-from rltoolkit.envs.indexing import Indexer
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.finite import textbook
-from rltoolkit.finite.meter import Meter
-from rltoolkit.finite.model import MDP
-from rltoolkit.finite.solution import Solution, warn_if_unfinished
-from rltoolkit.finite.solvers import solve
+from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.simulator import action_grid
+from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.policy_iteration import policy_iteration_steps
+from rltoolkit.solvers.solution import Solution, warn_if_unfinished
+from rltoolkit.solvers.solve import solve
+from rltoolkit.solvers.value_iteration import value_iteration_steps
 
 # After this much arithmetic, or this many iterations, `solve` finishes what the textbook method began.
 _PATIENCE, _MOST_ITERATIONS = 500_000_000, 3000
@@ -25,9 +26,7 @@ def value_iteration(
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for count, step in enumerate(
-        _capped(textbook.value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1), 1
-    ):
+    for count, step in enumerate(_capped(value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1), 1):
         label, swept = "Solved" if step.converged else f"Sweep {count}", step.iterations == count
         yield _finite(
             env,
@@ -45,9 +44,7 @@ def policy_iteration(
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for count, step in enumerate(
-        _capped(textbook.policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1
-    ):
+    for count, step in enumerate(_capped(policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1):
         yield _finite(
             env, mdp, step.policy, values, f"Policy {count}: {'improved' if count > 1 else 'a first guess'}", None
         )

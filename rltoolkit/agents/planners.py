@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from rltoolkit.agents.base import ContinuousAgent, Progress
-from rltoolkit.continuous import rollouts
-from rltoolkit.continuous.lookahead import Lookahead
-from rltoolkit.continuous.selection import Plan, Task, warn_if_no_better
-from rltoolkit.continuous.selection_fitted import FittedOptions, fitted_plans
-from rltoolkit.continuous.selection_grid import GridOptions, grid_plans
-from rltoolkit.continuous.simulator import Simulator, action_grid
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.files import archive
+from rltoolkit.files.saved import archive
+from rltoolkit.planning.lookahead import Lookahead
+from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
+from rltoolkit.planning.selection.grid import GridOptions, grid_plans
+from rltoolkit.planning.selection.search import Plan, Task, warn_if_no_better
+from rltoolkit.simulation import rollouts
+from rltoolkit.simulation.simulator import Simulator, action_grid
 
 
 def fitted_value_iteration(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:

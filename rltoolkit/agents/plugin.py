@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rltoolkit import checks
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Progress
-from rltoolkit.envs import plugins
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs.live import LiveEnv, StepsSpent
-from rltoolkit.errors import InputError
+from rltoolkit.files import plugins
 
 ACCESS = ("model", "simulator", "known reward", "samples", "unknown")
 _DEFAULT_STEPS = 100_000

@@ -4,20 +4,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rltoolkit import checks
 from rltoolkit.agents import deep
 from rltoolkit.agents.base import Agent, TableAgent, TimedAgent
 from rltoolkit.agents.deep import zips
-from rltoolkit.continuous.simulator import Simulator, action_grid
-from rltoolkit.envs import tables
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs.conversion import to_mdp, to_simulator
-from rltoolkit.envs.fitting import check_spaces
-from rltoolkit.envs.indexing import Indexer
-from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.spaces.fitting import check_spaces
+from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces.layout import Layout
+from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.files import archive
+from rltoolkit.files.saved import archive
+from rltoolkit.simulation.simulator import Simulator, action_grid
 
 
 def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
@@ -76,7 +76,7 @@ class _Lender:
 def _load_policy(path: Path, env: Env | None) -> Agent:
     if env is None:
         raise InputError(f"{path} is a policy by name, so it needs its environment: rl.load(path, env).")
-    policy = tables.read_policy(path, to_mdp(env, check=False))
+    policy = transitions.read_policy(path, to_mdp(env, check=False))
     parts = env.observation_space, env.action_space, Indexer(env.observation_space), action_grid(env.action_space)
     if policy.ndim == 1:
         agent = TableAgent(*parts, policy, name=path.name)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from rltoolkit import checks
 from rltoolkit.agents import catalog
 from rltoolkit.agents.base import Agent, Progress
-from rltoolkit.arrays import last
-from rltoolkit.continuous.rollouts import seeds
-from rltoolkit.envs.layout import Layout
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import last
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.loading import as_env
-from rltoolkit.errors import InputError
+from rltoolkit.envs.spaces.layout import Layout
+from rltoolkit.simulation.rollouts import seeds
 
 
 def train(agent: Any, env: Any, *, steps: int | None = None, seed: int | None = None, **options: Any) -> Agent:

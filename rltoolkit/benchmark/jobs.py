@@ -13,15 +13,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import rltoolkit
-from rltoolkit import checks
-from rltoolkit.agents import catalog, tuning
+from rltoolkit.agents import catalog
+from rltoolkit.agents.deep import tuning
 from rltoolkit.benchmark import sources
 from rltoolkit.benchmark.reuse import fingerprints
 from rltoolkit.benchmark.sources import Source
 from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, Entry, EnvEntry, Suite
-from rltoolkit.envs import installed, plugins, wrappers
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
+from rltoolkit.files import installed, plugins
 
 _CORE_LIBRARIES = ("gymnasium", "numba", "numpy", "scikit-learn", "scipy")
 _DEEP_LIBRARIES = ("stable-baselines3", "torch")

@@ -12,11 +12,11 @@ from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import conversion, wrappers
 from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite.model import MDP
+from rltoolkit.mdp.model import MDP
 
 # An exact return takes a pass over the model for each step of an episode. Past this much work it is left blank.
 _EXACT_WORK = 20_000_000_000

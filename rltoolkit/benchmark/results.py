@@ -16,7 +16,7 @@ import pandas as pd
 
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.reuse.inputs import Checker
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 from rltoolkit.files import output
 
 FORMAT = 1

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cloudpickle
 
-from rltoolkit import generators
 from rltoolkit.agents import catalog
 from rltoolkit.benchmark import jobs, measuring, sources
 from rltoolkit.benchmark.jobs import Job
@@ -20,9 +19,11 @@ from rltoolkit.benchmark.reuse.inputs import Question
 from rltoolkit.benchmark.reuse.journal import Journal
 from rltoolkit.benchmark.reuse.watching import Watcher
 from rltoolkit.benchmark.sources import Source
-from rltoolkit.envs import loading, plugins, wrappers
+from rltoolkit.core import generators
+from rltoolkit.core.errors import InputError, ToolkitWarning
+from rltoolkit.envs import loading, wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError, ToolkitWarning
+from rltoolkit.files import plugins
 
 # What would otherwise be imported on the clock.
 _LATE_IMPORTS = ("scipy.linalg", "scipy.sparse.csgraph", "scipy.sparse.linalg", "threadpoolctl")

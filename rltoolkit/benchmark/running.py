@@ -11,13 +11,13 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from rltoolkit import checks
 from rltoolkit.benchmark import results
 from rltoolkit.benchmark.jobs import Job, jobs_of
 from rltoolkit.benchmark.report import page
 from rltoolkit.benchmark.results import Folder, Record
 from rltoolkit.benchmark.suite import Suite
 from rltoolkit.benchmark.workers import dispatch
+from rltoolkit.core import checks
 
 
 def bench(

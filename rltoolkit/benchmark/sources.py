@@ -15,9 +15,11 @@ from rltoolkit.agents import catalog
 from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.fingerprints import Digester
 from rltoolkit.benchmark.suite import AgentEntry, Entry, EnvEntry, Options
-from rltoolkit.envs import loading, plugins, worlds, wrappers
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import loading, wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
+from rltoolkit.files import plugins
+from rltoolkit.worlds.grid import building
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,7 @@ def _files(name: object) -> dict[Path, bytes]:
     if not isinstance(name, Path):
         return {}
     paths = plugins.sources(name) if _is_plugin(name) else [name]
-    map_file = worlds.map_file(name) if name.suffix.lower() == ".toml" else None
+    map_file = building.map_file(name) if name.suffix.lower() == ".toml" else None
     if map_file:
         paths.append(map_file)
     return {path.resolve(): path.read_bytes() for path in paths}

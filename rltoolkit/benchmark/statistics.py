@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rltoolkit.arrays import Floats
+from rltoolkit.core.arrays import Floats
 
 # Enough that an interval's ends move by about a hundredth of its width from one seed to another.
 _RESAMPLES = 5000
@@ -31,11 +31,11 @@ def interquartile_mean(scores: Sequence[Floats]) -> Estimate:
 def probability_of_improvement(ours: Sequence[Floats], theirs: Sequence[Floats]) -> Estimate:
     """The chance that one of our runs beats one of theirs on a random task, with a tie counted as half."""
 
-    def chance(*groups: Floats) -> Floats:
+    def probability(*groups: Floats) -> Floats:
         pairs = zip(groups[: len(ours)], groups[len(ours) :], strict=True)
         return np.asarray(np.mean([_chance_to_beat(mine, other) for mine, other in pairs], axis=0))
 
-    return _bootstrap(chance, [*ours, *theirs])
+    return _bootstrap(probability, [*ours, *theirs])
 
 
 def _chance_to_beat(mine: Floats, other: Floats) -> Floats:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from rltoolkit import checks
-from rltoolkit.errors import InputError
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
 from rltoolkit.files import text
 
 MAX_RUNS = 100_000

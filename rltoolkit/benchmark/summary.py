@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rltoolkit.arrays import Floats
 from rltoolkit.benchmark.statistics import Estimate, interquartile_mean
+from rltoolkit.core.arrays import Floats
 
 # Returns that differ only by rounding must tie, and leave no gap.
 _SCORE_DIGITS = 10

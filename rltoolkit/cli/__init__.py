@@ -12,8 +12,8 @@ import typer
 
 import rltoolkit
 from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, train
-from rltoolkit.errors import InputError
-from rltoolkit.memory import memory_cap
+from rltoolkit.core.errors import InputError
+from rltoolkit.core.memory import memory_cap
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -73,7 +73,7 @@ def _memory_message(error: Exception) -> str | None:
 
 
 def _input_message(error: Exception) -> str | None:
-    from rltoolkit.envs import plugins
+    from rltoolkit.files import plugins
 
     message = plugins.users_line(error)
     if message is None and isinstance(error, InputError | OSError):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rltoolkit.cli import common
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 
 def bench(

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 ENV_HELP = "A built-in name, a Gymnasium id, or a map, .toml, .csv or .py file."
 EnvName = Annotated[str, typer.Argument(metavar="ENV", help=ENV_HELP)]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rltoolkit.cli import common
-from rltoolkit.errors import DataWarning, InputError
+from rltoolkit.core.errors import DataWarning, InputError
 
 _NAMES = "Repeat it, or separate names with commas."
 
@@ -106,7 +106,7 @@ def _split(given: list[str]) -> list[str]:
 def _goal(target: list[str] | None, data: Any, degrees: bool) -> dict[str, float] | None:
     import math
 
-    from rltoolkit import checks
+    from rltoolkit.core import checks
     from rltoolkit.files.tables import key
 
     pairs, names = _split(target or []), {key(name): name for name in data.names}

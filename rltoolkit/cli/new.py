@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from rltoolkit import checks
-from rltoolkit.errors import InputError
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
 from rltoolkit.files import output
 
 # For each kind: its file's ending, and the command that tries it.

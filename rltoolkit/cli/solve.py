@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from rltoolkit.cli import common
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rltoolkit.finite.solution import Solution
+    from rltoolkit.solvers.solution import Solution
 
 _MOST_ROWS, _WIDEST_VALUES, _WIDEST_ARROWS = 60, 16, 100
 
@@ -38,7 +38,7 @@ def solve(
 ) -> None:
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
-    from rltoolkit.envs import tables
+    from rltoolkit.envs.tables import transitions
     from rltoolkit.files import output
 
     if method != "auto" and (horizon is not None or device != "cpu"):
@@ -56,7 +56,7 @@ def solve(
                 mdp, tolerance=tolerance
             )
         if path:
-            tables.write_solution(solution, path, Path(env).is_file() and tables.is_european(Path(env)))
+            transitions.write_solution(solution, path, Path(env).is_file() and transitions.is_european(Path(env)))
         if as_json:
             answer.update(
                 {
@@ -86,8 +86,8 @@ def solve(
 
 def _grid_of(world: Any) -> Any:
     """The map and its symbols, for our grids and for Gymnasium's lakes and cliffs."""
-    from rltoolkit.envs import maps
-    from rltoolkit.envs.gridworld import GridWorld
+    from rltoolkit.worlds.grid import maps
+    from rltoolkit.worlds.grid.env import GridWorld
 
     inner = world.unwrapped
     if isinstance(inner, GridWorld):

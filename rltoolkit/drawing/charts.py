@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.arrays import Floats
+from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import shapes, style
 from rltoolkit.drawing.style import Colour, text
 from rltoolkit.drawing.window import surface_of

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.arrays import Floats
+from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import charts, shapes, style
 from rltoolkit.drawing.style import text
-from rltoolkit.finite.model import MDP
+from rltoolkit.mdp.model import MDP
 
 _TILES = 48
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.arrays import Array, Floats
+from rltoolkit.core.arrays import Array, Floats
 
 Colour = tuple[int, int, int]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import pygame
 
-from rltoolkit.arrays import Array
+from rltoolkit.core.arrays import Array
 
 Paint = Callable[[pygame.Surface], None]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit.arrays import Array, Bools
+from rltoolkit.core.arrays import Array, Bools
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.indexing import Indexer
+from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.finite import graph
-from rltoolkit.finite.model import MDP
-from rltoolkit.finite.solvers import solve
+from rltoolkit.mdp import graph
+from rltoolkit.mdp.model import MDP
+from rltoolkit.solvers.solve import solve
 
 _STEPS = 12_000
 # For each row: for each (next state, terminated), the rewards seen.
@@ -101,9 +101,9 @@ def _judge(mdp: MDP, seen: Seen) -> str | None:
     misfits: dict[int, tuple[float, int]] = {}
     for row, results in seen.items():
         table: defaultdict[tuple[int, bool], list[tuple[float, float]]] = defaultdict(list)
-        for chance, after, reward, terminated in mdp.outcomes.of(row):
-            if chance > 0:
-                table[after, terminated].append((chance, mdp.sign * reward))
+        for probability, after, reward, terminated in mdp.outcomes.of(row):
+            if probability > 0:
+                table[after, terminated].append((probability, mdp.sign * reward))
         for result, paid in results.items():
             if result not in table:
                 led = f"led to {mdp.describe(result[0])}{' and ended the episode' * result[1]}"
@@ -120,7 +120,7 @@ def _judge(mdp: MDP, seen: Seen) -> str | None:
 
 def _reward_problem(paid: list[float], listed: list[tuple[float, float]], noisy: bool) -> str | None:
     """Where rewards are random, a table can only give their mean."""
-    mean = sum(chance * reward for chance, reward in listed) / sum(chance for chance, _ in listed)
+    mean = sum(probability * reward for probability, reward in listed) / sum(probability for probability, _ in listed)
     strange = [
         value for value in set(paid) if not any(abs(value - reward) <= 1e-6 * abs(reward) for _, reward in listed)
     ]
@@ -134,7 +134,7 @@ def _reward_problem(paid: list[float], listed: list[tuple[float, float]], noisy:
 def _misfit(table: dict[Any, list[tuple[float, float]]], results: dict[Any, list[float]]) -> tuple[float, int]:
     """Pearson's statistic and its degrees of freedom, with rare outcomes pooled."""
     counts = np.array([len(results.get(result, ())) for result in table], float)
-    expected = np.array([sum(chance for chance, _ in listed) for listed in table.values()]) * counts.sum()
+    expected = np.array([sum(probability for probability, _ in listed) for listed in table.values()]) * counts.sum()
     order = np.argsort(expected)
     pooled = int(np.searchsorted(np.cumsum(expected[order]), 5))
     pooled = max(pooled, int((expected < 5).sum()) - 1) + 1

@@ -11,16 +11,18 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import env_checker
 
-from rltoolkit.arrays import Bools
-from rltoolkit.envs import agreement, conversion, plugins, sampling, settable, wrappers
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.gridworld import GridWorld
+from rltoolkit.core.arrays import Bools
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import agreement, conversion, sampling, settable, wrappers
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite import graph, loops
-from rltoolkit.finite.grid import Cell
-from rltoolkit.finite.model import MDP
+from rltoolkit.files import plugins
+from rltoolkit.mdp import graph
+from rltoolkit.mdp.model import MDP
+from rltoolkit.solvers.undiscounted import loops
+from rltoolkit.worlds.grid.env import GridWorld
+from rltoolkit.worlds.grid.rules import Cell
 
 # Gymnasium's advice that does not bear on results.
 _NOISE = re.compile("infinity|unwrapped version|not having a spec|symmetric and normalized|alternative render modes")
@@ -126,8 +128,8 @@ def _model(env: Env) -> Iterator[Finding]:
 
 def _structure(env: Env, mdp: MDP) -> Iterator[Finding]:
     outcomes, acting = mdp.outcomes, agreement.reachable(mdp)
-    rows = np.repeat((acting[:, None] & mdp.available).ravel(), np.diff(outcomes.pointers))
-    reached = acting | graph.mask(outcomes.successors[rows & (outcomes.chances > 0)], mdp.n_states)
+    rows = np.repeat((acting[:, None] & mdp.available).ravel(), np.diff(outcomes.indptr))
+    reached = acting | graph.mask(outcomes.successors[rows & (outcomes.probabilities > 0)], mdp.n_states)
     if isinstance(world := env.unwrapped, GridWorld):
         goals = np.isin(world.grid.cells, (Cell.GOAL, Cell.EXIT)).ravel()
         others = ~goals & ~mdp.terminal

@@ -7,19 +7,19 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit import checks
-from rltoolkit.arrays import Floats
-from rltoolkit.continuous.linear import LinearSimulator
-from rltoolkit.continuous.simulator import Simulator
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import agreement, registry, settable, wrappers
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.indexing import Indexer, digits
-from rltoolkit.envs.layout import axis_of
-from rltoolkit.envs.pendulum import InvertedPendulum
-from rltoolkit.envs.simulated import SimulatorEnv
+from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.native.simulated import SimulatorEnv
+from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.spaces.layout import axis_of
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite.model import MDP
+from rltoolkit.learning.linear_least_squares import LinearSimulator
+from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
 
 def to_env(
@@ -122,7 +122,7 @@ def _table_of(env: Env) -> MDP:
     rewards, places = np.unique(mdp.sign * mdp.outcomes.rewards, return_inverse=True)
     for shaper in reversed(shapers):
         rewards = np.array([shaper.reward(reward) for reward in rewards.tolist()], float)
-    final = np.repeat(mdp.terminal, np.diff(mdp.outcomes.pointers[:: mdp.n_actions]))
+    final = np.repeat(mdp.terminal, np.diff(mdp.outcomes.indptr[:: mdp.n_actions]))
     outcomes = mdp.outcomes._replace(rewards=np.where(final, 0.0, rewards[places]))
     return mdp.with_outcomes(outcomes)
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, SupportsFloat
 import gymnasium
 import numpy as np
 
-from rltoolkit.arrays import Floats
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
 
 
 class Step(NamedTuple):

@@ -10,17 +10,19 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from rltoolkit import checks
-from rltoolkit.continuous.simulator import Simulator
-from rltoolkit.envs import plugins, registry, tables, worlds, wrappers
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError, unknown
+from rltoolkit.envs import registry, wrappers
 from rltoolkit.envs.conversion import to_env
-from rltoolkit.envs.gridworld import GridWorld
+from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError, unknown
-from rltoolkit.files import text
-from rltoolkit.finite import problems
-from rltoolkit.finite.grid import Grid
-from rltoolkit.finite.model import MDP
+from rltoolkit.files import plugins, text
+from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.worlds import problems
+from rltoolkit.worlds.grid import building
+from rltoolkit.worlds.grid.env import GridWorld
+from rltoolkit.worlds.grid.rules import Grid
 
 PROBLEMS: dict[str, tuple[str, Any]] = {
     "forest": ("When to cut a stand of trees", problems.forest),
@@ -30,7 +32,7 @@ PROBLEMS: dict[str, tuple[str, Any]] = {
     "garnet": ("A random model of any size", problems.garnet),
 }
 BUILT_IN = {
-    **{name: summary for name, (summary, _) in worlds.NAMED.items()},
+    **{name: summary for name, (summary, _) in building.NAMED.items()},
     "inverted-pendulum": "A pole on a cart: CartPole-v1, with its physics as options",
     **{name: summary for name, (summary, _) in PROBLEMS.items()},
 }
@@ -59,8 +61,8 @@ def make(
     path = file_of(name)
     if path is not None:
         env = _from_file(path, render_mode, limit, options)
-    elif name in worlds.NAMED:
-        env = _environment(worlds.NAMED[name][1](**options), render_mode, limit)
+    elif name in building.NAMED:
+        env = _environment(building.NAMED[name][1](**options), render_mode, limit)
     elif name in PROBLEMS:
         checks.keywords("option", PROBLEMS[name][1], options)
         env = _environment(PROBLEMS[name][1](**options), render_mode, limit)
@@ -112,14 +114,14 @@ def _from_file(path: Path, render_mode: str | None, limit: int | None, options: 
     if suffix == ".py":
         return _from_plugin(path, render_mode, limit, options)
     if suffix == ".toml":
-        return _environment(worlds.read_world(path, **options), render_mode, limit)
+        return _environment(building.read_world(path, **options), render_mode, limit)
     if suffix == ".rlt":
         return _environment(_saved_simulator(path, **options), render_mode, limit)
     source = text.read(path)
-    if tables.is_table(source):
-        checks.keywords("option", tables.read_transitions, options, skip=["path"])
-        return _environment(tables.read_transitions(path, **options), render_mode, limit)
-    return _environment(worlds.read_map(path, source, **options), render_mode, limit)
+    if transitions.is_table(source):
+        checks.keywords("option", transitions.read_transitions, options, skip=["path"])
+        return _environment(transitions.read_transitions(path, **options), render_mode, limit)
+    return _environment(building.read_map(path, source, **options), render_mode, limit)
 
 
 def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options: dict[str, Any]) -> Env:
@@ -138,8 +140,8 @@ def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options
 
 
 def _saved_simulator(path: Path, target: Any = None, trust: bool = False, **others: Any) -> Simulator:
-    from rltoolkit.continuous.regression import LearnedSimulator
-    from rltoolkit.files import archive
+    from rltoolkit.files.saved import archive
+    from rltoolkit.learning.learned_simulator import LearnedSimulator
 
     checks.among("option", others, ["target", "trust"])
     simulator = archive.load(path, trust=trust, borrow=lambda name: None)

@@ -10,19 +10,21 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
-from rltoolkit import checks
-from rltoolkit.arrays import Array, Bools
-from rltoolkit.continuous.rollouts import seeds
-from rltoolkit.continuous.transitions import Transitions
-from rltoolkit.envs import masks, sb3_models, wrappers
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.fitting import check_spaces, spaces_of
-from rltoolkit.envs.layout import Layout
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array, Bools
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.vector import NativeVectorEnv
+from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.envs.sb3 import models
+from rltoolkit.envs.spaces import masks
+from rltoolkit.envs.spaces.fitting import check_spaces, spaces_of
+from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
+from rltoolkit.simulation.rollouts import seeds
+from rltoolkit.simulation.transitions import Transitions
 
 Record = tuple[Any, Any, float, Any, bool, bool]
 Info = Mapping[str, Any]
@@ -54,9 +56,9 @@ def collect(env: Any, steps: int, seed: int | None = None, *, agent: Any = None)
 
 def _fitted(agent: Any, env: Any) -> Any:
     """The agent for this environment, or vector of them. One that was trained on other spaces is refused."""
-    if sb3_models.is_sb3(agent):
+    if models.is_sb3(agent):
         observations, actions = spaces_of(env)
-        return sb3_models.preprocessed(agent, [observations], [actions])
+        return models.preprocessed(agent, [observations], [actions])
     if not hasattr(agent, "fitted_to"):
         return agent
     if not isinstance(env, VectorEnv):  # It may come from a world that numbers its states and actions otherwise.

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit import generators
-from rltoolkit.arrays import Array, Floats
-from rltoolkit.continuous.simulator import Simulator, Stepped, check_actions, wrapped
+from rltoolkit.core import generators
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
+from rltoolkit.simulation.simulator import Simulator, Stepped, check_actions, wrapped
 
 _SAMPLES_ONLY = "Agents that only need samples, such as learned-linear, fitted-q and ppo, will work."
 

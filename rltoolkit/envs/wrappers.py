@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import gymnasium
 import numpy as np
 
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")

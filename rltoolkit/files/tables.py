@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rltoolkit.arrays import Floats
-from rltoolkit.errors import InputError
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.files import text
 
 _SEPARATORS = "\t;,|"

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from rltoolkit.errors import InputError
+from rltoolkit.core.errors import InputError
 
 MAX_BYTES = 2**28
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pygame
 
+from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.window import Window
-from rltoolkit.errors import InputError
 from rltoolkit.files import output
 from rltoolkit.viewer.screen import Screen
 from rltoolkit.viewer.stage import Stage

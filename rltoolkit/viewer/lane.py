@@ -13,13 +13,13 @@ from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.agents.storage import load
 from rltoolkit.agents.training import train_steps
-from rltoolkit.arrays import Floats
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.fitting import check_spaces
 from rltoolkit.envs.live import Step
 from rltoolkit.envs.sampling import Player, kept
+from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
 from rltoolkit.viewer.feed import Feed
 
 Training = Callable[[Env, Callable[[Step], None]], Iterator[Progress]]

@@ -10,20 +10,20 @@ from matplotlib.figure import Figure
 
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Agent, Progress, TableAgent
-from rltoolkit.continuous.report import FitReport
-from rltoolkit.continuous.simulator import wrapped
-from rltoolkit.continuous.transitions import Transitions
+from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import style
-from rltoolkit.drawing.grid import Knowledge
-from rltoolkit.envs.fitting import check_spaces
-from rltoolkit.envs.gridworld import GridWorld
-from rltoolkit.envs.layout import Layout
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.spaces.fitting import check_spaces
+from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite.grid import MOVES, Cell
+from rltoolkit.learning.report import FitReport
+from rltoolkit.simulation.simulator import wrapped
+from rltoolkit.simulation.transitions import Transitions
 from rltoolkit.viewer import state_plots
-from rltoolkit.viewer.grid_view import knowledge
+from rltoolkit.worlds.grid.drawing import Knowledge
+from rltoolkit.worlds.grid.env import GridWorld
+from rltoolkit.worlds.grid.rules import MOVES, Cell
+from rltoolkit.worlds.grid.view import knowledge
 
 __all__ = ["curves", "policy", "predictions", "values"]
 

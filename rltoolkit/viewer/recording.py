@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from rltoolkit.arrays import Array, Bools, last
+from rltoolkit.core.arrays import Array, Bools, last
+from rltoolkit.core.errors import InputError, ToolkitWarning, missing_extra
 from rltoolkit.drawing.window import capture
-from rltoolkit.errors import InputError, ToolkitWarning, missing_extra
 from rltoolkit.files import output
 from rltoolkit.viewer.screen import Screen
 from rltoolkit.viewer.stage import Stage

@@ -8,18 +8,18 @@ import numpy as np
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.base import Progress
 from rltoolkit.agents.evaluation import episode_seeds
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.gridworld import GridWorld
 from rltoolkit.envs.loading import make
-from rltoolkit.envs.pendulum import InvertedPendulum
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.errors import InputError
-from rltoolkit.finite.grid import Grid
-from rltoolkit.finite.solvers import solve
-from rltoolkit.viewer.grid_view import GridView
+from rltoolkit.solvers.solve import solve
 from rltoolkit.viewer.lane import Entrant, Episode, Lane
-from rltoolkit.viewer.pendulum_view import PendulumView
 from rltoolkit.viewer.view import PictureView, View
+from rltoolkit.worlds.grid.env import GridWorld
+from rltoolkit.worlds.grid.rules import Grid
+from rltoolkit.worlds.grid.view import GridView
+from rltoolkit.worlds.pendulum.env import InvertedPendulum
+from rltoolkit.worlds.pendulum.view import PendulumView
 
 # Seconds to rest on the end of an episode.
 _REST = 0.9

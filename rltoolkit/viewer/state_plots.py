@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from rltoolkit.agents.base import TableAgent
-from rltoolkit.arrays import Bools, Floats
+from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.drawing import style
-from rltoolkit.envs.layout import Layout
+from rltoolkit.envs.spaces.layout import Layout
 
 _BLUE = np.divide(style.BLUE, 255)
 # More names than this would run into each other, so then only every few are written.

@@ -8,15 +8,15 @@ import pygame
 from gymnasium import spaces
 
 from rltoolkit.agents.base import TableAgent
-from rltoolkit.continuous.simulator import action_grid
+from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import charts, plain, style
 from rltoolkit.drawing.style import text
 from rltoolkit.drawing.window import surface_of
-from rltoolkit.envs.finite import FiniteEnv
-from rltoolkit.envs.indexing import Indexer, digits
-from rltoolkit.envs.native import NativeEnv
+from rltoolkit.envs.native.base import NativeEnv
+from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.sampling import flattened
-from rltoolkit.errors import InputError
+from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.viewer.lane import Lane
 
 

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from rltoolkit import checks
 from rltoolkit.agents import catalog
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
 from rltoolkit.envs.loading import as_env
-from rltoolkit.errors import InputError
 from rltoolkit.files import output
 from rltoolkit.viewer import interaction, recording
-from rltoolkit.viewer.grid_view import GridView
 from rltoolkit.viewer.lane import entrant, is_saved
 from rltoolkit.viewer.stage import Stage
+from rltoolkit.worlds.grid.view import GridView
 
 _WINDOW, _RECORDING = (1120, 700), (880, 540)
 _TOUR = (

@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from rltoolkit.agents.base import Agent, batch_size
 from rltoolkit.agents.deep.zips import Model
-from rltoolkit.envs import sb3_models
-from rltoolkit.envs.sb3_preprocessing import Preprocessed, Stage
+from rltoolkit.envs.sb3 import models
+from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,9 +41,7 @@ class DeepAgent(Agent):
 
 def adopt(model: Any, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
     """The model as an agent for a world with these spaces. One that was trained on others is refused."""
-    preprocessed = sb3_models.preprocessed(
-        model, [observations, seen_space(observations)], [actions, seen_space(actions)]
-    )
+    preprocessed = models.preprocessed(model, [observations, seen_space(observations)], [actions, seen_space(actions)])
     name = type(model).__name__.lower()
     return DeepAgent(observations, actions, Model(model), preprocessed.stages, name=name, env_steps=model.num_timesteps)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rltoolkit import generators
-from rltoolkit.errors import InputError, missing_extra
-from rltoolkit.files import archive
+from rltoolkit.core import generators
+from rltoolkit.core.errors import InputError, missing_extra
+from rltoolkit.files.saved import archive
 
 # A zip does not name its algorithm, but each has a setting that the others lack. A2C is the one with none.
 _OWN_SETTINGS = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
@@ -76,7 +76,7 @@ def _settings(zipped: bytes) -> dict[str, Any]:
 
 def _settings_of_ours(zipped: bytes) -> dict[str, object]:
     """The pickled settings that name our modules. Stable-Baselines3 would look for those where they used to be."""
-    from rltoolkit.files import pickles
+    from rltoolkit.files.saved import pickles
 
     found = {}
     for name, setting in _settings(zipped).items():

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import stats
 
-from rltoolkit.arrays import Floats
 from rltoolkit.benchmark.statistics import TRIM, Estimate
+from rltoolkit.core.arrays import Floats
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#1B2430")

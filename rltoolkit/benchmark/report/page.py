@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import jinja2
 import numpy as np
 
-from rltoolkit.arrays import Floats
 from rltoolkit.benchmark import results, statistics, summary
 from rltoolkit.benchmark.report.figures import Charts
 from rltoolkit.benchmark.summary import Line, figure
+from rltoolkit.core.arrays import Floats
 
 # Past this many agents, a table of every pair is too large to read.
 _MOST_PAIRED = 12

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from rltoolkit import generators
 from rltoolkit.benchmark.reuse import fingerprints
 from rltoolkit.benchmark.reuse.fingerprints import Digester
+from rltoolkit.core import generators
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.finite import FiniteEnv
+from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.wrappers import Env
 
 Built = TypeVar("Built")

@@ -16,7 +16,7 @@ import cloudpickle
 import gymnasium
 import numpy as np
 
-from rltoolkit.envs import plugins
+from rltoolkit.files import plugins
 
 # 80 bits: no two of a folder's runs will collide, and the name of a file stays short.
 DIGITS = 20

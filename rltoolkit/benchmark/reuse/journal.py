@@ -10,7 +10,7 @@ import psutil
 
 from rltoolkit.benchmark.reuse import fingerprints, inputs
 from rltoolkit.benchmark.reuse.inputs import MISSING, Input, Inputs, Question
-from rltoolkit.envs import installed
+from rltoolkit.files import installed
 
 # Files of these types are the kernel's live view of itself, not stored data.
 _KERNEL_FILE_SYSTEMS = ("proc", "sysfs", "cgroup", "cgroup2")

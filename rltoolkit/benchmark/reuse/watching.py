@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 
 from rltoolkit.benchmark.reuse.inputs import Question
 from rltoolkit.benchmark.reuse.journal import Journal
-from rltoolkit.envs import installed
+from rltoolkit.files import installed
 
 # Modules that read only to look after themselves: caches of compiled code, source lines for messages, core counts.
 _HOUSEKEEPERS = (

@@ -11,7 +11,7 @@ import joblib
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record, failure
 from rltoolkit.benchmark.workers.pool import Order, Pool
-from rltoolkit.errors import InputError, missing_extra
+from rltoolkit.core.errors import InputError, missing_extra
 
 Finished = Generator[tuple[Job, Record], None, None]
 

@@ -1,0 +1,1 @@
+"""The model-based loop: act, fit, plan, repeat."""

@@ -1,0 +1,68 @@
+"""From what a model and a planner return to an agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.agents.base import Agent, ContinuousAgent, ForeignAgent
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.simulation.simulator import Policy, Simulator, states_of
+from rltoolkit.simulation.transitions import Transitions
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PlannedAgent(ForeignAgent):
+    """Passes on to a plan's own `predict`, memory included. `model` is the simulator that it was made in."""
+
+    model: Simulator
+
+
+def check_model(fitted: object, transitions: Transitions) -> Simulator:
+    if not isinstance(fitted, Simulator):
+        raise InputError(f"The model must return an rl.Simulator, not {type(fitted).__name__}.")
+    observed = transitions.states.shape[1]
+    if fitted.state_of is None and fitted.dimension != observed:
+        raise InputError(
+            f"The model's state has {fitted.dimension} coordinates, and an observation has {observed}. "
+            "Where they differ, give the Simulator observe and state_of."
+        )
+    return fitted
+
+
+def planned_agent(env: Env, model: Simulator, plan: object, transitions: Transitions) -> Agent:
+    """`plan` has a `predict`, or has a `policy` of states, or is one. Any `value` and `method` of its are kept."""
+    method = str(getattr(plan, "method", ""))
+    if hasattr(plan, "predict"):
+        return PlannedAgent(env.observation_space, env.action_space, plan, model, method=method)
+    policy = getattr(plan, "policy", plan)
+    if not callable(policy):
+        raise InputError(
+            "The planner must return a function from (n, d) states to n actions, or something with predict; "
+            f"not {type(plan).__name__}."
+        )
+    policy = _conforming(policy, env.action_space, states_of(model, transitions.states[:2]))
+    value = getattr(plan, "value", None)
+    return ContinuousAgent(env.observation_space, env.action_space, policy, value, model.state_of, model, method=method)
+
+
+def _conforming(policy: Policy, space: spaces.Space[Any], states: Floats) -> Policy:
+    """The policy itself if it gives an array of the right shape for some states, and else one that does."""
+    shape = space.shape or ()
+    actions = policy(states)
+    wanted = (len(states), *shape)
+    if np.size(actions) != np.prod(wanted):
+        raise InputError(
+            f"For {len(states)} states, the planner's policy must give actions of shape {wanted}, not "
+            f"{np.shape(actions)}."
+        )
+    if isinstance(actions, np.ndarray) and actions.shape == wanted:
+        return policy
+
+    def reshaped(states: Floats) -> Array:
+        return np.reshape(policy(states), (len(states), *shape))
+
+    return reshaped

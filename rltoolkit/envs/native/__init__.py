@@ -1,0 +1,1 @@
+"""Our own models as environments, singly and as vectors."""

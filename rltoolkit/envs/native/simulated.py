@@ -1,0 +1,88 @@
+"""Any simulator as an environment."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs.native.base import NativeEnv, not_reset
+from rltoolkit.simulation.simulator import Simulator
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class SimulatorEnv(NativeEnv):
+    """Steps a `Simulator` one state at a time. Continuous actions are clipped to their limits."""
+
+    def __init__(self, simulator: Simulator, render_mode: str | None = None) -> None:
+        super().__init__(render_mode)
+        self.simulator, self.action_space = simulator, simulator.actions
+        self.metadata = self.metadata | {"render_fps": 30}
+        # A simulator's bounds say where to plan, and do not hold the state in.
+        sample = observed(simulator, simulator.starts(1, np.random.default_rng(0)))[0]
+        self.observation_space = spaces.Box(-np.inf, np.inf, sample.shape, sample.dtype.type)
+        self.state: Floats | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        given = options and "state" in options
+        return self._enter(
+            np.array([options["state"]], float) if options and given else self.simulator.starts(1, self.np_random)
+        ), {}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self.state is None:
+            raise not_reset()
+        states, rewards, ended = self.simulator(
+            np.asarray(self.state)[None], checked_actions(self.action_space, [action]), self.np_random
+        )
+        return self._enter(states), float(rewards[0]), bool(ended[0]), False, {}
+
+    def paint(self, surface: "pygame.Surface") -> None:
+        from rltoolkit.drawing import plain
+
+        state = np.zeros(self.simulator.dimension) if self.state is None else self.state
+        if self.simulator.draw is None:
+            plain.draw_gauges(surface, self.simulator.names or (), state, *self.simulator.bounds)
+        else:
+            plain.draw_custom(surface, self.simulator.draw, state)
+
+    def text(self) -> str:
+        values = () if self.state is None else self.state
+        return (
+            "  ".join(f"{name} {value:+.4g}" for name, value in zip(self.simulator.names or (), values, strict=False))
+            + "\n"
+        )
+
+    def _enter(self, states: Floats) -> Array:
+        self.state = states[0].copy()
+        if self.render_mode == "human":
+            self.render()
+        return np.array(observed(self.simulator, states)[0])
+
+
+def observed(simulator: Simulator, states: Floats) -> Array:
+    return states if simulator.observe is None else np.asarray(simulator.observe(states))
+
+
+def checked_actions(space: spaces.Space[Any], actions: Any) -> Array:
+    """A batch of actions as a simulator takes them."""
+    array = np.asarray(actions)
+    if (
+        isinstance(space, spaces.Box)
+        and array.size == len(array) * space.shape[0]
+        and array.dtype.kind in "fiu"
+        and not np.isnan(array).any()
+    ):
+        return np.asarray(array.reshape(len(array), -1).astype(float).clip(space.low, space.high))
+    whole = array.ndim == 1 and array.dtype.kind in "iub"
+    if (
+        isinstance(space, spaces.Discrete)
+        and whole
+        and 0 <= array.min() - space.start <= array.max() - space.start < space.n
+    ):
+        return array.astype(np.int64, copy=False)
+    raise InputError(f"Each action must be in {space}, not {array.tolist()[:5]}.")

@@ -1,0 +1,1 @@
+"""Where our environments meet Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""An environment's observations and actions: numbering, naming and masking them."""

@@ -1,0 +1,99 @@
+"""What an environment calls its states and actions, and which actions it allows: all that an agent must fit."""
+
+import itertools
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.core.arrays import Bools
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.mdp.labels import Axis, Labels, key
+from rltoolkit.mdp.model import MDP
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """An environment's spaces and, in a finite world of ours, its labels and masks. It tells nothing of dynamics."""
+
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    _mdp: MDP | None = None
+
+    @classmethod
+    def of(cls, env: Env) -> "Layout":
+        inner = env.unwrapped
+        renumbering = gymnasium.ObservationWrapper | gymnasium.ActionWrapper
+        same_numbers = (
+            isinstance(inner, FiniteEnv)
+            and env.observation_space == inner.observation_space
+            and env.action_space == inner.action_space
+            and not any(isinstance(layer, renumbering) for layer in wrappers.layers(env))
+        )
+        return cls(env.observation_space, env.action_space, getattr(inner, "mdp", None) if same_numbers else None)
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return digits(self.observation_space) is not None and isinstance(self.action_space, spaces.Discrete)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is a finite world of ours, whose numbers no wrapper changes."""
+        return self._mdp is not None
+
+    @property
+    def names_states(self) -> bool:
+        return self.is_ours and self.labels.states.origin != "numbered"
+
+    @property
+    def names_actions(self) -> bool:
+        return self.is_ours and self.labels.actions.origin != "numbered"
+
+    @cached_property
+    def labels(self) -> Labels:
+        if self._mdp is not None:
+            return self._mdp.labels
+        return Labels(axis_of(self.observation_space), axis_of(self.action_space))
+
+    @cached_property
+    def available(self) -> Bools | None:
+        """The (S, A) mask, or None if nothing is known to be ruled out."""
+        if self._mdp is None or self._mdp.available.all():
+            return None
+        return self._mdp.available
+
+    @cached_property
+    def terminal(self) -> Bools:
+        """(S,): the states in which no action is ever taken."""
+        if self._mdp is None:
+            return np.zeros(Indexer(self.observation_space).size, np.bool_)
+        return self._mdp.terminal
+
+    def state_label(self, number: int) -> Hashable:
+        if self._mdp is not None:
+            return self._mdp.state_labels[number]
+        return self.labels.states.keys[number]
+
+    def action_label(self, number: int) -> Hashable:
+        if self._mdp is not None:
+            return self._mdp.action_labels[number]
+        return self.labels.actions.keys[number]
+
+    @property
+    def minimize(self) -> bool:
+        return self._mdp is not None and self._mdp.minimize
+
+
+def axis_of(space: spaces.Space[Any]) -> Axis:
+    """The members of a finite space as labels, in the order in which an `Indexer` numbers them."""
+    ranges = [range(first, first + count) for first, count in digits(space) or ()]
+    if len(ranges) == 1 and not isinstance(space, spaces.Tuple):
+        return Axis(ranges[0], "numbered")
+    return Axis(tuple(map(key, itertools.product(*ranges))), "numbered")

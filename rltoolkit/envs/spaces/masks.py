@@ -1,0 +1,92 @@
+"""Which actions are available, as any environment may say in `info["action_mask"]`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.core.arrays import Bools, Ints
+
+KEY = "action_mask"
+
+
+def read(info: Mapping[str, Any], count: int) -> Bools | None:
+    """The (count,) mask in `info`. None if there is none, if it is for other actions, or if it leaves nothing."""
+    if KEY not in info:
+        return None
+    mask = np.asarray(info[KEY])
+    if mask.shape != (count,) or not mask.any():
+        return None
+    return mask.astype(np.bool_)
+
+
+def forbidding(info: Mapping[str, Any], space: spaces.Space[Any], action: Any) -> Bools | None:
+    """The mask in `info` if it rules this action out, and else None."""
+    if KEY not in info or not isinstance(space, spaces.Discrete):
+        return None
+    place = action - int(space.start)
+    mask = np.asarray(info[KEY])
+    if mask.ndim == 1 and place < len(mask) and mask[place]:
+        return None
+    return read(info, int(space.n))
+
+
+def forbidding_in_batch(info: Mapping[str, Any], space: spaces.Discrete[Any], actions: Ints) -> tuple[Ints, Bools]:
+    """The copies of a vector environment whose masks rule out their (n,) actions, and those masks."""
+    given = np.asarray(info.get(KEY, ()))
+    if given.dtype == object:  # Gymnasium gathers lists and tuples as they are, with None for a copy that gave none.
+        given = np.array([np.zeros(space.n) if mask is None else mask for mask in given])
+    if given.shape != (len(actions), space.n):
+        return np.empty(0, np.int64), np.empty((0, space.n), np.bool_)
+    lanes = np.flatnonzero(given[np.arange(len(actions)), actions - space.start] == 0)
+    lanes = lanes[given[lanes].any(axis=1)]
+    return lanes, given[lanes] != 0
+
+
+def draw(masks: Bools, rng: np.random.Generator) -> Any:
+    """The place of one available action for each row of (..., A) masks, each as likely as the others."""
+    passed = masks.cumsum(axis=-1)
+    rank = rng.random((*masks.shape[:-1], 1)) * passed[..., -1:]
+    return (passed <= rank).sum(axis=-1)
+
+
+class SeenMasks:
+    """What a learner has been told of each state's actions, as (S, A) masks.
+
+    One observation may come with different masks: it may be a whole cell of states, or hide part of the state.
+
+    Attributes:
+        latest: Available at the last visit. Before any, it is `prior`, or else everything.
+        restricting: `latest`, or None so long as nothing has been ruled out.
+        ever: Available at some visit.
+        safe: Available at every visit or, where no action was, at the last.
+    """
+
+    def __init__(self, shape: tuple[int, int], prior: Bools | None) -> None:
+        self.latest = np.ones(shape, np.bool_) if prior is None else prior.copy()
+        self.restricting = None if prior is None else self.latest
+        self.ever = self.latest.copy()
+        self.safe = self.latest.copy()
+        self._last_told: dict[int, bytes] = {}
+
+    def see(self, state: int, info: Mapping[str, Any]) -> None:
+        if KEY not in info:
+            return
+        told = np.asarray(info[KEY]).tobytes()
+        before = self._last_told.get(state)
+        if told == before:
+            return
+        mask = read(info, self.latest.shape[1])
+        if mask is None:
+            return
+        self._last_told[state] = told
+        self.latest[state] = mask
+        if not mask.all():
+            self.restricting = self.latest
+        if before is None:
+            self.ever[state] = self.safe[state] = mask
+            return
+        self.ever[state] |= mask
+        always = self.safe[state] & mask
+        self.safe[state] = always if always.any() else mask

@@ -1,0 +1,1 @@
+"""Finite models and policies as CSV tables."""

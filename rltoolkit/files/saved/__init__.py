@@ -1,0 +1,1 @@
+"""The `.rlt` format: its schema, its migrations, and the pickles in it."""

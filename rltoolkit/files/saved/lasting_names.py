@@ -1,0 +1,195 @@
+"""The names by which pickles in saved files know our things, and where each of those things is now.
+
+A key of `NAMES` is where the thing was in the first release that had it, and never changes. Its value follows the
+code. The classes in the schema need no entry: their lasting names are their tags.
+"""
+
+import copy
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rltoolkit.core.errors import InputError
+from rltoolkit.files.saved import format_1, schema
+
+
+@dataclass(frozen=True)
+class Now:
+    """Where a thing is and, for a class, how it has changed.
+
+    Attributes:
+        home: As "module:name".
+        renamed: Earlier names of attributes and methods -> the present ones.
+        added: Attributes that earlier instances lack -> what those instances get. A dataclass's defaults need no entry.
+        relaid: For any other change: takes the attributes after those two, and gives them as they are laid out now.
+    """
+
+    home: str
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    added: Mapping[str, object] = field(default_factory=dict)
+    relaid: Callable[[dict[str, Any]], dict[str, Any]] = dict
+
+    def upgraded(self, state: Mapping[str, object]) -> dict[str, object]:
+        """The attributes of an instance from any release, as the class has them now."""
+        present = {self.renamed.get(name, name): value for name, value in state.items()}
+        return self.relaid(copy.deepcopy(dict(self.added)) | present)
+
+
+def _with_ending_in_rows(mdp: dict[str, Any]) -> dict[str, Any]:
+    """In 0.1.0 an MDP kept its probabilities of ending apart from its rows, and had none for a terminal state."""
+    if mdp["rows"].ending is not None:
+        return mdp
+    ending = mdp["_ending"].copy()
+    if len(ending):
+        ending[mdp["_terminal"].repeat(mdp["n_actions"])] = 1.0
+    return mdp | {"_ending": ending, "rows": mdp["rows"]._replace(ending=ending)}
+
+
+NAMES = {
+    # Public things are found as `rl.name`, so moving one changes nothing here.
+    "agents.base:Agent": Now("rltoolkit:Agent"),
+    "agents.base:Progress": Now("rltoolkit:Progress"),
+    "agents.evaluation:Evaluation": Now("rltoolkit:Evaluation"),
+    "agents.evaluation:evaluate": Now("rltoolkit:evaluate"),
+    "agents.storage:load": Now("rltoolkit:load"),
+    "agents.training:train": Now("rltoolkit:train"),
+    "agents.training:train_steps": Now("rltoolkit:train_steps"),
+    "benchmark.results:read_results": Now("rltoolkit:read_results"),
+    "benchmark.running:bench": Now("rltoolkit:bench"),
+    "benchmark.suite:Suite": Now("rltoolkit:Suite"),
+    "continuous.control:lqr": Now("rltoolkit:lqr"),
+    "continuous.discretization:Discretization": Now("rltoolkit:Discretization"),
+    "continuous.discretization:discretize": Now("rltoolkit:discretize"),
+    "continuous.features": Now("rltoolkit:features"),
+    "continuous.fitted:fitted_value_iteration": Now("rltoolkit:fitted_value_iteration"),
+    "continuous.fitted:fitted_value_iteration_steps": Now("rltoolkit:fitted_value_iteration_steps"),
+    "continuous.fitted_q:fitted_q_iteration": Now("rltoolkit:fitted_q_iteration"),
+    "continuous.logs:read_log": Now("rltoolkit:read_log"),
+    "continuous.report:FitReport": Now("rltoolkit:FitReport"),
+    "continuous.report:fit_report": Now("rltoolkit:fit_report"),
+    "continuous.transitions:Transitions": Now("rltoolkit:Transitions"),
+    "envs.checking:check": Now("rltoolkit:check"),
+    "envs.conversion:to_env": Now("rltoolkit:to_env"),
+    "envs.conversion:to_mdp": Now("rltoolkit:to_mdp"),
+    "envs.conversion:to_simulator": Now("rltoolkit:to_simulator"),
+    "envs.loading:make": Now("rltoolkit:make"),
+    "envs.sampling:collect": Now("rltoolkit:collect"),
+    "envs.sb3:to_sb3": Now("rltoolkit:to_sb3"),
+    "envs.settable:StateAccess": Now("rltoolkit:StateAccess"),
+    "envs.vector:make_vec": Now("rltoolkit:make_vec"),
+    "errors:ConvergenceWarning": Now("rltoolkit:ConvergenceWarning"),
+    "errors:DataWarning": Now("rltoolkit:DataWarning"),
+    "errors:DivergenceError": Now("rltoolkit:DivergenceError"),
+    "errors:InputError": Now("rltoolkit:InputError"),
+    "finite.average:AverageSolution": Now("rltoolkit:AverageSolution"),
+    "finite.average:solve_average": Now("rltoolkit:solve_average"),
+    "finite.comparison:Comparison": Now("rltoolkit:Comparison"),
+    "finite.comparison:compare": Now("rltoolkit:compare"),
+    "finite.counts:Counts": Now("rltoolkit:Counts"),
+    "finite.model:MDP": Now("rltoolkit:MDP", relaid=_with_ending_in_rows),
+    "finite.problems": Now("rltoolkit:problems"),
+    "finite.problems:car_rental": Now("rltoolkit:problems.car_rental"),
+    "finite.problems:forest": Now("rltoolkit:problems.forest"),
+    "finite.problems:gambler": Now("rltoolkit:problems.gambler"),
+    "finite.problems:garnet": Now("rltoolkit:problems.garnet"),
+    "finite.problems:inventory": Now("rltoolkit:problems.inventory"),
+    "finite.solution:Solution": Now("rltoolkit:Solution"),
+    "finite.solvers:policy_value": Now("rltoolkit:policy_value"),
+    "finite.solvers:solve": Now("rltoolkit:solve"),
+    "finite.textbook:policy_iteration": Now("rltoolkit:policy_iteration"),
+    "finite.textbook:policy_iteration_steps": Now("rltoolkit:policy_iteration_steps"),
+    "finite.textbook:value_iteration": Now("rltoolkit:value_iteration"),
+    "finite.textbook:value_iteration_steps": Now("rltoolkit:value_iteration_steps"),
+    "viewer.plots": Now("rltoolkit:plots"),
+    "viewer.plots:curves": Now("rltoolkit:plots.curves"),
+    "viewer.plots:policy": Now("rltoolkit:plots.policy"),
+    "viewer.plots:predictions": Now("rltoolkit:plots.predictions"),
+    "viewer.plots:values": Now("rltoolkit:plots.values"),
+    "viewer.watching:show": Now("rltoolkit:show"),
+    "viewer.watching:watch": Now("rltoolkit:watch"),
+    # What public things hold or return.
+    "continuous.discretization:DiscretizedMDP": Now("rltoolkit.planning.discretization:DiscretizedMDP"),
+    "continuous.fitted:FittedSolution": Now("rltoolkit.planning.fitted_value_iteration:FittedSolution"),
+    "envs.checking:Finding": Now("rltoolkit.envs.checking:Finding"),
+    "envs.finite:FiniteEnv": Now("rltoolkit.envs.native.finite:FiniteEnv"),
+    "envs.gridworld:GridWorld": Now("rltoolkit.worlds.grid.env:GridWorld"),
+    "envs.live:LiveEnv": Now("rltoolkit.envs.live:LiveEnv", added={"_siblings": 0}),
+    "envs.live:Step": Now("rltoolkit.envs.live:Step"),
+    "envs.pendulum:InvertedPendulum": Now("rltoolkit.worlds.pendulum.env:InvertedPendulum"),
+    "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3.vector:_Adapter"),
+    "envs.settable:Puppet": Now("rltoolkit.envs.settable:Puppet"),
+    "envs.settable:_get_attribute": Now("rltoolkit.envs.settable:_get_attribute"),
+    "envs.settable:_set_attribute": Now("rltoolkit.envs.settable:_set_attribute"),
+    "envs.settable:_set_cart_pole": Now("rltoolkit.envs.settable:_set_cart_pole"),
+    "envs.simulated:SimulatorEnv": Now("rltoolkit.envs.native.simulated:SimulatorEnv"),
+    "envs.vector:NativeVectorEnv": Now("rltoolkit.envs.native.vector:NativeVectorEnv", renamed={"_single": "single"}),
+    "finite.comparison:Mistake": Now("rltoolkit.solvers.comparison:Mistake"),
+    "finite.grid:Grid": Now("rltoolkit.worlds.grid.rules:Grid"),
+    "finite.labels:Search": Now("rltoolkit.mdp.labels:Search"),
+    "finite.outcomes:Outcomes": Now("rltoolkit.mdp.outcomes:Outcomes"),
+    "finite.rows:Rows": Now("rltoolkit.mdp.rows:Rows", added={"ending": None}),
+    "finite.sampling:Sampler": Now("rltoolkit.mdp.sampling:Sampler"),
+    # Stable-Baselines3 models, and the schedules that 0.1.0 trained them with.
+    "agents.deep:restore": Now("rltoolkit.agents.deep.zips:unzip"),
+    "agents.sb3:_Falling": Now("rltoolkit.files.saved.format_1:StoppedSchedule"),
+    "agents.sb3:_Clock": Now("types:SimpleNamespace"),
+    "agents.tuning:Falling": Now("types:SimpleNamespace"),
+}
+
+# Stands in the module's place in the lasting name of a class in the schema, as in "tag:cart-pole".
+_TAG = "tag"
+
+
+def resolve(name: str) -> Any:
+    """The present thing, for a module, "module:name" or "module:Class.method" within the package."""
+    module, colon, path = name.partition(":")
+    head, _, method = path.partition(".")
+    now = _now(module + colon + head)
+    home = now.home
+    if method:
+        home += f".{now.renamed.get(method, method)}"
+    try:
+        return pkgutil.resolve_name(home)
+    except (AttributeError, ModuleNotFoundError) as error:
+        if name in NAMES:  # The thing is there, so what is missing is a package that it needs.
+            raise
+        raise InputError(f"The file holds code that uses {name}, which this rltoolkit does not have.") from error
+
+
+def name_of(thing: Any) -> str | None:
+    """The lasting name of one of our modules, classes, functions or methods, if it has one."""
+    if isinstance(thing, type) and schema.tag_of(thing):
+        return f"{_TAG}:{schema.tag_of(thing)}"
+    path = getattr(thing, "__qualname__", "")
+    if path.count(".") == 1:
+        return _name_of_method(thing)
+    for name, now in NAMES.items():
+        # The cheap test comes first, so that we import nothing that the thing has no part in.
+        if now.home.endswith(thing.__name__.rpartition(".")[2]) and resolve(name) is thing:
+            return name
+    return None
+
+
+def entry_of(owner: type) -> Now | None:
+    """What `NAMES` says of one of our classes."""
+    return NAMES.get(name_of(owner) or "")
+
+
+def _now(name: str) -> Now:
+    tag = format_1.PICKLED_CLASSES.get(name, name.removeprefix(f"{_TAG}:"))
+    if tag in schema.KINDS:
+        kind = schema.KINDS[tag]
+        return Now(f"rltoolkit.{kind.home}", kind.methods)
+    # A user's code may have reached for something private, which works for as long as that stays where it was.
+    return NAMES.get(name, Now(f"rltoolkit.{name}"))
+
+
+def _name_of_method(method: Any) -> str | None:
+    class_name, attribute = method.__qualname__.split(".")
+    owner = pkgutil.resolve_name(f"{method.__module__}:{class_name}")
+    name = name_of(owner)
+    if name is None or getattr(owner, attribute, None) is not method:
+        return None
+    lasting = {present: earlier for earlier, present in _now(name).renamed.items()}
+    return f"{name}.{lasting.get(attribute, attribute)}"

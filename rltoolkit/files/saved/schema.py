@@ -1,0 +1,170 @@
+"""What a saved agent or simulator may hold, and the names under which a file stores it.
+
+A file knows tags (the keys of `KINDS`) and stored names, and those never change. Modules, classes and attributes
+appear only on the right-hand side, and change freely. docs/saving.md says how to make each kind of change.
+"""
+
+import dataclasses
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+VERSION = 2
+
+
+def stored(*same: str, **different: str) -> dict[str, str]:
+    """Stored name -> attribute. `stored("low", high="upper")` stores `low` as "low", and `upper` as "high"."""
+    return {name: name for name in same} | different
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How one dataclass or named tuple is stored.
+
+    Attributes:
+        home: Where the class is now, as "module:Class" within the package. It is imported when a file needs it.
+        fields: Stored name -> attribute, which is also the constructor's keyword.
+        methods: Stored name -> method, for those that other objects hold as functions.
+        maker: Where a function is that stands in for the constructor.
+        runs_code: Making one can run code from the file, so it takes trust.
+    """
+
+    home: str
+    fields: Mapping[str, str]
+    methods: Mapping[str, str] = field(default_factory=dict)
+    maker: str | None = None
+    runs_code: bool = False
+
+    def resolve(self) -> Any:
+        return pkgutil.resolve_name(f"rltoolkit.{self.home}")
+
+    def unlisted(self) -> list[str]:
+        """The class's fields that `fields` leaves out. One marked `compare=False` is meant to be left out."""
+        if self.maker:
+            return []
+        owner = self.resolve()
+        if dataclasses.is_dataclass(owner):
+            names = [one.name for one in dataclasses.fields(owner) if one.compare]
+        else:
+            names = list(owner._fields)
+        return [name for name in names if name not in self.fields.values()]
+
+    def take_apart(self, value: object) -> dict[str, object]:
+        """Stored name -> value. An unlisted field fails a test, and is stored as it is called rather than lost."""
+        attributes = {**self.fields, **stored(*self.unlisted())}
+        return {name: getattr(value, attribute) for name, attribute in attributes.items()}
+
+    def attributes(self, values: Mapping[str, object]) -> dict[str, object]:
+        """Attribute -> value, from stored name -> value."""
+        return {self.fields.get(name, name): value for name, value in values.items()}
+
+    def make(self, values: Mapping[str, object]) -> object:
+        """An instance, from stored name -> value. A field that an older file lacks takes the class's default."""
+        maker = pkgutil.resolve_name(f"rltoolkit.{self.maker or self.home}")
+        return maker(**self.attributes(values))
+
+
+_AGENT = stored(
+    *("observation_space", "action_space", "name", "method", "env_steps", "simulator_steps", "finished", "settings"),
+    *("state_labels", "action_labels"),
+    ordered_by_search="discovered",
+    available_actions="available",
+)
+_TABLE_AGENT = _AGENT | stored(
+    "indexer", "actions", "policy", "values", "q_values", "seed", values_are_costs="minimize", unknown_states="unknown"
+)
+_SIMULATOR = stored(
+    *("step", "start", "bounds", "angles", "max_steps", "names", "reward", "terminated", "observe", "state_of", "draw"),
+    action_space="actions",
+)
+_CART_POLE = stored(
+    *("cart_mass", "pole_mass", "half_length", "gravity", "force", "time_step", "x_limit", "angle_limit"),
+    *("cart_friction", "pole_friction", "noise", "start_spread", "continuous"),
+)
+
+KINDS = {
+    # Agents
+    "table-agent": Kind("agents.base:TableAgent", _TABLE_AGENT),
+    "finite-horizon-agent": Kind("agents.base:TimedAgent", _TABLE_AGENT | stored("schedule")),
+    "continuous-agent": Kind("agents.base:ContinuousAgent", _AGENT | stored("policy", "value", "state_of", "model")),
+    "random-agent": Kind("agents.base:RandomAgent", _AGENT | stored("seed")),
+    "plug-in-agent": Kind("agents.base:ForeignAgent", _AGENT | stored(predictor="inner")),
+    "planned-agent": Kind("agents.model_based.planned:PlannedAgent", _AGENT | stored("model", predictor="inner")),
+    "sb3-agent": Kind("agents.deep.agent:DeepAgent", _AGENT | stored("preprocessing", model="policy")),
+    "sb3-model": Kind(
+        "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
+    ),
+    "renumbered-agent": Kind("agents.base:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
+    # Labels of finite worlds
+    "labels": Kind("mdp.labels:Labels", stored("states", "actions")),
+    "label-list": Kind("mdp.labels:Axis", stored("origin", "search_order", "in_search_order", labels="keys")),
+    "label-matching": Kind("mdp.labels:Match", stored("source", "target", "states", "actions")),
+    # From observations to states
+    "state-numbering": Kind("envs.spaces.indexing:Indexer", stored("lattice", observation_space="space")),
+    "angles-as-cos-sin": Kind("envs.settable:Circles", stored(angle_count="count"), stored("observe", "state_of")),
+    "lattice": Kind("planning.discretization:Lattice", stored("marks", "interpolate", "angles")),
+    "normalization": Kind("envs.sb3.preprocessing:Normalize", stored("key", "mean", "variance", "epsilon", "clip")),
+    "channels-first": Kind("envs.sb3.preprocessing:ChannelsFirst", stored("key")),
+    "frame-stack": Kind("envs.sb3.preprocessing:StackFrames", stored("key", "count", "axis")),
+    # Policies
+    "lookahead-policy": Kind(
+        "planning.lookahead:Lookahead",
+        stored("simulator", "value", "actions", "discount", "samples", "depth", ignores_reward="steering"),
+    ),
+    "greedy-policy": Kind("planning.lookahead:Greedy", stored("q_values", "actions"), stored("value")),
+    "linear-controller": Kind(
+        "planning.lqr:Controller",
+        stored("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay"),
+        stored("value"),
+    ),
+    # Fitted functions
+    "interpolated-table": Kind("planning.discretization:Interpolated", stored("lattice", "table")),
+    "fitted-function": Kind("approximation.regressors:Approximator", stored("basis", "regressor")),
+    "fitted-action-values": Kind("planning.fitted_q_iteration:ActionValues", stored("basis", "regressors")),
+    "linear-weights": Kind("approximation.regressors:Weights", stored("weights", "intercept")),
+    "rescaled-estimators": Kind("approximation.regressors:_Rescaled", stored("estimators", "mean", "deviation")),
+    # Features
+    "basis": Kind(
+        "approximation.features:Basis", stored("centre", "half_width", "angles", features="expand", unscaled="raw")
+    ),
+    "polynomial-features": Kind("approximation.features:Polynomial", stored("degree")),
+    "radial-features": Kind("approximation.features:Radial", stored("count", "width", "centres", "sigma")),
+    "fourier-features": Kind("approximation.features:Fourier", stored("order", frequencies="waves")),
+    "tile-features": Kind("approximation.features:Tiles", stored("tilings", "bins")),
+    "hinge-features": Kind("approximation.features:Hinges", stored("count", "knots")),
+    # Simulators
+    "simulator": Kind("simulation.simulator:Simulator", _SIMULATOR),
+    "learned-simulator": Kind("learning.learned_simulator:LearnedSimulator", _SIMULATOR),
+    "linear-simulator": Kind(
+        "learning.linear_least_squares:LinearSimulator", _SIMULATOR | stored("delay", "input_names")
+    ),
+    "learned-step": Kind(
+        "learning.learned_simulator:LearnedStep",
+        stored("dynamics", "reward", "noisy", noise_covariance="covariance", terminated="ends"),
+    ),
+    "observed-starts": Kind("learning.learned_simulator:SeenStarts", stored("states")),
+    # Dynamics
+    "cart-pole": Kind("worlds.pendulum.physics:Pendulum", _CART_POLE, stored("step", "start", "reward", "terminated")),
+    "linear-dynamics": Kind(
+        "learning.linear_least_squares:Linear", stored("A", "B", "offset", "angles", "centre", action_space="space")
+    ),
+    "fitted-dynamics": Kind("learning.learned_simulator:Increments", stored("change", "angles", action_space="space")),
+    "delayed-plant": Kind(
+        "learning.linear_least_squares:Delayed", stored("plant", dimension="size"), stored("step", "start")
+    ),
+    # Rewards and ends
+    "learned-reward": Kind(
+        "learning.rules:LearnedReward", stored("usual", "at_end", terminated="ends", action_space="space")
+    ),
+    "target-reward": Kind("learning.rules:NearTarget", stored("target", "scale", "angles")),
+    "box-termination": Kind("learning.rules:Outside", stored("low", "high")),
+    "classifier-termination": Kind("learning.rules:Classified", stored("score")),
+}
+
+_TAGS = {f"rltoolkit.{kind.home}": tag for tag, kind in KINDS.items()}
+
+
+def tag_of(owner: type) -> str | None:
+    """The tag of exactly this class. A subclass has none, since it may hold more."""
+    return _TAGS.get(f"{owner.__module__}:{owner.__qualname__}")

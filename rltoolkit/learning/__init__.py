@@ -1,0 +1,1 @@
+"""Learning from experience: simulators, rewards and ends, and temporal differences."""

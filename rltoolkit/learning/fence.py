@@ -1,0 +1,57 @@
+"""A learned simulator, fenced in: far outside its data it knows nothing, and may blow up."""
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.learning.learned_simulator import bounds_around
+from rltoolkit.simulation.simulator import Simulator, Stepped, states_of, wrapped
+from rltoolkit.simulation.transitions import Transitions
+
+# The fence stands this many times the width of the model's bounds from their middle.
+_REACH = 1.5
+# An end is bad if it pays less than this many ordinary steps would.
+_STEPS_FORGONE = 100
+# A model knows only a few first states, from which a fragile plan may survive by luck. So they are moved by up to
+# this many standard deviations of the data.
+_JITTER = 0.25
+
+
+def states_seen(model: Simulator, transitions: Transitions) -> Floats:
+    """The (n, d) states of the model that lie behind the observations."""
+    return states_of(model, np.concatenate([transitions.states, transitions.next_states]))
+
+
+def fenced(model: Simulator, transitions: Transitions) -> Simulator:
+    """Where episodes have been seen to end badly, crossing the fence is such an end. Elsewhere it only holds."""
+    seen = states_seen(model, transitions)
+    jitter = _JITTER * seen.std(axis=0)
+    seen_bounds = bounds_around(seen, model.angles)
+    low, high = np.where(np.isfinite(model.bounds), model.bounds, seen_bounds)
+    middle = (low + high) / 2
+    reach = _REACH * np.abs(high - low)
+    rewards_at_ends = transitions.rewards[transitions.terminated]
+    end_reward = rewards_at_ends.mean() if len(rewards_at_ends) else np.inf
+
+    def step_or_fail(states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
+        next_states, rewards, terminated = model.step(states, actions, rng)
+        outside = np.abs(wrapped(next_states - middle, model.angles)) > reach
+        if not outside.any():
+            return next_states, rewards, terminated
+        lost = outside.any(axis=1)
+        return next_states, np.where(lost, end_reward, rewards), terminated | lost
+
+    def step_and_hold(states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
+        next_states, rewards, terminated = model.step(states, actions, rng)
+        return np.clip(next_states, middle - reach, middle + reach), rewards, terminated
+
+    def start_nearby(count: int, rng: np.random.Generator) -> Floats:
+        return model.starts(count, rng) + rng.uniform(-jitter, jitter, (count, model.dimension))
+
+    ends_are_bad = _STEPS_FORGONE * np.median(transitions.rewards) > end_reward
+    return Simulator(
+        step_or_fail if ends_are_bad else step_and_hold,
+        actions=model.actions,
+        start=start_nearby if ends_are_bad else model.start,
+        angles=model.angles,
+        max_steps=model.max_steps or transitions.max_steps,
+    )

@@ -1,0 +1,1 @@
+"""Finite Markov decision processes: the model, its constructors, and its sparse rows."""

@@ -1,0 +1,337 @@
+"""A finite Markov decision process."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Bools, Floats, read_only
+from rltoolkit.core.errors import InputError
+from rltoolkit.mdp import fields, layouts, validation
+from rltoolkit.mdp.exploring import explore
+from rltoolkit.mdp.labels import Axis, Labels, Search, axis
+from rltoolkit.mdp.outcomes import Outcomes, read_table
+from rltoolkit.mdp.rows import INDEX, Rows
+
+DEFAULT_DISCOUNT = 0.99
+
+
+class MDP:
+    """An immutable, sparse model with S states and A actions.
+
+    Args:
+        transitions: An (S, A, S) array, or a sparse (S*A, S) matrix with row `s*A + a`.
+        rewards: (S,), paid on leaving the state; (S, A); or shaped like `transitions`.
+        discount: From 0 to 1. The default is 0.99.
+        ending: (S, A) chances that the step ends the episode. With its row, each sums to 1.
+        terminal: States worth 0, as a list or an (S,) mask. Their rows are ignored.
+        available: (S, A) mask of the actions that may be taken. Other rows are ignored.
+        start: A state, or (S,) chances. The default is any state that is not terminal.
+        state_labels, action_labels: Hashable names, which carry through to solutions and errors.
+        minimize: Read `rewards` as costs. Values are then costs too.
+
+    The arguments are copied, and come back as read-only attributes of the same names.
+    """
+
+    n_states: int
+    n_actions: int
+    discount: float
+    minimize: bool
+    state_labels: Sequence[Hashable]
+    action_labels: Sequence[Hashable]
+    rows: Rows
+    _terminal: Bools
+    _ending: Floats
+    _start: Floats | None
+    _source: Callable[[], Outcomes] | Outcomes | None
+    _state_search: Search | None = None
+    _action_search: Search | None = None
+    _observations: Axis | None = None
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: Any,
+        discount: float | None = None,
+        *,
+        ending: ArrayLike | None = None,
+        terminal: ArrayLike | None = None,
+        available: ArrayLike | None = None,
+        start: Any = None,
+        state_labels: Iterable[Hashable] | None = None,
+        action_labels: Iterable[Hashable] | None = None,
+        minimize: bool = False,
+    ) -> None:
+        given = validation.entries(transitions)
+        states, actions = given.states, given.actions
+        self._set(
+            n_states=states,
+            n_actions=actions,
+            discount=DEFAULT_DISCOUNT if discount is None else checks.number("discount", discount, 0, 1),
+            minimize=bool(minimize),
+            state_labels=fields.labels("state_labels", state_labels, states),
+            action_labels=fields.labels("action_labels", action_labels, actions),
+        )
+        final = fields.terminal(terminal, states, self.state_index)
+        allowed = fields.available(available, final, actions, self.describe)
+        live = (allowed & ~final[:, None]).ravel() if final.any() else allowed.ravel()
+        probabilities = fields.ending(ending, states, actions, copy=not isinstance(transitions, validation.Entries))
+        own = validation.normalised(given, probabilities, live, self._place)
+        ends = (probabilities > 0) & live if len(probabilities) else np.zeros(len(live), np.bool_)
+        ends |= live ^ allowed.ravel()
+        if len(probabilities) and final.any():
+            probabilities[np.repeat(final, actions)] = 1.0
+        first = np.arange(0, states * actions + 1, actions, dtype=INDEX)
+        self._set(
+            rows=Rows(first, own.indptr, own.successors, own.probabilities, np.empty(0), ends, probabilities),
+            _terminal=final,
+            _ending=probabilities,
+            _start=fields.start(start, states, self.state_index),
+        )
+        self._set_rewards(rewards, allowed)
+
+    @classmethod
+    def from_action_matrices(
+        cls, transitions: Any, rewards: Any, discount: float | None = None, **options: Any
+    ) -> Self:
+        """From one (S, S) matrix for each action, dense or sparse: pymdptoolbox's layout.
+
+        `rewards` is (S,), (S, A), or one (S, S) matrix for each action.
+        """
+        stacked = layouts.interleave("transitions", transitions)
+        if layouts.is_per_action(rewards):
+            rewards = layouts.interleave("rewards", rewards)
+        return cls(stacked, rewards, discount, **options)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        states: ArrayLike,
+        actions: ArrayLike,
+        transitions: Any,
+        rewards: ArrayLike,
+        discount: float | None = None,
+        **options: Any,
+    ) -> Self:
+        """From the L feasible pairs `(states[i], actions[i])`, in any order: QuantEcon's layout.
+
+        `transitions` is (L, S), dense or sparse. `rewards`, and `ending` if given, are (L,).
+        """
+        matrix, spread = layouts.spread_pairs(states, actions, transitions)
+        if options.get("ending") is not None:
+            options["ending"] = spread("ending", options["ending"])
+        available = spread("states", np.ones(np.shape(states))) > 0
+        return cls(matrix, spread("rewards", rewards), discount, available=available, **options)
+
+    @classmethod
+    def from_table(cls, table: Any, discount: float | None = None, **options: Any) -> Self:
+        """From Gymnasium's `table[s][a] = [(probability, next state, reward, terminated), ...]`.
+
+        An action that is missing or has no outcomes is unavailable.
+        """
+        outcomes, count, states, actions = read_table(table)
+        labels = {"state_labels": range(states[0], states[-1] + 1), "action_labels": range(actions[0], actions[-1] + 1)}
+        return cls.from_outcomes(outcomes, count, discount, **(labels | options))
+
+    @classmethod
+    def from_function(
+        cls,
+        step: Callable[[Any, Any], Iterable[Sequence[Any]]],
+        *,
+        start: Hashable | Mapping[Hashable, float],
+        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        discount: float | None = None,
+        minimize: bool = False,
+        max_states: int = 2_000_000,
+    ) -> Self:
+        """From `step(state, action)`, which gives `(probability, next state, reward[, terminated])` items.
+
+        States and actions are any hashable values, found by exploring from `start` (a state, or a mapping
+        from states to chances). `actions` is a list, or a function of the state. A state with no actions
+        is terminal, as is one that only the end of an episode leads to.
+
+        States that are whole numbers keep those as their own numbers, unless they are negative or far apart. A number
+        between them that was never reached is a terminal state, marked in `unreached`.
+        """
+        if not isinstance(start, Mapping | Hashable):
+            raise InputError(f"start must be a hashable state or a dict of states' chances, not {start!r}.")
+        starts = dict(start) if isinstance(start, Mapping) else {start: 1.0}
+        choices = actions if callable(actions) else tuple(actions)
+        explored = explore(step, starts, choices, checks.whole("max_states", max_states))
+        count = len(explored.actions)
+        model = cls.from_outcomes(
+            explored.outcomes,
+            count,
+            discount,
+            terminal=np.diff(explored.outcomes.indptr[::count]) == 0,
+            start=starts,
+            state_labels=explored.states,
+            action_labels=explored.actions,
+            minimize=minimize,
+        )
+        model._set(_state_search=explored.state_search, _action_search=explored.action_search)
+        return model
+
+    @classmethod
+    def from_outcomes(
+        cls, outcomes: Outcomes | Callable[[], Outcomes], actions: int, discount: float | None = None, **options: Any
+    ) -> Self:
+        """From packed outcomes, or a function that makes them, to be called again if they are sampled."""
+        packed = outcomes() if callable(outcomes) else outcomes
+        states = (len(packed.indptr) - 1) // actions
+        entries, rewards, ending = validation.summarise(packed, states, actions)
+        del packed
+        options.setdefault("available", (entries.indptr[1:] > entries.indptr[:-1]).reshape(states, actions))
+        model = cls(entries, rewards, discount, ending=ending, **options)
+        model._set(_source=outcomes)
+        return model
+
+    def replace(self, **changes: Any) -> Self:
+        """A model on the same transitions, with another `discount`, `rewards`, `start`, `minimize` or labels."""
+        names = "discount", "rewards", "start", "minimize", "state_labels", "action_labels"
+        checks.among("field to replace", changes, names)
+        model = object.__new__(type(self))
+        cached = {name for name, member in vars(MDP).items() if isinstance(member, cached_property)}
+        model._set(**{name: value for name, value in vars(self).items() if name not in cached})
+        for name, count in (("state_labels", self.n_states), ("action_labels", self.n_actions)):
+            if name in changes:
+                model._set(**{name: fields.labels(name, changes[name], count)})
+        if "discount" in changes:
+            model._set(discount=checks.number("discount", changes["discount"], 0, 1))
+        if "start" in changes:
+            model._set(_start=fields.start(changes["start"], self.n_states, model.state_index))
+        if "rewards" in changes or "minimize" in changes:
+            model._set(minimize=bool(changes.get("minimize", self.minimize)))
+            model._set_rewards(changes.get("rewards", self.rewards), self.available)
+            if "rewards" not in changes:
+                model._set(_source=self._source)
+            elif model._source is None and self._source is not None:
+                model._set(_source=layouts.with_rewards(self.outcomes, model.rewards))
+        return model
+
+    def observed_as(self, observations: Axis) -> Self:
+        """The same model, whose numbered states stand for these observations when it is matched with another."""
+        model = self.replace()
+        model._set(_observations=observations)
+        return model
+
+    def with_outcomes(self, outcomes: Outcomes) -> Self:
+        """A model of the same states, actions, start and discount, with other outcomes, which pay rewards."""
+        names = "terminal", "available", "start", "state_labels", "action_labels"
+        kept = {name: getattr(self, name) for name in names}
+        model = self.from_outcomes(outcomes, self.n_actions, self.discount, **kept)
+        model._set(
+            _state_search=self._state_search, _action_search=self._action_search, _observations=self._observations
+        )
+        return model
+
+    @cached_property
+    def transitions(self) -> Any:
+        """The sparse (S*A, S) chances of going on. `.toarray().reshape(S, A, S)` makes them dense."""
+        matrix = self.rows.matrix().copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        matrix.data, matrix.indices, matrix.indptr = map(read_only, (matrix.data, matrix.indices, matrix.indptr))
+        return matrix
+
+    @cached_property
+    def rewards(self) -> Floats:
+        """(S, A) expected rewards, or costs. An unavailable action shows 0."""
+        return read_only(np.where(self.available, self.sign * self._table(self.rows.rewards), 0.0))
+
+    @cached_property
+    def ending(self) -> Floats:
+        """(S, A) chances that the step ends the episode: 1 in a terminal state."""
+        given = self._table(self._ending) if len(self._ending) else 0.0
+        return read_only(np.where(self._terminal[:, None], 1.0, given) * self.available)
+
+    @cached_property
+    def available(self) -> Bools:
+        return read_only(self._table(self.rows.rewards) > -np.inf)
+
+    @property
+    def terminal(self) -> Bools:
+        return read_only(self._terminal)
+
+    @cached_property
+    def unreached(self) -> Bools:
+        """(S,) mask of the numbers that `from_function` skipped. They are terminal, and stand for no state."""
+        if self._state_search is None:
+            return read_only(np.zeros(self.n_states, np.bool_))
+        return read_only(self._state_search.skipped(self.n_states))
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The labels as they are matched with another world's."""
+        states = axis(self.state_labels, self._state_search)
+        if states.origin == "numbered" and self._observations is not None:
+            states = self._observations
+        return Labels(states, axis(self.action_labels, self._action_search))
+
+    @cached_property
+    def start(self) -> Floats:
+        """(S,) chances of the first state."""
+        live = ~self._terminal | self._terminal.all()
+        return read_only(live / live.sum() if self._start is None else self._start)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """What a sampler draws from: the source's own outcomes, where it had any."""
+        source = self._source() if callable(self._source) else self._source
+        if source is None:
+            source = layouts.outcomes_of(self.rows, self.ending.ravel(), self.rewards.ravel(), None)
+        return layouts.ended_at(source, self._terminal, self.n_actions)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the model's own arrays take."""
+        return sum(array.nbytes for array in (*self.rows, self._terminal, self._start) if array is not None)
+
+    @property
+    def sign(self) -> float:
+        """What turns this model's numbers into rewards: -1 for costs, else 1."""
+        return -1.0 if self.minimize else 1.0
+
+    def state_index(self, label: Hashable) -> int:
+        """The number of the state with this label."""
+        number = fields.index("state", label, self.state_labels, lambda: self._state_numbers)
+        if self._state_search is not None and self.unreached[number]:
+            raise InputError(f"There is no state {label!r}: it cannot be reached from the start that was explored.")
+        return number
+
+    def action_index(self, label: Hashable) -> int:
+        """The number of the action with this label."""
+        return fields.index("action", label, self.action_labels, lambda: fields.numbered(self.action_labels))
+
+    def describe(self, state: int) -> str:
+        return f"state {self.state_labels[state]!r}"
+
+    def __repr__(self) -> str:
+        return f"MDP({self.n_states:,} states, {self.n_actions:,} actions, discount {self.discount:g})"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"An MDP cannot be changed. Use mdp.replace({name}=...).")
+
+    def _set(self, **attributes: Any) -> None:
+        self.__dict__.update(attributes)
+
+    @cached_property
+    def _state_numbers(self) -> dict[Hashable, int]:
+        return fields.numbered(self.state_labels)
+
+    def _table(self, by_row: Floats) -> Floats:
+        return by_row.reshape(self.n_states, self.n_actions)
+
+    def _place(self, row: int) -> str:
+        state, action = divmod(int(row), self.n_actions)
+        return f"State {self.state_labels[state]!r}, action {self.action_labels[action]!r}"
+
+    def _set_rewards(self, rewards: Any, allowed: Bools) -> None:
+        expected, by_entry = fields.rewards(rewards, self.rows, allowed.shape)
+        signed = fields.signed_rewards(expected, self.sign, allowed, self._terminal, self._place)
+        self._set(rows=self.rows._replace(rewards=signed), _source=None)
+        if by_entry is not None:
+            self._set(_source=layouts.outcomes_of(self.rows, self.ending.ravel(), np.zeros(allowed.size), by_entry))

@@ -1,0 +1,137 @@
+"""The solvers' view of a model: sparse rows, grouped by state, with rewards to maximise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.compiled import in_parallel, kernel
+
+# Unsigned, so that Numba does not test every index for being negative.
+INDEX = np.uint32
+
+
+class Rows(NamedTuple):
+    """One row for each choice. A policy is an array that holds one row number for each state.
+
+    State s owns rows `first[s]:first[s + 1]`, and row i owns entries `indptr[i]:indptr[i + 1]` of
+    `successors` and `probabilities`. Entries may repeat or be 0. An unavailable action has reward -inf.
+    `ends[i]` says that row i may end the episode, in which case its chances sum to `1 - ending[i]`. That is kept
+    apart because a rare end would be lost in the subtraction. It is empty if every row that may end is sure to.
+    """
+
+    first: Array
+    indptr: Array
+    successors: Array
+    probabilities: Floats
+    rewards: Floats
+    ends: Bools
+    ending: Floats
+
+    @property
+    def states(self) -> int:
+        return len(self.first) - 1
+
+    @property
+    def work(self) -> int:
+        """The cost of one pass, in multiply-adds."""
+        return len(self.probabilities) + 2 * len(self.rewards)
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether no state has a choice."""
+        return len(self.rewards) == self.states
+
+    def owners(self) -> Ints:
+        """The state of each row."""
+        return np.repeat(np.arange(self.states, dtype=INDEX), np.diff(self.first))
+
+    def ending_probabilities(self) -> Floats:
+        """For every row."""
+        return np.where(self.ends, self.ending if len(self.ending) else 1.0, 0.0)
+
+    def matrix(self) -> Any:
+        """The chances as a SciPy (rows, states) array on the same memory."""
+        from scipy import sparse
+
+        parts = self.probabilities, self.successors.view(np.int32), self.indptr.view(np.int32)
+        return sparse.csr_array(parts, shape=(len(self.rewards), self.states))
+
+
+def from_matrix(matrix: Any, owners: Ints, rewards: Floats, ending: Floats) -> Rows:
+    """Rows from a sparse (rows, states) matrix, whose rows belong to the ascending `owners`."""
+    matrix = matrix.tocsr()
+    first = np.searchsorted(owners, np.arange(matrix.shape[1] + 1)).astype(INDEX)
+    indptr = matrix.indptr.astype(INDEX)
+    return Rows(first, indptr, matrix.indices.astype(INDEX), matrix.data, rewards, ending > 0, ending)
+
+
+def follow(rows: Rows, policy: Array) -> Rows:
+    """The Markov chain of a policy: a model with one row for each state."""
+    indptr = _chosen_indptr(rows.indptr, policy)
+    count, size = len(policy), int(indptr[-1])
+    chain = Rows(
+        np.arange(count + 1, dtype=INDEX),
+        indptr,
+        np.empty(size, INDEX),
+        np.empty(size),
+        np.empty(count),
+        np.empty(count, np.bool_),
+        np.empty(count if len(rows.ending) else 0),
+    )
+    in_parallel(_copy_chosen, count, chain.work, rows, policy, chain)
+    return chain
+
+
+def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
+    """The model of some `states`, numbered in that order. Leaving them earns the (S,) finite `values` and ends."""
+    counts = np.diff(rows.first)[states].astype(np.int64)
+    first = np.append(0, np.cumsum(counts))
+    kept = np.repeat(rows.first[states] - first[:-1], counts) + np.arange(first[-1])
+    part = follow(rows, kept.astype(INDEX))
+    part = part._replace(first=first.astype(INDEX), ending=part.ending_probabilities())
+    places = np.full(rows.states, -1)
+    places[states] = np.arange(len(states))
+    _cut_off(part, discount, places, values)
+    return part
+
+
+@kernel
+def _chosen_indptr(indptr: Array, chosen: Array) -> Array:
+    result = np.empty(len(chosen) + 1, np.uint32)
+    result[0] = total = 0
+    for place in range(len(chosen)):
+        total += indptr[chosen[place] + 1] - indptr[chosen[place]]
+        result[place + 1] = total
+    return result
+
+
+@kernel
+def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) -> None:
+    for place in range(low, high):
+        row = chosen[place]
+        source, target = rows.indptr[row], chain.indptr[place]
+        for offset in range(np.uint32(rows.indptr[row + 1] - source)):
+            chain.successors[target + offset] = rows.successors[source + offset]
+            chain.probabilities[target + offset] = rows.probabilities[source + offset]
+        chain.rewards[place] = rows.rewards[row]
+        chain.ends[place] = rows.ends[row]
+        if len(rows.ending):
+            chain.ending[place] = rows.ending[row]
+
+
+@kernel
+def _cut_off(part: Rows, discount: float, places: Array, values: Floats) -> None:
+    """Renumber the successors by `places`. A move to a state with none (-1) is paid its value, and ends."""
+    for state in range(len(part.first) - 1):
+        for row in range(part.first[state], part.first[state + 1]):
+            for entry in range(part.indptr[row], part.indptr[row + 1]):
+                successor = part.successors[entry]
+                if places[successor] >= 0:
+                    part.successors[entry] = places[successor]
+                    continue
+                part.rewards[row] += discount * part.probabilities[entry] * values[successor]
+                part.ending[row] += part.probabilities[entry]
+                part.ends[row] = part.ending[row] > 0
+                part.successors[entry] = state
+                part.probabilities[entry] = 0.0

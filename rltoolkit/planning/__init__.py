@@ -1,0 +1,1 @@
+"""Planners, which turn a simulator into a policy."""

@@ -1,0 +1,1 @@
+"""Continuous problems as simulators, and the experience that they give."""

@@ -1,0 +1,1 @@
+"""The kernels and linear algebra that the solvers share."""

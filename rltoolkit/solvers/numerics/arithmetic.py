@@ -1,0 +1,92 @@
+"""The numbers that elimination works in, floats or decimals of any length, and how much of it is affordable."""
+
+import decimal
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.mdp.rows import Rows
+from rltoolkit.solvers.numerics.bellman import ROUNDOFF
+
+# A float or a `decimal.Decimal`. The two never mix, which a union of them could not tell the type checker.
+Number: TypeAlias = Any
+
+# Work is counted in compiled multiply-adds, not in seconds, so that every machine gives the same answer.
+# This much takes about half a minute, and is spent where there is no other answer.
+FULL_BUDGET = 2e10
+# This much takes under a second, and is spent on making a good answer surer.
+SPARE_BUDGET = 4e8
+_MOST_ENTRIES = 300_000_000
+# Ordering a chain, or valuing each of a model's rows, costs about this many operations an entry.
+_FLOAT_PASS, _DECIMAL_PASS = 150, 8
+
+
+class TooCostly(Exception):
+    """The budget ran out."""
+
+
+class OutOfRange(Exception):
+    """A float overflowed, or underflowed where that may matter."""
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """Decimals of this many `digits` or, with None, floats."""
+
+    digits: int | None = None
+
+    @property
+    def is_float(self) -> bool:
+        return self.digits is None
+
+    @property
+    def roundoff(self) -> Number:
+        """The largest relative error of one operation."""
+        return ROUNDOFF if self.digits is None else decimal.Decimal(f"1e{1 - self.digits}")
+
+    @property
+    def cost(self) -> float:
+        """Of one operation, in compiled ones: the interpreter's share, and long multiplication's."""
+        return 1.0 if self.digits is None else 400 + self.digits**2 / 150
+
+    def number(self, value: float) -> Number:
+        """A float, exactly."""
+        return value if self.is_float else decimal.Decimal(value)
+
+    def convert(self, array: Floats) -> Array:
+        """An array of floats, exactly."""
+        if self.is_float:
+            return array.copy()
+        distinct, places = np.unique(array, return_inverse=True)
+        return np.array([decimal.Decimal(value) for value in distinct.tolist()], object)[places]
+
+    def context(self) -> AbstractContextManager[object]:
+        """Where its operations must be done."""
+        if self.digits is None:
+            return np.errstate(all="ignore")
+        return decimal.localcontext(decimal.Context(self.digits, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX))
+
+
+@dataclass
+class Budget:
+    """The work that is `left`. `tick` is called as it is spent."""
+
+    left: float
+    tick: Callable[[], None]
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        self.tick()
+        if self.left < 0:
+            raise TooCostly
+
+    def spend_on_pass(self, rows: Rows, arithmetic: Arithmetic) -> None:
+        self.spend(rows.work * arithmetic.cost * (_FLOAT_PASS if arithmetic.is_float else _DECIMAL_PASS))
+
+    def check_room(self, entries: int) -> None:
+        if entries > _MOST_ENTRIES:
+            raise TooCostly

@@ -1,0 +1,70 @@
+"""The Bellman operator on a GPU, through CuPy. The method, the bound and the stopping rule are the CPU's."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array
+from rltoolkit.core.errors import InputError, missing_extra
+from rltoolkit.mdp.rows import Rows
+from rltoolkit.solvers.numerics.bellman import Backup, Bellman
+
+
+def bellman_on(device: str, rows: Rows, discount: float) -> Bellman:
+    checks.among("device", [device], ("cpu", "cuda"))
+    return Bellman(rows, discount) if device == "cpu" else DeviceBellman(rows, discount, *_cupy())
+
+
+class DeviceBellman(Bellman):
+    """T as a sparse product, in any pair of modules that stand for NumPy and scipy.sparse.
+
+    The model is uploaded once, and values stay on the device between backups. Every state has as many rows.
+    """
+
+    parallel_only = True
+
+    def __init__(self, rows: Rows, discount: float, arrays: Any, sparse: Any) -> None:
+        super().__init__(rows, discount, skip=False)
+        parts = rows.probabilities, rows.successors.view(np.int32), rows.indptr.view(np.int32)
+        self._arrays, self._rewards = arrays, arrays.asarray(rows.rewards)
+        self._matrix = sparse.csr_matrix(tuple(map(arrays.asarray, parts)), shape=(len(rows.rewards), rows.states))
+        self._matrix.sum_duplicates()  # cuSPARSE wants each row sorted, with no repeats.
+        self._first = arrays.asarray(rows.first[:-1].astype(np.int64))
+
+    def __call__(self, values: Any) -> Backup:
+        arrays = self._arrays
+        values = arrays.asarray(values)
+        result, policy = self._rewards + self.discount * (self._matrix @ values), self._first
+        if len(result) > len(values):
+            policy = self._first + result.reshape(len(values), -1).argmax(axis=1)
+            result = result[policy]
+        change = result - values
+        # One transfer for the three numbers: each would otherwise wait for the device.
+        low, high, size = self.to_host(
+            arrays.stack([change.min(), change.max(), arrays.maximum(abs(result), abs(values)).max()])
+        ).tolist()
+        return self._checked(result, policy, low, high, size)
+
+    def follow(self, policy: Any) -> Self:
+        chain = copy.copy(self)
+        chain._matrix, chain._rewards = self._matrix[policy], self._rewards[policy]
+        chain.work = self.work * len(policy) // len(self._rewards)
+        return chain
+
+    def to_host(self, array: Any) -> Array:
+        return np.asarray(array.get() if hasattr(array, "get") else array)
+
+
+def _cupy() -> tuple[Any, Any]:
+    try:
+        import cupy
+        import cupyx.scipy.sparse
+    except ImportError:
+        raise missing_extra("CuPy and an NVIDIA GPU (or use device 'cpu')", "gpu") from None
+    try:
+        cupy.zeros(1)
+    except RuntimeError as error:
+        raise InputError(f"There is no GPU that CuPy can use ({error}). Use device 'cpu'.") from None
+    return cupy, cupyx.scipy.sparse

@@ -1,0 +1,139 @@
+"""Reading the policies and starting points that users hand to solvers."""
+
+from typing import Any
+
+import numpy as np
+
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.mdp import graph
+from rltoolkit.mdp.labels import Labels, Match, match
+from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.rows import INDEX, Rows, follow, from_matrix
+from rltoolkit.mdp.validation import SUM_TOLERANCE
+from rltoolkit.solvers.solution import Solution
+
+
+def check_model(mdp: object) -> MDP:
+    if not isinstance(mdp, MDP):
+        raise InputError(f"Expected an MDP, not {type(mdp).__name__}. For an environment, use rl.to_mdp(env).")
+    return mdp
+
+
+def first_values(mdp: MDP, values: Any) -> Floats:
+    """(S,) rewards to start from, out of an array or a `Solution`. Infinities carry no hint, and become 0."""
+    if values is None:
+        return np.zeros(mdp.n_states)
+    if isinstance(values, Solution):
+        matching = matched(mdp, values.mdp.labels)
+        values = values.values if matching is None else matching.values(values.values, 0.0)
+    array = checks.floats("initial_values", values if np.iterable(values) else getattr(values, "values", values))
+    if array.shape != (mdp.n_states,) or np.isnan(array).any():
+        raise InputError(f"initial_values must be {mdp.n_states} numbers with no NaN, not shape {array.shape}.")
+    return np.where(np.isfinite(array), mdp.sign * array, 0.0)
+
+
+def matched(mdp: MDP, source: Labels) -> Match | None:
+    """How to read an answer with these labels in `mdp`. It may lack only states in which no episode ever acts."""
+    matching = match(source, mdp.labels)
+    if matching is not None and (matching.absent & ~mdp.terminal).any():
+        needed = matching.absent & acted_in(mdp)
+        if needed.any():
+            raise InputError(
+                f"The answer has nothing for {mdp.describe(int(needed.argmax()))}, which can be reached here. "
+                "It was made for another world, or explored from another start."
+            )
+    return matching
+
+
+def acted_in(mdp: MDP) -> Bools:
+    """(S,): the states in which some episode from the start has to act."""
+    return np.asarray(graph.reachable(mdp.rows, mdp.start > 0) & ~mdp.terminal)
+
+
+def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
+    """(..., S) whole-number actions or (S, A) chances, in the model's numbers.
+
+    In a state that the answer lacks, and in one where it makes no difference, the first available action is taken.
+    """
+    if matching is None:
+        return policy
+    idle = mdp.terminal | matching.absent
+    first = mdp.available.argmax(axis=1)
+    if policy.dtype.kind == "f":
+        return np.where(idle[:, None], np.arange(mdp.n_actions) == first[:, None], matching.probabilities(policy, idle))
+    return np.where(idle, first, matching.policy(policy, idle))
+
+
+def as_array(mdp: MDP, policy: Any) -> Any:
+    """A `Solution`'s policy in the model's numbers, matched by label. Anything else is returned as it is."""
+    if not isinstance(policy, Solution):
+        return policy
+    return renumbered(mdp, policy.policy, matched(mdp, policy.mdp.labels))
+
+
+def as_run(available: Bools, policy: Array) -> Array:
+    """(..., S) actions, with the first available one in place of any that is not, as an environment runs them."""
+    states = np.arange(len(available))
+    return np.where(available[states, policy], policy, available.argmax(axis=1))
+
+
+def probabilities_as_run(available: Bools, probabilities: Floats) -> Floats:
+    """The same for (S, A) chances."""
+    result = probabilities * available
+    result[np.arange(len(available)), available.argmax(axis=1)] += (probabilities * ~available).sum(axis=1)
+    return result
+
+
+def chosen_rows(mdp: MDP, policy: Any) -> Array:
+    """The row of each state's action. In a terminal state, any action will do."""
+    actions = checks.floats("policy", as_array(mdp, policy))
+    if actions.shape != (mdp.n_states,):
+        raise InputError(
+            f"A policy must be {mdp.n_states} actions or ({mdp.n_states}, {mdp.n_actions}) chances, not shape "
+            f"{actions.shape}."
+        )
+    if mdp.terminal.any():
+        actions = np.where(mdp.terminal, mdp.available.argmax(axis=1), actions)
+    valid = (actions >= 0) & (actions < mdp.n_actions) & (actions == np.floor(actions))
+    rows = mdp.rows.first[:-1] + np.where(valid, actions, 0).astype(INDEX)
+    if (wrong := ~valid | (mdp.rows.rewards[rows] == -np.inf)).any():
+        state = int(wrong.argmax())
+        raise InputError(
+            f"The policy takes action {actions[state]:g} in {mdp.describe(state)}, where it is not available."
+        )
+    return rows
+
+
+def chain_of(mdp: MDP, policy: Any) -> Rows:
+    """The Markov chain of (S,) actions, (S, A) chances or a `Solution`."""
+    if isinstance(policy, Solution) and policy.horizon is not None:
+        raise InputError(f"This plan is for {policy.horizon} steps. Give its `policy`, with horizon={policy.horizon}.")
+    policy = as_array(mdp, policy)
+    probabilities = checks.floats("policy", policy)
+    if probabilities.shape != (mdp.n_states, mdp.n_actions):
+        return follow(mdp.rows, chosen_rows(mdp, policy))
+    from scipy import sparse
+
+    probabilities = np.where(
+        mdp.terminal[:, None], mdp.available / mdp.available.sum(axis=1, keepdims=True), probabilities
+    )
+    totals = probabilities.sum(axis=1)
+    wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | ((probabilities < 0) | ((probabilities > 0) & ~mdp.available)).any(
+        axis=1
+    )
+    if wrong.any():
+        state = int(wrong.argmax())
+        raise InputError(
+            f"The policy's chances in {mdp.describe(state)} are {probabilities[state].tolist()}. "
+            "They must sum to 1 over the available actions."
+        )
+    rows = mdp.rows
+    weights = sparse.csr_array(
+        ((probabilities / totals[:, None]).ravel(), np.arange(probabilities.size), rows.first.astype(int))
+    )
+    weights.eliminate_zeros()
+    return from_matrix(
+        weights @ rows.matrix(), np.arange(mdp.n_states), weights @ rows.rewards, weights @ rows.ending_probabilities()
+    )

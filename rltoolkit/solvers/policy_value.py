@@ -1,0 +1,97 @@
+"""The worth of a policy, and of the optimum, as bare numbers: so they are proved, or refused."""
+
+from typing import Any
+
+import numpy as np
+
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.rows import Rows
+from rltoolkit.solvers import policies
+from rltoolkit.solvers.discounted import Answer
+from rltoolkit.solvers.numerics.arithmetic import SPARE_BUDGET, Budget
+from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE, Bellman, row_values
+from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.numerics.precise import solve_precisely
+from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
+from rltoolkit.solvers.optimum import optimum
+from rltoolkit.solvers.solution import Solution, package
+from rltoolkit.solvers.undiscounted import loops
+
+# A policy's values are sought to this share of its largest reward, counting rewards up to `_LARGE_REWARD`.
+_POLICY_AIM, _LARGE_REWARD = 1e-11, 1e3
+# They are refused unless they are proved to this share of the largest value or reward.
+_POLICY_ACCEPTED = 1e-7
+
+
+def proven_optimum(mdp: MDP, aim: float) -> Solution:
+    """The optimum to within `aim`, or ten digits of large values, for callers with no way to pass on a doubt."""
+    with Meter(None, True) as meter:
+        bellman = Bellman(mdp.rows, mdp.discount)
+        answer = optimum(bellman, Tolerance(aim, TEN_DIGITS), np.zeros(mdp.n_states), meter, mdp.describe)
+    _refuse_if_unsure(answer, mdp.rows, "The optimal values")
+    return package(mdp, answer, meter.iterations)
+
+
+def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
+    """The (S,) values of following `policy`: (S,) actions or (S, A) chances. Raises if they cannot be proved.
+
+    With a horizon, it may also be (horizon, S) whole numbers, with row t for after t steps. At discount 1,
+    a state from which the policy may pay for ever is worth -inf.
+    """
+    policies.check_model(mdp)
+    if horizon is None:
+        values = _chain_values(mdp, policies.chain_of(mdp, policy))
+    else:
+        values = _values_over(mdp, policies.as_array(mdp, policy), checks.whole("horizon", horizon, 0))
+    return mdp.sign * values + 0.0
+
+
+def _chain_values(mdp: MDP, chain: Rows) -> Floats:
+    reward_size = float(np.clip(largest(chain.rewards), 1e-280, _LARGE_REWARD))
+    tolerance = Tolerance(_POLICY_AIM * reward_size, _POLICY_ACCEPTED)
+    with Meter(None, True) as meter:
+        answer = optimum(Bellman(chain, mdp.discount), tolerance, np.zeros(mdp.n_states), meter, mdp.describe)
+        _refuse_if_unsure(answer, chain, "This policy's values")
+        if mdp.discount == 1 and _hides_rare_events(chain, answer):
+            reduction = loops.reduce(chain, mdp.describe)
+            precise = solve_precisely(reduction.rows, 1.0, reduction.safe, tolerance, Budget(SPARE_BUDGET, meter.tick))
+            if precise is not None and precise.converged:
+                return reduction.lift_values(precise.values)
+    return answer.values
+
+
+def _hides_rare_events(chain: Rows, answer: Answer) -> bool:
+    """Whether a state that goes on has a value, such as the probability of a rare event, of under ten good digits."""
+    if answer.by_elimination or answer.bound is None:
+        return False
+    goes_on = chain.ending_probabilities() < 1
+    return bool((goes_on & (TEN_DIGITS * np.abs(answer.values) < answer.bound)).any())
+
+
+def _refuse_if_unsure(answer: Answer, rows: Rows, what: str) -> None:
+    if answer.converged:
+        return
+    size = max(largest(answer.values), largest(rows.rewards[answer.policy]))
+    if answer.bound is None or answer.bound > _POLICY_ACCEPTED * size:
+        raise InputError(
+            f"{what} cannot be proved: episodes last too long for floating point, and the model is too large for "
+            "longer numbers. Use a lower discount, or a horizon."
+        )
+
+
+def _values_over(mdp: MDP, policy: Any, horizon: int) -> Floats:
+    timed = isinstance(policy, np.ndarray | list) and np.shape(policy) == (horizon, mdp.n_states)
+    timed = timed and (np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states)
+    steady = None if timed else policies.chain_of(mdp, policy)
+    values = np.zeros(mdp.n_states)
+    for step in reversed(range(horizon)):
+        before = values
+        values = row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, before)
+        if steady and np.array_equal(before, values):
+            break
+    if not np.abs(values).max() < LARGEST_VALUE:
+        raise InputError(TOO_LARGE)
+    return values

@@ -1,0 +1,1 @@
+"""Discount 1, where no contraction bounds the error."""

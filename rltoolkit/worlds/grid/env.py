@@ -1,0 +1,47 @@
+"""A robot on a grid."""
+
+from typing import TYPE_CHECKING, Any
+
+from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.worlds.grid import building, maps
+from rltoolkit.worlds.grid.rules import Grid
+
+if TYPE_CHECKING:
+    import pygame
+
+# The most that a cell and a picture take, in pixels.
+_LARGEST_CELL = 96
+_PICTURE_WIDTH = 800
+_PICTURE_HEIGHT = 600
+
+
+class GridWorld(FiniteEnv):
+    """With no options, the lecture's 4x3 world.
+
+    - Actions: 0 to 3 are north, east, south and west. A move may slip to either side; a blocked one stays put.
+    - Observation: the cell, `row * width + column` from the top left.
+    - Reward: `step_reward` for each move, and an exit's number for any action in it.
+    - Start: an `S` cell or, with none, any free one.
+    - End: acting in an exit, or entering a goal or a hole.
+
+    `map` is a map's text, or a `Grid`. The other options are those of `worlds.build`.
+    """
+
+    def __init__(self, map: str | Grid | None = None, render_mode: str | None = None, **options: Any) -> None:
+        self.grid = building.build(map, **options)
+        super().__init__(self.grid.mdp, render_mode)
+        side = min(_LARGEST_CELL, _PICTURE_WIDTH / self.grid.width, _PICTURE_HEIGHT / self.grid.height)
+        self.picture_size = (_even(side * self.grid.width), _even(side * self.grid.height))
+
+    def paint(self, surface: "pygame.Surface") -> None:
+        from rltoolkit.worlds.grid import drawing
+
+        drawing.draw(surface, self.grid, self.state)
+
+    def text(self) -> str:
+        return maps.to_text(self.grid, robot=self.state)
+
+
+def _even(pixels: float) -> int:
+    """Video needs even sides."""
+    return 2 * max(round(pixels / 2), 1)

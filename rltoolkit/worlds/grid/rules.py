@@ -1,0 +1,189 @@
+"""The rules of a grid world."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.errors import InputError
+from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.outcomes import Outcomes
+from rltoolkit.mdp.rows import INDEX
+
+ACTIONS = ("north", "east", "south", "west")
+MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
+MAX_CELLS = 50_000_000
+
+
+class Cell(IntEnum):
+    FREE = 0
+    START = 1
+    EXIT = 2
+    WALL = 3
+    GOAL = 4
+    HOLE = 5
+    CLIFF = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grid:
+    """A map and its rules. State is `row * width + column`, and actions are north, east, south and west.
+
+    Attributes:
+        cells: (H, W) kinds of `Cell`.
+        payouts: (H, W) what any action pays in an exit, where it also ends the episode.
+        slip: A move goes astray to each side with chance slip / 2.
+        step_reward: Paid by every move. Entering a goal adds `goal_reward`, and a hole `hole_reward`.
+        bump_reward: Paid instead by a blocked move, if given.
+        cliff_reward: Paid instead by a move into a cliff, which leads back to the first start.
+        wind: For each column, how many cells north a move from it is carried.
+        teleports: (from, to, reward): any action in cell `from` pays the reward and leads to cell `to`.
+    """
+
+    cells: Array
+    payouts: Floats
+    _: KW_ONLY
+    slip: float = 0.2
+    step_reward: float = -0.02
+    discount: float = 0.99
+    goal_reward: float = 1.0
+    hole_reward: float = 0.0
+    bump_reward: float | None = None
+    cliff_reward: float = -100.0
+    wind: Sequence[int] = ()
+    teleports: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        checks.number("slip", self.slip, 0, 1)
+        checks.number("discount", self.discount, 0, 1)
+        for name in ("step_reward", "goal_reward", "hole_reward", "cliff_reward"):
+            checks.number(name, getattr(self, name))
+        checks.number("bump_reward", self.bump_reward or 0)
+        if not np.iterable(self.wind) or len(self.wind) not in (0, self.width):
+            raise InputError(f"wind must hold a number for each of the {self.width} columns, not {self.wind!r}.")
+        for strength in self.wind:
+            checks.whole("wind", strength, -self.height)
+        if not np.iterable(self.teleports) or not all(isinstance(t, Sequence) and len(t) == 3 for t in self.teleports):
+            raise InputError(f"Each teleport must be [[row, column], [row, column], reward], not {self.teleports!r}.")
+        for source, target, reward in self.teleports:
+            checks.number("A teleport's reward", reward)
+            if (
+                self.cells.flat[self.state("A teleport", source)] > Cell.START
+                or self.cells.flat[self.state("A teleport", target)] == Cell.WALL
+            ):
+                raise InputError(
+                    f"The teleport from {source} to {target} must lead from a free cell to one that is not a wall."
+                )
+        if not len(self.starts):
+            raise InputError("The map has no free cell to start from.")
+
+    @property
+    def height(self) -> int:
+        return int(self.cells.shape[0])
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    @cached_property
+    def starts(self) -> Ints:
+        marked = np.flatnonzero(self.cells == Cell.START)
+        return marked if len(marked) else np.flatnonzero(self.cells == Cell.FREE)
+
+    @cached_property
+    def terminal(self) -> Bools:
+        """(S,) the cells that are never acted in."""
+        return np.asarray(self.cells.ravel() >= Cell.WALL)
+
+    def state(self, name: str, place: Any) -> int:
+        """The state at (row, column), counted from 0. `name` says what the place is in an error."""
+        if (
+            not isinstance(place, Sequence)
+            or len(place) != 2
+            or not all(isinstance(n, int | np.integer) for n in place)
+        ):
+            raise InputError(f"{name} must be at (row, column), not {place!r}.")
+        if not (0 <= place[0] < self.height and 0 <= place[1] < self.width):
+            raise InputError(
+                f"{name} at row {place[0]}, column {place[1]} is off the map: rows run from 0 to {self.height - 1}, "
+                f"and columns from 0 to {self.width - 1}."
+            )
+        return int(place[0] * self.width + place[1])
+
+    def painted(self, states: Any, kind: Cell, payout: float = 0.0) -> Self:
+        """The same world with some cells changed. A start replaces the others."""
+        cells, payouts = self.cells.copy(), self.payouts.copy()
+        if kind == Cell.START:
+            cells[cells == Cell.START] = Cell.FREE
+        cells.flat[states], payouts.flat[states] = kind, payout
+        return replace(self, cells=cells, payouts=payouts)
+
+    @cached_property
+    def mdp(self) -> MDP:
+        start = np.zeros(self.cells.size)
+        start[self.starts] = 1 / len(self.starts)
+        return MDP.from_outcomes(
+            self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS
+        )
+
+    def outcomes(self) -> Outcomes:
+        """For each state and action: the intended move and then, with slip, the one to each side."""
+        veers, probabilities = (
+            ([0, -1, 1], [1 - self.slip, self.slip / 2, self.slip / 2]) if self.slip else ([0], [1.0])
+        )
+        moves, rows = (np.arange(4)[:, None] + veers).ravel() % 4, 4 * self.cells.size
+        parts: list[Array] = [part.take(moves, axis=1) if self.slip else part for part in self._moves()]
+        indptr = np.arange(0, rows * len(veers) + 1, len(veers), dtype=INDEX)
+        return Outcomes(indptr, np.tile(probabilities, rows), *(part.ravel() for part in parts))
+
+    def intended(self, state: int, action: int) -> int:
+        """Where an action leads if it does not slip."""
+        return int(self.mdp.rows.successors[self.mdp.rows.indptr[4 * state + action]])
+
+    def landings(self) -> Array:
+        """(S, 4): where a move in each direction comes to rest, wind and walls included."""
+        here, open_ = (np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape), self.cells != Cell.WALL)
+        result = np.repeat(here[..., None], 4, axis=2)
+        result[1:, :, 0] = np.where(open_[:-1], here[:-1], here[1:])
+        result[:, :-1, 1] = np.where(open_[:, 1:], here[:, 1:], here[:, :-1])
+        result[:-1, :, 2] = np.where(open_[1:], here[1:], here[:-1])
+        result[:, 1:, 3] = np.where(open_[:, :-1], here[:, :-1], here[:, 1:])
+        steps = result.reshape(-1, 4)
+        if not any(self.wind):
+            return steps
+        # The sideways part comes first; then the move and the wind together carry it north or south.
+        lift = np.tile(self.wind, self.height)[:, None] + [1, 0, -1, 0]
+        places = np.where([False, True, False, True], steps, here.reshape(-1, 1))
+        for done in range(min(int(np.abs(lift).max()), self.height)):
+            places = np.where(lift > done, steps[places, 0], np.where(-lift > done, steps[places, 2], places))
+        return places
+
+    def _moves(self) -> tuple[Array, Floats, Bools]:
+        """(S, 4) next states, rewards and ends of a move in each direction."""
+        cells, after = self.cells.ravel(), self.landings()
+        paid = np.full(len(Cell), float(self.step_reward))
+        paid[[Cell.GOAL, Cell.HOLE]] += self.goal_reward, self.hole_reward
+        paid[Cell.CLIFF] = self.cliff_reward
+        for source, target, _ in self.teleports:
+            after[self.state("", source)] = self.state("", target)
+        entered = cells[after]
+        rewards, ended = paid[entered], (entered == Cell.GOAL) | (entered == Cell.HOLE)
+        if self.bump_reward is not None:
+            rewards[after == np.arange(len(cells))[:, None]] = self.bump_reward
+        for source, _, reward in self.teleports:
+            rewards[self.state("", source)] = reward
+        after[entered == Cell.CLIFF] = self.starts[0]
+        final = np.flatnonzero(cells >= Cell.EXIT)
+        after[final], rewards[final], ended[final] = final[:, None], self.payouts.ravel()[final, None], True
+        return after, rewards, ended
+
+
+def check_cells(count: int, where: str) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{where} has {count:,} cells, and the limit is {MAX_CELLS:,}.")
+    checks.memory(250.0 * count, f"{where}, with {count:,} cells,", "Use a smaller map.")

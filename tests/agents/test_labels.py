@@ -1,0 +1,265 @@
+"""Answers are matched with worlds by label, or refused."""
+
+from dataclasses import replace
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from matplotlib import pyplot
+
+import rltoolkit as rl
+from rltoolkit.mdp.labels import key
+
+MACHINE = """new,run,new,0.7,0
+new,run,worn,0.3,0
+worn,service,new,1,90
+worn,run,broken,0.5,20
+worn,run,worn,0.5,20
+broken,replace,new,1,450""".splitlines()
+
+
+def explored(env, start, actions=None):
+    table = env.unwrapped.P
+    actions = actions or range(env.action_space.n)
+    return rl.MDP.from_function(lambda state, action: table[state][action], start=start, actions=actions)
+
+
+def all_starts(env):
+    chances = env.unwrapped.initial_state_distrib
+    return {state: chances[state] for state in np.flatnonzero(chances)}
+
+
+@pytest.fixture
+def machines():
+    """One table, with its rows in opposite orders."""
+    for name, rows in (("one.csv", MACHINE), ("other.csv", MACHINE[::-1])):
+        Path(name).write_text("\n".join(["state,action,next state,probability,cost", *rows]))
+    return rl.make("one.csv", start="new"), rl.make("other.csv", start="new")
+
+
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4"])
+def test_gymnasiums_worlds_from_a_function_keep_their_numbers(name):
+    env = gym.make(name)
+    whole = rl.to_mdp(env)
+    mdp = explored(env, all_starts(env), lambda state: reversed(range(env.action_space.n)))
+    solution, truth = rl.solve(mdp), rl.solve(whole)
+    live = np.flatnonzero(~mdp.terminal)
+    assert solution.values[live] == pytest.approx(truth.values[live], abs=1e-5)
+    assert truth.best_actions[live, solution.policy[live]].all()
+    assert rl.compare(whole, solution).optimal
+    assert rl.compare(mdp, truth).optimal
+    assert rl.compare(mdp, rl.train("value-iteration", env)).optimal
+    assert whole.start @ rl.policy_value(whole, solution) == pytest.approx(truth.start_value, abs=1e-5)
+    expected = rl.evaluate(truth, env, 200, seed=0)
+    for answer in (solution, rl.train("value-iteration", mdp)):
+        assert rl.evaluate(answer, env, 200, seed=0).mean == pytest.approx(expected.mean, abs=0.06)
+
+
+def test_a_state_that_was_never_explored_is_refused():
+    env = gym.make("Taxi-v4")
+    solution = rl.solve(explored(env, 241))
+    with pytest.raises(rl.InputError, match="nothing for state"):
+        rl.evaluate(solution, env, seed=0)
+    with pytest.raises(rl.InputError, match="nothing for state"):
+        rl.compare(rl.to_mdp(env), solution)
+    with pytest.raises(rl.InputError, match="no state 240"):
+        solution.value(240)
+
+
+def test_a_larger_worlds_answer_is_refused():
+    with pytest.raises(rl.InputError, match="another world"):
+        rl.evaluate(rl.solve(explored(gym.make("FrozenLake8x8-v1"), 0)), "FrozenLake-v1")
+
+
+@pytest.mark.parametrize(
+    ("ring", "labels"),
+    [
+        ([3, 0, 1], (0, 1, 2, 3)),
+        ([10**15, 7, 2**70], (7, 10**15, 2**70)),
+        ([1, -1, 0], (-1, 0, 1)),
+        ([np.int64(2), "end", 1], (0, 1, 2, "end")),
+        (["b", (0, 1), "a"], ("b", (0, 1), "a")),
+    ],
+)
+def test_how_states_are_numbered(ring, labels):
+    def step(state, action):
+        place = ring.index(state)
+        return [(1, ring[(place + 1) % 3], place)]
+
+    mdp = rl.MDP.from_function(step, start=ring[0], actions=[5], discount=0)
+    assert mdp.state_labels == labels
+    assert [rl.solve(mdp).value(state) for state in ring] == [0, 1, 2]
+    assert mdp.unreached.sum() == len(labels) - 3
+
+
+@pytest.mark.parametrize(
+    ("actions", "labels"), [([2, 0, 1], (0, 1, 2)), ([1, -1], (1, -1)), (lambda state: [50, 10], (10, 50))]
+)
+def test_how_actions_are_numbered(actions, labels):
+    mdp = rl.MDP.from_function(lambda state, action: [(1, 0, action)], start=0, actions=actions)
+    assert mdp.action_labels == labels
+    assert mdp.rewards[0].tolist() == list(labels)
+
+
+def test_one_table_in_two_orders(machines):
+    one, other = machines
+    mdp = rl.to_mdp(other)
+    solution, truth = rl.solve(rl.to_mdp(one)), rl.solve(mdp)
+    assert solution.mdp.state_labels != mdp.state_labels
+    rl.train("value-iteration", one).save("agent.rlt")
+    learner = rl.train("q-learning", one, steps=50_000, seed=0)
+    for answer in (solution, rl.load("agent.rlt"), learner):
+        assert rl.compare(mdp, answer).optimal
+        assert rl.evaluate(answer, other, 3, seed=0).mean == rl.evaluate(truth, other, 3, seed=0).mean
+    for env in (other, rl.make_vec(other, 2)):
+        steps = rl.collect(env, 50, 0, agent=learner)
+        assert (steps.actions == truth.policy[steps.states[:, 0].astype(int)]).all()
+    assert rl.policy_value(mdp, solution) == pytest.approx(truth.values, abs=1e-4)
+    assert rl.solve(mdp, horizon=1, initial_values=solution).values == pytest.approx(truth.values, abs=1e-4)
+    plans = [rl.solve(rl.to_mdp(env), horizon=9) for env in machines]
+    assert len({rl.evaluate(plan, other, 20, 0, max_steps=9).mean for plan in plans}) == 1
+
+
+def test_the_viewer_matches_by_label(machines):
+    one, other = (rl.make(env, max_episode_steps=6) for env in machines)
+    answers = [rl.solve(rl.to_mdp(env)) for env in (one, other)]
+    moved, own = rl.watch(answers, other, record="both.png", seed=1).returns
+    assert moved == own
+
+
+def test_a_plug_ins_own_object_is_matched_too(machines):
+    one, other = machines
+    policy = rl.solve(rl.to_mdp(one)).policy
+
+    class Lookup:
+        def predict(self, observation):
+            return policy[observation], None
+
+    agent = rl.train(lambda env, steps, seed: Lookup(), one)
+    assert rl.compare(rl.to_mdp(other), agent).optimal
+    assert rl.evaluate(agent, other, 2, 0).mean == rl.evaluate(rl.solve(rl.to_mdp(other)), other, 2, 0).mean
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"state_labels": "abc"}, "cannot be matched"), ({"action_labels": ["wait", "fell"]}, "cut")],
+)
+def test_other_names_are_refused(changes, message):
+    forest = rl.problems.forest(wait_reward=0).replace(state_labels="xyz")
+    solution, renamed = rl.solve(forest), forest.replace(**changes)
+    for use in (rl.compare, rl.policy_value, lambda mdp, answer: rl.evaluate(answer, mdp)):
+        with pytest.raises(rl.InputError, match=message):
+            use(renamed, solution)
+
+
+def test_listed_names_meet_plain_numbers_by_position():
+    named = rl.problems.gambler(10)
+    plain = named.replace(action_labels=None)
+    assert rl.compare(plain, rl.solve(named)).optimal
+    assert rl.compare(named, rl.train("value-iteration", plain)).optimal
+
+
+def test_names_in_the_order_found_do_not_meet_plain_numbers():
+    table = gym.make("FrozenLake-v1").unwrapped.P
+
+    def step(cell, action):
+        return [(p, divmod(after, 4), reward, end) for p, after, reward, end in table[4 * cell[0] + cell[1]][action]]
+
+    with pytest.raises(rl.InputError, match="cannot be matched"):
+        rl.evaluate(rl.solve(rl.MDP.from_function(step, start=(0, 0), actions=range(4))), "FrozenLake-v1")
+
+
+class Corridor(gym.Env):
+    """Cells -1 to 2 in two lanes. Action -1 pays in the first lane, and 0 in the second."""
+
+    def __init__(self, space):
+        self.observation_space, self.action_space = space, spaces.Discrete(2, start=-1)
+
+    @staticmethod
+    def rule(state, action):
+        cell, lane = state
+        return [(0.5, (cell - 1, next_lane), float(action == lane - 1), cell == 0) for next_lane in (1, 0)]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = (2, 1)
+        return self.observe(), {}
+
+    def step(self, action):
+        _, self.state, reward, ended = self.rule(self.state, action)[self.np_random.integers(2)]
+        return self.observe(), reward, ended, False, {}
+
+    def observe(self):
+        return self.state if isinstance(self.observation_space, spaces.Tuple) else np.array(self.state)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [spaces.Tuple([spaces.Discrete(4, start=-1), spaces.Discrete(2)]), spaces.MultiDiscrete([4, 2], start=[-1, 0])],
+)
+def test_tuples_meet_observations(space):
+    env = Corridor(space)
+    mdp = rl.MDP.from_function(env.rule, start=(2, 1), actions=[0, -1])
+    assert rl.evaluate(rl.solve(mdp), env, 20, seed=0).mean == 3
+    learner = rl.train("q-learning", env, steps=2000, seed=0)
+    assert rl.compare(mdp, learner).optimal
+    assert rl.evaluate(learner, mdp, 20, seed=0).mean == 3
+    cells = [(cell, lane) for cell in range(3) for lane in range(2)]
+    env.P = {state: {action: env.rule(state, action) for action in (-1, 0)} for state in cells}
+    assert rl.compare(mdp, rl.solve(rl.to_mdp(env))).optimal
+    assert rl.compare(rl.to_mdp(env), rl.solve(mdp)).optimal
+
+
+def test_an_agent_without_labels_can_count_in_the_order_found():
+    def step(state, action):
+        return [(1, {5: 2, 2: 3, 3: 5}[state], float(action == (state == 2)))]
+
+    mdp = rl.MDP.from_function(step, start=5, actions=[1, 0])
+    as_found = rl.MDP(np.eye(3)[[[1, 1], [2, 2], [0, 0]]], [[0, 1], [1, 0], [0, 1]])
+    agent = replace(rl.train("value-iteration", as_found), discovered=("states", "actions"))
+    assert rl.compare(mdp, agent).optimal
+    assert rl.evaluate(agent, mdp, 1, max_steps=9).mean == 9
+
+
+def test_equal_labels_have_one_key():
+    class Cell(NamedTuple):
+        row: int
+        name: str
+
+    colour = Enum("Colour", "RED GREEN")
+    assert key(Cell(np.int64(1), "a")) == key((1.0, np.str_("a"))) == key((True, "a")) == key("(1, 'a')")
+    assert key(frozenset("abc")) == "{'a', 'b', 'c'}"
+    assert len({key(label) for label in (colour.RED, colour.GREEN, (1, 2), ("1", 2), 0.5, None)}) == 6
+
+
+def drawn(plot, answer, env):
+    """The points, with names in place of positions on an axis that has them."""
+    axes = plot(answer, env)
+    axes.figure.canvas.draw()
+    columns = []
+    for axis, positions in zip((axes.xaxis, axes.yaxis), axes.lines[0].get_data(), strict=True):
+        names = {tick.get_loc(): tick.label1.get_text() for tick in axis.get_major_ticks()}
+        named = any(name.isalpha() for name in names.values())
+        columns.append([names[position] for position in positions] if named else positions.tolist())
+    pyplot.close(axes.figure)
+    return dict(zip(*columns, strict=True))
+
+
+def test_plots_show_labels(machines):
+    gambler = rl.solve(rl.problems.gambler())
+    assert drawn(rl.plots.policy, gambler, "gambler") == {state: gambler.action(state) for state in range(1, 100)}
+    solution = rl.solve(rl.to_mdp(machines[0]))
+    states = solution.mdp.state_labels
+    assert drawn(rl.plots.policy, solution, machines[1]) == {state: solution.action(state) for state in states}
+    assert drawn(rl.plots.values, solution, machines[1]) == {state: solution.value(state) for state in states}
+    years = rl.MDP.from_function(lambda year, _: [(1, year + 5, 1, year == 2030)], start=2025, actions=[7], discount=1)
+    assert drawn(rl.plots.values, rl.solve(years), years) == pytest.approx({2025: 2, 2030: 1})
+
+
+def test_a_plot_of_another_worlds_agent_is_refused():
+    with pytest.raises(rl.InputError, match="observation space"):
+        rl.plots.values(rl.train(None, "gridworld"), "cliff")

@@ -1,8 +1,8 @@
-from .agents.base import Agent as Agent
-from .agents.base import Progress as Progress
 from .agents.evaluation import Evaluation as Evaluation
 from .agents.evaluation import evaluate as evaluate
 from .agents.storage import load as load
+from .agents.trained.base import Agent as Agent
+from .agents.trained.base import Progress as Progress
 from .agents.training import train as train
 from .agents.training import train_steps as train_steps
 from .approximation import features as features

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from rltoolkit.agents import deep
-from rltoolkit.agents.base import Agent, ForeignAgent, Progress, TableAgent, TimedAgent
+from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import conversion

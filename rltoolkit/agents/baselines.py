@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit.agents.base import Agent, ContinuousAgent, Progress, RandomAgent
+from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.continuous import ContinuousAgent
+from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import last
 from rltoolkit.core.errors import DivergenceError

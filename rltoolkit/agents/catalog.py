@@ -10,7 +10,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from rltoolkit.agents.base import Progress
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra, unknown
 from rltoolkit.envs import conversion, wrappers
@@ -101,7 +101,7 @@ class Kind:
 
     @property
     def is_sb3(self) -> bool:
-        return isinstance(self.trainer, str) and self.trainer.startswith("agents.sb3")
+        return isinstance(self.trainer, str) and self.trainer.startswith("agents.deep.")
 
     def load(self) -> Trainer:
         trainer: Trainer = _function(self.trainer) if isinstance(self.trainer, str) else self.trainer

@@ -9,7 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Agent, ForeignAgent, RandomAgent, RenumberedAgent, TableAgent
+from rltoolkit.agents.trained.base import Agent, RenumberedAgent
+from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.table import TableAgent
+from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, read_only
 from rltoolkit.core.errors import InputError

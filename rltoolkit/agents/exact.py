@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rltoolkit.agents.base import Progress, TableAgent
+from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.envs.conversion import to_mdp
 from rltoolkit.envs.live import LiveEnv

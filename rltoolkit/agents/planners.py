@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rltoolkit.agents.base import ContinuousAgent, Progress
+from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.files.saved import archive

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Progress
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.live import LiveEnv, StepsSpent

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from rltoolkit.agents import deep
-from rltoolkit.agents.base import Agent, TableAgent, TimedAgent
 from rltoolkit.agents.deep import zips
+from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.conversion import to_mdp, to_simulator

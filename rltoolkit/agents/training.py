@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rltoolkit.agents import catalog
-from rltoolkit.agents.base import Agent, Progress
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import last
 from rltoolkit.core.errors import InputError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numba.core import event
 
 from rltoolkit.agents import catalog, evaluation
-from rltoolkit.agents.base import Agent, Progress
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record

@@ -9,7 +9,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-
 PACKAGE = Path(__file__).parents[1]
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _STANDARD_EXTENSIONS = sysconfig.get_config_var("DESTSHARED") or Path(sys.base_prefix, "DLLs")

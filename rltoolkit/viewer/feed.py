@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from rltoolkit.agents.base import Progress
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.envs.live import Step
 
 Source = Callable[[Callable[[Step], None]], Iterator[Progress]]

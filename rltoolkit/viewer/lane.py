@@ -10,8 +10,8 @@ import numpy as np
 
 from rltoolkit.agents import catalog
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Agent, Progress
 from rltoolkit.agents.storage import load
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError

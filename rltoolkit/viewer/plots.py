@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Agent, Progress, TableAgent
+from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import style
 from rltoolkit.envs.loading import as_env

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.base import Progress
 from rltoolkit.agents.evaluation import episode_seeds
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.loading import make

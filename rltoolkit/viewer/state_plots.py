@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from rltoolkit.agents.base import TableAgent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.drawing import style
 from rltoolkit.envs.spaces.layout import Layout

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 from gymnasium import spaces
 
-from rltoolkit.agents.base import TableAgent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import charts, plain, style
 from rltoolkit.drawing.style import text

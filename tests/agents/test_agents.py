@@ -293,7 +293,7 @@ def test_an_agent_that_acts_through_an_env_needs_it_again():
         rl.load(SAVED / "1" / "value-iteration.rlt", "cliff")
 
 
-@pytest.mark.filterwarnings("ignore::rltoolkit.errors.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::rltoolkit.ConvergenceWarning")
 def test_pickled_parts_need_trust():
     agent = rl.train(
         "fitted-value-iteration", "inverted-pendulum", regressor=KNeighborsRegressor(), states=200, max_iterations=3

@@ -146,7 +146,7 @@ def test_options_are_shared_out_by_planner():
     assert catalog.share_out({"discount": 0.9, "Q": 2}, kinds) == [{"discount": 0.9}, {"Q": 2}]
 
 
-@pytest.mark.filterwarnings("ignore::rltoolkit.errors.ToolkitWarning")
+@pytest.mark.filterwarnings("ignore::rltoolkit.ToolkitWarning")
 @pytest.mark.parametrize("name", [*PRESETS, "fitted-q"])
 @pytest.mark.parametrize("steps", [1, 2, 5, 6, 7, 12, 30])
 def test_any_budget_gives_an_agent(name, steps):

@@ -220,7 +220,7 @@ def test_moving_and_renaming_changes_only_the_schema(monkeypatch):
     rl.load(SAVED / "1" / "hinges.rlt").save("data.rlt")
     monkeypatch.setattr(Renamed, "__module__", "rltoolkit.core.errors")
     monkeypatch.setattr("rltoolkit.core.errors.Renamed", Renamed, raising=False)
-    kind = schema.Kind("errors:Renamed", schema.stored(low="floor", high="ceiling"))
+    kind = schema.Kind("core.errors:Renamed", schema.stored(low="floor", high="ceiling"))
     monkeypatch.setitem(schema.KINDS, "box-termination", kind)
     monkeypatch.setitem(schema._TAGS, "rltoolkit.core.errors:Renamed", "box-termination")
     simulators = [rl.load(file) for file in (SAVED / "1" / "hinges.rlt", "data.rlt")]

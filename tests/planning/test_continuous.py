@@ -153,9 +153,7 @@ def test_fitted_value_iteration_finds_known_quadratic_values():
     assert solution.value(np.array([[0.0], [1.0]])) == pytest.approx(-curvature * np.array([0.09, 1.09]), abs=0.02)
 
 
-@pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::rltoolkit.errors.ConvergenceWarning"
-)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::rltoolkit.ConvergenceWarning")
 @pytest.mark.parametrize(
     "options",
     [
@@ -193,7 +191,7 @@ def test_an_unsettled_fit_warns():
         assert not rl.fitted_value_iteration(walker(), max_iterations=3).converged
 
 
-@pytest.mark.filterwarnings("ignore::rltoolkit.errors.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::rltoolkit.ConvergenceWarning")
 @pytest.mark.parametrize(
     "options", [{}, {"features": "cubic"}, {"regressor": ExtraTreesRegressor(5), "max_iterations": 8}]
 )

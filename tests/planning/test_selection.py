@@ -77,7 +77,7 @@ def test_shaping_makes_for_the_best_state_where_nothing_ends(name):
     assert agent.predict(np.array([[-0.5], [0.8]]))[0].tolist() == [1, 0]
 
 
-@pytest.mark.filterwarnings("ignore::rltoolkit.errors.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::rltoolkit.ConvergenceWarning")
 def test_auto_shapes_where_the_true_reward_fails():
     """Sixty steps show too little of where an episode ends."""
     agent = rl.train("learned-linear", "inverted-pendulum", steps=60, seed=0)
@@ -147,7 +147,7 @@ def test_the_discount_sets_the_values():
         assert rl.train(name, simulator, discount=0.8, seed=0).value(np.zeros((1, 1))) == pytest.approx(5, rel=1e-2)
 
 
-@pytest.mark.filterwarnings("ignore::rltoolkit.errors.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::rltoolkit.ConvergenceWarning")
 def test_the_agent_cannot_diverge_where_the_plain_algorithm_does():
     simulator = replace(walker(), step=lambda states, actions, rng: (2 * states, np.tanh(states[:, 0]), False))
     with pytest.raises(rl.DivergenceError):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents.base import Agent, batch_size
 from rltoolkit.agents.deep.zips import Model
+from rltoolkit.agents.trained.base import Agent, batch_size
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
 

@@ -14,11 +14,11 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from rltoolkit.agents.base import Progress
 from rltoolkit.agents.deep import tuning, updates
 from rltoolkit.agents.deep.agent import DeepAgent, seen, seen_space
 from rltoolkit.agents.deep.snapshots import snapshot
 from rltoolkit.agents.deep.zips import Model
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks, generators
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers

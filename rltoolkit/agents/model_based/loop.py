@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents.base import Agent, Progress, RandomAgent
 from rltoolkit.agents.model_based import parts
 from rltoolkit.agents.model_based.parts import Part
 from rltoolkit.agents.model_based.planned import check_model, planned_agent
 from rltoolkit.agents.model_based.told_rules import ToldRules, with_rules
+from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.errors import ToolkitWarning
 from rltoolkit.envs import sampling, wrappers
 from rltoolkit.envs.live import LiveEnv

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents.base import Agent, ContinuousAgent, ForeignAgent
+from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.continuous import ContinuousAgent
+from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.wrappers import Env

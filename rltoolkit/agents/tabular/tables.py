@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents.base import TableAgent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.core.errors import InputError

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit.agents.base import Progress
 from rltoolkit.agents.tabular.tables import Table, discount_for, table_for
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Floats, Ints
 from rltoolkit.envs import wrappers

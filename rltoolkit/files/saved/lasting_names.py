@@ -82,6 +82,7 @@ NAMES = {
     "errors:DataWarning": Now("rltoolkit:DataWarning"),
     "errors:DivergenceError": Now("rltoolkit:DivergenceError"),
     "errors:InputError": Now("rltoolkit:InputError"),
+    "errors:ToolkitWarning": Now("rltoolkit:ToolkitWarning"),
     "finite.average:AverageSolution": Now("rltoolkit:AverageSolution"),
     "finite.average:solve_average": Now("rltoolkit:solve_average"),
     "finite.comparison:Comparison": Now("rltoolkit:Comparison"),

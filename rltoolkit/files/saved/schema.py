@@ -85,17 +85,19 @@ _CART_POLE = stored(
 
 KINDS = {
     # Agents
-    "table-agent": Kind("agents.base:TableAgent", _TABLE_AGENT),
-    "finite-horizon-agent": Kind("agents.base:TimedAgent", _TABLE_AGENT | stored("schedule")),
-    "continuous-agent": Kind("agents.base:ContinuousAgent", _AGENT | stored("policy", "value", "state_of", "model")),
-    "random-agent": Kind("agents.base:RandomAgent", _AGENT | stored("seed")),
-    "plug-in-agent": Kind("agents.base:ForeignAgent", _AGENT | stored(predictor="inner")),
+    "table-agent": Kind("agents.trained.table:TableAgent", _TABLE_AGENT),
+    "finite-horizon-agent": Kind("agents.trained.table:TimedAgent", _TABLE_AGENT | stored("schedule")),
+    "continuous-agent": Kind(
+        "agents.trained.continuous:ContinuousAgent", _AGENT | stored("policy", "value", "state_of", "model")
+    ),
+    "random-agent": Kind("agents.trained.uniform:RandomAgent", _AGENT | stored("seed")),
+    "plug-in-agent": Kind("agents.trained.foreign:ForeignAgent", _AGENT | stored(predictor="inner")),
     "planned-agent": Kind("agents.model_based.planned:PlannedAgent", _AGENT | stored("model", predictor="inner")),
     "sb3-agent": Kind("agents.deep.agent:DeepAgent", _AGENT | stored("preprocessing", model="policy")),
     "sb3-model": Kind(
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
     ),
-    "renumbered-agent": Kind("agents.base:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
+    "renumbered-agent": Kind("agents.trained.base:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
     # Labels of finite worlds
     "labels": Kind("mdp.labels:Labels", stored("states", "actions")),
     "label-list": Kind("mdp.labels:Axis", stored("origin", "search_order", "in_search_order", labels="keys")),

@@ -9,6 +9,8 @@ from rltoolkit.worlds.grid.rules import Grid
 if TYPE_CHECKING:
     import pygame
 
+    from rltoolkit.worlds.grid.view import GridView
+
 # The most that a cell and a picture take, in pixels.
 _LARGEST_CELL = 96
 _PICTURE_WIDTH = 800
@@ -37,6 +39,12 @@ class GridWorld(FiniteEnv):
         from rltoolkit.worlds.grid import drawing
 
         drawing.draw(surface, self.grid, self.state)
+
+    def view(self) -> "type[GridView]":
+        """How the viewer shows this world."""
+        from rltoolkit.worlds.grid.view import GridView
+
+        return GridView
 
     def text(self) -> str:
         return maps.to_text(self.grid, robot=self.state)

@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.agents.base import ForeignAgent, Progress, RandomAgent, TableAgent
+from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.table import TableAgent
+from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import charts, shapes, style
 from rltoolkit.drawing.shapes import Point

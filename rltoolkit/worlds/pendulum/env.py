@@ -14,6 +14,8 @@ from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, forc
 if TYPE_CHECKING:
     import pygame
 
+    from rltoolkit.worlds.pendulum.view import PendulumView
+
 
 class InvertedPendulum(NativeEnv):
     """With no options, Gymnasium's CartPole-v1, step for step. The options are those of `Pendulum`.
@@ -81,6 +83,12 @@ class InvertedPendulum(NativeEnv):
         from rltoolkit.worlds.pendulum import drawing
 
         drawing.draw(surface, self.physics, np.zeros(4) if self._state is None else self._state, self.force)
+
+    def view(self) -> "type[PendulumView]":
+        """How the viewer shows this world."""
+        from rltoolkit.worlds.pendulum.view import PendulumView
+
+        return PendulumView
 
     def text(self) -> str:
         state, limit = np.zeros(4) if self._state is None else self._state, self.physics.x_limit

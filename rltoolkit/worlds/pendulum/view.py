@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.agents.base import Agent, ContinuousAgent, ForeignAgent, RandomAgent, TableAgent
+from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.continuous import ContinuousAgent
+from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.table import TableAgent
+from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import charts, shapes, style
 from rltoolkit.drawing.style import text

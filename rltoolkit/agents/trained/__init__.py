@@ -1,0 +1,1 @@
+"""What training gives: objects with `predict`, which can be saved."""

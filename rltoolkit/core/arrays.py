@@ -12,6 +12,10 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+# What these are depends on an environment's spaces, and an agent's memory on the agent.
+Observation: TypeAlias = Any
+Action: TypeAlias = Any
+Memory: TypeAlias = Any
 
 
 def read_only(array: Array) -> Array:

@@ -15,6 +15,8 @@ from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, 
 from rltoolkit.core.errors import InputError
 from rltoolkit.core.memory import memory_cap
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -49,7 +51,7 @@ def main() -> None:
     os.environ.setdefault("RLTOOLKIT_SAY_COMPILING", "1")
     # Importing Numba makes many objects and no garbage. Collecting less often, and not at exit, saves a fifth of
     # a short command's time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
         app(prog_name="rltoolkit")

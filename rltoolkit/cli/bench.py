@@ -1,12 +1,17 @@
 """rltoolkit bench"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rltoolkit.cli import common
 from rltoolkit.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_USUAL_SEEDS = 5
 
 
 def bench(
@@ -33,34 +38,23 @@ def bench(
     with common.answering(as_json) as answer:
         changes: dict[str, Any] = {"steps": steps, "episodes": episodes, "timeout": timeout, "seeds": seeds}
         if seed is not None:
-            changes["seeds"] = range(seed, seed + (5 if seeds is None else seeds))
+            count = _USUAL_SEEDS if seeds is None else seeds
+            changes["seeds"] = range(seed, seed + count)
         changes |= _entries(suite, env or [], agent or [], common.options(settings), common.options(params))
+        given = {name: value for name, value in changes.items() if value is not None}
         try:
-            table = rl.bench(
-                suite,
-                out=out,
-                jobs=jobs,
-                scheduler=scheduler,
-                **{name: value for name, value in changes.items() if value is not None},
-            )
+            table = rl.bench(suite, out=out, jobs=jobs, scheduler=scheduler, **given)
         except KeyboardInterrupt:
             common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
-            raise typer.Exit(130) from None
-        _print(table)
-        for agent_label, words in dict.fromkeys(zip(table["agent"], table["warnings"].fillna(""), strict=True)):
-            if words:
-                common.tell(f"Warning from {agent_label}: {words}")
+            raise typer.Exit(common.INTERRUPTED) from None
+        _print_summary(table)
+        _tell_warnings(table)
         failed = int((table["status"] != "ok").sum())
-        print(
-            f"{f'{failed} of {len(table)} runs failed. ' * bool(failed)}Wrote {out / 'report.html'} and "
-            f"{out / 'results.csv'}"
-        )
-        answer.update(
-            report=out / "report.html",
-            results=out / "results.csv",
-            failed=failed,
-            runs=table.astype(object).where(table.notna(), None).to_dict("records"),
-        )
+        if failed:
+            print(f"{failed} of {len(table)} runs failed.", end=" ")
+        print(f"Wrote {out / 'report.html'} and {out / 'results.csv'}")
+        runs = table.astype(object).where(table.notna(), None).to_dict("records")
+        answer.update(report=out / "report.html", results=out / "results.csv", failed=failed, runs=runs)
     if failed:
         raise typer.Exit(1)
 
@@ -68,6 +62,7 @@ def bench(
 def _entries(
     suite: Path | None, envs: list[str], agents: list[str], settings: dict[str, Any], params: dict[str, Any]
 ) -> dict[str, Any]:
+    """The suite's `envs` and `agents`, as far as the flags give them. With no agent: each default, and random play."""
     from rltoolkit.agents import catalog
     from rltoolkit.envs.loading import make
 
@@ -84,14 +79,22 @@ def _entries(
     }
 
 
-def _print(table: Any) -> None:
+def _print_summary(table: "pd.DataFrame") -> None:
     from rltoolkit.benchmark import summary
 
     for env, lines in summary.lines_by_env(table).items():
-        rows, optimum = [line.cells() for line in lines], max(summary.figure(line.optimum) for line in lines)
-        print(f"\n{env}" + f": the optimal return, using the clock, is {optimum}" * bool(optimum))
+        optimum = max(summary.figure(line.optimum) for line in lines)
+        print()
+        print(f"{env}: the optimal return, using the clock, is {optimum}" if optimum else env)
+        rows = [line.cells() for line in lines]
         columns = [name for name in rows[0] if any(row[name] for row in rows)]
-        common.print_table([columns, *([row[name] for name in columns] for row in rows)], left=2)
+        common.print_table(columns, [[row[name] for name in columns] for row in rows], text_columns=2)
         if any(line.untuned for line in lines):
             print("* not tuned for this environment")
     print()
+
+
+def _tell_warnings(table: "pd.DataFrame") -> None:
+    warned = table[table["warnings"].fillna("") != ""]
+    for agent, words in dict.fromkeys(zip(warned["agent"], warned["warnings"], strict=True)):
+        common.tell(f"Warning from {agent}: {words}")

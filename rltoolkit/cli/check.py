@@ -19,13 +19,15 @@ def check(env: common.EnvName, settings: common.Settings = None, as_json: common
             typer.echo(typer.style(finding.level.ljust(9), fg=_COLOURS[finding.level]) + finding.text)
         sound = all(finding.level != "problem" for finding in findings)
         try:
-            fitting, (best, reason) = catalog.fitting(world), catalog.choose(world)
+            fitting = catalog.fitting(world)
+            best, reason = catalog.choose(world)
         except Exception:
             if sound:
                 raise
-            fitting, best = [], None  # It is too broken to say, and the findings give the cause.
+            answer.update(agents=[], default=None)  # It is too broken to say, and the findings give the cause.
         else:
             print(f"\nAgents that fit: {', '.join(fitting)}\nThe default is {best}: {reason}.")
-        answer.update(ok=sound, findings=[vars(finding) for finding in findings], agents=fitting, default=best)
+            answer.update(agents=fitting, default=best)
+        answer.update(ok=sound, findings=[vars(finding) for finding in findings])
     if not sound:
         raise typer.Exit(1)

@@ -6,11 +6,20 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rltoolkit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rltoolkit.envs.wrappers import Env
+
+# The exit code of a program that Ctrl-C stopped.
+INTERRUPTED = 130
+_CONSTANTS = {"true": True, "false": False, "none": None}
+# Wider than any table, so that Rich never shortens a name or a number to fit the terminal.
+_TABLE_WIDTH = 10_000
 
 ENV_HELP = "A built-in name, a Gymnasium id, or a map, .toml, .csv or .py file."
 EnvName = Annotated[str, typer.Argument(metavar="ENV", help=ENV_HELP)]
@@ -34,24 +43,29 @@ def options(pairs: Sequence[str] | None) -> dict[str, Any]:
         key, equals, words = (part.strip() for part in pair.partition("="))
         if not equals or not key:
             raise InputError(f"Expected KEY=VALUE, not {pair!r}.")
-        outer, dot, inner = key.partition(".")
-        outer, value = outer.replace("-", "_"), words if key == "map" else literal(words)
-        result[outer] = (
-            {**(result[outer] if isinstance(result.get(outer), dict) else {}), inner: value} if dot else value
-        )
+        value = words if key == "map" else literal(words)
+        name, dot, inner_name = key.partition(".")
+        name = name.replace("-", "_")
+        if not dot:
+            result[name] = value
+        elif isinstance(result.get(name), dict):
+            result[name][inner_name] = value
+        else:
+            result[name] = {inner_name: value}
     return result
 
 
 def literal(words: str) -> Any:
+    """The Python value that some words spell, or else the words."""
+    if words.lower() in _CONSTANTS:
+        return _CONSTANTS[words.lower()]
     try:
-        return ast.literal_eval(
-            words.capitalize() if words.lower() in ("true", "false", "none") else words.replace("−", "-")
-        )
+        return ast.literal_eval(words.replace("−", "-"))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return words
 
 
-def chosen_agent(env: Any) -> str:
+def chosen_agent(env: "Env") -> str:
     """The best agent that the environment allows. Says which, and why."""
     from rltoolkit.agents import catalog
 
@@ -69,25 +83,44 @@ def tell(words: str) -> None:
 def answering(as_json: bool) -> Iterator[dict[str, Any]]:
     """A dict to fill. With --json it is printed at the end, and all other output, a plug-in's too, goes to stderr."""
     answer: dict[str, Any] = {}
-    with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
+    if not as_json:
         yield answer
-    if as_json:
-        print(json.dumps(_plain(answer), default=str))
+        return
+    with contextlib.redirect_stdout(sys.stderr):
+        yield answer
+    print(json.dumps(_plain(answer), default=str))
 
 
-def print_table(rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    """Aligned columns under a header. The first `left` are text, and the rest numbers."""
-    rows = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
-        cells = (
-            cell.ljust(width) if index < left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        typer.secho("  ".join(cells).rstrip(), bold=number == 0)
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    """The first `text_columns` are aligned left, and the rest, which hold numbers, right."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for title in header[:text_columns]:
+        table.add_column(_printable(title))
+    for title in header[text_columns:]:
+        table.add_column(_printable(title), justify="right")
+    for row in rows:
+        table.add_row(*map(_printable, row))
+    # With markup off, a user's name such as [red] stays text.
+    console = Console(width=_TABLE_WIDTH, markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    for line in captured.get().splitlines():
+        typer.echo(line.rstrip())
 
 
-def _plain(value: Any) -> Any:
+def counted(count: int, noun: str) -> str:
+    """Such as "1 run" or "2,000 runs"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _printable(cell: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in cell)
+
+
+def _plain(value: object) -> object:
     """Lists and numbers that JSON can hold. It has no infinity or NaN, so those become null."""
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -95,4 +128,6 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

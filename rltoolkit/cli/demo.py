@@ -25,7 +25,7 @@ def demo(
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size in pixels.")] = None,
     settings: common.Settings = None,
     params: common.Params = None,
-    seed: common.Seed = None,
+    seed: Annotated[int, typer.Option(help="Picks the episodes, and what is random in training.")] = 0,
     trust: Annotated[bool, typer.Option("--trust", help="Open a saved agent that holds pickled code.")] = False,
     overwrite: common.Overwrite = False,
     as_json: common.Json = False,
@@ -35,7 +35,6 @@ def demo(
     from rltoolkit.viewer.watching import present, staged, tour
 
     with common.answering(as_json) as answer:
-        seed = 0 if seed is None else seed
         if env is None and not agent:
             if settings or params or steps is not None:
                 raise InputError(
@@ -44,13 +43,10 @@ def demo(
             stages = tour(episodes or 1, seed)
         else:
             world = make(env or "gridworld", **common.options(settings))
-            stages = [
-                staged(
-                    agent or [common.chosen_agent(world)], world, episodes, seed, steps, trust, common.options(params)
-                )
-            ]
-        pixels = size and common.literal(size.lower().replace("x", ","))
-        watched = present(stages, record, speed, pixels or None, overwrite)
-        if words := repr(watched):
-            print(words)
+            agents = agent or [common.chosen_agent(world)]
+            stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params))]
+        pixels = common.literal(size.lower().replace("x", ",")) if size else None
+        watched = present(stages, record, speed, pixels, overwrite)
+        if repr(watched):
+            print(watched)
         answer.update(agents=watched.names, returns=watched.returns, path=watched.path)

@@ -1,13 +1,17 @@
 """rltoolkit fit"""
 
+import math
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rltoolkit.cli import common
 from rltoolkit.core.errors import DataWarning, InputError
+
+if TYPE_CHECKING:
+    from rltoolkit import Transitions
 
 _NAMES = "Repeat it, or separate names with commas."
 
@@ -53,6 +57,7 @@ def fit(
 ) -> None:
     """Fit s' = A s + B a + offset + noise to a device's log, and say how well it predicts."""
     import rltoolkit as rl
+    from rltoolkit.cli.fit_output import Fitted
     from rltoolkit.files import output
 
     with common.answering(as_json) as answer:
@@ -63,123 +68,56 @@ def fit(
         if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"Cannot plot to {plot}: the name must end in .png, .svg or .pdf.")
         out, plot, controller = (path and output.writable(path, overwrite) for path in (out, plot, controller))
-        columns = {"states": _split(state), "actions": _split(action), "angles": _split(angle or [])}
         data = rl.read_log(
             log,
-            **columns,
+            states=_split(state),
+            actions=_split(action),
+            angles=_split(angle),
+            radians=_split(radians),
+            degrees=degrees,
             episode=episode,
             time=time,
             reward=reward,
-            degrees=degrees,
-            radians=_split(radians or []),
             delay="auto" if delay is None else delay,
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)  # The report gives these.
-            simulator, report = rl.LinearSimulator.fit(data), rl.fit_report(data)
+            simulator = rl.LinearSimulator.fit(data)
+            report = rl.fit_report(data)
         goal = _goal(target, data, degrees)
         law = None
         if controller or goal:
             state_cost, action_cost, bounds = (words and common.literal(words) for words in (q, r, limits))
             law = rl.lqr(simulator, state_cost, action_cost, goal, limits=bounds)
-        _print(data, simulator, report, law)
-        _write(data, simulator.with_task(target=goal) if goal else simulator, report, law, out, plot, controller)
-        answer.update(
-            states=data.names,
-            actions=simulator.input_names,
-            transitions=len(data),
-            delay=data.delay,
-            warnings=report.warnings,
-        )
-        answer.update({name: getattr(simulator, name) for name in ("A", "B", "offset", "noise_covariance")})
-        answer["errors"] = {
-            name: getattr(report, name)
-            for name in ("one_step", "one_step_baseline", "multi_step", "multi_step_baseline", "horizon")
-        }
-        answer["controller"] = law and law.describe()
+        if goal:
+            simulator = simulator.with_task(target=goal)
+        fitted = Fitted(data, simulator, report, law)
+        fitted.print()
+        fitted.write(out, plot, controller)
+        answer.update(fitted.as_json())
 
 
-def _split(given: list[str]) -> list[str]:
-    return [name.strip() for names in given for name in names.split(",") if name.strip()]
+def _split(given: list[str] | None) -> list[str]:
+    return [name.strip() for names in given or () for name in names.split(",") if name.strip()]
 
 
-def _goal(target: list[str] | None, data: Any, degrees: bool) -> dict[str, float] | None:
-    import math
-
+def _goal(target: list[str] | None, data: "Transitions", degrees: bool) -> dict[str, float] | None:
+    """From NAME=VALUE pairs, or from one bare value for each state column."""
     from rltoolkit.core import checks
     from rltoolkit.files.tables import key
 
-    pairs, names = _split(target or []), {key(name): name for name in data.names}
+    pairs = _split(target)
     if len(pairs) == len(data.names) and not any("=" in pair for pair in pairs):
         pairs = [f"{name}={value}" for name, value in zip(data.names, pairs, strict=True)]
     if any("=" not in pair for pair in pairs):
         raise InputError(f"--target takes NAME=VALUE, with a decimal point, not {', '.join(target or [])!r}.")
+    columns = {key(name): name for name in data.names}
     goal = {}
-    for name, _, words in (pair.rpartition("=") for pair in pairs):
-        checks.among("state column in --target NAME=VALUE", [name := names.get(key(name), name)], data.names)
-        value = checks.number(f"The target for {name}", common.literal(words))
-        goal[name] = math.radians(value) if degrees and data.names.index(name) in data.angles else value
+    for pair in pairs:
+        typed, _, words = pair.rpartition("=")
+        name = columns.get(key(typed), typed)
+        checks.among("state column in --target NAME=VALUE", [name], data.names)
+        goal[name] = checks.number(f"The target for {name}", common.literal(words))
+        if degrees and data.names.index(name) in data.angles:
+            goal[name] = math.radians(goal[name])
     return goal or None
-
-
-def _print(data: Any, simulator: Any, report: Any, law: Any) -> None:
-    import numpy as np
-
-    def matrix(title: str, columns: Any, rows: Any, numbers: Any) -> None:
-        print()
-        common.print_table(
-            [
-                [title, *columns],
-                *([name, *(f"{value:.6g}" for value in row)] for name, row in zip(rows, numbers, strict=True)),
-            ]
-        )
-
-    late = f", with actions that take {data.delay} row{'s' * (data.delay > 1)} to arrive" * bool(data.delay)
-    print(f"{len(data):,} transitions in {data.episodes[-1] + 1:,} run{'s' * bool(data.episodes[-1])}{late}")
-    print("next state = A state + B action + offset + noise")
-    matrix("A", data.names, data.names, simulator.A)
-    matrix("B", simulator.input_names, data.names, simulator.B)
-    matrix(
-        "",
-        ["offset", "noise deviation"],
-        data.names,
-        np.column_stack([simulator.offset, np.sqrt(np.diag(simulator.noise_covariance))]),
-    )
-    print(f"\n{report.title}")
-    common.print_table(report.rows())
-    if law is not None:
-        print(f"\n{law.describe()['law']}")
-        matrix("gain", law.names, simulator.input_names, law.gain)
-        matrix("", ["hold", "low", "high"], simulator.input_names, np.column_stack([law.hold, law.low, law.high]))
-        print(
-            f"\nTarget: {', '.join(f'{name} {value:.6g}' for name, value in zip(law.names, law.target, strict=True))}"
-        )
-        print(f"Largest closed-loop pole: {abs(law.poles[0]):.4g}")
-        if len(np.unique(data.actions)) == 2:
-            common.tell(
-                "Note: the log's action took only two values. If it is a relay, use the controller's as a duty cycle."
-            )
-    for words in report.warnings:
-        common.tell(f"Warning: {words}")
-
-
-def _write(
-    data: Any, simulator: Any, report: Any, law: Any, out: Path | None, plot: Path | None, controller: Path | None
-) -> None:
-    from rltoolkit.files import output
-
-    if out:
-        simulator.save(out, overwrite=True)
-    if controller:
-        output.write_text(controller, law.to_json())
-    if plot:
-        from rltoolkit.viewer import plots
-
-        with output.replacing(plot) as scratch:
-            plots.predictions(data, report).savefig(scratch, dpi=110)
-    written = [str(path) for path in (out, plot, controller) if path]
-    print(
-        f"\nWrote {', '.join(written)}"
-        if written
-        else "\nTo keep it: --out model.rlt, --plot fit.png, --controller lqr.json"
-    )

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,9 +11,18 @@ from rltoolkit.cli import common
 from rltoolkit.core.errors import InputError
 
 if TYPE_CHECKING:
+    from rltoolkit.core.arrays import Ints
     from rltoolkit.solvers.solution import Solution
 
-_MOST_ROWS, _WIDEST_VALUES, _WIDEST_ARROWS = 60, 16, 100
+# A table of more states than this shows only the first few.
+_MOST_ROWS = 60
+_FIRST_ROWS = 20
+# The most columns of a map that fit a terminal, as values and as arrows.
+_WIDEST_VALUES = 16
+_WIDEST_ARROWS = 100
+# From here on, six decimals would be more digits than are known.
+_LARGE = 1e9
+_FREE = (".", "S")
 
 
 def solve(
@@ -49,39 +57,37 @@ def solve(
         path = out and output.writable(out, overwrite)
         world = rl.make(env, **common.options(settings))
         mdp = rl.to_mdp(world, discount)
-        if method == "auto":
+        if method == "value-iteration":
+            solution = rl.value_iteration(mdp, tolerance=tolerance)
+        elif method == "policy-iteration":
+            solution = rl.policy_iteration(mdp, tolerance=tolerance)
+        else:
             solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, device=device)
-        else:
-            solution = (rl.value_iteration if method == "value-iteration" else rl.policy_iteration)(
-                mdp, tolerance=tolerance
-            )
         if path:
-            transitions.write_solution(solution, path, Path(env).is_file() and transitions.is_european(Path(env)))
+            european = Path(env).is_file() and transitions.is_european(Path(env))
+            transitions.write_solution(solution, path, european)
         if as_json:
-            answer.update(
-                {
-                    name: getattr(solution, name)
-                    for name in (
-                        "start_value",
-                        "values",
-                        "error_bound",
-                        "converged",
-                        "iterations",
-                        "discount",
-                        "horizon",
-                    )
-                }
-            )
-            answer |= (
-                {"policy": solution.policy[0], "schedule": solution.policy} if horizon else {"policy": solution.policy}
-            )
-            answer |= {
-                name: labels
-                for name, labels in (("states", mdp.state_labels), ("actions", mdp.action_labels))
-                if not isinstance(labels, range)
-            }
-        else:
-            _print(solution, _grid_of(world), path)
+            answer.update(_as_json(solution))
+            return
+        _print(solution, _grid_of(world))
+        if path:
+            print(f"Wrote {path}")
+
+
+def _as_json(solution: "Solution") -> dict[str, object]:
+    names = ("start_value", "values", "error_bound", "converged", "iterations", "discount", "horizon")
+    answer = {name: getattr(solution, name) for name in names}
+    answer["policy"] = _first_actions(solution)
+    if solution.horizon:
+        answer["schedule"] = solution.policy
+    for name, labels in (("states", solution.mdp.state_labels), ("actions", solution.mdp.action_labels)):
+        if not isinstance(labels, range):
+            answer[name] = labels
+    return answer
+
+
+def _first_actions(solution: "Solution") -> "Ints":
+    return solution.policy[0] if solution.horizon else solution.policy
 
 
 def _grid_of(world: Any) -> Any:
@@ -97,49 +103,59 @@ def _grid_of(world: Any) -> Any:
     return None
 
 
-def _print(solution: "Solution", grid: Any, path: Path | None) -> None:
-    mdp, bound = solution.mdp, solution.error_bound
-    word = "cost" if mdp.minimize else "value"
+def _print(solution: "Solution", grid: Any) -> None:
+    word = "cost" if solution.mdp.minimize else "value"
     if grid is not None and solution.horizon != 0:
-        print("\n".join(_grid_lines(solution, *grid)))
+        _print_maps(solution, *grid)
     else:
-        rows = (
-            [str(state), "" if action is None else str(action), f"{value:.6g}"]
-            for state, action, value in solution.rows()
-        )
-        common.print_table(
-            [["state", "action", word], *itertools.islice(rows, _MOST_ROWS if mdp.n_states <= _MOST_ROWS else 20)],
-            left=2,
-        )
-        if mdp.n_states > _MOST_ROWS:
-            print(f"... and {mdp.n_states - 20:,} more states. --out FILE.csv or --json gives them all.")
-    over = "" if solution.horizon is None else f" over {solution.horizon:,} steps"
-    proof = "no bound on the error could be proved" if bound is None else f"error at most {bound:.1e}"
-    print(f"\nStart {word} {solution.start_value:.6f} at discount {mdp.discount:.12g}{over} ({proof})")
+        _print_states(solution, word)
+
+    problem = f"discount {solution.discount:.12g}"
+    if solution.horizon is not None:
+        problem += f" over {solution.horizon:,} steps"
+    proof = "no bound on the error could be proved"
+    if solution.error_bound is not None:
+        proof = f"error at most {solution.error_bound:.1e}"
+    start = f"{solution.start_value:.6f}"
+    if abs(solution.start_value) >= _LARGE:
+        start = f"{solution.start_value:.10g}"
+    print(f"\nStart {word} {start} at {problem} ({proof})")
     if solution.horizon:
         print("These are the first step's actions. --out FILE.csv or --json gives every step's.")
-    if path:
-        print(f"Wrote {path}")
 
 
-def _grid_lines(solution: "Solution", symbols: list[list[str]], arrows: str) -> Iterator[str]:
+def _print_states(solution: "Solution", word: str) -> None:
+    total = int((~solution.mdp.unreached).sum())
+    shown = total if total <= _MOST_ROWS else _FIRST_ROWS
+    rows = [
+        [str(state), "" if action is None else str(action), f"{value:.6g}"]
+        for state, action, value in itertools.islice(solution.rows(), shown)
+    ]
+    common.print_table(["state", "action", word], rows, text_columns=2)
+    if shown < total:
+        print(f"... and {total - shown:,} more states. --out FILE.csv or --json gives them all.")
+
+
+def _print_maps(solution: "Solution", symbols: list[list[str]], arrows: str) -> None:
+    """`symbols` are the map's cells, a row at a time, and `arrows` has one for each action."""
     if arrows.encode(sys.stdout.encoding or "ascii", "ignore") != arrows.encode():
         arrows = arrows.translate(str.maketrans("↑→↓←", "^>v<"))
-    shape = len(symbols), len(symbols[0])
-    values, policy = (
-        solution.values.reshape(shape).tolist(),
-        (solution.policy[0] if solution.horizon else solution.policy).reshape(shape).tolist(),
-    )
-    places = 3 if max(abs(value) for row in values for value in row) < 10 else 1
-    numbers = [
-        [f"{value:.{places}f}" if cell in ".S" else cell for cell, value in zip(*rows, strict=True)]
-        for rows in zip(symbols, values, strict=True)
+    if len(symbols[0]) <= _WIDEST_VALUES:
+        places = 3 if abs(solution.values).max() < 10 else 1
+        _print_map("Values", symbols, [f"{value:.{places}f}" for value in solution.values.tolist()])
+        print()
+    _print_map("Policy", symbols, [arrows[action] for action in _first_actions(solution).tolist()])
+
+
+def _print_map(title: str, symbols: list[list[str]], by_state: list[str]) -> None:
+    """The map, with each free cell replaced by its state's text."""
+    columns = len(symbols[0])
+    cells = [
+        text if symbol in _FREE else symbol
+        for symbol, text in zip(itertools.chain.from_iterable(symbols), by_state, strict=True)
     ]
-    moves = [
-        [arrows[action] if cell in ".S" else cell for cell, action in zip(*rows, strict=True)]
-        for rows in zip(symbols, policy, strict=True)
-    ]
-    for index, (title, cells) in enumerate([("Values", numbers), ("Policy", moves)][shape[1] > _WIDEST_VALUES :]):
-        width = max(len(cell) for row in cells for cell in row)
-        yield "\n" * index + title
-        yield from ("".join(cell.rjust(width + 1 + (width > 1)) for cell in row) for row in cells)
+    widest = max(map(len, cells))
+    width = 2 if widest == 1 else widest + 2
+    print(title)
+    for first in range(0, len(cells), columns):
+        print("".join(cell.rjust(width) for cell in cells[first : first + columns]))

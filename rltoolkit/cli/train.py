@@ -4,11 +4,16 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rltoolkit.cli import common
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from rltoolkit import Agent, Progress
 
 
 def train(
@@ -24,53 +29,58 @@ def train(
     as_json: common.Json = False,
 ) -> None:
     """Train an agent and save it. Ctrl-C saves it as far as it has got."""
-    from rich.console import Console
-    from rich.text import Text
-
     import rltoolkit as rl
     from rltoolkit.files import output
 
     with common.answering(as_json) as answer:
-        path, world = output.writable(out, overwrite), rl.make(env, **common.options(settings))
-        training = rl.train_steps(
-            agent or common.chosen_agent(world), world, steps=steps, seed=seed, **common.options(params)
-        )
-        trained, start = None, time.perf_counter()
-        try:
-            with Console(file=sys.stderr).status("Training") as status:
-                for progress in training:
-                    trained = progress.agent
-                    status.update(Text(f"Training: {progress.label}"))
-        except KeyboardInterrupt:
-            if trained is not None:
-                trained.save(path := _free(path, overwrite), overwrite=overwrite)
-            common.tell(
-                "Interrupted before there was an agent to save."
-                if trained is None
-                else f"Interrupted. Saved the unfinished agent to {path}"
-            )
-            raise typer.Exit(130) from None
-        assert trained is not None
-        trained, seconds = replace(trained, finished=True), time.perf_counter() - start
-        trained.save(path := _free(path, overwrite), overwrite=overwrite)
+        path = output.writable(out, overwrite)
+        world = rl.make(env, **common.options(settings))
+        name = agent or common.chosen_agent(world)
+        training = rl.train_steps(name, world, steps=steps, seed=seed, **common.options(params))
+        start = time.perf_counter()
+        trained = _run(training, path, overwrite)
+        seconds = time.perf_counter() - start
+        path = _save(trained, path, overwrite)
         print(
             f"Trained {trained.name} in {seconds:.1f} s, on {trained.env_steps:,} steps of the environment. "
             f"Saved {path}"
         )
-        answer.update(
-            agent=trained.name,
-            path=path,
-            env_steps=trained.env_steps,
-            simulator_steps=trained.simulator_steps,
-            seconds=seconds,
-        )
+        if trained.method:
+            print(f"Method: {trained.method}")
+        answer.update(agent=trained.name, method=trained.method, path=path, seconds=seconds)
+        answer.update(env_steps=trained.env_steps, simulator_steps=trained.simulator_steps)
         if episodes:
-            print(score := rl.evaluate(trained, world, episodes, seed))
+            score = rl.evaluate(trained, world, episodes, seed)
+            print(score)
             answer.update(mean_return=score.mean, interval=score.interval)
 
 
-def _free(path: Path, overwrite: bool) -> Path:
-    """If something took the name during training, neither it nor the agent is lost."""
+def _run(training: "Iterator[Progress]", path: Path, overwrite: bool) -> "Agent":
+    """The finished agent. On Ctrl-C, the one so far is saved, and the command exits."""
+    from rich.console import Console
+    from rich.text import Text
+
+    latest = None
+    try:
+        with Console(file=sys.stderr).status("Training") as status:
+            for progress in training:
+                latest = progress.agent
+                status.update(Text(f"Training: {progress.label}"))
+    except KeyboardInterrupt:
+        if latest is None:
+            common.tell("Interrupted before there was an agent to save.")
+        else:
+            common.tell(f"Interrupted. Saved the unfinished agent to {_save(latest, path, overwrite)}")
+        raise typer.Exit(common.INTERRUPTED) from None
+    assert latest is not None
+    return replace(latest, finished=True)
+
+
+def _save(agent: "Agent", path: Path, overwrite: bool) -> Path:
+    """Returns where it went. If something took the name during training, neither it nor the agent is lost."""
     from rltoolkit.files import output
 
-    return path if overwrite else output.unused(path)
+    if not overwrite:
+        path = output.unused(path)
+    agent.save(path, overwrite=overwrite)
+    return path

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Bools, Ints
+from rltoolkit.core.arrays import Action, Bools, Ints
 
 KEY = "action_mask"
 
@@ -21,7 +21,7 @@ def read(info: Mapping[str, Any], count: int) -> Bools | None:
     return mask.astype(np.bool_)
 
 
-def forbidding(info: Mapping[str, Any], space: spaces.Space[Any], action: Any) -> Bools | None:
+def forbidding(info: Mapping[str, Any], space: spaces.Space[Any], action: Action) -> Bools | None:
     """The mask in `info` if it rules this action out, and else None."""
     if KEY not in info or not isinstance(space, spaces.Discrete):
         return None
@@ -39,16 +39,23 @@ def forbidding_in_batch(info: Mapping[str, Any], space: spaces.Discrete[Any], ac
         given = np.array([np.zeros(space.n) if mask is None else mask for mask in given])
     if given.shape != (len(actions), space.n):
         return np.empty(0, np.int64), np.empty((0, space.n), np.bool_)
-    lanes = np.flatnonzero(given[np.arange(len(actions)), actions - space.start] == 0)
-    lanes = lanes[given[lanes].any(axis=1)]
-    return lanes, given[lanes] != 0
+    copies = np.flatnonzero(given[np.arange(len(actions)), actions - space.start] == 0)
+    copies = copies[given[copies].any(axis=1)]
+    return copies, given[copies] != 0
 
 
-def draw(masks: Bools, rng: np.random.Generator) -> Any:
+def of_copy(info: Mapping[str, Any], number: int) -> Mapping[str, Any]:
+    """From a vector environment's `info`, one that holds any mask of one copy."""
+    if KEY not in info or info[KEY][number] is None:
+        return {}
+    return {KEY: info[KEY][number]}
+
+
+def draw(masks: Bools, rng: np.random.Generator) -> Ints:
     """The place of one available action for each row of (..., A) masks, each as likely as the others."""
     passed = masks.cumsum(axis=-1)
     rank = rng.random((*masks.shape[:-1], 1)) * passed[..., -1:]
-    return (passed <= rank).sum(axis=-1)
+    return np.asarray((passed <= rank).sum(axis=-1))
 
 
 class SeenMasks:
@@ -64,8 +71,10 @@ class SeenMasks:
     """
 
     def __init__(self, shape: tuple[int, int], prior: Bools | None) -> None:
-        self.latest = np.ones(shape, np.bool_) if prior is None else prior.copy()
-        self.restricting = None if prior is None else self.latest
+        self.latest = np.ones(shape, np.bool_)
+        self.restricting: Bools | None = None
+        if prior is not None:
+            self.latest = self.restricting = prior.copy()
         self.ever = self.latest.copy()
         self.safe = self.latest.copy()
         self._last_told: dict[int, bytes] = {}
@@ -89,4 +98,7 @@ class SeenMasks:
             return
         self.ever[state] |= mask
         always = self.safe[state] & mask
-        self.safe[state] = always if always.any() else mask
+        if always.any():
+            self.safe[state] = always
+        else:
+            self.safe[state] = mask

@@ -5,11 +5,11 @@ Importing the package registers its environments. Everything else loads when it 
 
 import lazy_loader
 
-from rltoolkit.envs import registry as _registry
+from rltoolkit.worlds import catalog as _catalog
 
 __version__ = "0.1.0"
 
 # The public names are listed once, in __init__.pyi, where type checkers read them too.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-_registry.register()
+_catalog.register()

@@ -19,10 +19,10 @@ from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
 from .envs.conversion import to_simulator as to_simulator
 from .envs.loading import make as make
-from .envs.native.vector import make_vec as make_vec
 from .envs.sampling import collect as collect
 from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess
+from .envs.vectors import make_vec as make_vec
 from .learning.learned_simulator import LearnedSimulator as LearnedSimulator
 from .learning.linear_least_squares import LinearSimulator as LinearSimulator
 from .learning.logs import read_log as read_log

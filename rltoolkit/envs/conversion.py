@@ -11,6 +11,7 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import agreement, registry, settable, wrappers
+from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.native.simulated import SimulatorEnv
 from rltoolkit.envs.spaces.indexing import Indexer, digits
@@ -40,6 +41,9 @@ def model_env(model: MDP | Simulator, render_mode: str | None = None, draw: Any 
         raise InputError(f"Expected an MDP or a Simulator, not {type(model).__name__}.")
     model = model.with_pending_actions() if isinstance(model, LinearSimulator) else model
     return SimulatorEnv(replace(model, draw=draw) if draw else model, render_mode)
+
+
+vector_env = vector.entry_point(model_env)
 
 
 def has_table(env: Env) -> bool:

@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.envs import registry, wrappers
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.conversion import to_env
 from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
@@ -67,7 +67,9 @@ def make(
         checks.keywords("option", PROBLEMS[name][1], options)
         env = _environment(PROBLEMS[name][1](**options), render_mode, limit)
     else:
-        env = _registered(registry.PENDULUM if name == "inverted-pendulum" else name, render_mode, limit, options)
+        env = _registered(
+            "rltoolkit/InvertedPendulum-v0" if name == "inverted-pendulum" else name, render_mode, limit, options
+        )
     if path is not None or name in BUILT_IN:
         vars(env.unwrapped)["title"] = Path(name).name
     return env
@@ -93,7 +95,7 @@ def file_of(name: str) -> Path | None:
 def _environment(thing: Any, render_mode: str | None, limit: int | None, draw: Any = None) -> Env:
     if isinstance(thing, Grid):
         env: Env = GridWorld(thing, render_mode)
-        env.spec = replace(gymnasium.spec(registry.GRID_WORLD), kwargs={"map": thing, "render_mode": render_mode})
+        env.spec = replace(gymnasium.spec("rltoolkit/GridWorld-v0"), kwargs={"map": thing, "render_mode": render_mode})
         open_cells = int(np.count_nonzero(~thing.terminal))
         return gymnasium.wrappers.TimeLimit(env, limit or max(_FEWEST_GRID_STEPS, _STEPS_PER_CELL * open_cells))
     if isinstance(thing, MDP | Simulator):

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from rltoolkit.core import generators
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import registry, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.simulator import Simulator, Stepped, check_actions, wrapped
 
@@ -49,10 +49,6 @@ class StateAccess:
     names: Sequence[str] | None = None
 
 
-def _set_cart_pole(env: Any, state: Floats) -> None:
-    env.state, env.steps_beyond_terminated = state, None
-
-
 @dataclass(frozen=True)
 class Circles:
     """The first `count` coordinates are angles, each observed as its cosine and sine."""
@@ -68,14 +64,10 @@ class Circles:
         pairs = observations[:, : 2 * self.count]
         return np.concatenate([np.arctan2(pairs[:, 1::2], pairs[:, ::2]), observations[:, 2 * self.count :]], axis=1)
 
-    def access(self, speeds: list[float], names: str) -> StateAccess:
+    def access(self, speeds: list[float], names: Sequence[str]) -> StateAccess:
         high = np.array([np.pi] * self.count + speeds)
         return StateAccess(
-            observe=self.observe,
-            state_of=self.state_of,
-            bounds=(-high, high),
-            angles=range(self.count),
-            names=names.split(),
+            observe=self.observe, state_of=self.state_of, bounds=(-high, high), angles=range(self.count), names=names
         )
 
 
@@ -83,18 +75,11 @@ def known_access(env: Any) -> StateAccess:
     """The facts for an unwrapped environment: its own, those of a classic-control one, or the defaults."""
     if isinstance(own := getattr(env, "state_access", None), StateAccess):
         return own
-    classes = {kind.__name__ for kind in type(env).__mro__ if kind.__module__.startswith(("gymnasium.", "rltoolkit."))}
-    if "CartPoleEnv" in classes:
-        high = np.array([env.x_threshold, np.inf, env.theta_threshold_radians, np.inf])
-        return StateAccess(set_state=_set_cart_pole, bounds=(-high, high), names=("x", "x_dot", "theta", "theta_dot"))
-    if "PendulumEnv" in classes:
-        return Circles(1).access([env.max_speed], "theta theta_dot")
-    if "AcrobotEnv" in classes:
-        return Circles(2).access([env.MAX_VEL_1, env.MAX_VEL_2], "theta1 theta2 theta1_dot theta2_dot")
-    if classes & {"MountainCarEnv", "Continuous_MountainCarEnv"}:
-        return StateAccess(names=("position", "velocity"))
-    if classes & {"InvertedPendulum", "SimulatorEnv"}:
-        own = env.physics.simulator() if "InvertedPendulum" in classes else env.simulator
+    stock = registry.stock_facts(env).state_access
+    if stock is not None:
+        return stock()
+    if callable(getattr(env, "as_simulator", None)):
+        own = env.as_simulator()
         return StateAccess(
             observe=own.observe, state_of=own.state_of, bounds=own.bounds, angles=own.angles, names=own.names
         )

@@ -3,12 +3,15 @@
 from bisect import bisect_right
 from functools import cached_property
 from operator import index
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.batches import Batch, Copies
 from rltoolkit.envs.native.base import NativeEnv, not_reset
+from rltoolkit.envs.native.vector import NativeVectorEnv
 from rltoolkit.mdp import sampling
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcome
@@ -24,6 +27,8 @@ class FiniteEnv(NativeEnv):
     unavailable one runs the first that is. A cost is paid as a negative reward. `draw(surface, label)`, if
     given, paints a state.
     """
+
+    samples_its_model = True
 
     def __init__(self, mdp: MDP, render_mode: str | None = None, draw: Any = None) -> None:
         super().__init__(render_mode)
@@ -81,6 +86,15 @@ class FiniteEnv(NativeEnv):
             self.render()
         return state, rewards[outcome], terminated[outcome], False, {"action_mask": masks[state].copy()}
 
+    def as_mdp(self) -> MDP:
+        return self.mdp
+
+    def as_vector(self, num_envs: int, max_episode_steps: int | None, autoreset_mode: AutoresetMode) -> NativeVectorEnv:
+        return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
+
+    def as_batch(self) -> Batch:
+        return Copies(self, with_masks=False)
+
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import plain
 
@@ -91,6 +105,12 @@ class FiniteEnv(NativeEnv):
 
     def text(self) -> str:
         return f"{self.mdp.describe(self.state or 0)}\n"
+
+    def __copy__(self) -> Self:
+        """It shares the views, which cannot be pickled."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _window=None)
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_views"}

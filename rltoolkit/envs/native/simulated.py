@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.errors import InputError
 from rltoolkit.envs.native.base import NativeEnv, not_reset
+from rltoolkit.envs.native.dynamics import checked_actions, observed
+from rltoolkit.envs.native.vector import NativeVectorEnv
 from rltoolkit.simulation.simulator import Simulator
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 class SimulatorEnv(NativeEnv):
     """Steps a `Simulator` one state at a time. Continuous actions are clipped to their limits."""
+
+    samples_its_model = True
 
     def __init__(self, simulator: Simulator, render_mode: str | None = None) -> None:
         super().__init__(render_mode)
@@ -41,6 +45,12 @@ class SimulatorEnv(NativeEnv):
         )
         return self._enter(states), float(rewards[0]), bool(ended[0]), False, {}
 
+    def as_simulator(self) -> Simulator:
+        return self.simulator
+
+    def as_vector(self, num_envs: int, max_episode_steps: int | None, autoreset_mode: AutoresetMode) -> NativeVectorEnv:
+        return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
+
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import plain
 
@@ -62,27 +72,3 @@ class SimulatorEnv(NativeEnv):
         if self.render_mode == "human":
             self.render()
         return np.array(observed(self.simulator, states)[0])
-
-
-def observed(simulator: Simulator, states: Floats) -> Array:
-    return states if simulator.observe is None else np.asarray(simulator.observe(states))
-
-
-def checked_actions(space: spaces.Space[Any], actions: Any) -> Array:
-    """A batch of actions as a simulator takes them."""
-    array = np.asarray(actions)
-    if (
-        isinstance(space, spaces.Box)
-        and array.size == len(array) * space.shape[0]
-        and array.dtype.kind in "fiu"
-        and not np.isnan(array).any()
-    ):
-        return np.asarray(array.reshape(len(array), -1).astype(float).clip(space.low, space.high))
-    whole = array.ndim == 1 and array.dtype.kind in "iub"
-    if (
-        isinstance(space, spaces.Discrete)
-        and whole
-        and 0 <= array.min() - space.start <= array.max() - space.start < space.n
-    ):
-        return array.astype(np.int64, copy=False)
-    raise InputError(f"Each action must be in {space}, not {array.tolist()[:5]}.")

@@ -1,9 +1,7 @@
 """Many copies of one of our environments, stepped as arrays."""
 
-from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -12,17 +10,9 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.compiled import kernel
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import wrappers
-from rltoolkit.envs.conversion import model_env
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.loading import make
 from rltoolkit.envs.native.base import not_reset
-from rltoolkit.envs.native.finite import FiniteEnv
-from rltoolkit.envs.native.simulated import checked_actions, observed
-from rltoolkit.envs.wrappers import Env
+from rltoolkit.envs.native.dynamics import checked_actions, observed
 from rltoolkit.mdp.sampling import draw_many
-from rltoolkit.worlds.grid.env import GridWorld
-from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
 Stepped = tuple[Array, Floats, Bools, Bools, dict[str, Any]]
 
@@ -50,12 +40,12 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(single.action_space, self.num_envs)
         self._limit = max_episode_steps if max_episode_steps and max_episode_steps > 0 else 2**62
         self._next_step = self.autoreset_mode == AutoresetMode.NEXT_STEP
-        self._finite = isinstance(single, FiniteEnv)
+        self._finite = hasattr(single, "as_mdp")
         self._dtype = single.observation_space.dtype
         if self._finite:
             self._advance, self._masks = self._advance_finite, single.mdp.available.view(np.int8)
             self._all_open = np.ones((self.num_envs, single.mdp.n_actions), np.int8) if self._masks.all() else None
-        elif isinstance(single, InvertedPendulum):
+        elif hasattr(single, "physics"):
             self._simulator = single.physics.simulator()
             self._advance = single.physics.step
         else:
@@ -188,27 +178,7 @@ def _settle(
     return used
 
 
-def make_vec(
-    source: Any, num_envs: int, /, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any
-) -> VectorEnv[Any, Any, Any]:
-    """`num_envs` copies of whatever `rl.make` takes.
-
-    Our own worlds and models are stepped as arrays. Any others, and any with a wrapper, are stepped in turn.
-    """
-    env = make(source, **options)
-    while isinstance(env, LiveEnv):
-        env = env.env
-    if wrappers.is_plain(env, "rltoolkit") and not wrappers.watchers(env):
-        return NativeVectorEnv(env.unwrapped, num_envs, wrappers.time_limit(env), autoreset_mode)
-
-    def another(number: int) -> Env:
-        return wrappers.working_copy(env, number) if isinstance(source, gymnasium.Env) else make(source, **options)
-
-    makers = [partial(another, number) for number in range(checks.whole("num_envs", num_envs))]
-    return gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=autoreset_mode)
-
-
-def _entry_point(make_single: Any) -> Any:
+def entry_point(make_single: Any) -> Any:
     def create(
         num_envs: int,
         max_episode_steps: int | None = None,
@@ -219,8 +189,3 @@ def _entry_point(make_single: Any) -> Any:
         return NativeVectorEnv(make_single(**options), num_envs, limit, autoreset_mode)
 
     return create
-
-
-gridworld_vector = _entry_point(GridWorld)
-pendulum_vector = _entry_point(InvertedPendulum)
-conversion_vector = _entry_point(model_env)

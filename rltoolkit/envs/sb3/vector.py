@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.errors import missing_extra
-from rltoolkit.envs.native.vector import NativeVectorEnv, make_vec
+from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.envs.vectors import make_vec
 
 try:
     from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv

@@ -122,7 +122,7 @@ NAMES = {
     "envs.settable:Puppet": Now("rltoolkit.envs.settable:Puppet"),
     "envs.settable:_get_attribute": Now("rltoolkit.envs.settable:_get_attribute"),
     "envs.settable:_set_attribute": Now("rltoolkit.envs.settable:_set_attribute"),
-    "envs.settable:_set_cart_pole": Now("rltoolkit.envs.settable:_set_cart_pole"),
+    "envs.settable:_set_cart_pole": Now("rltoolkit.worlds.stock.classic_control:set_cart_pole"),
     "envs.simulated:SimulatorEnv": Now("rltoolkit.envs.native.simulated:SimulatorEnv"),
     "envs.vector:NativeVectorEnv": Now("rltoolkit.envs.native.vector:NativeVectorEnv", renamed={"_single": "single"}),
     "finite.comparison:Mistake": Now("rltoolkit.solvers.comparison:Mistake"),

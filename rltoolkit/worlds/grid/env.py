@@ -2,9 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from rltoolkit.core.arrays import Bools
+from rltoolkit.envs.capabilities import TextMap
+from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.worlds.grid import building, maps
-from rltoolkit.worlds.grid.rules import Grid
+from rltoolkit.worlds.grid.rules import Cell, Grid
 
 if TYPE_CHECKING:
     import pygame
@@ -35,6 +40,16 @@ class GridWorld(FiniteEnv):
         side = min(_LARGEST_CELL, _PICTURE_WIDTH / self.grid.width, _PICTURE_HEIGHT / self.grid.height)
         self.picture_size = (_even(side * self.grid.width), _even(side * self.grid.height))
 
+    def goal_states(self) -> Bools:
+        return np.isin(self.grid.cells, (Cell.GOAL, Cell.EXIT)).ravel()
+
+    def state_name(self, state: int) -> str:
+        row, column = divmod(state, self.grid.width)
+        return f"row {row}, column {column}"
+
+    def text_map(self) -> TextMap:
+        return TextMap(maps.symbols(self.grid), arrows="↑→↓←")
+
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.worlds.grid import drawing
 
@@ -48,6 +63,9 @@ class GridWorld(FiniteEnv):
 
     def text(self) -> str:
         return maps.to_text(self.grid, robot=self.state)
+
+
+vector_env = vector.entry_point(GridWorld)
 
 
 def _even(pixels: float) -> int:

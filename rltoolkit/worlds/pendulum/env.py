@@ -1,15 +1,23 @@
 """A pole on a cart."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.batches import Batch, Copies, Infos
+from rltoolkit.envs.capabilities import TunedSettings
+from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import NativeEnv, not_reset
+from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
+from rltoolkit.worlds.stock.tuned import CART_POLE
 
 if TYPE_CHECKING:
     import pygame
@@ -26,6 +34,8 @@ class InvertedPendulum(NativeEnv):
     - Start: each coordinate within `start_spread` of 0, or `options={"state": ...}`.
     - End: the cart passes `x_limit`, or the pole `angle_limit`.
     """
+
+    samples_its_model = True
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode)
@@ -79,6 +89,24 @@ class InvertedPendulum(NativeEnv):
             self.render()
         return state.astype(np.float32), 1.0, failed, False, {}
 
+    def as_simulator(self) -> Simulator:
+        return self.physics.simulator()
+
+    def as_vector(self, num_envs: int, max_episode_steps: int | None, autoreset_mode: AutoresetMode) -> NativeVectorEnv:
+        return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
+
+    def as_batch(self) -> Batch:
+        """Gusts come from each episode's own generator, which only a copy has."""
+        if self.physics.noise:
+            return Copies(self)
+        return _CalmBatch(self.physics)
+
+    def tuned_settings(self) -> TunedSettings | None:
+        """CartPole's, which suit any cart and pole that is pushed left or right."""
+        if self.physics.continuous:
+            return None
+        return TunedSettings(CART_POLE, tuned_here=self.physics == Pendulum())
+
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.worlds.pendulum import drawing
 
@@ -96,3 +124,23 @@ class InvertedPendulum(NativeEnv):
         pole = "|" if abs(state[2]) < self.physics.angle_limit / 3 else "/" if state[2] > 0 else "\\"
         numbers = "  ".join(f"{name} {value:+.3f}" for name, value in zip(NAMES, state, strict=True))
         return f"{' ' * (place + 1)}{pole}\n[{'-' * place}#{'-' * (40 - place)}]\n{numbers}\n"
+
+
+class _CalmBatch:
+    """A `Batch` for physics with no noise, where the seed only chooses the start."""
+
+    def __init__(self, physics: Pendulum) -> None:
+        self._physics = physics
+        self._unused_rng = np.random.default_rng(0)
+
+    def reset(self, seeds: Sequence[int]) -> tuple[Array, Infos]:
+        self._states = np.concatenate([self._physics.start(1, np.random.default_rng(seed)) for seed in seeds])
+        return self._states.astype(np.float32), None
+
+    def step(self, running: Ints, actions: Array) -> tuple[Array, Floats, Bools, Infos]:
+        states, rewards, failed = self._physics.step(self._states[running], actions, self._unused_rng)
+        self._states[running] = states
+        return states.astype(np.float32), rewards, failed, None
+
+
+vector_env = vector.entry_point(InvertedPendulum)

@@ -17,7 +17,7 @@ _BLACKJACK = StockFacts(surfaces=("screen",))
 
 def _frozen_lake(env: FrozenLakeEnv) -> StockFacts:
     def text_map() -> TextMap:
-        symbols = np.char.replace(env.desc.astype(str), "F", ".").tolist()
+        symbols = np.char.replace(np.asarray(env.desc, str), "F", ".").tolist()
         return TextMap(symbols, arrows="←↓→↑")
 
     return replace(_TABULAR, text_map=text_map)

@@ -1,33 +1,35 @@
 """Agents that are given the simulator, and never step the live environment."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.files.saved import archive
 from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans
-from rltoolkit.planning.selection.search import Plan, Task, warn_if_no_better
-from rltoolkit.simulation import rollouts
-from rltoolkit.simulation.simulator import Simulator, action_grid
+from rltoolkit.planning.selection.replanning import Options, Search
+from rltoolkit.planning.selection.search import Plan, improvements, warn_if_no_better
+from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid
 
 
 def fitted_value_iteration(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `FittedOptions`."""
-    chosen = FittedOptions(**options)
-    return _plan(env, seed, chosen.action_levels, partial(fitted_plans, options=chosen))
+    return _plan(env, seed, fitted_plans, FittedOptions(**options))
 
 
 def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `GridOptions`."""
-    chosen = GridOptions(**options)
-    return _plan(env, seed, chosen.action_levels, partial(grid_plans, options=chosen))
+    return _plan(env, seed, grid_plans, GridOptions(**options))
 
 
 def lent(simulator: Simulator) -> dict[str, object]:
@@ -39,15 +41,29 @@ def lent(simulator: Simulator) -> dict[str, object]:
     return {name: part for name, part in parts.items() if not archive.is_data(part)}
 
 
-def _plan(
-    env: LiveEnv, seed: int, action_levels: int | None, search: Callable[[Task], Iterator[Plan]]
-) -> Iterator[Progress]:
+class _StepCounter:
+    """Its `simulator` is a copy of the given one that counts its `steps`."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self.steps = 0
+        self._step = simulator.step
+        settings = {field.name: getattr(simulator, field.name) for field in fields(Simulator)}
+        settings["step"] = self._counted_step
+        self.simulator = Simulator(**settings)
+
+    def _counted_step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
+        self.steps += len(states)
+        return self._step(states, actions, rng)
+
+
+def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) -> Iterator[Progress]:
     simulator = to_simulator(env)
     borrowed = lent(simulator)
-    tally = rollouts.Tally(simulator)
-    task = Task(tally.simulator, tally.simulator, action_grid(simulator.actions, action_levels), seed)
+    counter = _StepCounter(simulator)
+    task = Task(counter.simulator, counter.simulator, action_grid(simulator.actions, options.action_levels), seed)
 
     def report(plan: Plan) -> Progress:
+        score = plan.trial.score  # Its episodes count among the steps.
         policy = plan.policy
         if isinstance(policy, Lookahead):  # The finished agent's steps are not counted.
             policy = replace(policy, simulator=simulator)
@@ -58,14 +74,14 @@ def _plan(
             plan.value,
             simulator.state_of,
             method=plan.method,
-            simulator_steps=tally.steps,
+            simulator_steps=counter.steps,
             borrowed=borrowed,
         )
-        return Progress(agent, f"{plan.trial.score:.4g} in simulation: {plan.method}", simulator)
+        return Progress(agent, f"{score:.4g} in simulation: {plan.method}", simulator)
 
-    for plan in search(task):
+    for plan in improvements(partial(search, task, options)):
         yield report(plan)
-        counted = tally.steps
-    warn_if_no_better(task, plan)
-    if tally.steps > counted:
+        reported_steps = counter.steps
+    warn_if_no_better(plan)
+    if counter.steps > reported_steps:
         yield report(plan)

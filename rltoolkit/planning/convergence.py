@@ -1,16 +1,24 @@
 """When a fitted iteration stops: once its targets have settled, or have run away."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
+from rltoolkit.core.compiled import vector_kernel
 from rltoolkit.core.errors import DivergenceError
 
+
+class _Limits(NamedTuple):
+    tolerance: float
+    max_iterations: int
+
+
 # Least squares is cheap and repeatable. Other regressors are slow, and their own noise hides a smaller change.
-_LEAST_SQUARES_TOLERANCE = 1e-4
-_LEAST_SQUARES_ITERATIONS = 3000
-_REGRESSOR_TOLERANCE = 1e-2
-_REGRESSOR_ITERATIONS = 150
+_LEAST_SQUARES = _Limits(tolerance=1e-4, max_iterations=3000)
+_OTHER_REGRESSORS = _Limits(tolerance=1e-2, max_iterations=150)
 # A sound fit may overshoot the largest possible value, but not by this factor.
 _DIVERGENCE_FACTOR = 3
 
@@ -32,10 +40,11 @@ class Convergence:
         least_squares: bool = True,
         patience: float = math.inf,
     ) -> None:
+        usual = _LEAST_SQUARES if least_squares else _OTHER_REGRESSORS
         if tolerance is None:
-            tolerance = _LEAST_SQUARES_TOLERANCE if least_squares else _REGRESSOR_TOLERANCE
+            tolerance = usual.tolerance
         if max_iterations is None:
-            max_iterations = _LEAST_SQUARES_ITERATIONS if least_squares else _REGRESSOR_ITERATIONS
+            max_iterations = usual.max_iterations
         self.discount = checks.number("discount", discount, 0, 1)
         self.tolerance = checks.positive("tolerance", tolerance)
         self.max_iterations = checks.whole("max_iterations", max_iterations)
@@ -46,7 +55,7 @@ class Convergence:
         self._most_reward = max(float(rewards.max()), 0.0)
         self._least_residual = math.inf
         self._last_progress = 0
-        self._targets: Floats | float = 0.0
+        self._targets: Floats | None = None
 
     @property
     def converged(self) -> bool:
@@ -69,7 +78,9 @@ class Convergence:
         """Count an iteration. Raises `DivergenceError` if its targets are far past any true value."""
         least, most = self.possible_values
         largest = max(-least, most)
-        size = _root_mean_square(targets)
+        if self._targets is None:
+            self._targets = np.zeros_like(targets)
+        size, change = _size_and_change(targets, self._targets)
         self.iterations += 1
         if not size <= _DIVERGENCE_FACTOR * largest:
             raise DivergenceError(
@@ -77,12 +88,19 @@ class Convergence:
                 f"true value can pass {largest:.3g}. Try radial features, more states, a lower "
                 "discount, an averaging regressor such as nearest neighbours, or the discretized agent."
             )
-        self.residual = _root_mean_square(targets - self._targets) / size if size else 0.0
+        self.residual = change / size if size else 0.0
         self._targets = targets
         if self.residual < self._least_residual:
             self._least_residual = self.residual
             self._last_progress = self.iterations
 
 
-def _root_mean_square(values: Floats) -> float:
-    return math.sqrt(values @ values / len(values))
+@vector_kernel
+def _size_and_change(targets: Floats, previous: Floats) -> tuple[float, float]:
+    """The root mean squares of the targets, and of their differences from the previous ones."""
+    size = 0.0
+    change = 0.0
+    for row in range(len(targets)):
+        size += targets[row] ** 2
+        change += (targets[row] - previous[row]) ** 2
+    return math.sqrt(size / len(targets)), math.sqrt(change / len(targets))

@@ -1,24 +1,44 @@
-"""Turning a simulator into a finite model, by plain cells or by interpolating on a grid."""
+"""Turning a simulator into a finite model, by plain cells or by interpolating on a grid.
+
+From each finite state i and action a, draw k successors s'. Then
+
+    P(j | i, a) = the mean of w_j(s'), counting 0 for a draw that ends the episode
+    R(i, a)     = the mean reward
+
+where w_j(s') is the weight of grid point j in interpolating s' or, for plain cells, 1 if s' lies in cell j.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats, Ints
-from rltoolkit.core.compiled import in_parallel, inlined, kernel
+from rltoolkit.core.compiled import in_parallel
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import INDEX
 from rltoolkit.mdp.validation import MAX_ENTRIES, Entries
+from rltoolkit.planning import interpolation
+from rltoolkit.planning.bounds import START_SAMPLES, planning_box
+from rltoolkit.planning.sampling import sample_successors
 from rltoolkit.simulation import rollouts
-from rltoolkit.simulation.simulator import Simulator, action_grid, check_simulator, successors, wrapped
+from rltoolkit.simulation.simulator import Simulator, action_grid, check_simulator, is_full_turn, wrapped
 
+# States stepped at once, which bounds the working memory.
 _BATCH = 20_000
+# Enough states to tell whether a simulator is noisy.
+_PROBE_STATES = 200
+# The multiply-adds that one weight of `locate` is worth, in sharing it among threads.
+_WORK_PER_WEIGHT = 8
+# What the model and the solver's copy of it take: for each entry, and for each pair of state and action.
+_BYTES_PER_ENTRY = 28.0
+_BYTES_PER_PAIR = 48
 # A cell is not a point, so even a deterministic simulator is tried from several places in it.
 CELL_SAMPLES = 8
 
@@ -39,19 +59,22 @@ class Lattice:
         cls, low: Floats, high: Floats, counts: Sequence[int], interpolate: bool, angles: Sequence[int] = ()
     ) -> Self:
         """`counts` cells, or grid points, on each axis."""
-        closed = [not interpolate or (axis in angles and _full_turn(low[axis], high[axis])) for axis in range(len(low))]
-        return cls(tuple(map(np.linspace, low, high, np.add(counts, closed))), interpolate, angles)
-
-    @cached_property
-    def _rings(self) -> Array:
-        """The axes whose last mark is their first again."""
-        return np.array([axis in self.angles and _full_turn(m[0], m[-1]) for axis, m in enumerate(self.marks)])
+        marks = []
+        for axis, count in enumerate(counts):
+            is_ring = axis in angles and is_full_turn(low[axis], high[axis])
+            has_closing_mark = is_ring or not interpolate
+            marks.append(np.linspace(low[axis], high[axis], count + int(has_closing_mark)))
+        return cls(tuple(marks), interpolate, angles)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        return tuple(
-            len(m) - int(not self.interpolate or ring) for m, ring in zip(self.marks, self._rings, strict=True)
-        )
+        """The cells or points on each axis. On a ring, the last mark is the first again."""
+        counts = []
+        for axis, marks in enumerate(self.marks):
+            is_ring = axis in self.angles and is_full_turn(marks[0], marks[-1])
+            has_closing_mark = is_ring or not self.interpolate
+            counts.append(len(marks) - int(has_closing_mark))
+        return tuple(counts)
 
     @property
     def size(self) -> int:
@@ -59,12 +82,12 @@ class Lattice:
 
     @property
     def corners(self) -> int:
-        return 2 ** len(self.marks) if self.interpolate else 1
+        return _corners(len(self.marks), self.interpolate)
 
     @cached_property
     def _packed(self) -> tuple[Floats, Ints, Ints, bool]:
-        starts = np.cumsum([0, *map(len, self.marks)])
-        return np.concatenate(self.marks), starts, np.array(self.shape), self.interpolate
+        indptr = np.cumsum([0, *map(len, self.marks)])
+        return np.concatenate(self.marks), indptr, np.array(self.shape), self.interpolate
 
     @cached_property
     def _middle(self) -> Floats:
@@ -75,22 +98,29 @@ class Lattice:
         states = np.ascontiguousarray(wrapped(states, self.angles, self._middle), float)
         if states.shape[1:] != (len(self.marks),):
             raise InputError(f"Expected states of shape (n, {len(self.marks)}), not {states.shape}.")
-        indices, weights = np.empty((len(states), self.corners), INDEX), np.empty((len(states), self.corners))
-        in_parallel(_locate, len(states), 8 * weights.size, states, *self._packed, indices, weights)
+        shape = (len(states), self.corners)
+        indices = np.empty(shape, INDEX)
+        weights = np.empty(shape)
+        work = _WORK_PER_WEIGHT * weights.size
+        in_parallel(interpolation.locate, len(states), work, states, *self._packed, indices, weights)
         return indices, weights
 
-    def index(self, states: Any) -> Ints:
+    def index(self, states: ArrayLike) -> Ints:
         """The cell of each state, or its nearest grid point."""
         indices, weights = self.locate(checks.floats("states", states))
-        nearest = indices[np.arange(len(indices)), weights.argmax(axis=1)] if self.interpolate else indices[:, 0]
-        return nearest.astype(np.int64)
+        if not self.interpolate:
+            return indices[:, 0].astype(np.int64)
+        return np.asarray(indices[np.arange(len(indices)), weights.argmax(axis=1)], np.int64)
 
     def points(self, indices: Ints, rng: np.random.Generator | None = None) -> Floats:
         """Grid points, or the middles of cells. With `rng`, a random point in each cell."""
         columns = []
         for marks, places in zip(self.marks, np.unravel_index(indices, self.shape), strict=True):
-            share = 0.0 if self.interpolate else 0.5 if rng is None else rng.random(len(places))
-            columns.append(marks[places] + share * (marks[np.minimum(places + 1, len(marks) - 1)] - marks[places]))
+            column = marks[places]
+            if not self.interpolate:
+                share = 0.5 if rng is None else rng.random(len(places))
+                column = column + share * (marks[places + 1] - column)
+            columns.append(column)
         return np.column_stack(columns)
 
 
@@ -114,7 +144,7 @@ class Discretization:
     actions: Array
     samples: int
 
-    def index(self, states: Any) -> Ints:
+    def index(self, states: ArrayLike) -> Ints:
         """The finite state of each of (n, d) continuous ones."""
         return self.lattice.index(states)
 
@@ -133,7 +163,7 @@ def discretize(
     simulator: Simulator,
     bins: int | Sequence[int] = 20,
     *,
-    edges: Sequence[Any] | None = None,
+    edges: Sequence[ArrayLike] | None = None,
     interpolate: bool = True,
     discount: float | None = None,
     samples: int | None = None,
@@ -148,11 +178,13 @@ def discretize(
         interpolate: Share each successor among the corners around it. False gives plain cells.
         samples: Draws for each state and action. By default 1 for a deterministic simulator on a grid, else 8.
     """
-    seeds, actions = rollouts.seeds(seed), action_grid(check_simulator(simulator).actions, action_levels)
+    seeds = rollouts.seeds(seed)
+    actions = action_grid(check_simulator(simulator).actions, action_levels)
+    check_interpolate(interpolate)
     if edges is None:
-        counts = axis_counts(bins, simulator.dimension, 2 if interpolate else 1)
-        check_room(math.prod(counts), len(actions), (samples or 1) * (2 ** len(counts) if interpolate else 1))
-        box = rollouts.planning_box(simulator, actions, next(seeds))
+        counts = axis_counts(bins, simulator.dimension, fewest_bins(interpolate))
+        check_room(math.prod(counts), len(actions), (samples or 1) * _corners(len(counts), interpolate))
+        box = planning_box(simulator, actions, next(seeds))
         lattice = Lattice.uniform(*box, counts, interpolate, simulator.angles)
     else:
         lattice = Lattice(checked_marks(edges, simulator.dimension), interpolate, simulator.angles)
@@ -167,43 +199,81 @@ def tabulate(
     samples: int | None,
     rng: np.random.Generator,
 ) -> DiscretizedMDP:
-    size, count = lattice.size, len(actions)
-    check_room(size, count, lattice.corners)
+    """The finite model on a given lattice."""
+    check_room(lattice.size, len(actions), lattice.corners)
     if samples is None:
-        probe = lattice.points(rng.integers(size, size=min(size, 200)))
-        samples = len(successors(simulator, probe, actions, None, rng)[0]) if lattice.interpolate else CELL_SAMPLES
+        samples = _default_samples(simulator, lattice, actions, rng)
     samples = checks.whole("samples", samples)
-    check_room(size, count, samples * lattice.corners)
-    shape = size, count, samples, lattice.corners
-    indices, probabilities = np.empty(shape, INDEX), np.empty(shape)
-    rewards, ending = np.zeros((size, count)), np.zeros((size, count))
-    for first in range(0, size, _BATCH):
-        part = slice(first, first + _BATCH)
-        for draw in range(samples):
-            states = lattice.points(np.arange(first, min(first + _BATCH, size)), rng)
-            after, paid, ended = (array[0] for array in successors(simulator, states, actions, 1, rng))
-            places, weights = (
-                array.reshape(*ended.shape, -1) for array in lattice.locate(after.reshape(ended.size, -1))
-            )
-            indices[part, :, draw], probabilities[part, :, draw] = places, weights * (~ended[..., None] / samples)
-            rewards[part] += paid / samples
-            ending[part] += ended / samples
-    indptr = np.arange(0, indices.size + 1, samples * lattice.corners, dtype=INDEX)
-    start = np.bincount(lattice.index(simulator.starts(200, rng)), minlength=size) / 200
-    entries = Entries(indptr, indices.ravel(), probabilities.ravel(), size, True)
+    check_room(lattice.size, len(actions), samples * lattice.corners)
+    grid = Discretization(lattice, actions, samples)
+    entries, rewards, ending = _sample_model(simulator, grid, rng)
+    start = np.bincount(lattice.index(simulator.starts(START_SAMPLES, rng)), minlength=lattice.size) / START_SAMPLES
     mdp = DiscretizedMDP(entries, rewards, discount, ending=ending, start=start)
-    mdp.__dict__["grid"] = Discretization(lattice, actions, samples)
+    mdp.__dict__["grid"] = grid
     return mdp
 
 
-def axis_counts(bins: Any, dimension: int, least: int) -> list[int]:
-    counts = [checks.whole("bins", count, least) for count in (bins if np.iterable(bins) else [bins] * dimension)]
+def _default_samples(simulator: Simulator, lattice: Lattice, actions: Array, rng: np.random.Generator) -> int:
+    if not lattice.interpolate:
+        return CELL_SAMPLES
+    probe = lattice.points(rng.integers(lattice.size, size=min(lattice.size, _PROBE_STATES)))
+    return sample_successors(simulator, probe, actions, None, rng).samples
+
+
+def _sample_model(
+    simulator: Simulator, grid: Discretization, rng: np.random.Generator
+) -> tuple[Entries, Floats, Floats]:
+    """The sparse P, the (S, A) rewards and the (S, A) probabilities of ending."""
+    lattice = grid.lattice
+    pairs = (lattice.size, len(grid.actions))
+    indices = np.empty((*pairs, grid.samples, lattice.corners), INDEX)
+    probabilities = np.empty(indices.shape)
+    rewards = np.zeros(pairs)
+    ending = np.zeros(pairs)
+    for first in range(0, lattice.size, _BATCH):
+        batch = slice(first, min(first + _BATCH, lattice.size))
+        for draw in range(grid.samples):
+            states = lattice.points(np.arange(batch.start, batch.stop), rng)
+            successors = sample_successors(simulator, states, grid.actions, 1, rng)
+            terminated = successors.terminated[0]
+            corners, weights = lattice.locate(successors.next_states.reshape(terminated.size, -1))
+            shape = (*terminated.shape, lattice.corners)
+            indices[batch, :, draw] = corners.reshape(shape)
+            probabilities[batch, :, draw] = weights.reshape(shape) * (~terminated[..., None] / grid.samples)
+            rewards[batch] += successors.rewards[0] / grid.samples
+            ending[batch] += terminated / grid.samples
+    indptr = np.arange(0, indices.size + 1, grid.samples * lattice.corners, dtype=INDEX)
+    return Entries(indptr, indices.ravel(), probabilities.ravel(), lattice.size, True), rewards, ending
+
+
+def _corners(dimension: int, interpolate: bool) -> int:
+    """The finite states that share one continuous one."""
+    if interpolate:
+        return int(2**dimension)
+    return 1
+
+
+def fewest_bins(interpolate: bool) -> int:
+    """Interpolation needs a point on each side."""
+    return _corners(1, interpolate)
+
+
+def check_interpolate(interpolate: object) -> None:
+    if interpolate not in (True, False):
+        raise InputError(f"interpolate must be True or False, not {interpolate!r}.")
+
+
+def axis_counts(bins: int | Sequence[int], dimension: int, least: int) -> list[int]:
+    """`bins`, checked, as a number for each axis."""
+    if not np.iterable(bins):
+        return [checks.whole("bins", bins, least)] * dimension
+    counts = [checks.whole("bins", count, least) for count in bins]
     if len(counts) != dimension:
         raise InputError(f"bins must be one number, or one for each of the {dimension} coordinates, not {bins!r}.")
     return counts
 
 
-def checked_marks(edges: Sequence[Any], dimension: int) -> tuple[Floats, ...]:
+def checked_marks(edges: Sequence[ArrayLike], dimension: int) -> tuple[Floats, ...]:
     marks = tuple(checks.floats("edges", axis) for axis in edges)
     if len(marks) != dimension:
         raise InputError(f"edges must hold a list for each of the {dimension} coordinates, not {len(marks)}.")
@@ -215,49 +285,8 @@ def checked_marks(edges: Sequence[Any], dimension: int) -> tuple[Floats, ...]:
 
 def check_room(states: int, actions: int, width: int) -> None:
     """Refuse a model that would not fit in memory along with the solver's copy of it."""
-    what, remedy = (f"A grid of {states:,} states", "Use fewer bins, or fitted-value-iteration, which needs no grid.")
-    checks.memory(states * actions * (28.0 * width + 48), what, remedy)
+    what = f"A grid of {states:,} states"
+    remedy = "Use fewer bins, or fitted-value-iteration, which needs no grid."
+    checks.memory(states * actions * (_BYTES_PER_ENTRY * width + _BYTES_PER_PAIR), what, remedy)
     if states * actions * width > MAX_ENTRIES:
         raise InputError(f"{what} has more than {MAX_ENTRIES:,} entries. {remedy}")
-
-
-def _full_turn(low: float, high: float) -> bool:
-    return abs(high - low - 2 * np.pi) < 1e-6
-
-
-@inlined
-def _interval(marks: Floats, low: int, high: int, value: float) -> int:
-    """The last place in [low, high) whose mark is not above the value, or else `low`."""
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if marks[middle] <= value else (low, middle)
-    return low
-
-
-@kernel
-def _locate(
-    low: int,
-    high: int,
-    states: Floats,
-    marks: Floats,
-    starts: Ints,
-    shape: Ints,
-    interpolate: bool,
-    indices: Array,
-    weights: Floats,
-) -> None:
-    for row in range(low, high):
-        indices[row, 0], weights[row, 0], filled = 0, 1.0, 1
-        for axis in range(len(shape)):
-            mark = _interval(marks, starts[axis], starts[axis + 1] - 1, states[row, axis])
-            place = mark - starts[axis]
-            if not interpolate:
-                indices[row, 0] = indices[row, 0] * shape[axis] + place
-                continue
-            share = min(max((states[row, axis] - marks[mark]) / (marks[mark + 1] - marks[mark]), 0.0), 1.0)
-            beyond = place + 1 if place + 1 < shape[axis] else 0
-            for corner in range(filled):
-                base, weight = indices[row, corner] * shape[axis], weights[row, corner]
-                indices[row, corner], weights[row, corner] = base + place, weight * (1 - share)
-                indices[row, filled + corner], weights[row, filled + corner] = base + beyond, weight * share
-            filled *= 2

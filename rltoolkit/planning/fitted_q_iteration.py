@@ -5,7 +5,7 @@ Regress Q(s, a) on r + discount * max_a' Q(s', a'), for each action apart, and r
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from gymnasium import spaces
@@ -16,10 +16,23 @@ from rltoolkit.core.arrays import Array, Floats, Ints, last
 from rltoolkit.core.errors import InputError
 from rltoolkit.learning.failures import TooFewTransitions
 from rltoolkit.planning.convergence import Convergence
-from rltoolkit.planning.fitted_value_iteration import FittedSolution, is_automatic, warn_if_unsettled
-from rltoolkit.planning.lookahead import Greedy
+from rltoolkit.planning.fitted_value_iteration import FittedSolution, warn_if_unsettled
+from rltoolkit.planning.lookahead import Greedy, bellman_target
+from rltoolkit.planning.options import Features, Regressor, default_features, is_automatic
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions, check_transitions
+
+# A log has to cover every action, so a continuous one is planned over fewer values than with a simulator.
+_ACTION_LEVELS = 3
+_FEWEST_STEPS_PER_ACTION = 5
+# The default radial weights: a centre for so many steps of the rarest action, within limits. They are narrow, since
+# averaging blurs.
+_STEPS_PER_CENTRE = 10
+_FEWEST_CENTRES = 2
+_MOST_CENTRES = 400
+_RADIAL_WIDTH = 0.33
+# Nearly all of those weights are below this, and are left out.
+_NEGLIGIBLE_WEIGHT = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +40,7 @@ class ActionValues:
     """(n, A) values, from one regressor for each action."""
 
     basis: Basis
-    regressors: tuple[Any, ...]
+    regressors: tuple[Regressor, ...]
 
     def __call__(self, states: Floats) -> Floats:
         return self.of_features(self.basis(states))
@@ -40,8 +53,8 @@ def fitted_q_iteration(
     transitions: Transitions,
     *,
     discount: float = 0.99,
-    features: Any = "auto",
-    regressor: Any = None,
+    features: Features = "auto",
+    regressor: Regressor = None,
     action_levels: int | None = None,
     tolerance: float | None = None,
     max_iterations: int | None = None,
@@ -60,48 +73,73 @@ def fitted_q_iteration(
 
 
 def fitted_q_steps(
-    data: Transitions,
+    transitions: Transitions,
     discount: float,
-    features: Any,
-    regressor: Any,
+    features: Features,
+    regressor: Regressor,
     action_levels: int | None,
     tolerance: float | None,
-    cap: int | None,
+    max_iterations: int | None,
     seed: int,
 ) -> Iterator[FittedSolution]:
-    if check_transitions(data).rewards is None:
+    """The solution after each iteration."""
+    rewards = check_transitions(transitions).rewards
+    if rewards is None:
         raise InputError("Fitted Q iteration needs rewards, and these transitions have none.")
-    actions = action_grid(data.action_space, action_levels or 3)
-    groups = [np.flatnonzero(taken) for taken in _nearest(data, actions) == np.arange(len(actions))[:, None]]
-    for action, rows in zip(actions, groups, strict=True):
-        if len(rows) < 5:
+    if action_levels is None:
+        action_levels = _ACTION_LEVELS
+    actions = action_grid(transitions.action_space, action_levels)
+    groups = _rows_by_action(transitions, actions)
+
+    if is_automatic(features) and regressor is None:
+        phi = basis_for(_radial_weights(groups), transitions.states, transitions.angles, seed)
+        state_features = _sparse(phi(transitions.states))
+        next_features = _sparse(phi(transitions.next_states))
+        regressions = [averager(state_features[rows]) for rows in groups]
+    else:
+        phi = basis_for(default_features(features, regressor), transitions.states, transitions.angles, seed)
+        state_features = phi(transitions.states)
+        next_features = phi(transitions.next_states)
+        regressions = [fitter(state_features[rows], phi, regressor, seed) for rows in groups]
+
+    convergence = Convergence(rewards, discount, tolerance, max_iterations, least_squares=regressor is None)
+    y = np.ascontiguousarray(rewards)  # As Q = 0.
+    while not convergence.done:
+        convergence.record(y)
+        Q = ActionValues(phi, tuple(regress(y[rows]) for regress, rows in zip(regressions, groups, strict=True)))
+        policy = Greedy(Q, actions)
+        yield FittedSolution.of(policy.value, policy, convergence)
+        next_values = Q.of_features(next_features).max(axis=1)
+        y = bellman_target(rewards, convergence.discount, next_values, transitions.terminated)
+
+
+def _rows_by_action(transitions: Transitions, actions: Array) -> list[Ints]:
+    taken = _nearest_action(transitions, actions)
+    groups: list[Ints] = []
+    for index, action in enumerate(actions):
+        rows = np.flatnonzero(taken == index)
+        if len(rows) < _FEWEST_STEPS_PER_ACTION:
             raise TooFewTransitions(
                 f"Action {action.tolist()} was taken {len(rows)} times, too few to value it. Gather more varied data."
             )
-    automatic = is_automatic(features)
-    if automatic:
-        features = Radial(int(np.clip(min(map(len, groups)) // 10, 2, 400)), width=0.33) if regressor is None else None
-    basis = basis_for(features, data.states, data.angles, seed)
-    here, ahead = basis(data.states), basis(data.next_states)
-    averaging = automatic and regressor is None
-    if averaging:  # Nearly all of its weights are nearly 0.
-        from scipy import sparse
-
-        here, ahead = (sparse.csr_array(np.where(part > 1e-7, part, 0)) for part in (here, ahead))
-    fits = [averager(here[rows]) if averaging else fitter(here[rows], basis, regressor, seed) for rows in groups]
-    convergence = Convergence(data.rewards, discount, tolerance, cap, least_squares=regressor is None)
-    targets = data.rewards
-    while not convergence.done:
-        convergence.record(targets)
-        q = ActionValues(basis, tuple(fit(targets[rows]) for fit, rows in zip(fits, groups, strict=True)))
-        policy = Greedy(q, actions)
-        yield FittedSolution.of(policy.value, policy, convergence)
-        targets = data.rewards + convergence.discount * np.where(data.terminated, 0.0, q.of_features(ahead).max(axis=1))
+        groups.append(rows)
+    return groups
 
 
-def _nearest(data: Transitions, actions: Array) -> Ints:
-    if isinstance(data.action_space, spaces.Discrete):
-        return np.asarray(data.actions - data.action_space.start)
-    return np.asarray(
-        np.square((data.actions[:, None] - actions) / (np.ptp(actions, axis=0) + 1e-300)).sum(axis=2).argmin(axis=1)
-    )
+def _nearest_action(transitions: Transitions, actions: Array) -> Ints:
+    if isinstance(transitions.action_space, spaces.Discrete):
+        return np.asarray(transitions.actions - transitions.action_space.start)
+    ranges = np.ptp(actions, axis=0)
+    differences = (transitions.actions[:, None] - actions) / np.where(ranges > 0, ranges, 1.0)
+    return np.asarray(np.square(differences).sum(axis=2).argmin(axis=1))
+
+
+def _radial_weights(groups: list[Ints]) -> Radial:
+    centres = min(map(len, groups)) // _STEPS_PER_CENTRE
+    return Radial(min(max(centres, _FEWEST_CENTRES), _MOST_CENTRES), width=_RADIAL_WIDTH)
+
+
+def _sparse(weights: Floats) -> Floats:
+    from scipy import sparse
+
+    return cast(Floats, sparse.csr_array(np.where(weights > _NEGLIGIBLE_WEIGHT, weights, 0)))

@@ -6,10 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.planning.sampling import tiled
 from rltoolkit.simulation.simulator import Simulator
 
-_UNUSED = np.random.default_rng(0)
+
+def bellman_target(rewards: Floats, discount: float, next_values: Floats, terminated: Bools) -> Floats:
+    """r + discount * V(s'), with nothing after an end."""
+    if np.count_nonzero(terminated):
+        next_values = np.where(terminated, 0.0, next_values)
+    return rewards + discount * next_values
+
+
+def _best(actions: Array, q_values: Floats) -> Array:
+    best: Array = actions.take(q_values.argmax(axis=1), axis=0)
+    return best
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,30 +42,39 @@ class Lookahead:
 
     def __call__(self, states: Floats) -> Array:
         """The action for each of (n, d) states."""
-        return np.asarray(self.actions[self.q_values(states).argmax(axis=1)])
+        return _best(self.actions, self.q_values(states))
 
     def q_values(self, states: Floats, depth: int | None = None) -> Floats:
         """(n, A) values of each of `actions`."""
-        depth, count = depth or self.depth, len(self.actions)
-        if self.samples == 1:
-            taken = self.actions.copy() if len(states) == 1 else np.concatenate([self.actions] * len(states))
-            return self._backed_up(states.repeat(count, axis=0), taken, _UNUSED, depth).reshape(-1, count)
-        columns = []
-        for action in self.actions:
-            tried = states.repeat(self.samples, axis=0)
-            taken = action[None].repeat(len(tried), axis=0)
-            draws = self._backed_up(tried, taken, np.random.default_rng(self._seed), depth)
-            columns.append(draws.reshape(-1, self.samples).sum(axis=1))
-        return np.asarray(np.stack(columns, axis=1) / self.samples)
+        depth = depth or self.depth
+        if self.samples > 1:
+            return np.stack([self._mean_target(states, action, depth) for action in self.actions], axis=1)
+        count = len(self.actions)
+        targets = self._targets(states.repeat(count, axis=0), tiled(self.actions, len(states)), self._rng, depth)
+        return targets.reshape(-1, count)
+
+    def _mean_target(self, states: Floats, action: Array, depth: int) -> Floats:
+        """Every action meets the same noise (common random numbers), so a few draws can tell them apart."""
+        tried = states.repeat(self.samples, axis=0)
+        taken = action[None].repeat(len(tried), axis=0)
+        targets = self._targets(tried, taken, np.random.default_rng(self._seed), depth)
+        return np.asarray(targets.reshape(-1, self.samples).sum(axis=1) / self.samples)
+
+    def _targets(self, states: Floats, actions: Array, rng: np.random.Generator, depth: int) -> Floats:
+        next_states, rewards, terminated = self.simulator(states, actions, rng)
+        next_values = self.value(next_states) if depth == 1 else self.q_values(next_states, depth - 1).max(axis=1)
+        if self.steering:
+            return next_values
+        return bellman_target(rewards, self.discount, next_values, terminated)
 
     @cached_property
     def _seed(self) -> np.random.SeedSequence:
         return np.random.SeedSequence(0)
 
-    def _backed_up(self, states: Floats, actions: Array, rng: np.random.Generator, depth: int) -> Floats:
-        after, rewards, ended = self.simulator(states, actions, rng)
-        values = self.value(after) if depth == 1 else self.q_values(after, depth - 1).max(axis=1)
-        return values if self.steering else rewards + self.discount * np.where(ended, 0.0, values)
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """For a single sample. The simulator is then seldom noisy, and a new generator costs more than a step."""
+        return np.random.default_rng(self._seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +85,7 @@ class Greedy:
     actions: Array
 
     def __call__(self, states: Floats) -> Array:
-        return np.asarray(self.actions[self.q_values(states).argmax(axis=1)])
+        return _best(self.actions, self.q_values(states))
 
     def value(self, states: Floats) -> Floats:
         return np.asarray(self.q_values(states).max(axis=1))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
@@ -18,6 +19,14 @@ Step: TypeAlias = Callable[[Floats, Array, np.random.Generator], Stepped]
 Reward: TypeAlias = Callable[[Floats, Array, Floats], Floats]
 Ending: TypeAlias = Callable[[Floats], Bools]
 Policy: TypeAlias = Callable[[Floats], Array]
+
+# The values to plan over on each axis of a continuous action: fewer as the axes grow, since every mix is tried.
+_LEVELS_BY_AXES = {1: 9, 2: 5}
+_FEWEST_LEVELS = 3
+_MOST_ACTIONS = 10_000
+# A range that falls short of 2 pi by less than this was only rounded, as to single precision.
+_TURN_ROUNDING = 1e-6
+_DOUBLE = np.dtype(np.float64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,12 +70,10 @@ class Simulator:
         if (self.observe is None) != (self.state_of is None):
             raise InputError("Give a simulator both observe and state_of, or neither.")
         size = self.dimension
-        names = tuple(f"s{index}" for index in range(size)) if self.names is None else tuple(self.names)
-        if len(names) != size:
-            raise InputError(f"names must hold one name for each of the {size} coordinates, not {len(names)}.")
-        limit = None if self.max_steps is None else checks.whole("max_steps", self.max_steps)
         angles = check_angles(self.angles, size)
-        self.__dict__.update(names=names, angles=angles, bounds=_bounds(self.bounds, size, angles), max_steps=limit)
+        self.__dict__.update(names=_names(self.names, size), angles=angles, bounds=_bounds(self.bounds, size, angles))
+        if self.max_steps is not None:
+            self.__dict__["max_steps"] = checks.whole("max_steps", self.max_steps)
 
     @cached_property
     def dimension(self) -> int:
@@ -86,27 +93,23 @@ class Simulator:
             )
         return states
 
-    def __call__(self, states: Any, actions: Any, rng: np.random.Generator | None = None) -> Stepped:
+    def __call__(self, states: ArrayLike, actions: ArrayLike, rng: np.random.Generator | None = None) -> Stepped:
         states = _floats("states", states)
         actions = np.asarray(actions)
         if actions.ndim == 1 and self._continuous:
             actions = actions[:, None]
-        if states.ndim != 2 or states.shape[1] != self.dimension or actions.shape[:1] != states.shape[:1]:
+        shape = states.shape
+        if not actions.ndim or shape != (len(actions), self.dimension):
             raise InputError(
-                f"A step takes (n, {self.dimension}) states and n actions, not shapes {states.shape} and "
-                f"{actions.shape}."
+                f"A step takes (n, {self.dimension}) states and n actions, not shapes {shape} and {actions.shape}."
             )
         # Copies, because users' functions often update their arguments in place.
         result = self.step(states.copy(), actions.copy(), rng or np.random.default_rng())
-        after, rewards, ended = _shaped(result, states.shape)
-        if not (_all_finite(after) and _all_finite(rewards)):
-            row = int((~np.isfinite(after).all(axis=1) | ~np.isfinite(rewards)).argmax())
-            raise InputError(
-                f"The simulator gave NaN or infinity: from state {states[row].tolist()} and action "
-                f"{actions[row].tolist()}, next state {after[row].tolist()} and reward {rewards[row]}. "
-                "Mend the step, or set bounds that leave such states out."
-            )
-        return after, rewards, ended
+        next_states, rewards, terminated = _shaped(result, shape)
+        # A finite sum of squares is the quickest proof, though large numbers can overflow it.
+        if not (math.isfinite(np.vdot(next_states, next_states)) and math.isfinite(np.vdot(rewards, rewards))):
+            _check_finite(states, actions, next_states, rewards)
+        return next_states, rewards, terminated
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dimension} coordinates, actions {self.actions})"
@@ -114,25 +117,34 @@ class Simulator:
 
 def _floats(name: str, value: object) -> Floats:
     """`checks.floats`, made quick for the usual case: on a small batch, the checks cost more than the step."""
-    if type(value) is np.ndarray and value.dtype == np.float64:
+    if type(value) is np.ndarray and value.dtype is _DOUBLE:
         return value
     return checks.floats(name, value)
 
 
-def _all_finite(values: Floats) -> bool:
-    """A finite sum of squares is the quickest proof, though large numbers can overflow it."""
-    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
+def _check_finite(states: Floats, actions: Array, next_states: Floats, rewards: Floats) -> None:
+    finite = np.isfinite(next_states).all(axis=1) & np.isfinite(rewards)
+    if finite.all():
+        return
+    row = int(finite.argmin())
+    raise InputError(
+        f"The simulator gave NaN or infinity: from state {states[row].tolist()} and action "
+        f"{actions[row].tolist()}, next state {next_states[row].tolist()} and reward {rewards[row]}. "
+        "Mend the step, or set bounds that leave such states out."
+    )
 
 
-def _shaped(result: Any, shape: tuple[int, ...]) -> Stepped:
+def _shaped(result: object, shape: tuple[int, ...]) -> Stepped:
     if not isinstance(result, (tuple, list)) or len(result) != 3:
         raise InputError("The simulator's step must return three things: (next_states, rewards, terminated).")
-    after = _floats("The simulator's next_states", result[0])
+    next_states = _floats("The simulator's next_states", result[0])
     rewards = _floats("The simulator's rewards", result[1])
-    ended = np.asarray(result[2], np.bool_)
-    if after.shape != shape:
-        raise InputError(f"The simulator's next_states have shape {after.shape}, and must have shape {shape}.")
-    return after, _column("rewards", rewards, shape[0]), _column("terminated", ended, shape[0])
+    terminated = np.asarray(result[2], np.bool_)
+    if next_states.shape != shape:
+        raise InputError(f"The simulator's next_states have shape {next_states.shape}, and must have shape {shape}.")
+    if rewards.shape == terminated.shape == shape[:1]:
+        return next_states, rewards, terminated
+    return next_states, _column("rewards", rewards, shape[0]), _column("terminated", terminated, shape[0])
 
 
 def _column(name: str, values: Array, count: int) -> Array:
@@ -143,16 +155,33 @@ def _column(name: str, values: Array, count: int) -> Array:
     return np.full(count, values.ravel())
 
 
-def _bounds(given: Any, size: int, angles: Sequence[int]) -> tuple[Floats, Floats]:
+def _names(given: Sequence[str] | None, size: int) -> tuple[str, ...]:
+    if given is None:
+        return tuple(f"s{index}" for index in range(size))
+    names = tuple(given)
+    if len(names) != size:
+        raise InputError(f"names must hold one name for each of the {size} coordinates, not {len(names)}.")
+    return names
+
+
+def _bounds(given: Sequence[ArrayLike] | None, size: int, angles: Sequence[int]) -> tuple[Floats, Floats]:
+    if given is None:
+        given = (-np.inf, np.inf)
     try:
-        low, high = (np.full(size, side, float) for side in ((-np.inf, np.inf) if given is None else given))
+        low, high = (np.full(size, side, float) for side in given)
     except (TypeError, ValueError):
         raise InputError(f"bounds must be (low, high), each with {size} numbers, not {given!r}.") from None
     if not (low < high).all():
         raise InputError(f"Each low bound must be below its high bound, but they are {low} and {high}.")
-    full = [index for index in angles if high[index] - low[index] >= 2 * np.pi - 1e-6]
-    low[full], high[full] = -np.pi, np.pi
+    for index in angles:
+        if high[index] - low[index] >= 2 * np.pi - _TURN_ROUNDING:
+            low[index] = -np.pi
+            high[index] = np.pi
     return low, high
+
+
+def is_full_turn(low: float, high: float) -> bool:
+    return abs(high - low - 2 * np.pi) < _TURN_ROUNDING
 
 
 def check_angles(angles: Sequence[int], size: int) -> tuple[int, ...]:
@@ -175,8 +204,10 @@ def action_grid(space: spaces.Space[Any], levels: int | None = None) -> Array:
     if not space.is_bounded():
         raise InputError(f"Planning needs limits on the actions, and {space} has none. The lqr agent does not.")
     size = space.shape[0]
-    levels = checks.whole("action_levels", levels or {1: 9, 2: 5}.get(size, 3), 2)
-    if levels**size > 10_000:
+    if levels is None:
+        levels = _LEVELS_BY_AXES.get(size, _FEWEST_LEVELS)
+    levels = checks.whole("action_levels", levels, 2)
+    if levels**size > _MOST_ACTIONS:
         raise InputError(f"{levels} levels of {size} actions make {levels**size:,} choices. Try lqr or sac.")
     axes = [np.linspace(low, high, levels) for low, high in zip(space.low.tolist(), space.high.tolist(), strict=True)]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, size)
@@ -197,31 +228,9 @@ def wrapped(states: Floats, angles: Sequence[int], centre: Floats | None = None)
 
 def states_of(simulator: Simulator, observations: Floats) -> Floats:
     """The (n, d) states behind n observations."""
-    return observations if simulator.state_of is None else np.asarray(simulator.state_of(observations), float)
-
-
-def successors(
-    simulator: Simulator, states: Floats, actions: Array, samples: int | None, rng: np.random.Generator
-) -> Stepped:
-    """Every action tried k times in every state: arrays of shape (k, n, A, d), (k, n, A) and (k, n, A).
-
-    With `samples` None, k is 1 if the simulator is seen to be deterministic, and else 8.
-    """
-    tried, taken = np.repeat(states, len(actions), axis=0), np.concatenate([actions] * len(states))
-    before = rng.bit_generator.state
-    draws = [simulator(tried, taken, rng)]
-    if samples is None:
-        # A simulator may draw from a generator of its own, so a few steps are repeated in any case.
-        some = slice(None, None, 1 + len(tried) // (64 if rng.bit_generator.state == before else 4096))
-        again = simulator(tried[some], taken[some], rng)
-        same = all(
-            np.allclose(old[some], new, rtol=1e-10, atol=1e-14) for old, new in zip(draws[0], again, strict=True)
-        )
-        samples = 1 if same else 8
-    draws += [simulator(tried, taken, rng) for _ in range(checks.whole("samples", samples) - 1)]
-    after, rewards, ended = (np.stack(part) for part in zip(*draws, strict=True))
-    shape = len(draws), len(states), len(actions)
-    return after.reshape(*shape, -1), rewards.reshape(shape), ended.reshape(shape)
+    if simulator.state_of is None:
+        return observations
+    return np.asarray(simulator.state_of(observations), float)
 
 
 def check_simulator(simulator: object) -> Simulator:

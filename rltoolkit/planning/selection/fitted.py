@@ -8,23 +8,25 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from rltoolkit.approximation.features import MAX_FEATURES, Radial, basis_for
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats, last
-from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.core.compiled import kernel, one_blas_thread
 from rltoolkit.core.errors import DivergenceError
+from rltoolkit.planning.bounds import Box
 from rltoolkit.planning.convergence import Convergence
 from rltoolkit.planning.discretization import Lattice, tabulate
-from rltoolkit.planning.fitted_value_iteration import default_features, is_automatic, iterate, sample_states
+from rltoolkit.planning.fitted_value_iteration import value_functions
 from rltoolkit.planning.lookahead import Lookahead
+from rltoolkit.planning.options import Features, Regressor, default_features, is_automatic
+from rltoolkit.planning.sampling import sample_states, sample_successors
 from rltoolkit.planning.selection import regions, shaping
-from rltoolkit.planning.selection.regions import Box
-from rltoolkit.planning.selection.search import Contest, Plan, Shaping, Task, check_shaping, describe
-from rltoolkit.simulation.simulator import successors
+from rltoolkit.planning.selection.search import Plan, best_of, describe
+from rltoolkit.planning.selection.shaping import Shaping, check_shaping
+from rltoolkit.planning.selection.task import Task
 from rltoolkit.solvers.solution import q_values
 
 
@@ -34,8 +36,8 @@ class FittedOptions:
 
     shaping: Shaping = "auto"
     discount: float = 0.99
-    features: Any = "auto"
-    regressor: Any = None
+    features: Features = "auto"
+    regressor: Regressor = None
     states: int | Floats = 2000
     samples: int | None = None
     action_levels: int | None = None
@@ -46,6 +48,12 @@ class FittedOptions:
         check_shaping(self.shaping)
         _convergence(self, rewards=np.zeros(1))  # It checks the options that it takes.
         _state_count(self)
+        if self.samples is not None:
+            checks.whole("samples", self.samples)
+
+    @property
+    def averages_noise(self) -> bool:
+        return self.samples not in (None, 1)
 
 
 @dataclass(frozen=True)
@@ -99,25 +107,20 @@ SEARCH = FittedSearch()
 Candidate = Callable[[], Plan]
 
 
-def fitted_plans(task: Task, options: FittedOptions) -> Iterator[Plan]:
-    """Better and better plans."""
-    contest = Contest(task)
-    yield from contest.improvements(_convergent(_candidates(task, options, contest)))
-    if contest.best is None:
-        raise DivergenceError("Fitted value iteration diverged on the shaped reward. Try shaping='auto'.")
-
-
-def _convergent(candidates: Iterator[Candidate]) -> Iterator[Plan]:
-    for candidate in candidates:
+def fitted_plans(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterator[Plan]:
+    """The candidates, as `search.Candidates`. Only a shaped one can diverge, and it is then left out."""
+    for candidate in _candidates(task, options, tried):
         try:
             with one_blas_thread():
                 plan = candidate()
         except DivergenceError:
             continue
         yield plan
+    if not tried:
+        raise DivergenceError("Fitted value iteration diverged on the shaped reward. Try shaping='auto'.")
 
 
-def _candidates(task: Task, options: FittedOptions, contest: Contest) -> Iterator[Candidate]:
+def _candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterator[Candidate]:
     may_shape = is_automatic(options.shaping)
     if options.shaping and not may_shape:
         yield from _shaped_candidates(task, options)
@@ -134,7 +137,7 @@ def _candidates(task: Task, options: FittedOptions, contest: Contest) -> Iterato
     if task.thorough:
         yield from regressions
     if is_automatic(options.features) and options.regressor is None:
-        yield from _finer_candidates(task, options, contest)
+        yield from _finer_candidates(task, options, tried)
     if may_shape and not shape_sooner:
         yield from _shaped_candidates(task, options)
 
@@ -149,27 +152,27 @@ def _regressions(task: Task, options: FittedOptions) -> Iterator[Candidate]:
     yield partial(fit, task.box, "within the bounds", task.seed)
 
 
-def _finer_candidates(task: Task, options: FittedOptions, contest: Contest) -> Iterator[Candidate]:
+def _finer_candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterator[Candidate]:
     dimension = task.model.dimension
     count = _state_count(options)
     may_place_states = np.ndim(options.states) == 0
     if may_place_states and dimension <= SEARCH.grid_dimensions:
-        box = task.box if contest.best is None else regions.box_covering(task, contest.best.trial.visited)
+        box = regions.box_covering(task, best_of(tried).trial.visited)
         counts = _grid_counts(task, SEARCH.grid_pairs_per_state * count / len(task.actions))
         yield partial(_interpolation, task, options, regions.even_lattice(task, box, counts, interpolate=True), "even")
-    if may_place_states and task.thorough and task.is_survival and dimension <= SEARCH.centred_grid_dimensions:
+    if not task.thorough:
+        return
+    if may_place_states and task.is_survival and dimension <= SEARCH.centred_grid_dimensions:
         for points_per_state in SEARCH.centred_points_per_state:
             lattice = regions.centred_lattice(task, _grid_counts(task, points_per_state * count), interpolate=True)
             yield partial(_interpolation, task, options, lattice, "centred")
-    elif (
-        task.thorough and SEARCH.grid_dimensions < dimension <= SEARCH.radial_dimensions and count > SEARCH.radial_count
-    ):
+    elif SEARCH.grid_dimensions < dimension <= SEARCH.radial_dimensions and count > SEARCH.radial_count:
         yield partial(_regression, task, options, Radial(SEARCH.radial_count), task.box, "within the bounds", task.seed)
 
 
 def _grid_counts(task: Task, size: float) -> list[int]:
     points = regions.odd_count(size, task.model.dimension)
-    return [min(max(points, 3), SEARCH.most_grid_points)] * task.model.dimension
+    return [min(max(points, regions.FEWEST_POINTS), SEARCH.most_grid_points)] * task.model.dimension
 
 
 def _shaped_candidates(task: Task, options: FittedOptions) -> Iterator[Candidate]:
@@ -178,29 +181,45 @@ def _shaped_candidates(task: Task, options: FittedOptions) -> Iterator[Candidate
         yield partial(_shaped_regression, task, options, target, steering)
 
 
-def _regression(task: Task, options: FittedOptions, features: Any, box: Box, region: str, seed: int) -> Plan:
+def _regression(task: Task, options: FittedOptions, features: Features, box: Box, region: str, seed: int) -> Plan:
     """The lecture's algorithm, on the true reward."""
     rng = np.random.default_rng(seed)
     states, where = _states(options, box, region, rng)
-    outcomes = successors(task.model, states, task.actions, task.samples(options.samples), rng)
-    convergence = _convergence(options, rewards=outcomes[1])
-    basis = basis_for(features, states, task.model.angles, task.seed)
-    value = last(iterate(states, outcomes, basis, convergence, options.regressor, task.seed, clip_targets=True))
-    return _judged(task, options, value, convergence, [*_name_fit(features, options.regressor), where])
+    successors = sample_successors(task.model, states, task.actions, task.samples(options.samples), rng)
+    convergence = _convergence(options, successors.rewards)
+    phi = basis_for(features, states, task.model.angles, task.seed)
+
+    def clipped_maximum(q: Floats) -> Floats:
+        """No target passes what a true value can be, so the values cannot diverge."""
+        return _clipped_maximum(q, *convergence.possible_values)
+
+    value = last(value_functions(states, successors, phi, convergence, options.regressor, task.seed, clipped_maximum))
+    return _plan(task, options, value, convergence, [*_name_fit(features, options.regressor), where])
+
+
+@kernel
+def _clipped_maximum(q: Floats, least: float, most: float) -> Floats:
+    """The (m,) maxima of (A, m) values, held between two limits."""
+    best = np.full(q.shape[1], least)
+    for action in range(len(q)):
+        for state in range(len(best)):
+            best[state] = min(max(best[state], q[action, state]), most)
+    return best
 
 
 def _shaped_regression(task: Task, options: FittedOptions, target: shaping.Target, steering: Steering) -> Plan:
-    """The same, on the cost of straying from the target."""
+    """The lecture's algorithm, on the cost of straying from the target."""
     rng = np.random.default_rng(task.seed)
     reach = steering.reach * target.scale
     states, where = _states(options, (target.state - reach, target.state + reach), f"at reach {steering.reach:g}", rng)
-    outcomes = shaping.shaped_outcomes(task, target, states, steering.effort, task.samples(options.samples), rng)
-    convergence = _convergence(options, rewards=SEARCH.straying * outcomes[1])
+    successors = shaping.shaped_successors(task, target, states, steering.effort, task.samples(options.samples), rng)
+    convergence = _convergence(options, SEARCH.straying * successors.rewards)
     features = _first_features(task, options)
-    basis = basis_for(features, states, task.model.angles, task.seed)
-    value = last(iterate(states, outcomes, basis, convergence, options.regressor, task.seed))
+    phi = basis_for(features, states, task.model.angles, task.seed)
+    maximum = shaping.max_over_strengths
+    value = last(value_functions(states, successors, phi, convergence, options.regressor, task.seed, maximum))
     choices = [f"effort {steering.effort:g}", *_name_fit(features, options.regressor), where]
-    return _judged(task, options, value, convergence, choices, target)
+    return _plan(task, options, value, convergence, choices, target)
 
 
 def _interpolation(task: Task, options: FittedOptions, lattice: Lattice, layout: str) -> Plan:
@@ -213,10 +232,10 @@ def _interpolation(task: Task, options: FittedOptions, lattice: Lattice, layout:
         values = np.asfortranarray(q_values(mdp, values)).max(axis=1)  # The maximum is far quicker by columns.
         convergence.record(values)
     choices = [f"interpolated features on a {' x '.join(map(str, lattice.shape))} {layout} grid"]
-    return _judged(task, options, mdp.grid.interpolate(values), convergence, choices)
+    return _plan(task, options, mdp.grid.interpolate(values), convergence, choices)
 
 
-def _first_features(task: Task, options: FittedOptions) -> Any:
+def _first_features(task: Task, options: FittedOptions) -> Features:
     """The given features. Otherwise quadratic ones, unless those would outnumber the states."""
     quadratic_terms = math.comb(task.model.dimension + len(task.model.angles) + 2, 2)
     too_many = quadratic_terms > min(_state_count(options), MAX_FEATURES)
@@ -246,7 +265,7 @@ def _convergence(options: FittedOptions, rewards: Floats) -> Convergence:
     )
 
 
-def _name_fit(features: Any, regressor: Any) -> list[str]:
+def _name_fit(features: Features, regressor: Regressor) -> list[str]:
     words = []
     if isinstance(features, str):
         words.append(f"{features} features")
@@ -257,7 +276,7 @@ def _name_fit(features: Any, regressor: Any) -> list[str]:
     return words
 
 
-def _judged(
+def _plan(
     task: Task,
     options: FittedOptions,
     value: Callable[[Floats], Floats],
@@ -272,7 +291,5 @@ def _judged(
     choices = [*choices, f"discount {convergence.discount:g}", f"{convergence.iterations} iterations"]
     if not convergence.converged:
         choices.append("not converged")
-    reward = "true reward" if target is None else target.description
-    trial = task.trial(policy, SEARCH.episodes)
-    fragile = not shaped and task.only_just_survives(policy, trial)
-    return Plan(policy, value, describe(task, reward, choices, samples), shaped, trial, fragile)
+    method = describe(task, shaping.describe_reward(target), choices, samples)
+    return Plan(task, policy, value, method, SEARCH.episodes, shaped, may_drift=not shaped)

@@ -3,26 +3,30 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
+from rltoolkit.planning import bounds
 from rltoolkit.planning.discretization import (
     CELL_SAMPLES,
     DiscretizedMDP,
     Lattice,
     axis_counts,
+    check_interpolate,
     check_room,
     checked_marks,
+    fewest_bins,
     tabulate,
 )
-from rltoolkit.planning.fitted_value_iteration import is_automatic
 from rltoolkit.planning.lookahead import Greedy, Lookahead
+from rltoolkit.planning.options import is_automatic
 from rltoolkit.planning.selection import regions, shaping
-from rltoolkit.planning.selection.search import Contest, Plan, Shaping, Task, check_shaping, describe
-from rltoolkit.simulation import rollouts
+from rltoolkit.planning.selection.search import Plan, best_of, describe
+from rltoolkit.planning.selection.shaping import Shaping, check_shaping
+from rltoolkit.planning.selection.task import Task
 from rltoolkit.solvers.solve import solve
 
 
@@ -32,7 +36,7 @@ class GridOptions:
 
     shaping: Shaping = "auto"
     bins: int | Sequence[int] | None = None
-    edges: Sequence[Any] | None = None
+    edges: Sequence[ArrayLike] | None = None
     interpolate: bool = True
     discount: float | None = None
     depth: int | None = None
@@ -47,6 +51,14 @@ class GridOptions:
             checks.number("discount", self.discount, 0, 1)
         if self.depth is not None:
             checks.whole("depth", self.depth, 0)
+        if self.samples is not None:
+            checks.whole("samples", self.samples)
+        check_interpolate(self.interpolate)
+
+    @property
+    def averages_noise(self) -> bool:
+        """Plain cells take several samples in any case, from several places in each."""
+        return self.interpolate and self.samples not in (None, 1)
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,7 @@ class GridSearch:
         centred_states: A grid that is finest at the start survives with few states, so it is tried early.
         quick_states: Half of that is often enough, and has one try before it.
         shaped_reach: To survive, a shaped grid covers this share of the range of random play.
+        shaped_extra_points: No finer grid follows a shaped one, so it has this many more on an axis than a rough one.
         shaped_sharpness: The shaped reward is 1 / (1 + sharpness * distance^2): positive, so that ends are shunned.
         precision: The solver's tolerance, as a share of the largest possible value. Safe actions differ by little.
     """
@@ -81,6 +94,7 @@ class GridSearch:
     centred_states: int = 15_000
     quick_states: int = 7_000
     shaped_reach: float = 0.6
+    shaped_extra_points: int = 2
     shaped_sharpness: float = 10
     precision: float = 1e-7
 
@@ -88,13 +102,8 @@ class GridSearch:
 SEARCH = GridSearch()
 
 
-def grid_plans(task: Task, options: GridOptions) -> Iterator[Plan]:
-    """Better and better plans."""
-    contest = Contest(task)
-    return contest.improvements(_candidates(task, options, contest))
-
-
-def _candidates(task: Task, options: GridOptions, contest: Contest) -> Iterator[Plan]:
+def grid_plans(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[Plan]:
+    """The candidates, as `search.Candidates`."""
     may_shape = is_automatic(options.shaping)
     if options.shaping and not may_shape:
         yield _shaped_plan(task, options)
@@ -105,7 +114,7 @@ def _candidates(task: Task, options: GridOptions, contest: Contest) -> Iterator[
     # In a learned model, the true reward mostly fails because the ends are uncertain, which no finer grid mends.
     if may_shape and task.is_learned:
         yield _shaped_plan(task, options)
-    for lattice, layout in _lattices(task, options, contest):
+    for lattice, layout in _lattices(task, options, tried):
         yield _best_plan(task, options, _tabulate(task, options, lattice), layout)
     if may_shape and not task.is_learned:
         yield _shaped_plan(task, options)
@@ -116,11 +125,10 @@ def _quick_plan(task: Task, options: GridOptions) -> Plan:
     discount = SEARCH.discounts[0] if options.discount is None else options.discount
     first_choices = replace(options, discount=discount, depth=options.depth or 0)
     mdp = _tabulate(task, options, _centred_lattice(task, options, SEARCH.quick_states))
-    plan = _best_plan(task, first_choices, mdp, "centred")
-    return replace(plan, fragile=task.only_just_survives(plan.policy, plan.trial))
+    return replace(_best_plan(task, first_choices, mdp, "centred"), may_drift=True)
 
 
-def _lattices(task: Task, options: GridOptions, contest: Contest) -> Iterator[tuple[Lattice, str]]:
+def _lattices(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[tuple[Lattice, str]]:
     """The grids to try, cheapest first, each with the word for its layout."""
     if options.edges is not None:
         yield _given_lattice(task, options), "given"
@@ -135,30 +143,32 @@ def _lattices(task: Task, options: GridOptions, contest: Contest) -> Iterator[tu
     yield regions.even_lattice(task, task.box, rough, options.interpolate), "even"
     if not task.thorough:
         return
-    assert contest.best is not None
     full = _counts(task, options, points)
-    yield regions.focused_lattice(task, contest.best.trial.visited, full, options.interpolate), "focused"
+    yield regions.focused_lattice(task, best_of(tried).trial.visited, full, options.interpolate), "focused"
 
 
 def _shaped_plan(task: Task, options: GridOptions) -> Plan:
     target = shaping.target_for(task)
-    if options.edges is not None:
-        lattice, layout = _given_lattice(task, options), "given"
-    else:
-        low, high = task.box
-        if task.is_survival:
-            reach = SEARCH.shaped_reach * target.scale
-            low, high = np.clip([target.state - reach, target.state + reach], *task.arena.bounds)
-        counts = _counts(task, options, _rough_points(task, _full_points(task, options)) + 2)
-        lattice, layout = regions.even_lattice(task, (low, high), counts, options.interpolate), "even"
+    lattice, layout = _shaped_lattice(task, options, target)
     mdp = _tabulate(task, options, lattice)
     distances = target.squared_distance(lattice.points(np.arange(lattice.size)))
     shaped = mdp.replace(rewards=1 / (1 + SEARCH.shaped_sharpness * distances))
     return _best_plan(task, options, shaped, layout, target)
 
 
+def _shaped_lattice(task: Task, options: GridOptions, target: shaping.Target) -> tuple[Lattice, str]:
+    if options.edges is not None:
+        return _given_lattice(task, options), "given"
+    low, high = task.box
+    if task.is_survival:
+        reach = SEARCH.shaped_reach * target.scale
+        low, high = np.clip([target.state - reach, target.state + reach], *task.arena.bounds)
+    points = _rough_points(task, _full_points(task, options)) + SEARCH.shaped_extra_points
+    return regions.even_lattice(task, (low, high), _counts(task, options, points), options.interpolate), "even"
+
+
 def _one_grid_will_do(task: Task) -> bool:
-    return task.model.dimension <= 2 and rollouts.is_bounded(task.model)
+    return task.model.dimension <= 2 and bounds.is_bounded(task.model)
 
 
 def _centred_lattice(task: Task, options: GridOptions, states: int) -> Lattice:
@@ -190,14 +200,15 @@ def _full_points(task: Task, options: GridOptions) -> int:
 
 
 def _rough_points(task: Task, full_points: int) -> int:
-    return int(full_points / SEARCH.rough_ratio ** (1 / task.model.dimension)) | 1
+    points = int(full_points / SEARCH.rough_ratio ** (1 / task.model.dimension))
+    return points + 1 - points % 2  # An odd number puts one in the middle.
 
 
 def _counts(task: Task, options: GridOptions, points: int) -> list[int]:
     """The `bins` that were given, or else `points` on each axis."""
     if options.bins is None:
-        return [max(points, 3)] * task.model.dimension
-    counts = axis_counts(options.bins, task.model.dimension, least=2 if options.interpolate else 1)
+        return [max(points, regions.FEWEST_POINTS)] * task.model.dimension
+    counts = axis_counts(options.bins, task.model.dimension, fewest_bins(options.interpolate))
     check_room(math.prod(counts), len(task.actions), 1)
     return counts
 
@@ -212,14 +223,14 @@ def _best_plan(
 ) -> Plan:
     """The best discount, and then the best depth of look ahead. The simpler one wins unless clearly beaten."""
     greedy, discount = _best_discount(task, options, mdp, layout, target)
-    if options.depth == 0 or (options.depth is None and task.is_solved_by(greedy)):
+    if options.depth == 0 or (options.depth is None and greedy.solves):
         return greedy
     grid = mdp.grid
 
     def looking_ahead(depth: int) -> Plan:
         policy = Lookahead(task.model, greedy.value, grid.actions, discount, grid.samples, depth, greedy.shaped)
         method = f"{greedy.method}, looking {depth} ahead"
-        return replace(greedy, policy=policy, method=method, trial=task.trial(policy, SEARCH.episodes))
+        return replace(greedy, policy=policy, method=method)
 
     if options.depth is not None:
         return looking_ahead(int(options.depth))
@@ -237,25 +248,26 @@ def _best_discount(
 ) -> tuple[Plan, float]:
     """The plan that reads its actions from the grid, and its discount."""
     grid = mdp.grid
-    reward = "true reward" if target is None else target.description
+    reward = shaping.describe_reward(target)
     kind = "grid" if options.interpolate else "cells"
     lattice = f"{' x '.join(map(str, grid.lattice.shape))} {layout} {kind}"
     largest_reward = float(np.abs(mdp.rewards).max() or 1)
     solution = None
     best: tuple[Plan, float] | None = None
-    for discount in SEARCH.discounts if options.discount is None else (options.discount,):
+    discounts = SEARCH.discounts if options.discount is None else (options.discount,)
+    for discount in discounts:
         horizon = 1 / (1 - min(discount, SEARCH.discounts[-1]))
         tolerance = SEARCH.precision * largest_reward * horizon
         solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
         policy = Greedy(grid.interpolate(solution.q_values), grid.actions)
         method = describe(task, reward, [lattice, f"discount {discount:g}"], grid.samples)
-        trial = task.trial(policy, SEARCH.episodes)
-        plan = Plan(policy, grid.interpolate(solution.values), method, target is not None, trial)
-        if best is None or plan.clearly_beats(best[0]) or task.is_solved_by(plan):
-            best = plan, discount
-        elif trial.score > task.random.score:
-            break
-        if task.is_solved_by(plan):
+        value = grid.interpolate(solution.values)
+        plan = Plan(task, policy, value, method, SEARCH.episodes, shaped=target is not None, may_drift=False)
+        if len(discounts) == 1 or plan.solves:
+            return plan, discount
+        if best is None or plan.clearly_beats(best[0]):
+            best = (plan, discount)
+        elif plan.trial.score > task.random.score:  # Where nothing works yet, a still longer horizon may.
             break
     assert best is not None
     return best

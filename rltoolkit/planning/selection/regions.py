@@ -1,21 +1,21 @@
 """Where a planner puts its states: boxes to sample from, and the marks of grids."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
+from rltoolkit.planning.bounds import Box, mirrored
 from rltoolkit.planning.discretization import Lattice
-from rltoolkit.planning.selection.search import Task
+from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation import rollouts
 
-Box: TypeAlias = tuple[Floats, Floats]
-
+# The fewest on an axis that put one in the middle.
+FEWEST_POINTS = 3
 # Random play flails, and a policy that survives needs only part of its range on an axis with no bound. A centred grid
 # takes this share for each of its cells, and no less than the least, so a larger grid reaches further.
-_CALM_SHARE_PER_CELL = 0.035
-_LEAST_CALM_SHARE = 0.28
+_INNER_SHARE_PER_CELL = 0.035
+_LEAST_INNER_SHARE = 0.28
 # How far a centred grid's marks follow a cubic in place of a line. This about halves its middle cells.
 _CENTRING = 0.45
 # A start on a bound is treated as this share of the range inside it, to leave room for marks on both sides.
@@ -40,17 +40,17 @@ def random_play_box(task: Task, margin: float) -> Box:
     failures = task.random.visited[task.random.terminal]
     beyond = (failures < survivors.min(axis=0)) | (failures > survivors.max(axis=0))
     has_limit = beyond.mean(axis=0) >= _LIMIT_SHARE
-    played = rollouts.mirrored(survivors, task.home)
+    played = mirrored(survivors, task.start)
     box = np.where(has_limit, rollouts.spanned(played), rollouts.spanned(played, margin))
     low, high = box.clip(*task.arena.bounds)
     return low, high
 
 
-def _calm_box(task: Task, counts: Sequence[int]) -> Box:
+def _inner_box(task: Task, counts: Sequence[int]) -> Box:
     """The model's bounds, and where it has none, the inner part of the range of random play."""
-    share = np.clip(_CALM_SHARE_PER_CELL * np.subtract(counts, 1), _LEAST_CALM_SHARE, 1)
+    share = np.clip(_INNER_SHARE_PER_CELL * np.subtract(counts, 1), _LEAST_INNER_SHARE, 1)
     low, high = (
-        np.where(side == bound, side, task.home + share * (side - task.home))
+        np.where(side == bound, side, task.start + share * (side - task.start))
         for side, bound in zip(task.box, task.model.bounds, strict=True)
     )
     return low, high
@@ -72,13 +72,14 @@ def even_lattice(task: Task, box: Box, counts: Sequence[int], interpolate: bool)
 
 
 def centred_lattice(task: Task, counts: Sequence[int], interpolate: bool) -> Lattice:
-    """A grid on the calm box that is finest around the start, where interpolation would blur a slow drift."""
-    even_marks = even_lattice(task, _calm_box(task, counts), counts, interpolate).marks
+    """A grid on the inner box that is finest around the start, where interpolation would blur a slow drift."""
+    even_marks = even_lattice(task, _inner_box(task, counts), counts, interpolate).marks
     marks = []
-    for even, home in zip(even_marks, task.home, strict=True):
-        low, high = even[0], even[-1]
+    for even, start in zip(even_marks, task.start, strict=True):
+        low = even[0]
+        high = even[-1]
         inset = _EDGE_SHARE * (high - low)
-        middle = np.clip(home, low + inset, high - inset)
+        middle = np.clip(start, low + inset, high - inset)
         line = np.linspace(-1, 1, len(even))
         curve = (1 - _CENTRING) * line + _CENTRING * line**3
         marks.append(np.interp(curve, [-1, 0, 1], [low, middle, high]))
@@ -87,10 +88,10 @@ def centred_lattice(task: Task, counts: Sequence[int], interpolate: bool) -> Lat
 
 def focused_lattice(task: Task, visited: Floats, counts: Sequence[int], interpolate: bool) -> Lattice:
     """A grid that is finer where some good episodes went."""
-    good = rollouts.mirrored(visited, task.home)
-    typical = rollouts.mirrored(np.quantile(task.random.visited, _TYPICAL_QUANTILES, axis=0), task.home)
+    good = mirrored(visited, task.start)
+    typical = mirrored(np.quantile(task.random.visited, _TYPICAL_QUANTILES, axis=0), task.start)
     low, high = rollouts.spanned(np.vstack([good, typical]), _FOCUS_MARGIN)
-    box = np.maximum(low, task.model.bounds[0]), np.minimum(high, task.model.bounds[1])
+    box = (np.maximum(low, task.model.bounds[0]), np.minimum(high, task.model.bounds[1]))
     marks = []
     for axis, even in enumerate(even_lattice(task, box, counts, interpolate).marks):
         steps = np.linspace(even[0], even[-1], _DENSITY_STEPS + 1)

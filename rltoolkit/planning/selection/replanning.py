@@ -1,19 +1,21 @@
-"""The searches of `selection_fitted` and `selection_grid`, as planners for a simulator that is being learned."""
+"""The searches of `fitted` and `grid`, as planners for a simulator that is being learned."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
-from rltoolkit.core.arrays import last
 from rltoolkit.learning import fence
-from rltoolkit.planning.fitted_value_iteration import is_automatic
+from rltoolkit.planning.options import is_automatic
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans
-from rltoolkit.planning.selection.search import Plan, Task, warn_if_no_better
+from rltoolkit.planning.selection.search import Plan, warn_if_no_better, winner
+from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation.simulator import Simulator, action_grid
 from rltoolkit.simulation.transitions import Transitions
 
 Options = TypeVar("Options", FittedOptions, GridOptions)
+Search: TypeAlias = Callable[[Task, Options, list[Plan]], Iterator[Plan]]
 
 
 def by_fitted_values(
@@ -31,7 +33,7 @@ def on_a_grid(
 
 
 def _replan(
-    search: Callable[[Task, Options], Iterator[Plan]],
+    search: Search[Options],
     options: Options,
     model: Simulator,
     transitions: Transitions,
@@ -39,29 +41,34 @@ def _replan(
     final: bool,
     seed: int,
 ) -> Plan:
-    """Plan on the model's mean, since most of its noise is only its error, and judge with the noise."""
-    task = Task(
-        model.without_noise() if hasattr(model, "without_noise") else model,
+    last_episode_survived = not transitions.terminated[-1]
+    proven = previous if previous is not None and previous.solves and last_episode_survived else None
+    if proven is not None and not final:
+        return proven
+    task = _task(model, transitions, options, final, seed)
+    if proven is None or not replace(proven, task=task).solves:
+        plan = winner(partial(search, task, options))
+        if final:
+            warn_if_no_better(plan)
+        return plan
+    if proven.shaped and is_automatic(options.shaping):
+        # With all the data in hand, the true reward has another chance to do as well.
+        unshaped = next(search(task, replace(options, shaping=False), []))
+        if unshaped.solves:
+            return unshaped
+    return proven
+
+
+def _task(model: Simulator, transitions: Transitions, options: Options, final: bool, seed: int) -> Task:
+    """Most of a model's noise is only its error. So plans are made on its mean, unless they are to average draws."""
+    planning_model = model
+    if hasattr(model, "without_noise") and not options.averages_noise:
+        planning_model = model.without_noise()
+    return Task(
+        planning_model,
         arena=fence.fenced(model, transitions),
         actions=action_grid(model.actions, options.action_levels),
         seed=seed,
         experience=fence.states_seen(model, transitions),
         thorough=final,
     )
-    if previous is not None and _still_unbeaten(previous, task, transitions):
-        if final and previous.shaped and is_automatic(options.shaping):
-            # With all the data in hand, the true reward has another chance to do as well.
-            unshaped = last(search(replace(task, thorough=False), replace(options, shaping=False)))
-            if task.is_solved_by(unshaped):
-                return unshaped
-        return previous
-    plan = last(search(task, options))
-    if final:
-        warn_if_no_better(task, plan)
-    return plan
-
-
-def _still_unbeaten(plan: Plan, task: Task, transitions: Transitions) -> bool:
-    """Whether the last real episode survived, and the plan never fails in the new model either."""
-    survived = transitions.terminated.any() and not transitions.terminated[-1]
-    return bool(survived and task.trial(plan.policy, len(plan.trial.returns)).unbeatable)

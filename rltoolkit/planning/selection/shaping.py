@@ -6,21 +6,28 @@ it changes the best policy, so its plans are always judged on the true reward.
 """
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.planning.fitted_value_iteration import sample_states
-from rltoolkit.planning.selection.search import Task
-from rltoolkit.simulation.simulator import Stepped, action_grid, successors, wrapped
+from rltoolkit.core.compiled import kernel
+from rltoolkit.core.errors import InputError
+from rltoolkit.planning.options import is_automatic
+from rltoolkit.planning.sampling import Successors, sample_states, sample_successors
+from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.simulator import action_grid, wrapped
 
-# Multiples of each action's effect, from almost none to double, and closest together near none.
-_STRENGTHS = np.linspace(0, 2, 9)[1:] ** 2 / 2
+Shaping: TypeAlias = bool | Literal["auto"]
+
+# A shaped fit may use up to this multiple of an action's effect. The slack keeps its values near to quadratic.
+_MOST_STRENGTH = 2.0
 # The cross-entropy search for the best state. Widening each generation keeps it from closing in too soon.
 _GENERATIONS = 8
 _POPULATION = 300
 _ELITE = 40
 _WIDENING = 1.2
+# Keeps a unit of measure above 0.
 _TINY = 1e-300
 
 
@@ -34,41 +41,71 @@ class Target:
     name: str
 
     def squared_distance(self, states: Floats) -> Floats:
-        return np.asarray(np.square(wrapped(states - self.state, self.angles) / self.scale).sum(axis=-1))
+        return np.asarray(np.square(wrapped(states - self.state, self.angles)) @ self.scale**-2.0)
 
-    @property
-    def description(self) -> str:
-        return f"shaping toward {self.name}"
+
+def check_shaping(shaping: object) -> None:
+    if not (isinstance(shaping, bool | np.bool_) or is_automatic(shaping)):
+        raise InputError(f"shaping must be 'auto', True or False, not {shaping!r}.")
+
+
+def describe_reward(target: Target | None) -> str:
+    if target is None:
+        return "true reward"
+    return f"shaping toward {target.name}"
 
 
 def target_for(task: Task) -> Target:
     """The start if the task is to survive, and else the state that pays best."""
     if task.is_survival:
-        state, name = task.home, "the start"
-    else:
-        state, name = _best_state(task), "the best state"
+        return _target(task, task.start, "the start")
+    return _target(task, _best_state(task), "the best state")
+
+
+def _target(task: Task, state: Floats, name: str) -> Target:
     angles = tuple(task.model.angles)
     scale = np.abs(wrapped(task.typical_states - state, angles)).max(axis=0)
     return Target(state, np.where(scale > 0, scale, 1.0), angles, name)
 
 
-def shaped_outcomes(
+def shaped_successors(
     task: Task, target: Target, states: Floats, effort: float, samples: int, rng: np.random.Generator
-) -> Stepped:
-    """Like `successors`, but paying minus the squared distance from the target, and never ending.
+) -> Successors:
+    """Successors that pay minus the squared distance from the target, and never end.
 
-    Switching quickly between actions acts like one of a strength in between. So the choices here are the mean effects
-    of the extreme actions at several strengths, each at a cost of `effort` times its square.
+    Switching quickly between actions acts like one of a strength in between. So the choice here is of a strength u for
+    the mean effect of an extreme action, at a cost of `effort` * u^2. The "actions" are u = 0 and then, for each
+    effect, the least and the most u. `max_over_strengths` finds the best u from those three.
     """
     extremes = action_grid(task.model.actions, 2)
-    draws, _, _ = successors(task.model, states, extremes, samples, rng)
-    moves = wrapped(draws - states[:, None], target.angles).mean(axis=0, keepdims=True)
-    drift = moves.mean(axis=2, keepdims=True)
-    scaled_moves = [drift + strength * (moves - drift) for strength in _STRENGTHS]
-    next_states = states[:, None] + np.concatenate([drift, *scaled_moves], axis=2)
-    strengths = np.append(0, _STRENGTHS.repeat(len(extremes)))
-    costs = target.squared_distance(next_states) + effort * strengths**2
-    return next_states, -costs, np.zeros(costs.shape, np.bool_)
+    draws = sample_successors(task.model, states, extremes, samples, rng).next_states
+    moves = wrapped(draws - states[:, None], target.angles).mean(axis=0)
+    drift = np.einsum("mad->md", moves) / len(extremes)
+    effects = moves.swapaxes(0, 1) - drift
+    if len(effects) == 2:  # They are opposites.
+        effects = effects[:1]
+    idle = states + drift
+    ends = [idle + strength * effect for effect in effects for strength in (-_MOST_STRENGTH, _MOST_STRENGTH)]
+    next_states = np.stack([idle, *ends], axis=1)[None]
+    costs = target.squared_distance(next_states)
+    costs[..., 1:] += effort * _MOST_STRENGTH**2
+    return Successors(next_states, -costs, np.zeros(costs.shape, np.bool_))
+
+
+@kernel
+def max_over_strengths(q: Floats) -> Floats:
+    """The (m,) tops of the parabolas through the (A, m) values of `shaped_successors`. For a quadratic V, exact."""
+    best: Floats = q[0].copy()
+    for row in range(1, len(q), 2):
+        for state in range(len(best)):
+            least = q[row, state]
+            most = q[row + 1, state]
+            slope = (most - least) / 2
+            curvature = (most + least) / 2 - q[0, state]
+            top_is_inside = abs(slope) < -2 * curvature
+            top = q[0, state] - slope**2 / (4 * curvature) if top_is_inside else max(least, most)
+            best[state] = max(best[state], top)
+    return best
 
 
 def _best_state(task: Task) -> Floats:
@@ -77,8 +114,9 @@ def _best_state(task: Task) -> Floats:
     angles = task.model.angles
     states = sample_states(*task.box, _POPULATION, rng)
     for generation in range(_GENERATIONS):
-        next_states, rewards, _ = (part[0] for part in successors(task.model, states, task.actions, 1, rng))
-        moves = wrapped(next_states - states[:, None], angles)
+        successors = sample_successors(task.model, states, task.actions, 1, rng)
+        rewards = successors.rewards[0]
+        moves = wrapped(successors.next_states[0] - states[:, None], angles)
         if generation == 0:
             reward_unit = rewards.std() + _TINY
             move_unit = moves.std(axis=(0, 1)) + _TINY

@@ -1,14 +1,19 @@
-"""Fitting a function of the state: least squares on features, or any scikit-learn regressor."""
+"""Fitting a function of the state, f(s) = regressor(phi(s)): by least squares, or by any scikit-learn regressor."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from rltoolkit.approximation.features import Basis, seeded_clone
+from rltoolkit.approximation.estimators import Estimator, Predictor, fit_regressor, seeded_clone
+from rltoolkit.approximation.features import Basis
+from rltoolkit.approximation.scaling import standardize
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
+
+# Added to a feature's total weight, so that one that no sample falls under divides by something.
+_LEAST_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +21,7 @@ class Weights:
     """features @ weights + intercept."""
 
     weights: Floats
-    intercept: Any
+    intercept: Floats | float
 
     def predict(self, features: Floats) -> Floats:
         return np.asarray(features @ self.weights + self.intercept)
@@ -27,20 +32,39 @@ class Approximator:
     """A fitted function of (n, d) states. `regressor` is `Weights` or a scikit-learn estimator."""
 
     basis: Basis
-    regressor: Any
+    regressor: Predictor
 
     def __call__(self, states: Floats) -> Floats:
         return np.asarray(self.regressor.predict(self.basis(states)))
 
 
-def fitter(features: Floats, basis: Basis, regressor: Any = None, seed: int = 0) -> Callable[[Floats], Any]:
-    """A function that fits targets to these (n, p) features, and returns something with `predict`."""
+class LeastSquares:
+    """Ridge regression on the standardised features Z: weights = (Z^T Z + ridge n I)^-1 Z^T y.
+
+    Fitted value iteration fits hundreds of targets y to the same features. All but the last product is worked out
+    once, which makes each fit hundreds of times quicker than one by scikit-learn's `Ridge`.
+    """
+
+    def __init__(self, features: Floats, ridge: float) -> None:
+        samples, width = features.shape
+        scores, mean, scale = standardize(features)
+        gram = scores.T @ scores + ridge * samples * np.eye(width)
+        self._mean = mean
+        self._projection = (np.linalg.inv(gram) / scale[:, None]) @ scores.T
+
+    def __call__(self, targets: Floats) -> Weights:
+        mean_target = targets.sum(axis=0) / len(targets)
+        weights = self._projection @ (targets - mean_target)
+        return Weights(weights, mean_target - self._mean @ weights)
+
+
+def fitter(features: Floats, basis: Basis, regressor: object = None, seed: int = 0) -> Callable[[Floats], Predictor]:
+    """A function that fits targets to these (n, p) features: by least squares, unless there is a `regressor`."""
     if regressor is None:
-        return LeastSquares(features, getattr(basis.expand, "ridge", 1e-6))
-    if not (hasattr(regressor, "fit") and hasattr(regressor, "predict")):
+        return LeastSquares(features, basis.ridge)
+    if not isinstance(regressor, Estimator):
         raise InputError(f"regressor must be a scikit-learn regressor, not {regressor!r}.")
-    template = seeded_clone(regressor, seed)
-    return lambda targets: _fit_estimator(template, features, targets)
+    return partial(fit_regressor, seeded_clone(regressor, seed), features)
 
 
 def averager(features: Floats) -> Callable[[Floats], Weights]:
@@ -48,43 +72,10 @@ def averager(features: Floats) -> Callable[[Floats], Weights]:
 
     One that no sample falls under takes the least of them.
     """
-    totals = features.sum(axis=0) + 1e-12
-    return lambda targets: Weights(features.T @ (targets - targets.min()) / totals, targets.min())
+    totals = features.sum(axis=0) + _LEAST_WEIGHT
 
+    def average(targets: Floats) -> Weights:
+        least = targets.min()
+        return Weights(features.T @ (targets - least) / totals, least)
 
-class LeastSquares:
-    """Ridge regression on standardised features, factorised once for any number of targets."""
-
-    def __init__(self, features: Floats, ridge: float) -> None:
-        self._mean, deviation = features.mean(axis=0), features.std(axis=0)
-        scale = np.where(deviation > 1e-12 * np.abs(self._mean), deviation, np.inf)
-        standard = (features - self._mean) / scale
-        gram = standard.T @ standard + ridge * len(features) * np.eye(features.shape[1])
-        self._projection = (np.linalg.inv(gram) / scale[:, None]) @ standard.T
-
-    def __call__(self, targets: Floats) -> Weights:
-        level = targets.sum(axis=0) / len(targets)
-        weights = self._projection @ (targets - level)
-        return Weights(weights, level - self._mean @ weights)
-
-
-@dataclass(frozen=True, eq=False)
-class _Rescaled:
-    """Estimators, one for each output, fitted to targets of mean 0 and deviation 1."""
-
-    estimators: list[Any]
-    mean: Any
-    deviation: Any
-
-    def predict(self, features: Floats) -> Floats:
-        columns = np.column_stack([estimator.predict(features) for estimator in self.estimators])
-        return np.asarray((columns if np.ndim(self.mean) else columns[:, 0]) * self.deviation + self.mean)
-
-
-def _fit_estimator(template: Any, features: Floats, targets: Floats) -> _Rescaled:
-    """Support vectors and networks assume targets of unit size, and many estimators take only one."""
-    from sklearn.base import clone
-
-    mean, deviation = targets.mean(axis=0), targets.std(axis=0)
-    standard = ((targets - mean) / np.where(deviation > 0, deviation, 1)).reshape(len(targets), -1)
-    return _Rescaled([clone(template).fit(features, column) for column in standard.T], mean, deviation)
+    return average

@@ -4,26 +4,39 @@ import contextlib
 import random
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-
-def states() -> tuple[Any, ...]:
-    torch = sys.modules.get("torch")
-    return random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002
+# NumPy's global generator, and scikit-learn, refuse seeds from here up.
+SEED_LIMIT = 2**32
 
 
-def restore(saved: tuple[Any, ...]) -> None:
-    random.setstate(saved[0])
-    np.random.set_state(saved[1])  # noqa: NPY002
-    if saved[2] is not None:
-        sys.modules["torch"].set_rng_state(saved[2])
+class States(NamedTuple):
+    """Each in its library's own form. `torch` is None if PyTorch has not been imported."""
+
+    python: Any
+    numpy: Any
+    torch: Any
+
+
+def states() -> States:
+    torch_state = None
+    if sys.modules.get("torch"):
+        torch_state = sys.modules["torch"].get_rng_state()
+    return States(random.getstate(), np.random.get_state(), torch_state)  # noqa: NPY002
+
+
+def restore(saved: States) -> None:
+    random.setstate(saved.python)
+    np.random.set_state(saved.numpy)  # noqa: NPY002
+    if saved.torch is not None:
+        sys.modules["torch"].set_rng_state(saved.torch)
 
 
 def seed(number: int) -> None:
     random.seed(number)
-    np.random.seed(number % 2**32)  # noqa: NPY002
+    np.random.seed(number % SEED_LIMIT)  # noqa: NPY002
     if "torch" in sys.modules:
         sys.modules["torch"].default_generator.manual_seed(number)
 

@@ -30,7 +30,9 @@ def fenced(model: Simulator, transitions: Transitions) -> Simulator:
     middle = (low + high) / 2
     reach = _REACH * np.abs(high - low)
     rewards_at_ends = transitions.rewards[transitions.terminated]
-    end_reward = rewards_at_ends.mean() if len(rewards_at_ends) else np.inf
+    end_reward = np.inf
+    if len(rewards_at_ends):
+        end_reward = rewards_at_ends.mean()
 
     def step_or_fail(states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         next_states, rewards, terminated = model.step(states, actions, rng)
@@ -47,11 +49,11 @@ def fenced(model: Simulator, transitions: Transitions) -> Simulator:
     def start_nearby(count: int, rng: np.random.Generator) -> Floats:
         return model.starts(count, rng) + rng.uniform(-jitter, jitter, (count, model.dimension))
 
+    step = step_and_hold
+    start = model.start
     ends_are_bad = _STEPS_FORGONE * np.median(transitions.rewards) > end_reward
-    return Simulator(
-        step_or_fail if ends_are_bad else step_and_hold,
-        actions=model.actions,
-        start=start_nearby if ends_are_bad else model.start,
-        angles=model.angles,
-        max_steps=model.max_steps or transitions.max_steps,
-    )
+    if ends_are_bad:
+        step = step_or_fail
+        start = start_nearby
+    max_steps = model.max_steps or transitions.max_steps
+    return Simulator(step, actions=model.actions, start=start, angles=model.angles, max_steps=max_steps)

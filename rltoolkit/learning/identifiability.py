@@ -2,25 +2,28 @@
 
 import numpy as np
 
-from rltoolkit.approximation.features import circular_mean
+from rltoolkit.approximation.features import centred_angles
+from rltoolkit.approximation.scaling import standardize
 from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.failures import TooFewTransitions
-from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions, action_inputs
+
+# With as many steps as unknowns, a fit follows the noise. This many for each is what an error advises.
+_ADVISED_STEPS_PER_UNKNOWN = 5
+# Standardised coordinates are collinear if some combination of them deviates by less than this.
+_COLLINEAR = 1e-6
+# Singular values below this share of the largest are rounding.
+_SINGULAR_CUTOFF = 1e-9
+# An action's effect is in doubt if the other inputs explain all but this share of its variance.
+_LEAST_OWN_VARIANCE = 0.02
 
 
 def check_enough(data: Transitions, unknowns: int) -> None:
     if len(data) < unknowns:
         raise TooFewTransitions(
             f"{len(data)} transitions are too few: this model has {unknowns} unknowns for each coordinate. "
-            f"Gather at least {unknowns}, and better {5 * unknowns}."
+            f"Gather at least {unknowns}, and better {_ADVISED_STEPS_PER_UNKNOWN * unknowns}."
         )
-
-
-def standardised(table: Floats) -> tuple[Floats, Floats]:
-    """Columns of mean 0 and deviation 1, and their scales. A constant column is 0, with scale infinity."""
-    scale = np.where(np.ptp(table, axis=0) > 1e-12 * np.abs(table).max(axis=0), table.std(axis=0), np.inf)
-    return (table - table.mean(axis=0)) / scale, scale
 
 
 def input_names(data: Transitions) -> list[str]:
@@ -33,21 +36,33 @@ def input_names(data: Transitions) -> list[str]:
 
 def problems(data: Transitions) -> list[str]:
     """What the data cannot identify, in words."""
-    states, state_scales = standardised(wrapped(data.states, data.angles, circular_mean(data.states, data.angles)))
-    inputs, input_scales = standardised(action_inputs(data.actions, data.action_space))
-    names, found = input_names(data), []
-    for name, scale in zip([*data.names, *names], [*state_scales, *input_scales], strict=True):
+    states = standardize(centred_angles(data.states, data.angles))
+    actions = standardize(action_inputs(data.actions, data.action_space))
+    action_names = input_names(data)
+    found = []
+    for name, scale in zip([*data.names, *action_names], [*states.scale, *actions.scale], strict=True):
         if scale == np.inf:
             found.append(f"{name!r} is constant in the data, so its effect is unidentifiable. Vary it.")
-    moving = states[:, state_scales < np.inf]
-    if moving.size and np.linalg.matrix_rank(moving, tol=1e-6 * np.sqrt(len(data))) < moving.shape[1]:
+    if _are_collinear(states.scores[:, states.scale < np.inf]):
         found.append("Some state coordinates are combinations of the others, so their effects are unidentifiable.")
-    for index in np.flatnonzero(input_scales < np.inf):
-        others = np.column_stack([states, np.delete(inputs, index, axis=1)])
-        own = np.mean(np.square(inputs[:, index] - others @ np.linalg.lstsq(others, inputs[:, index], rcond=1e-9)[0]))
-        if own < 0.02:
+    for index in np.flatnonzero(actions.scale < np.inf):
+        others = np.column_stack([states.scores, np.delete(actions.scores, index, axis=1)])
+        own_variance = _residual_variance(actions.scores[:, index], others)
+        if own_variance < _LEAST_OWN_VARIANCE:
             found.append(
-                f"{names[index]!r} is nearly a function of the state or the other actions ({1 - own:.1%} of its "
-                "variance), so its effect may be unidentifiable. Add random variation to it."
+                f"{action_names[index]!r} is nearly a function of the state or the other actions "
+                f"({1 - own_variance:.1%} of its variance), so its effect may be unidentifiable. "
+                "Add random variation to it."
             )
     return found
+
+
+def _are_collinear(columns: Floats) -> bool:
+    steps, width = columns.shape
+    return width > 0 and bool(np.linalg.matrix_rank(columns, tol=_COLLINEAR * np.sqrt(steps)) < width)
+
+
+def _residual_variance(column: Floats, others: Floats) -> float:
+    """What is left of a column after least squares on the others."""
+    weights, *_ = np.linalg.lstsq(others, column, rcond=_SINGULAR_CUTOFF)
+    return float(np.square(column - others @ weights).mean())

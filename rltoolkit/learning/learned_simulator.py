@@ -1,42 +1,54 @@
-"""Simulators learned from experience."""
+"""Simulators learned from experience: s' = f(s, a) + noise, with Gaussian noise, a reward and an end.
+
+`LearnedSimulator.fit` takes f(s, a) = s + g(phi(s, a)), for any features phi and regressor g. Another kind of model
+fits its own f, and hands it to `LearnedSimulator.from_dynamics`, as linear_least_squares.py does.
+"""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rltoolkit.approximation.features import basis_for, circular_mean
+from rltoolkit.approximation.estimators import Estimator
+from rltoolkit.approximation.features import basis_for, centred_angles
 from rltoolkit.approximation.regressors import Approximator, fitter
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.files.saved import archive
-from rltoolkit.learning import rules
 from rltoolkit.learning.identifiability import check_enough, problems
+from rltoolkit.learning.rewards import NearTarget, learn_reward
+from rltoolkit.learning.termination import learn_termination
 from rltoolkit.simulation.rollouts import spanned
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator, Stepped, wrapped
-from rltoolkit.simulation.transitions import Transitions, action_inputs, check_transitions
+from rltoolkit.simulation.transitions import ActionSpace, Transitions, check_transitions, model_inputs
 
-Dynamics = Callable[[Floats, Array], Floats]
+# From (n, d) states and n actions to the (n, d) mean next states.
+Dynamics: TypeAlias = Callable[[Floats, Array], Floats]
+# A state, or the values of those coordinates that matter, by name.
+Target: TypeAlias = ArrayLike | Mapping[str, float]
 
-# A plan needs some room beyond the states that were seen.
+# A plan needs some room beyond the states that were seen, so the bounds are this many times their range.
 _BOUNDS_MARGIN = 1.3
+# It also needs room to overshoot a target: this share of the bounds' width.
+_ROOM_AROUND_TARGET = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Increments:
-    """s' = s + f(s, a), with f fitted."""
+class IncrementDynamics:
+    """s' = s + change(s, a)."""
 
     change: Approximator
-    space: Any
+    action_space: ActionSpace
     angles: Sequence[int]
 
     def __call__(self, states: Floats, actions: Array) -> Floats:
-        inputs = np.concatenate([states, action_inputs(actions, self.space)], axis=1)
+        inputs = model_inputs(states, actions, self.action_space)
         return wrapped(states + self.change(inputs), self.angles)
 
 
@@ -45,30 +57,30 @@ class LearnedStep:
     """Dynamics with Gaussian noise, a reward and an end."""
 
     dynamics: Dynamics
-    covariance: Floats
+    noise_covariance: Floats
     reward: Reward | None
-    ends: Ending
+    terminated: Ending
     noisy: bool = True
-
-    @cached_property
-    def _root(self) -> Floats:
-        """A square root of the covariance that also exists where it is singular."""
-        sizes, directions = np.linalg.eigh(self.covariance)
-        return np.asarray((directions * np.sqrt(sizes.clip(0))).T)
 
     def __call__(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         if self.reward is None:
             raise InputError(
                 "This simulator has no reward. Give it one: simulator.with_task(target=...) or with_task(reward=...)."
             )
-        after = self.dynamics(states, actions)
+        next_states = self.dynamics(states, actions)
         if self.noisy:
-            after = after + rng.standard_normal(after.shape) @ self._root
-        return after, self.reward(states, actions, after), self.ends(after)
+            next_states = next_states + rng.standard_normal(next_states.shape) @ self._noise_factor
+        return next_states, self.reward(states, actions, next_states), self.terminated(next_states)
+
+    @cached_property
+    def _noise_factor(self) -> Floats:
+        """F with F^T F = covariance. Unlike Cholesky's, it also exists where the covariance is singular."""
+        eigenvalues, eigenvectors = np.linalg.eigh(self.noise_covariance)
+        return np.asarray((eigenvectors * np.sqrt(eigenvalues.clip(0))).T)
 
 
 @dataclass(frozen=True, eq=False)
-class SeenStarts:
+class ObservedStarts:
     """Draws from the first states of the episodes seen."""
 
     states: Floats
@@ -91,10 +103,10 @@ class LearnedSimulator(Simulator):
         cls,
         transitions: Transitions,
         *,
-        features: Any = "auto",
-        regressor: Any = None,
-        reward: Any = None,
-        terminated: Any = None,
+        features: object = "auto",
+        regressor: Estimator | None = None,
+        reward: Reward | Estimator | None = None,
+        terminated: Ending | Estimator | None = None,
         seed: int = 0,
     ) -> Self:
         """Fit the dynamics, and whichever rules are not given.
@@ -109,51 +121,71 @@ class LearnedSimulator(Simulator):
             raise InputError("Only LinearSimulator models a delay. Read the log with delay=0 for a nonlinear fit.")
         if isinstance(features, str) and features == "auto":
             features = "quadratic" if regressor is None else None
-        inputs = np.column_stack([data.states, action_inputs(data.actions, data.action_space)])
+        inputs = model_inputs(data.states, data.actions, data.action_space)
         basis = basis_for(features, inputs, data.angles, seed)
-        table = basis(inputs)
-        unknowns = 1 + (table if regressor is None else inputs).shape[1]
+        design = basis(inputs)
+        unknowns = design.shape[1] + 1
+        if regressor is not None:  # There is no telling how many it has, so it counts as a linear model.
+            unknowns = inputs.shape[1] + 1
         check_enough(data, unknowns)
-        change = fitter(table, basis, regressor, seed)(wrapped(data.next_states - data.states, data.angles))
-        dynamics = Increments(Approximator(basis, change), data.action_space, data.angles)
-        return cls._assemble(data, dynamics, unknowns, reward, terminated, seed)
+
+        regress = fitter(design, basis, regressor, seed)
+        change = Approximator(basis, regress(data.changes))
+        dynamics = IncrementDynamics(change, data.action_space, data.angles)
+        covariance = residual_covariance(residuals(dynamics, data), unknowns)
+        return cls.from_dynamics(data, dynamics, covariance, reward=reward, terminated=terminated, seed=seed)
 
     @classmethod
-    def _assemble(
-        cls, data: Transitions, dynamics: Dynamics, unknowns: int, reward: Any, terminated: Any, seed: int, **extra: Any
+    def from_dynamics(
+        cls,
+        data: Transitions,
+        dynamics: Dynamics,
+        noise_covariance: Floats,
+        *,
+        reward: Reward | Estimator | None = None,
+        terminated: Ending | Estimator | None = None,
+        seed: int = 0,
+        **fields: object,
     ) -> Self:
+        """A whole simulator around dynamics that were fitted to `data`, which also give its starts and bounds.
+
+        `reward` and `terminated` are as for `fit`. `fields` are those that a subclass adds.
+        """
         for problem in problems(data):
             warnings.warn(problem, DataWarning, stacklevel=3)
-        errors = wrapped(data.next_states - dynamics(data.states, data.actions), data.angles)
-        covariance = errors.T @ errors / max(len(data) - unknowns, 1)
-        if terminated is None or hasattr(terminated, "fit"):
-            terminated = rules.learn_ending(data, terminated, seed)
-        if data.rewards is not None and (reward is None or hasattr(reward, "fit")):
-            reward = rules.learn_reward(data, terminated, reward, seed)
+        if terminated is None or isinstance(terminated, Estimator):
+            terminated = learn_termination(data, terminated, seed)
+        _check_rule("terminated", terminated)
+        if data.rewards is not None and (reward is None or isinstance(reward, Estimator)):
+            reward = learn_reward(data, terminated, reward, seed)
+        _check_rule("reward", reward)
+        assert reward is None or callable(reward)
         return cls(
-            LearnedStep(dynamics, covariance, _rule("reward", reward), _rule("terminated", terminated)),
+            LearnedStep(dynamics, noise_covariance, reward, terminated),
             actions=data.action_space,
-            start=SeenStarts(data.first_states),
+            start=ObservedStarts(data.first_states),
             bounds=bounds_around(np.concatenate([data.states, data.next_states]), data.angles),
             angles=data.angles,
             max_steps=data.max_steps,
             names=data.names,
-            **extra,
+            **fields,  # type: ignore[arg-type]
         )
 
     @property
     def noise_covariance(self) -> Floats:
         """(d, d) covariance of what the fit leaves unexplained."""
-        return self.step.covariance
+        return self.step.noise_covariance
 
-    def predict(self, states: Any, actions: Any) -> Floats:
+    def predict(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         """The (n, d) mean next states."""
         return self.step.dynamics(checks.floats("states", states), np.asarray(actions))
 
     def without_noise(self) -> Self:
         return replace(self, step=replace(self.step, noisy=False))
 
-    def with_task(self, *, reward: Reward | None = None, terminated: Ending | None = None, target: Any = None) -> Self:
+    def with_task(
+        self, *, reward: Reward | None = None, terminated: Ending | None = None, target: Target | None = None
+    ) -> Self:
         """The same dynamics with another reward or end.
 
         `target` is a state, or a dict from names to values for the coordinates that matter. It pays minus the
@@ -165,20 +197,19 @@ class LearnedSimulator(Simulator):
                 raise InputError("Give a reward or a target, not both.")
             goal = self.target_state(target)
             free = np.isnan(goal)
-            reward = rules.NearTarget(np.where(free, 0, goal), np.where(free, np.inf, (high - low) / 2), self.angles)
-            room = (high - low) / 4
-            low, high = np.fmin(low, goal - room), np.fmax(high, goal + room)
-        step = replace(
-            self.step,
-            reward=_rule("reward", reward) or self.step.reward,
-            ends=_rule("terminated", terminated) or self.step.ends,
-        )
+            width = high - low
+            reward = NearTarget(np.where(free, 0, goal), np.where(free, np.inf, width / 2), self.angles)
+            low = np.fmin(low, goal - _ROOM_AROUND_TARGET * width)
+            high = np.fmax(high, goal + _ROOM_AROUND_TARGET * width)
+        _check_rule("reward", reward)
+        _check_rule("terminated", terminated)
+        step = replace(self.step, reward=reward or self.step.reward, terminated=terminated or self.step.terminated)
         return replace(self, step=step, bounds=(low, high))
 
-    def target_state(self, target: Any) -> Floats:
+    def target_state(self, target: Target) -> Floats:
         """A target as (d,) numbers, with NaN for each coordinate that it leaves free."""
         names = list(self.names or ())
-        if isinstance(target, dict):
+        if isinstance(target, Mapping):
             checks.among("coordinate", target, names)
             target = [target.get(name, np.nan) for name in names]
         goal = np.atleast_1d(checks.floats("target", target))
@@ -191,12 +222,21 @@ class LearnedSimulator(Simulator):
         archive.save(path, "simulator", self, overwrite=overwrite)
 
 
+def residuals(dynamics: Dynamics, data: Transitions) -> Floats:
+    """(n, d): s' - f(s, a)."""
+    return wrapped(data.next_states - dynamics(data.states, data.actions), data.angles)
+
+
+def residual_covariance(errors: Floats, unknowns: int) -> Floats:
+    """sum_t e_t e_t^T / (n - p). Fitting p unknowns to each coordinate takes up as many degrees of freedom."""
+    return errors.T @ errors / max(len(errors) - unknowns, 1)
+
+
 def bounds_around(seen: Floats, angles: Sequence[int]) -> tuple[Floats, Floats]:
     """How far a model is trusted: a little past the range of the (n, d) states that it was fitted to."""
-    return spanned(wrapped(seen, angles, circular_mean(seen, angles)), _BOUNDS_MARGIN)
+    return spanned(centred_angles(seen, angles), _BOUNDS_MARGIN)
 
 
-def _rule(name: str, given: Any) -> Any:
+def _check_rule(name: str, given: object) -> None:
     if given is not None and not callable(given):
         raise InputError(f"{name} must be a function (or an estimator, where there is data to fit), not {given!r}.")
-    return given

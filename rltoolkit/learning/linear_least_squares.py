@@ -1,4 +1,17 @@
-"""The lecture's learned simulator: s' = A s + B a + offset + noise."""
+"""Learning a linear simulator by least squares (CS229's notes, "Using a model or simulator").
+
+The model is
+
+    s' = A s + B a + offset + noise,    noise ~ N(0, Sigma).
+
+From n transitions (s_t, a_t, s'_t):
+
+    1. A, B and the offset minimise  sum_t |s'_t - (A s_t + B a_t + offset)|^2.    `least_squares`
+    2. The residuals e_t are what is left inside that norm, and
+       Sigma = sum_t e_t e_t^T / (n - p), with p unknowns for each coordinate.     `LinearSimulator.fit`
+
+The notes have no offset. It lets the state and the action be measured from anywhere, such as a room's temperature.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,43 +20,89 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
+from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.approximation.features import circular_mean
+from rltoolkit.approximation.scaling import standardize
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.learning.identifiability import check_enough, input_names, standardised
-from rltoolkit.learning.learned_simulator import LearnedSimulator, LearnedStep, SeenStarts
-from rltoolkit.learning.rules import Outside
-from rltoolkit.simulation.simulator import Simulator, Stepped, wrapped
-from rltoolkit.simulation.transitions import Transitions, action_inputs, check_transitions
+from rltoolkit.learning import delays, termination
+from rltoolkit.learning.identifiability import check_enough, input_names
+from rltoolkit.learning.learned_simulator import (
+    LearnedSimulator,
+    LearnedStep,
+    ObservedStarts,
+    residual_covariance,
+    residuals,
+)
+from rltoolkit.simulation.simulator import Ending, Reward, Simulator, wrapped
+from rltoolkit.simulation.transitions import ActionSpace, Transitions, check_transitions, model_inputs
+
+# Where inputs repeat each other this closely (as a ratio of singular values), the difference is a log's rounding.
+_SINGULAR_CUTOFF = 1e-7
+
+
+def least_squares(data: Transitions) -> "LinearDynamics":
+    """The A, B and offset that best predict the next states.
+
+    It solves s' - s = (A - I) s + B a + offset. That has the same answer if the data settle it, and whatever they
+    leave open is taken not to change.
+    """
+    dimension = data.states.shape[1]
+    centre = circular_mean(data.states, data.angles)
+    inputs = model_inputs(wrapped(data.states, data.angles, centre), data.actions, data.action_space)  # Rows [s, a]
+    check_enough(data, inputs.shape[1] + 1)
+    changes = data.changes  # Rows s' - s
+    mean_change = changes.mean(axis=0)
+
+    # With the means taken out there is no offset to solve for, and with the scales, units do not matter.
+    scores, mean_input, scale = standardize(inputs)
+    solution, *_ = np.linalg.lstsq(scores, changes - mean_change, rcond=_SINGULAR_CUTOFF)
+    slopes = solution.T / scale  # [A - I, B]
+
+    A = np.eye(dimension) + slopes[:, :dimension]
+    B = slopes[:, dimension:].copy()
+    offset = mean_change - slopes @ mean_input
+    return LinearDynamics(A, B, offset, data.action_space, data.angles, centre)
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
-    """s' = A s + B a + offset, where each angle of s is first brought to within pi of `centre`."""
+class LinearDynamics:
+    """A s + B a + offset, where each angle of s is first brought to within pi of `centre`."""
 
     A: Floats
     B: Floats
     offset: Floats
-    space: Any
+    action_space: ActionSpace
     angles: Sequence[int] = ()
     centre: Floats | None = None
 
+    def __call__(self, states: Floats, actions: Array) -> Floats:
+        next_states = wrapped(states, self.angles, self.centre).dot(self.A.T)
+        next_states += self._effects(actions)
+        return wrapped(next_states, self.angles)
+
+    def _effects(self, actions: Array) -> Floats:
+        """(n, d): B a + offset."""
+        if self._discrete_effects is None:
+            return np.asarray(actions.reshape(len(actions), -1).dot(self.B.T) + self.offset)
+        if self._first_action:
+            actions = actions - self._first_action
+        return self._discrete_effects.take(actions, axis=0)
+
     @cached_property
-    def _pushes(self) -> Floats | None:
-        """B a + offset for each discrete action."""
-        if not isinstance(self.space, spaces.Discrete):
+    def _discrete_effects(self) -> Floats | None:
+        """A row for each action, or None if they are continuous. The first action has no column in B."""
+        if not isinstance(self.action_space, spaces.Discrete):
             return None
         return np.asarray(np.vstack([np.zeros(len(self.A)), self.B.T]) + self.offset)
 
-    def __call__(self, states: Floats, actions: Array) -> Floats:
-        after = wrapped(states, self.angles, self.centre).dot(self.A.T)
-        if self._pushes is None:
-            after += actions.reshape(len(actions), -1).dot(self.B.T) + self.offset
-        else:
-            after += self._pushes.take(actions - self.space.start if self.space.start else actions, axis=0)
-        return wrapped(after, self.angles)
+    @cached_property
+    def _first_action(self) -> int:
+        assert isinstance(self.action_space, spaces.Discrete)
+        return int(self.action_space.start)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,35 +117,58 @@ class LinearSimulator(LearnedSimulator):
     input_names: Sequence[str] = ()
 
     @classmethod
-    def fit(cls, transitions: Transitions, *, reward: Any = None, terminated: Any = None, seed: int = 0) -> Self:  # type: ignore[override]
-        """Least squares. `reward` and `terminated` are as for `LearnedSimulator.fit`."""
+    def fit(  # type: ignore[override]
+        cls,
+        transitions: Transitions,
+        *,
+        reward: Reward | Estimator | None = None,
+        terminated: Ending | Estimator | None = None,
+        seed: int = 0,
+    ) -> Self:
+        """Least squares, with the noise of its residuals. The options are as for `LearnedSimulator.fit`."""
         data = check_transitions(transitions)
-        dynamics = fit_linear(data)
-        unknowns = 1 + len(dynamics.A) + dynamics.B.shape[1]
-        return cls._assemble(
-            data, dynamics, unknowns, reward, terminated, seed, delay=data.delay, input_names=tuple(input_names(data))
+        dynamics = least_squares(data)
+        unknowns = dynamics.A.shape[1] + dynamics.B.shape[1] + 1
+        noise_covariance = residual_covariance(residuals(dynamics, data), unknowns)
+        return cls.from_dynamics(
+            data,
+            dynamics,
+            noise_covariance,
+            reward=reward,
+            terminated=terminated,
+            seed=seed,
+            delay=data.delay,
+            input_names=tuple(input_names(data)),
         )
 
     @classmethod
-    def from_matrices(cls, A: Any, B: Any, offset: Any = 0.0, *, noise_covariance: Any = None, **options: Any) -> Self:
+    def from_matrices(
+        cls,
+        A: ArrayLike,
+        B: ArrayLike,
+        offset: ArrayLike = 0.0,
+        *,
+        noise_covariance: ArrayLike | None = None,
+        **options: Any,
+    ) -> Self:
         """A known model. `options` are those of `Simulator`; by default it starts at 0 with unlimited actions."""
-        A, B = np.atleast_2d(checks.floats("A", A)), np.atleast_1d(checks.floats("B", B))
-        size = len(A)
-        if A.shape != (size, size) or B.ndim > 2 or len(B) != size or not np.isfinite(np.column_stack([A, B])).all():
-            raise InputError(f"A must be (d, d) and B (d, k), both finite, not {A.shape} and {B.shape}.")
-        B = B.reshape(size, -1)
-        options.setdefault("actions", spaces.Box(-np.inf, np.inf, B.shape[1:], np.float64))
-        options.setdefault("start", SeenStarts(np.zeros((1, size))))
-        dynamics = Linear(A, B, np.full(size, offset, float), options["actions"], options.get("angles", ()))
-        covariance = np.zeros((size, size)) if noise_covariance is None else np.atleast_2d(noise_covariance)
-        never = Outside(np.full(size, -np.inf), np.full(size, np.inf))
-        return cls(
-            LearnedStep(dynamics, covariance, options.get("reward"), options.get("terminated", never)), **options
+        A, B = _checked_matrices(A, B)
+        dimension, inputs = B.shape
+        if noise_covariance is None:
+            noise_covariance = np.zeros((dimension, dimension))
+        options.setdefault("actions", spaces.Box(-np.inf, np.inf, (inputs,), np.float64))
+        options.setdefault("start", ObservedStarts(np.zeros((1, dimension))))
+        step = LearnedStep(
+            LinearDynamics(A, B, np.full(dimension, offset, float), options["actions"], options.get("angles", ())),
+            np.atleast_2d(noise_covariance),
+            options.get("reward"),
+            options.get("terminated", termination.never(dimension)),
         )
+        return cls(step, **options)
 
     @property
-    def dynamics(self) -> Linear:
-        assert isinstance(self.step.dynamics, Linear)
+    def dynamics(self) -> LinearDynamics:
+        assert isinstance(self.step.dynamics, LinearDynamics)
         return self.step.dynamics
 
     @property
@@ -105,54 +187,14 @@ class LinearSimulator(LearnedSimulator):
         """What to plan in, given a delay: the state is followed by the actions on their way, oldest first."""
         if not self.delay:
             return self
-        space, size = self.actions, self.dimension
-        assert isinstance(space, spaces.Box)
-        names = [f"{name}[t-{age}]" for age in range(self.delay, 0, -1) for name in self.input_names]
-        low, high = (
-            np.append(side, np.tile(limit, self.delay))
-            for side, limit in zip(self.bounds, (space.low, space.high), strict=True)
-        )
-        delayed = Delayed(replace(self, delay=0), size + len(names))
-        return Simulator(
-            delayed.step,
-            actions=space,
-            start=delayed.start,
-            bounds=(low, high),
-            angles=self.angles,
-            max_steps=self.max_steps,
-            names=[*(self.names or ()), *names],
-        )
+        return delays.delayed(replace(self, delay=0), self.delay, self.input_names)
 
 
-@dataclass(frozen=True, eq=False)
-class Delayed:
-    """A plant behind a queue of actions, which fills the state out to `size` coordinates."""
-
-    plant: Simulator
-    size: int
-
-    def step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
-        own, due, later = np.split(states, [self.plant.dimension, self.plant.dimension + actions.shape[1]], axis=1)
-        after, rewards, ended = self.plant.step(own, due, rng)
-        return np.hstack([after, later, actions]), rewards, ended
-
-    def start(self, count: int, rng: np.random.Generator) -> Floats:
-        space = self.plant.actions
-        assert isinstance(space, spaces.Box)
-        idle = np.resize(np.clip(0.0, space.low, space.high), (count, self.size - self.plant.dimension))
-        return np.hstack([self.plant.start(count, rng), idle])
-
-
-def fit_linear(data: Transitions) -> Linear:
-    """The least-squares fit of the change in state, so that what the data leave open is taken not to change."""
-    centre, size = circular_mean(data.states, data.angles), data.states.shape[1]
-    inputs = np.column_stack(
-        [wrapped(data.states, data.angles, centre), action_inputs(data.actions, data.action_space)]
-    )
-    check_enough(data, inputs.shape[1] + 1)
-    changes, (standard, scale) = wrapped(data.next_states - data.states, data.angles), standardised(inputs)
-    slopes = np.linalg.lstsq(standard, changes - changes.mean(axis=0), rcond=1e-7)[0].T / scale
-    offset = changes.mean(axis=0) - slopes @ inputs.mean(axis=0)
-    return Linear(
-        np.eye(size) + slopes[:, :size], slopes[:, size:].copy(), offset, data.action_space, data.angles, centre
-    )
+def _checked_matrices(given_A: ArrayLike, given_B: ArrayLike) -> tuple[Floats, Floats]:
+    A = np.atleast_2d(checks.floats("A", given_A))
+    B = np.atleast_1d(checks.floats("B", given_B))
+    dimension = len(A)
+    shapes_fit = A.shape == (dimension, dimension) and B.ndim <= 2 and len(B) == dimension
+    if not (shapes_fit and np.isfinite(A).all() and np.isfinite(B).all()):
+        raise InputError(f"A must be (d, d) and B (d, k), both finite, not {A.shape} and {B.shape}.")
+    return A, B.reshape(dimension, -1)

@@ -1,14 +1,14 @@
 """The linear model as a learner fits it: with a check, at the end, that the dynamics are near enough to linear."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
+from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.core.errors import DataWarning
 from rltoolkit.learning.learned_simulator import LearnedSimulator
 from rltoolkit.learning.linear_least_squares import LinearSimulator
-from rltoolkit.simulation.simulator import wrapped
+from rltoolkit.simulation.simulator import Ending, Reward
 from rltoolkit.simulation.transitions import Transitions
 
 # A quadratic model is a fair rival only with this many steps for each pair of inputs, and is slow with many inputs.
@@ -20,8 +20,14 @@ _ERROR_SHARE = 0.1
 
 
 def fit_and_check(
-    transitions: Transitions, *, reward: Any = None, terminated: Any = None, seed: int = 0, final: bool = True
+    transitions: Transitions,
+    *,
+    reward: Reward | Estimator | None = None,
+    terminated: Ending | Estimator | None = None,
+    seed: int = 0,
+    final: bool = True,
 ) -> LinearSimulator:
+    """`LinearSimulator.fit`. In the `final` round, it warns if a quadratic model does far better."""
     model = LinearSimulator.fit(transitions, reward=reward, terminated=terminated, seed=seed)
     if final and _far_from_linear(model, transitions):
         warnings.warn(
@@ -38,7 +44,7 @@ def _far_from_linear(model: LinearSimulator, transitions: Transitions) -> bool:
     if len(transitions) < _STEPS_PER_PAIR * inputs**2 or inputs > _MOST_INPUTS:
         return False
     errors = np.diag(model.noise_covariance)
-    changes = wrapped(transitions.next_states - transitions.states, transitions.angles).var(axis=0)
+    changes = transitions.changes.var(axis=0)
     large = errors > _ERROR_SHARE * changes
     if not large.any():
         return False

@@ -5,17 +5,17 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import DataWarning, InputError
-from rltoolkit.files import tables
+from rltoolkit.files import tables, timestamps
 from rltoolkit.files.tables import Table
-from rltoolkit.learning.linear_least_squares import fit_linear
-from rltoolkit.simulation.simulator import wrapped
+from rltoolkit.learning.learned_simulator import residuals
+from rltoolkit.learning.linear_least_squares import least_squares
 from rltoolkit.simulation.transitions import Transitions
 
 # A device has no episodes, so those of a simulator fitted to its log are given this length.
@@ -85,28 +85,19 @@ def read_log(
     state_end = len(state_names)
     action_end = state_end + len(action_names)
 
-    angle_columns = list(dict.fromkeys(table.require(name) for name in _listed(angles)))
-    checks.among("state column", (table.header[column] for column in angle_columns), names[:state_end])
-    angle_axes = [columns.index(column) for column in angle_columns]
-    radian_columns = [table.require(name) for name in _listed(radians)]
-    for axis, column in zip(angle_axes, angle_columns, strict=True):
-        if column in radian_columns:
-            continue
-        if degrees:
-            values[:, axis] = np.radians(values[:, axis])
-        else:
-            _check_radians(values[:, axis], table, column)
+    angle_axes = _to_radians(values, table, columns[:state_end], _listed(angles), degrees, _listed(radians))
 
     order, joined = _sequence(table, episode, time)
     values = values[order]
     lines = np.array(table.lines)[order]
     for axis in range(state_end):
         if axis not in angle_axes:
-            values[_glitches(values[:, axis], lines, f"{path}, column {names[axis]!r}"), axis] = np.nan
+            glitches = _glitches(values[:, axis], lines, f"{path}, column {names[axis]!r}")
+            values[glitches, axis] = np.nan
     log = _Log(
         states=values[:, :state_end],
         actions=values[:, state_end:action_end],
-        rewards=values[:, action_end] if reward else None,
+        rewards=values[:, action_end:],
         joined=_without_missing(joined, values, state_end, lines, str(path)),
         angles=angle_axes,
         names=names[:state_end],
@@ -121,11 +112,11 @@ def read_log(
 
 @dataclass(frozen=True)
 class _Log:
-    """Readings, oldest first. `joined[t]`: row t + 1 follows from row t."""
+    """Readings, oldest first. `joined[t]`: row t + 1 follows from row t. `rewards` has one column or none."""
 
     states: Floats
     actions: Floats
-    rewards: Floats | None
+    rewards: Floats
     joined: Bools
     angles: list[int]
     names: list[str]
@@ -138,15 +129,14 @@ class _Log:
         return np.flatnonzero(breaks[delay + 1 :] == breaks[:count]) + delay
 
     def transitions(self, rows: Ints, delay: int) -> Transitions:
-        rewards = None if self.rewards is None else self.rewards[rows]
+        rewards = self.rewards[rows] if self.rewards.size else None
         truncated = np.append(np.diff(rows) > 1, True)
         return Transitions(
-            self.states[rows],
-            self.actions[rows - delay],
-            rewards,
-            self.states[rows + 1],
-            None,
-            truncated,
+            states=self.states[rows],
+            actions=self.actions[rows - delay],
+            rewards=rewards,
+            next_states=self.states[rows + 1],
+            truncated=truncated,
             delay=delay,
             angles=self.angles,
             names=self.names,
@@ -156,7 +146,9 @@ class _Log:
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    if isinstance(names, str):
+        return [names]
+    return list(names)
 
 
 def _read(path: str | Path, names: Sequence[str | None]) -> Table:
@@ -166,6 +158,25 @@ def _read(path: str | Path, names: Sequence[str | None]) -> Table:
         return _WANTED_SCORE * sum(tables.key(cell) in wanted for cell in cells) + tables.wordiness(cells)
 
     return tables.read(path, score)
+
+
+def _to_radians(
+    values: Floats, table: Table, state_columns: list[int], angles: list[str], degrees: bool, radians: list[str]
+) -> list[int]:
+    """Convert the angles among the `values` in place, and return their coordinates."""
+    angle_columns = list(dict.fromkeys(map(table.require, angles)))
+    state_names = [table.header[column] for column in state_columns]
+    checks.among("state column", (table.header[column] for column in angle_columns), state_names)
+    radian_columns = [table.require(name) for name in radians]
+    axes = [state_columns.index(column) for column in angle_columns]
+    for axis, column in zip(axes, angle_columns, strict=True):
+        if column in radian_columns:
+            continue
+        if degrees:
+            values[:, axis] = np.radians(values[:, axis])
+        else:
+            _check_radians(values[:, axis], table, column)
+    return axes
 
 
 def _check_radians(angles: Floats, table: Table, column: int) -> None:
@@ -190,7 +201,9 @@ def _sequence(table: Table, episode: str | None, time: str | None) -> tuple[Ints
     """The rows from oldest to newest, and whether each next one follows on in the same run."""
     order = np.arange(len(table.lines))
     joined = np.ones(len(order) - 1, np.bool_)
-    times = _seconds(table, table.require(time)) if time else None
+    times = None
+    if time:
+        times = timestamps.seconds(table, table.require(time))
     if times is not None and np.median(np.diff(times, append=times[-1])) < 0:
         order = order[::-1]
     if episode:
@@ -244,38 +257,6 @@ def _without_missing(joined: Bools, values: Floats, state_end: int, lines: Ints,
     return np.asarray(joined & ~lost)
 
 
-def _seconds(table: Table, column: int) -> Floats:
-    """A column of numbers as it is, or one of timestamps as seconds from the earliest."""
-    words = table.words(column)
-    if not any(map(_is_timestamp, words[:3])):
-        return table.numbers(column)
-    readings = [_parsed_times(words, format="ISO8601")]
-    if np.isnan(readings[0]).any():
-        readings += [_parsed_times(words, dayfirst=False), _parsed_times(words, dayfirst=True)]
-    if all(np.isnan(reading).any() for reading in readings):
-        readings.append(_parsed_times(words, format="mixed"))
-    # 01/02 may be day first or month first. Only the steps matter, and the wrong order makes them leap.
-    best = min(readings, key=lambda reading: (np.isnan(reading).sum(), np.nansum(np.abs(np.diff(reading)))))
-    if np.isnan(best).any():
-        row = int(np.isnan(best).argmax())
-        raise table.error(row, column, f"expected a time, not {words[row]!r}.")
-    return best
-
-
-def _is_timestamp(word: str) -> bool:
-    return ":" in word or word.count("-") + word.count("/") > 1 or word.count(".") > 1
-
-
-def _parsed_times(words: list[str], **layout: Any) -> Floats:
-    """Seconds from the earliest time, with NaN for a word that does not fit the `layout` (pandas' options)."""
-    import pandas as pd
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # It remarks on each layout that it has to guess.
-        moments = pd.to_datetime(pd.Series(words), errors="coerce", utc=True, **layout)
-    return np.asarray((moments - moments.min()).dt.total_seconds())
-
-
 def _likeliest_delay(log: _Log) -> int:
     """The delay whose fit leaves the least error on the same rows, if it clearly beats none."""
     unknowns = log.states.shape[1] + log.actions.shape[1] + 1
@@ -293,6 +274,6 @@ def _likeliest_delay(log: _Log) -> int:
 
 def _misfit(data: Transitions) -> float:
     """The sum, over coordinates, of the log of a linear fit's mean squared error."""
-    errors = wrapped(data.next_states - fit_linear(data)(data.states, data.actions), data.angles)
+    errors = residuals(least_squares(data), data)
     floor = _ROUNDING * data.states.var(axis=0) + np.finfo(float).tiny
     return float(np.log(np.square(errors).mean(axis=0) + floor).sum())

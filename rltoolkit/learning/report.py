@@ -1,9 +1,9 @@
-"""How well a learned simulator predicts steps that it was not fitted to."""
+"""How well a learned simulator predicts steps that it was not fitted to, by cross-validation."""
 
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,18 @@ from rltoolkit.learning.learned_simulator import LearnedSimulator
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions, check_transitions
+
+Fit: TypeAlias = Callable[[Transitions], LearnedSimulator]
+
+# One step is an outlier if it makes this share of the squared error, among more steps than this.
+_OUTLIER_SHARE = 0.3
+_FEW_STEPS = 100
+# An error below this share of the baseline's is too small for any step to have spoilt the fit.
+_NEGLIGIBLE_ERROR = 0.01
+# A model is worse than the baseline if its error is this many times as large, which allows for noise.
+_CLEARLY_WORSE = 1.05
+# Room for a number to three figures, or a heading.
+_COLUMN_WIDTH = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,74 +50,107 @@ class FitReport:
 
     def rows(self) -> list[list[str]]:
         """A table of text, header first."""
-        header = ["state", "1 step", "no change", f"{self.horizon} steps", "no change"]
-        columns = self.one_step, self.one_step_baseline, self.multi_step, self.multi_step_baseline
-        return [
-            header,
-            *([name, *(f"{column[axis]:.3g}" for column in columns)] for axis, name in enumerate(self.names)),
-        ]
+        errors = np.column_stack([self.one_step, self.one_step_baseline, self.multi_step, self.multi_step_baseline])
+        rows = [["state", "1 step", "no change", f"{self.horizon} steps", "no change"]]
+        for name, numbers in zip(self.names, errors, strict=True):
+            rows.append([name, *(f"{number:.3g}" for number in numbers)])
+        return rows
 
     @property
     def title(self) -> str:
-        return f"RMS error on held-out {'episodes' if self.by_episode else 'stretches'} ({self.folds} folds)"
+        held_out = "episodes" if self.by_episode else "stretches"
+        return f"RMS error on held-out {held_out} ({self.folds} folds)"
 
     def __str__(self) -> str:
-        width = max(10, *map(len, self.names))
-        table = (" ".join(cell.rjust(width) for cell in row) for row in self.rows())
-        return "\n".join([self.title, *table, *(f"Warning: {text}" for text in self.warnings)])
+        width = max(_COLUMN_WIDTH, *map(len, self.names))
+        table = [" ".join(cell.rjust(width) for cell in row) for row in self.rows()]
+        notes = [f"Warning: {text}" for text in self.warnings]
+        return "\n".join([self.title, *table, *notes])
 
 
 def fit_report(
-    transitions: Transitions,
-    fit: Callable[[Transitions], LearnedSimulator] = LinearSimulator.fit,
-    *,
-    folds: int = 5,
-    horizon: int = 10,
+    transitions: Transitions, fit: Fit = LinearSimulator.fit, *, folds: int = 5, horizon: int = 10
 ) -> FitReport:
     """Cross-validate `fit`. Folds are whole episodes if there are enough of them, and else unbroken stretches."""
-    data, folds = check_transitions(transitions), checks.whole("folds", folds, 2)
+    data = check_transitions(transitions)
+    folds = checks.whole("folds", folds, 2)
     episodes = data.episodes
-    by_episode = bool(episodes[-1] + 1 >= folds and np.bincount(episodes).max() < len(data) / 2)
-    fold = episodes % folds if by_episode else np.arange(len(data)) * folds // len(data)
-    stretches = episodes + (0 if by_episode else fold)
-    horizon = min(checks.whole("horizon", horizon), int(np.bincount(stretches).max()))
-    whole = np.flatnonzero(stretches[: len(data) - horizon + 1] == stretches[horizon - 1 :])
-    predicted, far = np.empty_like(data.states), np.empty((len(whole), data.states.shape[1]))
-    for number in np.unique(fold):
-        model, held = _quietly(fit, data[fold != number], folds), fold[whole] == number
-        predicted[fold == number] = _run(model, data, np.flatnonzero(fold == number), 1)
-        far[held] = _run(model, data, whole[held], horizon)
+    episode_lengths = np.bincount(episodes)
+    by_episode = bool(len(episode_lengths) >= folds and episode_lengths.max() < len(data) / 2)
+    # A stretch is a run of steps within one episode and one fold.
+    if by_episode:
+        fold_of = episodes % folds
+        stretch_of = episodes
+    else:
+        fold_of = np.arange(len(data)) * folds // len(data)
+        stretch_of = episodes + fold_of
+    horizon = min(checks.whole("horizon", horizon), int(np.bincount(stretch_of).max()))
+    # The steps from which a rollout stays in its stretch.
+    starts = np.flatnonzero(stretch_of[: len(data) - horizon + 1] == stretch_of[horizon - 1 :])
 
-    def error(guess: Floats, truth: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.square(wrapped(guess - truth, data.angles)).mean(axis=0)))
+    predicted = np.empty_like(data.states)
+    predicted_ends = np.empty_like(data.states[starts])
+    for fold in np.unique(fold_of):
+        held_out = fold_of == fold
+        model = _fit_quietly(fit, data[~held_out], folds)
+        predicted[held_out] = _roll_out(model, data, np.flatnonzero(held_out), 1)
+        predicted_ends[held_out[starts]] = _roll_out(model, data, starts[held_out[starts]], horizon)
 
-    after, later = data.next_states, data.next_states[whole + horizon - 1]
-    errors = (error(predicted, after), error(data.states, after), error(far, later), error(data.states[whole], later))
-    notes = identifiability.problems(data)
-    squares = np.square(wrapped(predicted - after, data.angles))
-    for axis in np.flatnonzero(
-        (squares.max(axis=0) > 0.3 * squares.sum(axis=0)) & (errors[0] > 0.01 * errors[1]) & (len(data) > 100)
-    ):
-        notes.append(
-            f"Step {squares[:, axis].argmax()} alone makes much of the error in {data.names[axis]}. If it is a "
-            "bad reading or a gap, it spoils the fit."
-        )
-    if poor := [name for name, mine, idle in zip(data.names, errors[2], errors[3], strict=True) if mine > 1.05 * idle]:
+    true_ends = data.next_states[starts + horizon - 1]
+    errors = wrapped(predicted - data.next_states, data.angles)
+    one_step_baseline = _root_mean_square(data.changes)
+    multi_step = _root_mean_square(wrapped(predicted_ends - true_ends, data.angles))
+    multi_step_baseline = _root_mean_square(wrapped(data.states[starts] - true_ends, data.angles))
+    notes = identifiability.problems(data) + _outliers(errors, one_step_baseline, data.names)
+    poor = [data.names[axis] for axis in np.flatnonzero(multi_step > _CLEARLY_WORSE * multi_step_baseline).tolist()]
+    if poor:
         notes.append(f"Over {horizon} steps the model predicts {', '.join(poor)} worse than 'nothing changes'.")
-    return FitReport(data.names, *errors, horizon, folds, by_episode, predicted, tuple(notes))
+    return FitReport(
+        names=data.names,
+        one_step=_root_mean_square(errors),
+        one_step_baseline=one_step_baseline,
+        multi_step=multi_step,
+        multi_step_baseline=multi_step_baseline,
+        horizon=horizon,
+        folds=folds,
+        by_episode=by_episode,
+        predicted=predicted,
+        warnings=tuple(notes),
+    )
 
 
-def _quietly(fit: Any, data: Transitions, folds: int) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)
+def _fit_quietly(fit: Fit, data: Transitions, folds: int) -> LearnedSimulator:
+    """The report says once what every fold would warn of."""
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
         try:
             return fit(data)
         except InputError as error:
             raise InputError(f"With one of {folds} folds held out: {error}") from None
 
 
-def _run(model: LearnedSimulator, data: Transitions, rows: Ints, steps: int) -> Floats:
-    states = data.states[rows]
-    for step in range(steps if len(rows) else 0):
-        states = model.predict(states, data.actions[rows + step])
-    return np.asarray(states)
+def _roll_out(model: LearnedSimulator, data: Transitions, starts: Ints, steps: int) -> Floats:
+    """Where the logged actions lead in the model, `steps` on from each of the rows `starts`."""
+    states: Floats = data.states[starts]
+    if not len(starts):
+        return states
+    for step in range(steps):
+        states = model.predict(states, data.actions[starts + step])
+    return states
+
+
+def _root_mean_square(errors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.square(errors).mean(axis=0)))
+
+
+def _outliers(errors: Floats, baseline: Floats, names: Sequence[str]) -> list[str]:
+    """A note for each coordinate whose (n, d) `errors` are largely one step's."""
+    if len(errors) <= _FEW_STEPS:
+        return []
+    squares = np.square(errors)
+    dominated = squares.max(axis=0) > _OUTLIER_SHARE * squares.sum(axis=0)
+    matters = _root_mean_square(errors) > _NEGLIGIBLE_ERROR * baseline
+    return [
+        f"Step {squares[:, axis].argmax()} alone makes much of the error in {names[axis]}. If it is a bad reading "
+        "or a gap, it spoils the fit."
+        for axis in np.flatnonzero(dominated & matters).tolist()
+    ]

@@ -1,18 +1,25 @@
-"""Logged experience."""
+"""Logged experience: steps (s, a, r, s'), and how they are given to a model."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats, Ints
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
-from rltoolkit.simulation.simulator import check_angles
+from rltoolkit.simulation.simulator import check_angles, wrapped
+
+ActionSpace: TypeAlias = spaces.Space[Action]
+# A field that takes anything like an array, and holds an array from then on. A dataclass cannot say so in types.
+Column: TypeAlias = Any
 
 _COLUMNS = ("states", "actions", "rewards", "next_states", "terminated", "truncated")
+# Keeps an error short.
+_LENGTHS_LISTED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,102 +37,92 @@ class Transitions:
         delay: How many steps before each row its action was commanded.
     """
 
-    states: Any
-    actions: Any
-    rewards: Any
-    next_states: Any
-    terminated: Any = None
-    truncated: Any = None
+    states: Column
+    actions: Column
+    rewards: Column
+    next_states: Column
+    terminated: Column = None
+    truncated: Column = None
     _: KW_ONLY
     action_space: Any = None
     angles: Sequence[int] = ()
-    names: Any = None
-    action_names: Any = None
+    names: Sequence[str] = ()
+    action_names: Sequence[str] | None = None
     max_steps: int | None = None
     delay: int = 0
 
     def __post_init__(self) -> None:
-        states, after = (_table(name, getattr(self, name)) for name in ("states", "next_states"))
-        count, space = len(states), self.action_space
+        states = _table("states", self.states)
+        next_states = _table("next_states", self.next_states)
         if not states.size:
             raise InputError("There are no transitions.")
-        actions = np.asarray(self.actions)
-        discrete = isinstance(space, spaces.Discrete) or (
-            space is None and actions.ndim == 1 and actions.dtype.kind in "iub"
-        )
-        actions = _table("actions", actions)
-        if discrete:
-            actions = actions[:, 0].astype(np.int64)
+        count, dimension = states.shape
         columns = {
-            "states": states,
-            "actions": actions,
-            "rewards": None if self.rewards is None else _table("rewards", self.rewards).ravel(),
-            "next_states": after,
-            **{
-                name: np.zeros(count, np.bool_)
-                if (flags := getattr(self, name)) is None
-                else np.array(flags, np.bool_).ravel()
-                for name in _COLUMNS[4:]
-            },
+            "actions": _actions(self.actions, self.action_space),
+            "next_states": next_states,
+            "terminated": _flags(self.terminated, count),
+            "truncated": _flags(self.truncated, count),
         }
+        if self.rewards is not None:
+            columns["rewards"] = _table("rewards", self.rewards).ravel()
         for name, column in columns.items():
-            if column is not None and (len(column) != count or (name == "next_states" and after.shape != states.shape)):
+            if len(column) != count or (column is next_states and column.shape != states.shape):
                 raise InputError(f"{name} has shape {column.shape}, which does not match states, {states.shape}.")
-        if space is None:
-            low, high = actions.min(axis=0), actions.max(axis=0)
-            space = (
-                spaces.Discrete(int(high) + 1 - min(int(low), 0), start=min(int(low), 0))
-                if discrete
-                else spaces.Box(low, high, dtype=np.float64)
-            )
-        elif discrete and not space.start <= actions.min() <= actions.max() < space.start + space.n:
-            raise InputError(f"The actions run from {actions.min()} to {actions.max()}, outside {space}.")
         self.__dict__.update(
             columns,
-            action_space=space,
-            angles=check_angles(self.angles, states.shape[1]),
-            names=tuple(self.names or (f"s{index}" for index in range(states.shape[1]))),
+            states=states,
+            action_space=_action_space(columns["actions"], self.action_space),
+            angles=check_angles(self.angles, dimension),
+            names=tuple(self.names or (f"s{index}" for index in range(dimension))),
         )
 
     @classmethod
     def from_episodes(
-        cls, states: Sequence[Any], actions: Sequence[Any], rewards: Sequence[Any] | None = None, **options: Any
+        cls,
+        states: Sequence[ArrayLike],
+        actions: Sequence[ArrayLike],
+        rewards: Sequence[ArrayLike] | None = None,
+        **options: Any,
     ) -> Self:
         """From an array of T + 1 states for each episode, and its T actions (a last, unused one is dropped)."""
-        lengths = [len(episode) - 1 for episode in states]
-
-        def joined(name: str, episodes: Sequence[Any]) -> Array:
-            if len(episodes) != len(lengths) or any(
-                len(e) - n not in (0, 1) for e, n in zip(episodes, lengths, strict=True)
-            ):
-                raise InputError(f"Each episode needs one of its {name} for each step: {lengths[:10]} of them.")
-            return np.concatenate([np.asarray(e)[:n] for e, n in zip(episodes, lengths, strict=True) if n > 0])
-
+        paths = [np.asarray(episode) for episode in states]
+        lengths = [len(path) - 1 for path in paths]
         if max(lengths, default=0) < 1:
             raise InputError("There are no transitions: an episode needs at least two states.")
-        lasts = np.isin(np.arange(1, sum(lengths) + 1), np.cumsum(lengths))
-        paid, after = (None if rewards is None else joined("rewards", rewards), [episode[1:] for episode in states])
+        all_rewards = None
+        if rewards is not None:
+            all_rewards = _joined("rewards", rewards, lengths)
+        is_last_step = np.isin(np.arange(1, sum(lengths) + 1), np.cumsum(lengths))
         return cls(
-            joined("states", states), joined("actions", actions), paid, joined("states", after), None, lasts, **options
+            states=_joined("states", paths, lengths),
+            actions=_joined("actions", actions, lengths),
+            rewards=all_rewards,
+            next_states=_joined("states", [path[1:] for path in paths], lengths),
+            truncated=is_last_step,
+            **options,
         )
 
     def __len__(self) -> int:
         return len(self.states)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: int | slice | Sequence[int] | Array) -> Self:
         """Some of the steps. Where the next one is left out, a step counts as truncated."""
         picked = np.atleast_1d(np.arange(len(self))[rows])
-        columns: dict[str, Any] = {
-            name: None if (column := getattr(self, name)) is None else column[picked] for name in _COLUMNS
-        }
-        columns["truncated"] = self.truncated[picked] | np.append(np.diff(picked) != 1, False)[: len(picked)]
+        columns = {name: getattr(self, name)[picked] for name in _COLUMNS if getattr(self, name) is not None}
+        columns["truncated"][:-1] |= np.diff(picked) != 1
         return replace(self, **columns)
+
+    @property
+    def changes(self) -> Floats:
+        """(n, d): s' - s, where an angle takes the short way round."""
+        return wrapped(self.next_states - self.states, self.angles)
 
     @property
     def episodes(self) -> Ints:
         """(n,) the number of each step's episode. A state that is not the last step's next starts a new one."""
-        breaks = (self.terminated | self.truncated)[:-1] | (self.next_states[:-1] != self.states[1:]).any(axis=1)
-        return np.append(0, np.cumsum(breaks))
+        ended = (self.terminated | self.truncated)[:-1]
+        jumped = (self.next_states[:-1] != self.states[1:]).any(axis=1)
+        return np.append(0, np.cumsum(ended | jumped))
 
     @property
     def first_states(self) -> Floats:
@@ -133,15 +130,6 @@ class Transitions:
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps in {self.episodes[-1] + 1:,} episodes)"
-
-
-def _table(name: str, given: Any) -> Floats:
-    array = np.array(checks.floats(name, given), ndmin=1)
-    array = array.reshape(len(array), -1 if array.size else 0)
-    if not np.isfinite(array).all():
-        row = int((~np.isfinite(array)).any(axis=1).argmax())
-        raise InputError(f"Row {row} of {name} is {array[row].tolist()}. Every number must be finite.")
-    return array
 
 
 def check_transitions(data: object) -> Transitions:
@@ -152,8 +140,66 @@ def check_transitions(data: object) -> Transitions:
     return data
 
 
-def action_inputs(actions: Array, space: spaces.Space[Any]) -> Floats:
+def action_inputs(actions: Array, space: ActionSpace) -> Floats:
     """Actions as a model's inputs: a Box's values, or indicators of each discrete action but the first."""
     if isinstance(space, spaces.Discrete):
         return np.asarray(actions[:, None] == np.arange(space.start + 1, space.start + space.n), float)
     return np.asarray(actions, float).reshape(len(actions), -1)
+
+
+def model_inputs(states: Floats, actions: Array, space: ActionSpace) -> Floats:
+    """A row [s, a] for each step."""
+    return np.concatenate([states, action_inputs(actions, space)], axis=1)
+
+
+def _table(name: str, given: ArrayLike) -> Floats:
+    """A copy with a row of finite numbers for each step."""
+    array = np.array(checks.floats(name, given), ndmin=1)
+    if not array.size:
+        return array.reshape(len(array), 0)
+    table = array.reshape(len(array), -1)
+    if not np.isfinite(table).all():
+        row = int(np.isfinite(table).all(axis=1).argmin())
+        raise InputError(f"Row {row} of {name} is {table[row].tolist()}. Every number must be finite.")
+    return table
+
+
+def _flags(given: ArrayLike | None, count: int) -> Bools:
+    if given is None:
+        return np.zeros(count, np.bool_)
+    return np.array(given, np.bool_).ravel()
+
+
+def _actions(given: ArrayLike, space: ActionSpace | None) -> Array:
+    """(n,) whole numbers if they are discrete, and else (n, k) values."""
+    table = _table("actions", given)
+    array = np.asarray(given)
+    look_discrete = array.ndim == 1 and array.dtype.kind in "iub"
+    if isinstance(space, spaces.Discrete) or (space is None and look_discrete):
+        return table[:, 0].astype(np.int64)
+    return table
+
+
+def _action_space(actions: Array, given: ActionSpace | None) -> ActionSpace:
+    """The space that was given, or else the smallest that holds the actions."""
+    if given is not None and not isinstance(given, spaces.Discrete):
+        return given
+    low = actions.min(axis=0)
+    high = actions.max(axis=0)
+    if given is not None:
+        if low < given.start or high >= given.start + given.n:
+            raise InputError(f"The actions run from {low} to {high}, outside {given}.")
+        return given
+    if actions.ndim == 2:
+        return spaces.Box(low, high, dtype=np.float64)
+    first = min(int(low), 0)
+    return spaces.Discrete(int(high) + 1 - first, start=first)
+
+
+def _joined(name: str, episodes: Sequence[ArrayLike], lengths: list[int]) -> Array:
+    """The episodes end to end, each cut to its number of steps."""
+    arrays = [np.asarray(episode) for episode in episodes]
+    pairs = list(zip(arrays, lengths, strict=False))
+    if len(arrays) != len(lengths) or any(len(array) not in (steps, steps + 1) for array, steps in pairs):
+        raise InputError(f"Each episode needs one of its {name} for each step: {lengths[:_LENGTHS_LISTED]} of them.")
+    return np.concatenate([array[:steps] for array, steps in pairs if steps > 0])

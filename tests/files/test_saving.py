@@ -255,7 +255,9 @@ def test_a_pickle_keeps_cycles_and_shared_objects():
 
 def test_only_a_users_estimator_is_pickled():
     rl.LearnedSimulator.fit(rl.collect("CartPole-v1", 60, seed=0), regressor=Ridge()).save("fit.rlt")
-    assert [type(pickle.loads(part)) for part in parts("fit.rlt", ".pickle")] == [Ridge] * 4
+    (part,) = parts("fit.rlt", ".pickle")
+    assert b"rltoolkit" not in part
+    assert [type(output.regressor_) for output in pickle.loads(part).estimators_] == [Ridge] * 4
 
 
 @pytest.mark.parametrize("name", ["ppo", "dqn", "a2c-with-own-schedule", None])

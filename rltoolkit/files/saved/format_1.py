@@ -3,10 +3,14 @@
 These tables join two formats that are both fixed, so no change to the code calls for a change here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
+
+from rltoolkit.core.arrays import Floats
 
 # The module and class that format 1 stored -> the tag in format 2.
 CLASSES = {
@@ -109,6 +113,20 @@ class StoppedSchedule:
     def __call__(self, progress_remaining: float) -> float:
         share = min(self.clock.steps / self.line.steps, 1.0)
         return float(self.line.first + share * (self.line.last - self.line.first))
+
+
+@dataclass(frozen=True, eq=False)
+class RescaledEstimators:
+    """A user's regressor as 0.1.0 fitted it: a copy for each output, on targets of mean 0 and deviation 1."""
+
+    estimators: Sequence[Any]
+    mean: Floats | float
+    deviation: Floats | float
+
+    def predict(self, features: Floats) -> Floats:
+        outputs = np.column_stack([estimator.predict(features) for estimator in self.estimators])
+        scores = outputs.reshape(len(features), *np.shape(self.mean))
+        return np.asarray(scores * self.deviation + self.mean)
 
 
 def _each_migrated(entries: dict[str, Any]) -> dict[str, Any]:

@@ -125,16 +125,16 @@ KINDS = {
     "fitted-function": Kind("approximation.regressors:Approximator", stored("basis", "regressor")),
     "fitted-action-values": Kind("planning.fitted_q_iteration:ActionValues", stored("basis", "regressors")),
     "linear-weights": Kind("approximation.regressors:Weights", stored("weights", "intercept")),
-    "rescaled-estimators": Kind("approximation.regressors:_Rescaled", stored("estimators", "mean", "deviation")),
+    "rescaled-estimators": Kind("files.saved.format_1:RescaledEstimators", stored("estimators", "mean", "deviation")),
     # Features
     "basis": Kind(
-        "approximation.features:Basis", stored("centre", "half_width", "angles", features="expand", unscaled="raw")
+        "approximation.features:Basis", stored("centre", "half_width", "angles", "unscaled", features="expand")
     ),
-    "polynomial-features": Kind("approximation.features:Polynomial", stored("degree")),
-    "radial-features": Kind("approximation.features:Radial", stored("count", "width", "centres", "sigma")),
-    "fourier-features": Kind("approximation.features:Fourier", stored("order", frequencies="waves")),
-    "tile-features": Kind("approximation.features:Tiles", stored("tilings", "bins")),
-    "hinge-features": Kind("approximation.features:Hinges", stored("count", "knots")),
+    "polynomial-features": Kind("approximation.feature_maps:Polynomial", stored("degree")),
+    "radial-features": Kind("approximation.feature_maps:Radial", stored("count", "width", "centres", "sigma")),
+    "fourier-features": Kind("approximation.feature_maps:Fourier", stored("order", "frequencies")),
+    "tile-features": Kind("approximation.feature_maps:Tiles", stored("tilings", "bins")),
+    "hinge-features": Kind("approximation.feature_maps:Hinges", stored("count", "knots")),
     # Simulators
     "simulator": Kind("simulation.simulator:Simulator", _SIMULATOR),
     "learned-simulator": Kind("learning.learned_simulator:LearnedSimulator", _SIMULATOR),
@@ -143,25 +143,21 @@ KINDS = {
     ),
     "learned-step": Kind(
         "learning.learned_simulator:LearnedStep",
-        stored("dynamics", "reward", "noisy", noise_covariance="covariance", terminated="ends"),
+        stored("dynamics", "reward", "noisy", "noise_covariance", "terminated"),
     ),
-    "observed-starts": Kind("learning.learned_simulator:SeenStarts", stored("states")),
+    "observed-starts": Kind("learning.learned_simulator:ObservedStarts", stored("states")),
     # Dynamics
     "cart-pole": Kind("worlds.pendulum.physics:Pendulum", _CART_POLE, stored("step", "start", "reward", "terminated")),
     "linear-dynamics": Kind(
-        "learning.linear_least_squares:Linear", stored("A", "B", "offset", "angles", "centre", action_space="space")
+        "learning.linear_least_squares:LinearDynamics", stored("A", "B", "offset", "angles", "centre", "action_space")
     ),
-    "fitted-dynamics": Kind("learning.learned_simulator:Increments", stored("change", "angles", action_space="space")),
-    "delayed-plant": Kind(
-        "learning.linear_least_squares:Delayed", stored("plant", dimension="size"), stored("step", "start")
-    ),
+    "fitted-dynamics": Kind("learning.learned_simulator:IncrementDynamics", stored("change", "angles", "action_space")),
+    "delayed-plant": Kind("learning.delays:DelayedPlant", stored("plant", "dimension"), stored("step", "start")),
     # Rewards and ends
-    "learned-reward": Kind(
-        "learning.rules:LearnedReward", stored("usual", "at_end", terminated="ends", action_space="space")
-    ),
-    "target-reward": Kind("learning.rules:NearTarget", stored("target", "scale", "angles")),
-    "box-termination": Kind("learning.rules:Outside", stored("low", "high")),
-    "classifier-termination": Kind("learning.rules:Classified", stored("score")),
+    "learned-reward": Kind("learning.rewards:LearnedReward", stored("usual", "at_end", "terminated", "action_space")),
+    "target-reward": Kind("learning.rewards:NearTarget", stored("target", "scale", "angles")),
+    "box-termination": Kind("learning.termination:OutsideBox", stored("low", "high")),
+    "classifier-termination": Kind("learning.termination:PositiveScore", stored("score")),
 }
 
 _TAGS = {f"rltoolkit.{kind.home}": tag for tag, kind in KINDS.items()}

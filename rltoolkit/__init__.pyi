@@ -14,6 +14,8 @@ from .core.errors import DataWarning as DataWarning
 from .core.errors import DivergenceError as DivergenceError
 from .core.errors import InputError as InputError
 from .core.errors import ToolkitWarning as ToolkitWarning
+from .envs.capabilities import TextMap as TextMap
+from .envs.capabilities import TunedSettings as TunedSettings
 from .envs.checking import check as check
 from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
@@ -54,5 +56,7 @@ from .viewer import plots as plots
 from .viewer.watching import show as show
 from .viewer.watching import watch as watch
 from .worlds import problems as problems
+from .worlds.grid.env import GridWorld as GridWorld
+from .worlds.pendulum.env import InvertedPendulum as InvertedPendulum
 
 __version__: str

@@ -3,23 +3,28 @@
 Kernels release the interpreter lock and run on an ordinary thread pool. Numba's own `prange` is not
 used: one of its back ends dies in a forked child, and the other when two threads call it at once.
 
-A kernel may call only kernels of its own file, because Numba's cache does not notice changes elsewhere.
+A kernel may call those of another file that its own imports: a change in either compiles it anew. It should read no
+other file's constants, whose changes the cache does not notice.
 It never returns an array inside a tuple, because Numba then turns Ctrl-C into a `SystemError`.
 """
 
 import contextlib
 import functools
+import hashlib
 import os
 import pickle
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -33,8 +38,22 @@ _WORK_PER_THREAD = 100_000
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 
 
+# Each module that has kernels -> its source file, and those of every such module that it draws on.
+_SOURCES: dict[str, set[str]] = {}
+
+
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache on disk. One that is full, read-only or damaged costs a compilation, and not the run."""
+    """Numba's cache on disk. One that is full, read-only or damaged costs a compilation, and not the run.
+
+    Numba stamps it with the kernel's own file. This adds those of the kernels that it may call.
+    """
+
+    def __init__(self, function: Callable[..., object], sources: set[str]) -> None:
+        super().__init__(function)
+        others = sorted(sources - {function.__code__.co_filename})
+        if others:
+            stamps = [hashlib.sha256(Path(source).read_bytes()).digest() for source in others]
+            self._cache_file._source_stamp = (self._cache_file._source_stamp, *stamps)
 
     def load_overload(self, signature: object, context: object) -> object:
         try:
@@ -49,12 +68,24 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
 
+def _note_sources(function: Callable[..., object]) -> set[str]:
+    """Record and return the files on which the compiled code of a function's module depends."""
+    sources = _SOURCES.setdefault(function.__module__, {function.__code__.co_filename})
+    for value in function.__globals__.values():
+        if isinstance(value, ModuleType):
+            sources |= _SOURCES.get(value.__name__, set())
+        elif callable(value):
+            sources |= _SOURCES.get(getattr(value, "__module__", ""), set())
+    return sources
+
+
 def _compile(function: Function, **options: object) -> Function:
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # As compiled code does.
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with contextlib.suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
-        compiled._cache = _OptionalCache(function)
+    sources = _note_sources(function)
+    with contextlib.suppress(RuntimeError, OSError):  # With no folder to write to, each process compiles anew.
+        compiled._cache = _OptionalCache(function, sources)
     return cast(Function, compiled)
 
 
@@ -85,7 +116,20 @@ def exact_inlined(function: Function) -> Function:
 
 def part_of_kernel(function: Function) -> Function:
     """A function that is compiled where a kernel calls it, and plain Python where an `uncompiled` one does."""
+    _note_sources(function)
     return cast(Function, register_jitable(error_model="numpy", inline="always")(function))
+
+
+def compiled_as(original: Callable[..., object]) -> Callable[[Function], Function]:
+    """Let kernels call `original`, a built-in that Numba does not know, by compiling this function in its place."""
+
+    def register(function: Function) -> Function:
+        options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+        overload(original, jit_options=options, strict=False)(lambda *types: function)
+        _note_sources(function)
+        return function
+
+    return register
 
 
 def uncompiled(function: Function) -> Function:
@@ -98,21 +142,24 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def one_blas_thread() -> Any:
+def one_blas_thread() -> contextlib.AbstractContextManager[object]:
     """A context for many small matrix products, on which BLAS's threads only get in each other's way."""
-    return _blas().limit(limits=1, user_api="blas")
+    limit: contextlib.AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
+    return limit
 
 
-def _announce_compiling() -> None:
-    """From now on, say so on stderr the first time that a kernel has to be compiled."""
-    from numba.core import event
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says so on stderr, the first time that a kernel has to be compiled."""
 
-    @functools.cache
-    def say() -> None:
-        print("Compiling, which takes a few seconds and is needed only once.", file=sys.stderr)
+    has_spoken = False
 
-    listener = type("Announcer", (event.Listener,), {"on_start": lambda *_: say(), "on_end": lambda *_: None})
-    event.register("numba:compile", listener())
+    def on_start(self, compilation: object) -> None:
+        if not self.has_spoken:
+            print("Compiling, which takes a few seconds and is needed only once.", file=sys.stderr)
+        self.has_spoken = True
+
+    def on_end(self, compilation: object) -> None:
+        """Numba requires it."""
 
 
 @functools.cache
@@ -128,7 +175,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count(), thread_name_prefix="rltoolkit")
 
 
-def in_parallel(function: Callable[..., Result], count: int, work: int, *arguments: Any) -> list[Result]:
+def in_parallel(function: Callable[..., Result], count: int, work: int, *arguments: object) -> list[Result]:
     """Call `function(low, high, *arguments)` on slices of range(count), as many as `work` is worth."""
     parts = min(thread_count(), work // _WORK_PER_THREAD, count)
     if parts <= 1:
@@ -144,4 +191,4 @@ def in_parallel(function: Callable[..., Result], count: int, work: int, *argumen
 
 # The command line sets this. It cannot call here itself without slowing --help by Numba's import.
 if os.environ.pop("RLTOOLKIT_SAY_COMPILING", None):
-    _announce_compiling()
+    event.register("numba:compile", _Announcer())

@@ -100,14 +100,21 @@ def simulator(env: Env) -> Simulator | None:
 
     Unless the environment `is_native`, nothing has checked it: to plan, use `to_simulator`.
     """
-    offer = _standing(env, "as_simulator")
-    if offer is None:
+    if not _standing(env, "as_simulator"):
         return None
-    offered = _checked(offer(), Simulator, env, "as_simulator")
+    offered = stated_simulator(env)
     limit = wrappers.time_limit(env)
-    if offered.max_steps == limit:
+    if offered is None or offered.max_steps == limit:
         return offered
     return replace(offered, max_steps=limit)
+
+
+def stated_simulator(env: Env) -> Simulator | None:
+    """The simulator that the innermost environment states, even where the offer has lapsed."""
+    offer = _method(env.unwrapped, "as_simulator")
+    if offer is None:
+        return None
+    return _checked(offer(), Simulator, env, "as_simulator")
 
 
 def is_native(env: Env) -> bool:
@@ -229,7 +236,9 @@ def _standing(env: Env, name: str) -> Any:
     offer = _method(inner, name)
     if offer is None or wrappers.changes(env):
         return None
-    return offer if _keeps(inner, _owner(inner, name), _DYNAMICS) else None
+    if not _keeps(inner, _owner(inner, name), _DYNAMICS):
+        return None
+    return offer
 
 
 def _owner(inner: Env, name: str) -> type:

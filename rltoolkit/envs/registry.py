@@ -27,7 +27,7 @@ class World:
     Attributes:
         summary: One line, for `rltoolkit list`.
         maker: Where a function or class is that takes the options, and gives an environment, an MDP or a Simulator.
-            Or else a Gymnasium id.
+            It may also give a `loading.Description`. Or else it is a Gymnasium id.
     """
 
     summary: str
@@ -56,7 +56,7 @@ class StockFacts:
 
 
 WORLDS: dict[str, World] = {}
-# A file's ending -> `read(path, **options)`. The reader under ANY_TEXT gets any other text that is no table.
+# A file's ending -> `read(path, text, **options)`. The reader under ANY_TEXT gets any other text that is no table.
 READERS: dict[str, str] = {}
 ANY_TEXT = "*"
 # A package of environments -> a mapping from its classes to `facts(env) -> StockFacts`.

@@ -4,27 +4,34 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import generators
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Action, Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import registry, wrappers
+from rltoolkit.envs import capabilities, registry, wrappers
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.simulation.simulator import Simulator, Stepped, check_actions, wrapped
+from rltoolkit.simulation.simulator import Simulator, Stepped, check_actions, states_of, wrapped
 
+# Enough steps to span a few short episodes, in which hidden state would show.
+_REPLAYED_STEPS = 150
+# Observations are often rounded to single precision.
+_RELATIVE_ERROR = 1e-4
+_ABSOLUTE_ERROR = 1e-6
 _SAMPLES_ONLY = "Agents that only need samples, such as learned-linear, fitted-q and ppo, will work."
 
 
-def _get_attribute(env: Any) -> Any:
-    return env.state
+def _get_attribute(env: Env) -> ArrayLike:
+    state: ArrayLike = env.state  # type: ignore[attr-defined]
+    return state
 
 
-def _set_attribute(env: Any, state: Floats) -> None:
-    env.state = state
+def _set_attribute(env: Env, state: Floats) -> None:
+    env.state = state  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,11 @@ class StateAccess:
         angles: Coordinates that wrap.
     """
 
-    get_state: Callable[[Any], Any] = _get_attribute
+    get_state: Callable[[Any], ArrayLike] = _get_attribute
     set_state: Callable[[Any, Floats], None] = _set_attribute
     observe: Callable[[Floats], Array] | None = None
     state_of: Callable[[Array], Floats] | None = None
-    bounds: Any = None
+    bounds: tuple[ArrayLike, ArrayLike] | None = None
     angles: Sequence[int] = ()
     names: Sequence[str] | None = None
 
@@ -71,48 +78,66 @@ class Circles:
         )
 
 
-def known_access(env: Any) -> StateAccess:
-    """The facts for an unwrapped environment: its own, those of a classic-control one, or the defaults."""
-    if isinstance(own := getattr(env, "state_access", None), StateAccess):
+def known_access(inner: Env) -> StateAccess:
+    """The facts for an unwrapped environment: its own, those that we keep for Gymnasium's, or the defaults."""
+    own = getattr(inner, "state_access", None)
+    if isinstance(own, StateAccess):
         return own
-    stock = registry.stock_facts(env).state_access
+    stock = registry.stock_facts(inner).state_access
     if stock is not None:
         return stock()
-    if callable(getattr(env, "as_simulator", None)):
-        own = env.as_simulator()
-        return StateAccess(
-            observe=own.observe, state_of=own.state_of, bounds=own.bounds, angles=own.angles, names=own.names
-        )
-    return StateAccess()
+    # A simulator describes the state even where it no longer describes the step.
+    stated = capabilities.stated_simulator(inner)
+    if stated is None:
+        return StateAccess()
+    return StateAccess(
+        observe=stated.observe, state_of=stated.state_of, bounds=stated.bounds, angles=stated.angles, names=stated.names
+    )
 
 
-class Puppet:
+class SettableCopy:
     """A private copy of an environment, put into each state in turn."""
 
     def __init__(self, env: Env, access: StateAccess) -> None:
-        self.env, self.access, self._lock = wrappers.private_copy(env), access, threading.Lock()
+        self.env = wrappers.private_copy(env)
+        self.access = access
+        self._lock = threading.Lock()
         self.env.reset(seed=0)
 
     def step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
-        inner, step, get, put = (self.env.unwrapped, self.env.step, self.access.get_state, self.access.set_state)
-        after, rewards, ended = (np.empty(np.shape(states)), np.empty(len(states)), np.empty(len(states), np.bool_))
-        space = self.env.action_space
-        moves = np.asarray(actions).tolist() if isinstance(space, spaces.Discrete) else np.array(actions, space.dtype)
+        inner = self.env.unwrapped
+        step = self.env.step
+        get_state = self.access.get_state
+        set_state = self.access.set_state
+        next_states = np.empty(np.shape(states))
+        rewards = np.empty(len(states))
+        terminated = np.empty(len(states), np.bool_)
         with self._lock:
             inner.np_random = rng
-            for row, (state, move) in enumerate(zip(np.array(states, float), moves, strict=True)):
-                put(inner, state)
-                _, rewards[row], ended[row], _, _ = step(move)
-                after[row] = get(inner)
-        return wrapped(after, self.access.angles), rewards, ended
+            for row, (state, move) in enumerate(zip(np.array(states, float), self._moves(actions), strict=True)):
+                set_state(inner, state)
+                _, rewards[row], terminated[row], _, _ = step(move)
+                next_states[row] = get_state(inner)
+        return wrapped(next_states, self.access.angles), rewards, terminated
 
     def start(self, count: int, rng: np.random.Generator) -> Floats:
+        starts = []
         with self._lock:
             self.env.unwrapped.np_random = rng
-            return np.array([(self.env.reset(), self.state())[1] for _ in range(count)])
+            for _ in range(count):
+                self.env.reset()
+                starts.append(self.state())
+        return np.array(starts)
 
     def state(self) -> Floats:
         return np.array(self.access.get_state(self.env.unwrapped), float, ndmin=1)
+
+    def _moves(self, actions: Array) -> list[Action] | Array:
+        """The actions as the environment's `step` takes them."""
+        space = self.env.action_space
+        if isinstance(space, spaces.Discrete):
+            return list(np.asarray(actions).tolist())
+        return np.array(actions, space.dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"env": self.env, "access": self.access}
@@ -123,28 +148,25 @@ class Puppet:
 
 def simulate(env: Env, access: StateAccess | None = None) -> Simulator:
     """The simulator of an environment, once replaying some of its episodes shows that setting the state works."""
-    name, space = wrappers.name_of(env), env.observation_space
+    space = env.observation_space
     if not isinstance(space, spaces.Box):
-        raise InputError(f"{name} has no continuous state: it observes {space}. Try value-iteration or q-learning.")
+        raise InputError(
+            f"{wrappers.name_of(env)} has no continuous state: it observes {space}. Try value-iteration or q-learning."
+        )
     check_actions(env.action_space)
     access = access or known_access(env.unwrapped)
-    puppet = Puppet(env, access)
+    copy = SettableCopy(env, access)
     try:
-        size = len(puppet.state())
+        dimension = len(copy.state())
     except (AttributeError, TypeError, ValueError):
-        raise InputError(
-            f"The state of {name} cannot be set: it has no `state` array. Describe it with rl.StateAccess. "
-            f"{_SAMPLES_ONLY}"
-        ) from None
-    bounds = (
-        (space.low, space.high)
-        if access.bounds is None and access.state_of is None and space.shape == (size,)
-        else access.bounds
-    )
+        raise _cannot_be_set(env, "it has no `state` array") from None
+    bounds = access.bounds
+    if bounds is None and access.state_of is None and space.shape == (dimension,):
+        bounds = (space.low, space.high)
     simulator = Simulator(
-        puppet.step,
+        copy.step,
         actions=env.action_space,
-        start=puppet.start,
+        start=copy.start,
         bounds=bounds,
         angles=access.angles,
         max_steps=wrappers.time_limit(env),
@@ -152,38 +174,64 @@ def simulate(env: Env, access: StateAccess | None = None) -> Simulator:
         observe=access.observe,
         state_of=access.state_of,
     )
-    if problem := replay_problem(Puppet(env, access), simulator):
-        raise InputError(
-            f"The state of {name} cannot be set: {problem}. Describe it with rl.StateAccess. {_SAMPLES_ONLY}"
-        )
+    problem = _replay_problem(SettableCopy(env, access), simulator)
+    if problem:
+        raise _cannot_be_set(env, problem)
     return simulator
 
 
-def replay_problem(live: Puppet, simulator: Simulator, steps: int = 150) -> str | None:
+def _cannot_be_set(env: Env, reason: str) -> InputError:
+    return InputError(
+        f"The state of {wrappers.name_of(env)} cannot be set: {reason}. Describe it with rl.StateAccess. "
+        f"{_SAMPLES_ONLY}"
+    )
+
+
+class _Played(NamedTuple):
+    """A real step, and the seed of its random numbers."""
+
+    seed: int
+    state: Floats
+    action: Action
+    next_state: Floats
+    reward: float
+    terminated: bool
+
+
+def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
     """Play some steps, and simulate them again in reverse order with the same random numbers."""
-    env, log, over = live.env, [], True
+    env = live.env
     env.action_space.seed(0)
-    for step in range(steps):
+    log = []
+    over = True
+    for seed in range(_REPLAYED_STEPS):
         if over:
-            env.reset(seed=step)
-        state, action = live.state(), env.action_space.sample()
-        with _seeded(step) as env.unwrapped.np_random:
+            env.reset(seed=seed)
+        state = live.state()
+        action = env.action_space.sample()
+        with _seeded(seed) as env.unwrapped.np_random:
             observation, reward, terminated, truncated, _ = env.step(action)
-        seen = np.asarray(observation, float).reshape(1, -1)
-        seen = seen if simulator.state_of is None else simulator.state_of(seen)
-        if seen.shape[1] != len(state) or not _close(seen[0], live.state(), simulator):
+        seen = states_of(simulator, np.asarray(observation, float).reshape(1, -1))[0]
+        if len(seen) != len(state) or not _close(seen, live.state(), simulator):
             return "its observations are not its state"
-        log.append((step, state, action, live.state(), float(reward), bool(terminated)))
+        log.append(_Played(seed, state, action, live.state(), float(reward), bool(terminated)))
         over = terminated or truncated
-    for step, state, action, after, reward, terminated in reversed(log):
-        with _seeded(step) as rng:
-            (again,), (paid,), (ended,) = simulator(state[None], np.array([action]), rng)
-        if not (_close(again, after, simulator) and np.isclose(paid, reward, 1e-4, 1e-6) and ended == terminated):
+    for played in reversed(log):
+        if not _replays(played, simulator):
             return (
-                f"a step replayed from {state.round(4).tolist()} differed, so something else matters too: "
+                f"a step replayed from {played.state.round(4).tolist()} differed, so something else matters too: "
                 "more state, or a generator other than self.np_random"
             )
     return None
+
+
+def _replays(played: _Played, simulator: Simulator) -> bool:
+    with _seeded(played.seed) as rng:
+        next_states, rewards, terminated = simulator(played.state[None], np.array([played.action]), rng)
+    same_reward = np.isclose(rewards[0], played.reward, _RELATIVE_ERROR, _ABSOLUTE_ERROR)
+    return bool(
+        _close(next_states[0], played.next_state, simulator) and same_reward and terminated[0] == played.terminated
+    )
 
 
 @contextlib.contextmanager
@@ -195,4 +243,5 @@ def _seeded(seed: int) -> Iterator[np.random.Generator]:
 
 
 def _close(one: Floats, other: Floats, simulator: Simulator) -> bool:
-    return bool((np.abs(wrapped(one - other, simulator.angles)) <= 1e-4 * np.abs(other) + 1e-6).all())
+    gap = np.abs(wrapped(one - other, simulator.angles))
+    return bool((gap <= _RELATIVE_ERROR * np.abs(other) + _ABSOLUTE_ERROR).all())

@@ -3,36 +3,34 @@
 import copy
 import sys
 from collections.abc import Iterator
-from types import CellType, FunctionType, MethodType
+from types import FunctionType
 from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
+from rltoolkit.core import closures
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs import registry
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 
 # Where an environment has no time limit, episodes are cut at this many steps.
 DEFAULT_LIMIT = 1000
-_PLAIN = (int, float, str, np.generic, np.ndarray)
 
-# Wrappers that leave observations, rewards and endings as they are.
-_GYMNASIUM = (
-    "TimeLimit",
-    "OrderEnforcing",
-    "PassiveEnvChecker",
-    "RecordEpisodeStatistics",
-    "RenderCollection",
-    "RecordVideo",
-    "HumanRendering",
-)
-_TRANSPARENT = {("gymnasium", name) for name in _GYMNASIUM} | {
-    ("stable_baselines3", "Monitor"),
-    ("rltoolkit", "LiveEnv"),
-}
 # Gymnasium's own bookkeeping, which a fast path may do for itself. A subclass may do more, and does not count.
-_BOOKKEEPING = (gymnasium.wrappers.TimeLimit, gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.PassiveEnvChecker)
+_BOOKKEEPING = (TimeLimit, gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.PassiveEnvChecker)
+# Wrappers that leave observations, rewards and endings as they are.
+_TRANSPARENT = (
+    *_BOOKKEEPING,
+    gymnasium.wrappers.RecordEpisodeStatistics,
+    gymnasium.wrappers.RenderCollection,
+    gymnasium.wrappers.RecordVideo,
+    gymnasium.wrappers.HumanRendering,
+)
+# More of them, as (module, class). One would import PyTorch, and the other imports this file.
+_TRANSPARENT_ONCE_IMPORTED = (("stable_baselines3.common.monitor", "Monitor"), ("rltoolkit.envs.live", "LiveEnv"))
 # Where RecordEpisodeStatistics and Stable-Baselines3's Monitor list finished episodes.
 _EPISODE_LOGS = (
     "return_queue",
@@ -43,6 +41,8 @@ _EPISODE_LOGS = (
     "episode_times",
     "results_writer",
 )
+# The kinds of attribute that hold an environment's settings.
+_SETTINGS = (int, float, str, np.generic, np.ndarray)
 
 
 def layers(env: Env) -> Iterator[Env]:
@@ -76,40 +76,38 @@ def is_bare(env: Env, *packages: str) -> bool:
     return is_plain(env, *packages) and not watchers(env) and env.render_mode != "human"
 
 
-def _is_transparent(layer: Env) -> bool:
-    return (package_of(layer), type(layer).__name__) in _TRANSPARENT and not _is_patched(layer)
-
-
-def _is_patched(layer: Env) -> bool:
-    """Whether this one object was given another `reset` or `step` than its class has."""
-    return "reset" in vars(layer) or "step" in vars(layer)
-
-
 def time_limit(env: Env) -> int | None:
-    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
+    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, TimeLimit)]
     return min(limits, default=None)
 
 
 def limited(env: Env, limit: int) -> Env:
     """The environment under this time limit, in place of an outermost one of its own."""
-    if type(env) is gymnasium.wrappers.TimeLimit and not _is_patched(env):
+    if type(env) is TimeLimit and not _is_patched(env):
         env = env.env
-    if (inner := time_limit(env) or limit) < limit:
+    inner_limit = time_limit(env) or limit
+    if inner_limit < limit:
         raise InputError(
-            f"{name_of(env)} has a time limit of {inner} under its wrappers. Set max_episode_steps where it is made."
+            f"{name_of(env)} has a time limit of {inner_limit} under its wrappers. Set max_episode_steps where it is "
+            "made."
         )
-    return gymnasium.wrappers.TimeLimit(env, limit)
+    return TimeLimit(env, limit)
 
 
 def name_of(env: Env) -> str:
-    spec = env.unwrapped.spec
-    return str(getattr(env.unwrapped, "title", None) or (spec.id if spec else type(env.unwrapped).__name__))
+    inner = env.unwrapped
+    title = getattr(inner, "title", None)
+    if title:
+        return str(title)
+    if inner.spec is not None:
+        return inner.spec.id
+    return type(inner).__name__
 
 
 def private_copy(env: Env) -> Env:
     """A copy to experiment on, which draws nothing, has no time limit and leaves no trace in any log."""
     remedy = "planners work on a copy. Agents that only need samples, such as learned-linear and q-learning, will work."
-    return _copy(env, changes(env), None, {}, remedy)
+    return _copy(env, changes(env), None, [], remedy)
 
 
 def working_copy(env: Env, number: int) -> Env:
@@ -118,16 +116,13 @@ def working_copy(env: Env, number: int) -> Env:
     The episodes that it finishes go into the original's logs, and its videos into files of their own.
     """
     watching = watchers(env)
-    kept = [layer for layer in layers(env) if layer in watching or type(layer) is gymnasium.wrappers.TimeLimit]
+    kept = [layer for layer in layers(env) if layer in watching or type(layer) is TimeLimit]
     logs = [vars(layer).get(name) for layer in watching if _is_transparent(layer) for name in _EPISODE_LOGS]
     render_mode = env.unwrapped.render_mode
-    result = _copy(
-        env,
-        kept,
-        None if render_mode == "human" else render_mode,
-        {id(log): log for log in logs},
-        "several are needed. Use a plug-in file that makes it, or train with n_envs=1.",
-    )
+    if render_mode == "human":
+        render_mode = None
+    remedy = "several are needed. Use a plug-in file that makes it, or train with n_envs=1."
+    result = _copy(env, kept, render_mode, logs, remedy)
     vars(result.unwrapped)["_np_random"] = None  # Or else every copy would draw the same numbers.
     for layer in layers(result):
         if isinstance(layer, gymnasium.wrappers.RecordVideo):
@@ -135,20 +130,33 @@ def working_copy(env: Env, number: int) -> Env:
     return result
 
 
-def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: dict[int, Any], remedy: str) -> Env:
-    """A deep copy with only the `kept` wrappers. The objects in `shared`, by their ids, are not copied."""
+def close(env: Env) -> None:
+    """Close an environment. Gymnasium's own shut down all of pygame when they hold a surface, so it is taken first."""
     inner = env.unwrapped
-    # A window or a surface cannot be copied, and a model need not be.
-    parts = [value for layer in (inner, *kept) for value in vars(layer).values()]
-    memo = shared | {id(value): None for value in parts if type(value).__module__.startswith("pygame")}
-    models = {"rltoolkit": ("mdp", "grid", "sampler", "simulator"), "gymnasium": ("P",)}.get(package_of(inner), ())
-    memo |= {id(vars(inner)[name]): vars(inner)[name] for name in models if name in vars(inner)}
+    if registry.is_stock(inner):
+        for name in vars(inner).keys() & registry.stock_facts(inner).surfaces:
+            setattr(inner, name, None)
+    env.close()
+
+
+def _is_transparent(layer: Env) -> bool:
+    imported = [getattr(sys.modules.get(module), name, None) for module, name in _TRANSPARENT_ONCE_IMPORTED]
+    return type(layer) in (*_TRANSPARENT, *imported) and not _is_patched(layer)
+
+
+def _is_patched(layer: Env) -> bool:
+    """Whether this one object was given another `reset` or `step` than its class has."""
+    return "reset" in vars(layer) or "step" in vars(layer)
+
+
+def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: list[Any], remedy: str) -> Env:
+    """A deep copy with only the `kept` wrappers. The objects in `shared` are not copied."""
+    inner = env.unwrapped
+    memo = {id(value): value for value in (*shared, *_constants(inner))}
+    for layer in (inner, *kept):
+        memo.update({id(value): None for value in vars(layer).values() if _is_pygame(value)})
     try:
-        result = copy.deepcopy(inner, memo)
-        if isinstance(inner, gymnasium.utils.EzPickle):  # It is rebuilt from its arguments, which loses later settings.
-            vars(result).update(
-                {name: copy.copy(value) for name, value in vars(inner).items() if isinstance(value, _PLAIN)}
-            )
+        result = _copy_innermost(inner, memo)
         result.render_mode = render_mode
         twins = {id(inner): result}
         for layer in reversed(list(layers(env))):
@@ -156,44 +164,35 @@ def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: dict[int, 
             if layer in kept:
                 result = copy.deepcopy(layer, memo)
             twins[id(layer)] = result
-        for twin in twins.values():
-            vars(twin).update(
-                {name: _rebound(value, twins) for name, value in vars(twin).items() if isinstance(value, FunctionType)}
-            )
+        _point_functions_at(twins)
     except (TypeError, AttributeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name_of(env)} cannot be copied ({error}), and {remedy}") from None
     return result
 
 
-def _twin_of(value: object, twins: dict[int, Env]) -> object:
-    """The copy of a layer, or the same method of that copy. Anything else stays as it is."""
-    if isinstance(value, MethodType) and id(value.__self__) in twins:
-        return MethodType(value.__func__, twins[id(value.__self__)])
-    return twins.get(id(value), value)
+def _constants(inner: Env) -> list[object]:
+    """The models that an environment holds, which may be large and need not be copied."""
+    names = getattr(inner, "constant_attributes", ())
+    if registry.is_stock(inner):
+        names = registry.stock_facts(inner).constant_attributes
+    return [vars(inner)[name] for name in names if name in vars(inner)]
 
 
-def _rebound(function: FunctionType, twins: dict[int, Env]) -> FunctionType:
-    """A function such as `lambda r: r + env.unwrapped.state[0]`, reading the copy and not the original."""
-    names = {}
-    for name in function.__code__.co_names:
-        value = function.__globals__.get(name)
-        if _twin_of(value, twins) is not value:
-            names[name] = _twin_of(value, twins)
-    cells = []
-    for cell in function.__closure__ or ():
-        contents = _twin_of(cell.cell_contents, twins)
-        cells.append(cell if contents is cell.cell_contents else CellType(contents))
-    defaults = tuple(_twin_of(value, twins) for value in function.__defaults__ or ())
-    scope = function.__globals__ | names if names else function.__globals__
-    twin = FunctionType(function.__code__, scope, None, defaults, tuple(cells))
-    twin.__kwdefaults__ = function.__kwdefaults__
-    return twin
+def _is_pygame(value: object) -> bool:
+    """A window, a surface, a clock or a font, none of which can be copied. They have no base class in common."""
+    return type(value).__module__.startswith("pygame")
 
 
-def close(env: Env) -> None:
-    """Close an environment. Gymnasium's own shut down all of pygame when they hold a surface, so it is taken first."""
-    if "pygame" in sys.modules and package_of(env.unwrapped) == "gymnasium":
-        vars(env.unwrapped).update(
-            {name: None for name in ("screen", "window", "window_surface") if name in vars(env.unwrapped)}
-        )
-    env.close()
+def _copy_innermost(inner: Env, memo: dict[int, Any]) -> Env:
+    result = copy.deepcopy(inner, memo)
+    if isinstance(inner, gymnasium.utils.EzPickle):  # It is rebuilt from its arguments, which loses later settings.
+        settings = {name: copy.copy(value) for name, value in vars(inner).items() if isinstance(value, _SETTINGS)}
+        vars(result).update(settings)
+    return result
+
+
+def _point_functions_at(twins: dict[int, Env]) -> None:
+    """Make each function that the copies hold read them, and not the originals. `twins` is by the originals' ids."""
+    for twin in twins.values():
+        functions = {name: value for name, value in vars(twin).items() if isinstance(value, FunctionType)}
+        vars(twin).update({name: closures.with_replacements(value, twins) for name, value in functions.items()})

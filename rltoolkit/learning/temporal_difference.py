@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed
-from rltoolkit.mdp.sampling import Sampler
+from rltoolkit.core.arrays import Bools, Floats
+from rltoolkit.core.compiled import inlined, kernel
+from rltoolkit.mdp.sampling import Sampler, draw_start, draw_step
 
 # The default rate falls as 1 / visits, but only on the time scale of the horizon 1 / (1 - discount), over which the
 # targets still move. These cap that scale. SARSA's targets also carry the noise of exploration, so its is shorter.
@@ -23,7 +23,7 @@ _START_BITS = 2.0**26
 
 
 class Settings(NamedTuple):
-    """`rate` may be FALLING_RATE. The chance of exploring falls for `exploring_steps`, and stops at `epsilon`."""
+    """`rate` may be FALLING_RATE. The probability of exploring falls for `exploring_steps`, and stops at `epsilon`."""
 
     discount: float
     rate: float
@@ -70,20 +70,22 @@ def best_value(values: Floats, available: Mask) -> float:
 @inlined
 def falling_rate(visits: float, discount: float, on_policy: bool) -> float:
     """scale / (scale + visits - 1): 1 at the first visit, and about scale / visits in the end."""
-    longest = SARSA_LONGEST_SCALE if on_policy else Q_LEARNING_LONGEST_SCALE
+    longest = Q_LEARNING_LONGEST_SCALE
+    if on_policy:
+        longest = SARSA_LONGEST_SCALE
     scale = 1 / max(1 - discount, 1 / longest)
     return scale / (scale + visits - 1)
 
 
 @inlined
-def exploration_chance(step: int, exploring_steps: float, epsilon: float) -> float:
+def exploration_rate(step: int, exploring_steps: float, epsilon: float) -> float:
     """A line from 1 down to 0 over `exploring_steps`, which stops at `epsilon`."""
     return max(epsilon, 1 - step / exploring_steps)
 
 
 @inlined
 def epsilon_greedy(values: Floats, available: Mask, epsilon: float, uniform: float) -> int:
-    """With chance `epsilon` any available action, and else one of the best, all from one uniform number."""
+    """With probability `epsilon` any available action, and else one of the best, all from one uniform number."""
     if uniform < epsilon:
         return random_action(len(values), available, uniform / epsilon)
     return greedy_action(values, available, (uniform - epsilon) / (1 - epsilon))
@@ -129,7 +131,7 @@ def choose(tables: Tables, settings: PlainSettings, state: int, step: int, unifo
     """The action to play in `state`, after `step` steps of training."""
     q, _, available = tables
     _, _, _, epsilon, exploring_steps = settings
-    return epsilon_greedy(q[state], _row(available, state), exploration_chance(step, exploring_steps, epsilon), uniform)
+    return epsilon_greedy(q[state], _row(available, state), exploration_rate(step, exploring_steps, epsilon), uniform)
 
 
 @inlined
@@ -191,15 +193,10 @@ def run(
         for_action = uniforms[row, 1]
         if length == 0:
             for_start = uniforms[row, 2]
-            start = _first_above(sampler.start_cumulative, 0, len(sampler.start_states) - 1, for_start)
-            state = sampler.start_states[start]
+            state = draw_start(sampler, for_start)
             action = choose(tables, settings, state, step, for_start * _START_BITS % 1)
             total = 0.0
-        pair = state * actions + action
-        outcome = _first_above(sampler.cumulative, signed(sampler.first[pair]), signed(sampler.last[pair]), for_outcome)
-        next_state = signed(sampler.successors[outcome])
-        reward = sampler.rewards[outcome]
-        terminated = sampler.terminated[outcome]
+        next_state, reward, terminated = draw_step(sampler, state * actions + action, for_outcome)
         action = advance(tables, settings, (state, action, reward, next_state, terminated), step, for_action)
         state = next_state
         length += 1
@@ -210,18 +207,6 @@ def run(
             finished += 1
             length = 0
     return (state, action, length, total), finished
-
-
-@inlined
-def _first_above(cumulative: Array, low: int, high: int, uniform: float) -> int:
-    """By bisection, the first place from `low` to `high` whose cumulative probability is above `uniform`."""
-    while low < high:
-        middle = (low + high) // 2
-        if cumulative[middle] <= uniform:
-            low = middle + 1
-        else:
-            high = middle
-    return low
 
 
 @inlined

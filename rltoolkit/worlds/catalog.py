@@ -1,10 +1,34 @@
-"""Every built-in world. A new one is a file of its own, and a line here."""
+"""Every built-in world. A new one is a file of its own, and a line in `WORLDS`.
+
+Importing the package reads this file, so it only says where things are, and imports none of them.
+"""
 
 from rltoolkit.envs import registry
+from rltoolkit.envs.registry import World
 
 GRID_WORLD = "rltoolkit/GridWorld-v0"
 PENDULUM = "rltoolkit/InvertedPendulum-v0"
 
+WORLDS = {
+    "gridworld": World("The lecture's 4x3 world, with a +1 and a -1", "worlds.grid.building:build"),
+    "gridworld-4x4": World("Sutton and Barto's 4x4: walk to either corner", "worlds.grid.named:corners"),
+    "gridworld-5x5": World("Sutton and Barto's 5x5, with two teleports", "worlds.grid.named:teleports"),
+    "cliff": World("Cliff walking, 4x12", "worlds.grid.named:cliff"),
+    "windy": World("The windy grid, 7x10", "worlds.grid.named:windy"),
+    "four-rooms": World("Four rooms joined by doorways", "worlds.grid.named:four_rooms"),
+    "maze": World("A maze of any size and seed", "worlds.grid.maze:maze"),
+    "inverted-pendulum": World("A pole on a cart: CartPole-v1, with its physics as options", PENDULUM),
+    "forest": World("When to cut a stand of trees", "worlds.problems:forest"),
+    "gambler": World("Stake money on a coin", "worlds.problems:gambler"),
+    "car-rental": World("Jack's car rental", "worlds.problems:car_rental"),
+    "inventory": World("Order stock against Poisson demand", "worlds.problems:inventory"),
+    "garnet": World("A random model of any size", "worlds.problems:garnet"),
+}
+READERS = {
+    ".toml": "worlds.grid.building:read_world",
+    ".map": "worlds.grid.building:read_map",
+    registry.ANY_TEXT: "worlds.grid.building:read_map",
+}
 STOCK = {
     "gymnasium.envs.box2d": "worlds.stock.box2d:FACTS",
     "gymnasium.envs.classic_control": "worlds.stock.classic_control:FACTS",
@@ -13,7 +37,10 @@ STOCK = {
 
 
 def register() -> None:
+    registry.WORLDS.update(WORLDS)
+    registry.READERS.update(READERS)
     registry.STOCK.update(STOCK)
     registry.register_id(GRID_WORLD, "worlds.grid.env:GridWorld")
+    # The limit and the threshold are CartPole-v1's.
     registry.register_id(PENDULUM, "worlds.pendulum.env:InvertedPendulum", max_episode_steps=500, threshold=475.0)
     registry.register_id(registry.MODEL, "envs.conversion:model_env")

@@ -9,8 +9,7 @@ import numpy as np
 from rltoolkit.agents.planners import lent
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import wrappers
-from rltoolkit.envs.conversion import to_simulator
+from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions
@@ -28,7 +27,7 @@ class ToldRules:
     Attributes:
         given: `reward` and `terminated`, where they are not to be learned in the usual way.
         borrowed: Those of them that belong to the environment.
-        in_doubt: Whether a wrapper may have changed the task that the environment states.
+        in_doubt: Whether the task that the environment states may not be the one that it, or a wrapper, sets.
     """
 
     given: Mapping[str, Any]
@@ -44,7 +43,7 @@ class ToldRules:
             return cls(_present(terminated=terminated))
         simulator = _stating_simulator(env)
         given = _present(reward=simulator.reward, terminated=terminated or simulator.terminated)
-        return cls(given, lent(simulator), in_doubt=bool(wrappers.changes(env)))
+        return cls(given, lent(simulator), in_doubt=not capabilities.is_native(env))
 
     def check(self, transitions: Transitions) -> None:
         if not self.in_doubt:
@@ -54,7 +53,9 @@ class ToldRules:
         if agree and "terminated" in self.given:
             agree = (self.given["terminated"](transitions.next_states) != transitions.terminated).sum() <= _STRAY_ENDS
         if not agree:
-            raise InputError("The environment's stated rules are not those of its wrappers, so they cannot be 'known'.")
+            raise InputError(
+                "The environment's stated rules are not those of its wrappers or its step, so they cannot be 'known'."
+            )
 
 
 def with_rules(simulator: Simulator, rules: Mapping[str, Any]) -> Simulator:
@@ -73,7 +74,7 @@ def _present(**rules: object) -> dict[str, object]:
 
 
 def _stating_simulator(env: LiveEnv) -> Simulator:
-    simulator = to_simulator(env.unwrapped) if wrappers.package_of(env.unwrapped) == "rltoolkit" else None
+    simulator = capabilities.simulator(env.unwrapped)
     if simulator is None or simulator.reward is None or simulator.observe is not None:
         raise InputError(
             f"{wrappers.name_of(env)} does not state its reward apart from its physics, so it cannot be 'known'. "

@@ -1,20 +1,23 @@
 """Any finite model as an environment."""
 
-from bisect import bisect_right
 from functools import cached_property
 from operator import index
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
+from rltoolkit.core.arrays import Action
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.batches import Batch, Copies
-from rltoolkit.envs.native.base import NativeEnv, not_reset
-from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.envs.native.base import Draw, NativeEnv
+from rltoolkit.envs.native.dynamics import FiniteDynamics
+from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
 from rltoolkit.mdp import sampling
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcome
+from rltoolkit.mdp.sampling import pick
 
 if TYPE_CHECKING:
     import pygame
@@ -29,10 +32,12 @@ class FiniteEnv(NativeEnv):
     """
 
     samples_its_model = True
+    constant_attributes: tuple[str, ...] = ("mdp", "sampler")
 
-    def __init__(self, mdp: MDP, render_mode: str | None = None, draw: Any = None) -> None:
+    def __init__(self, mdp: MDP, render_mode: str | None = None, draw: Draw | None = None) -> None:
         super().__init__(render_mode)
-        self.mdp, self.draw = mdp, draw
+        self.mdp = mdp
+        self.draw = draw
         self.observation_space = spaces.Discrete(mdp.n_states)
         self.action_space = spaces.Discrete(mdp.n_actions)
         self.state: int | None = None
@@ -42,46 +47,47 @@ class FiniteEnv(NativeEnv):
         return sampling.sampler(self.mdp)
 
     @cached_property
-    def _views(self) -> tuple[Any, ...]:
-        """Indexing a memoryview gives plain Python numbers, several times faster than an array does."""
-        return *map(memoryview, self.sampler[:6]), self.mdp.available.view("int8"), self.mdp.n_actions  # type: ignore[arg-type]
-
-    @cached_property
     def P(self) -> dict[int, dict[int, list[Outcome]]]:
         """The table of outcomes, as Gymnasium's toy-text environments give it."""
-        mdp, count = self.mdp, self.mdp.n_actions
+        mdp = self.mdp
         outcomes = mdp.outcomes._replace(rewards=mdp.sign * mdp.outcomes.rewards)
-        return {
-            state: {
-                action: outcomes.of(state * count + action) for action in range(count) if mdp.available[state, action]
-            }
-            for state in range(mdp.n_states)
-        }
+
+        def choices(state: int) -> dict[int, list[Outcome]]:
+            actions = [action for action in range(mdp.n_actions) if mdp.available[state, action]]
+            return {action: outcomes.of(state * mdp.n_actions + action) for action in actions}
+
+        return {state: choices(state) for state in range(mdp.n_states)}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
+        *_, masks, _ = self._views
         starts = self.sampler.start_states
-        self.state = int(starts[0] if len(starts) == 1 else self.sampler.starts(self.np_random.random()))
+        if len(starts) == 1:
+            self.state = int(starts[0])
+        else:
+            self.state = int(self.sampler.starts(self.np_random.random()))
         if options and "state" in options:
             self.state = self.mdp.state_index(options["state"])
         if self.render_mode == "human":
             self.render()
-        return self.state, {"action_mask": self._views[6][self.state].copy()}
+        return self.state, {"action_mask": masks[self.state].copy()}
 
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        first, last, cumulative, successors, rewards, terminated, masks, count = self._views
+    def step(self, action: Action) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        first, last, cumulative, successors, rewards, terminated, masks, n_actions = self._views
         if self.state is None:
             raise not_reset()
         try:
-            if not 0 <= (action := index(action)) < count:
-                raise TypeError
+            action = index(action)
         except TypeError:
-            raise InputError(f"The action must be a whole number from 0 to {count - 1}, not {action!r}.") from None
-        row = self.state * count + action
+            raise _bad_action(action, n_actions) from None
+        if not 0 <= action < n_actions:
+            raise _bad_action(action, n_actions)
+        row = self.state * n_actions + action
         outcome = first[row]
-        if outcome < last[row]:
-            outcome = bisect_right(cumulative, self.np_random.random(), outcome, last[row])
-        self.state = state = successors[outcome]
+        if outcome < last[row]:  # A certain outcome needs no random number.
+            outcome = pick(cumulative, self.np_random.random(), outcome, last[row])
+        state = successors[outcome]
+        self.state = state
         if self.render_mode == "human":
             self.render()
         return state, rewards[outcome], terminated[outcome], False, {"action_mask": masks[state].copy()}
@@ -89,11 +95,14 @@ class FiniteEnv(NativeEnv):
     def as_mdp(self) -> MDP:
         return self.mdp
 
+    def as_batch(self) -> Batch:
+        return Copies(self, with_masks=False)
+
     def as_vector(self, num_envs: int, max_episode_steps: int | None, autoreset_mode: AutoresetMode) -> NativeVectorEnv:
         return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
 
-    def as_batch(self) -> Batch:
-        return Copies(self, with_masks=False)
+    def vector_dynamics(self) -> FiniteDynamics:
+        return FiniteDynamics(self.sampler, self.mdp.available)
 
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import plain
@@ -106,11 +115,29 @@ class FiniteEnv(NativeEnv):
     def text(self) -> str:
         return f"{self.mdp.describe(self.state or 0)}\n"
 
+    @cached_property
+    def _views(self) -> tuple[Any, ...]:
+        """What `step` reads. Indexing a memoryview gives plain Python numbers, several times faster than an array."""
+        sampler = self.sampler
+        arrays = (
+            sampler.first,
+            sampler.last,
+            sampler.cumulative,
+            sampler.successors,
+            sampler.rewards,
+            sampler.terminated,
+        )
+        return *(array.data for array in arrays), self.mdp.available.view(np.int8), self.mdp.n_actions
+
     def __copy__(self) -> Self:
-        """It shares the views, which cannot be pickled."""
+        """A shallow copy shares the views, which a pickle must leave out."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _window=None)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_views"}
+
+
+def _bad_action(action: object, n_actions: int) -> InputError:
+    return InputError(f"The action must be a whole number from 0 to {n_actions - 1}, not {action!r}.")

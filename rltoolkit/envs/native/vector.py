@@ -1,20 +1,28 @@
 """Many copies of one of our environments, stepped as arrays."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.native.base import not_reset
-from rltoolkit.envs.native.dynamics import checked_actions, observed
-from rltoolkit.mdp.sampling import draw_many
+
+if TYPE_CHECKING:
+    from rltoolkit.envs.native.base import NativeEnv
 
 Stepped = tuple[Array, Floats, Bools, Bools, dict[str, Any]]
+
+_NO_LIMIT = 2**62
+# Starts are drawn at least this many at a time, since a call to draw them costs more than a step.
+_POOL_SIZE = 4096
+# The age of a copy whose episode has ended, and which the next step restarts.
+_ENDED = -1
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, Any]):
@@ -25,167 +33,161 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        single: Any,
+        single: "NativeEnv",
         num_envs: int,
         max_episode_steps: int | None = None,
-        autoreset_mode: Any = AutoresetMode.NEXT_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self.num_envs, self.render_mode, self.single = (checks.whole("num_envs", num_envs), single.render_mode, single)
+        if single.render_mode == "human":
+            raise InputError("A vector environment renders as rgb_array or ansi, not human.")
+        self.single = single
+        self.num_envs = checks.whole("num_envs", num_envs)
+        self.render_mode = single.render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = single.metadata | {"autoreset_mode": self.autoreset_mode, "render_modes": ["rgb_array", "ansi"]}
-        if self.render_mode == "human":
-            raise InputError("A vector environment renders as rgb_array or ansi, not human.")
-        self.single_observation_space, self.single_action_space = (single.observation_space, single.action_space)
+        self.single_observation_space = single.observation_space
+        self.single_action_space = single.action_space
         self.observation_space = batch_space(single.observation_space, self.num_envs)
         self.action_space = batch_space(single.action_space, self.num_envs)
-        self._limit = max_episode_steps if max_episode_steps and max_episode_steps > 0 else 2**62
-        self._next_step = self.autoreset_mode == AutoresetMode.NEXT_STEP
-        self._finite = hasattr(single, "as_mdp")
-        self._dtype = single.observation_space.dtype
-        if self._finite:
-            self._advance, self._masks = self._advance_finite, single.mdp.available.view(np.int8)
-            self._all_open = np.ones((self.num_envs, single.mdp.n_actions), np.int8) if self._masks.all() else None
-        elif hasattr(single, "physics"):
-            self._simulator = single.physics.simulator()
-            self._advance = single.physics.step
-        else:
-            self._simulator, self._advance, self._dtype = (single.simulator, self._advance_simulator, np.dtype(float))
+        self._limit = _NO_LIMIT
+        if max_episode_steps and max_episode_steps > 0:  # Gymnasium passes -1 for none.
+            self._limit = max_episode_steps
+        self._next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._dynamics = single.vector_dynamics()
         self._states: Array | None = None
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        if seed is not None:
-            super().reset(seed=int(np.random.SeedSequence(seed).generate_state(1)[0]) if np.ndim(seed) else seed)
-        self._rng, mask = self.np_random, (options or {}).get("reset_mask")
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=_one_seed(seed))
+        self._rng = self.np_random
+        mask = (options or {}).get("reset_mask")
         if self._states is None or mask is None:
-            self._states, self._ages = self._starts(self.num_envs), np.zeros(self.num_envs, np.int64)
-            self._pool, self._used = self._states[:0], 0
+            self._states = self._dynamics.starts(self.num_envs, self._rng)
+            self._ages = np.zeros(self.num_envs, np.int64)
+            self._pool = self._states[:0]
+            self._used = 0
         else:
-            self._restart(np.asarray(mask, np.bool_))
-        return self._observe(self._states.astype(self._dtype)), self._info(self._states)
+            self._restart(self._states, np.asarray(mask, np.bool_))
+        return self._dynamics.show(self._states.astype(self._dynamics.dtype))
 
-    def step(self, actions: Any) -> Stepped:
-        states, count = self._states, self.num_envs
-        if states is None:
+    def step(self, actions: Array) -> Stepped:
+        if self._states is None:
             raise not_reset()
+        count = self.num_envs
+        dynamics = self._dynamics
         if self._used + count > len(self._pool):
-            self._pool, self._used = self._starts(count + max(count, 4096)), 0
-        states, rewards, terminated = self._advance(states, actions, self._rng)
-        seen, truncated = np.empty(states.shape, self._dtype), np.empty(count, np.bool_)
-        self._used = _settle(
+            self._pool = dynamics.starts(count + max(count, _POOL_SIZE), self._rng)
+            self._used = 0
+        states, rewards, terminated = dynamics.step(self._states, actions, self._rng)
+        rounded = np.empty(states.shape, dynamics.dtype)
+        truncated = np.empty(count, np.bool_)
+        self._used = _finish_step(
             states,
             rewards,
             terminated,
             truncated,
-            seen,
+            rounded,
             self._ages,
             self._limit,
             self._next_step,
             self._pool,
             self._used,
         )
-        self._states, info = states, {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (over := terminated | truncated).any():
-            finals = np.full(count, None, object)
-            for lane, final in zip(np.flatnonzero(over), self._observe(seen[over]), strict=True):
-                finals[lane] = final
-            info = {
-                "final_obs": finals,
-                "_final_obs": over,
-                "final_info": self._info(states),
-                "_final_info": over.copy(),
-            }
-            seen[over] = self._restart(over)
-        if self._finite:
-            return seen[:, 0], rewards, terminated, truncated, info | self._info(states)
-        return (seen if self._simulator.observe is None else self._observe(seen), rewards, terminated, truncated, info)
+        self._states = states
+        if self._same_step:
+            observations, info = self._restart_now(states, rounded, terminated | truncated)
+        else:
+            observations, info = dynamics.show(rounded)
+        return observations, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...]:
         if self._states is None:
             raise not_reset()
         frames = []
-        for state in self._states:
-            self.single.state = int(state[0]) if self._finite else state
+        for row in self._states:
+            self.single.state = self._dynamics.state(row)
             frames.append(self.single.render())
         return tuple(frames)
 
-    def _restart(self, lanes: Bools) -> Array:
-        assert self._states is not None
-        fresh = self._starts(int(lanes.sum())) if lanes.any() else self._states[:0]
-        self._states[lanes], self._ages[lanes] = fresh, 0
-        return fresh
+    def _restart(self, states: Array, over: Bools) -> None:
+        if over.any():
+            states[over] = self._dynamics.starts(int(over.sum()), self._rng)
+            self._ages[over] = 0
 
-    def _starts(self, count: int) -> Array:
-        if self._finite:
-            return np.asarray(self.single.sampler.starts(self._rng.random((count, 1))))
-        return np.array(self._simulator.starts(count, self._rng), order="C")
-
-    def _observe(self, states: Array) -> Array:
-        return states[:, 0] if self._finite else observed(self._simulator, states)
-
-    def _info(self, states: Array) -> dict[str, Any]:
-        if not self._finite:
-            return {}
-        masks = self._masks.take(states[:, 0], axis=0) if self._all_open is None else self._all_open.copy()
-        return {"action_mask": masks, "_action_mask": np.ones(len(states), np.bool_)}
-
-    def _advance_finite(self, states: Any, actions: Array, rng: np.random.Generator) -> tuple[Any, Floats, Bools]:
-        count, actions, choices = len(states), np.asarray(actions), self.single.mdp.n_actions
-        result = np.empty_like(states), np.empty(count), np.empty(count, np.bool_)
-        if (
-            actions.shape != (count,)
-            or actions.dtype.kind not in "iu"
-            or not draw_many(
-                self.single.sampler, choices, states, actions.astype(np.int64, copy=False), rng.random(count), *result
-            )
-        ):
-            raise InputError(f"The actions must be {count} whole numbers from 0 to {choices - 1}.")
-        return result
-
-    def _advance_simulator(self, states: Any, actions: Array, rng: np.random.Generator) -> tuple[Any, Floats, Bools]:
-        after, rewards, ended = self._simulator(states, checked_actions(self.single_action_space, actions), rng)
-        return np.array(after, order="C"), rewards.copy(), ended.copy()
+    def _restart_now(self, states: Array, rounded: Array, over: Bools) -> tuple[Array, dict[str, Any]]:
+        """Same-step autoreset: the last observation of each episode that is `over` goes into `info`."""
+        if not over.any():
+            return self._dynamics.show(rounded)
+        last, final_info = self._dynamics.show(rounded.copy())
+        finals = np.full(self.num_envs, None, object)
+        for row in np.flatnonzero(over).tolist():
+            finals[row] = last[row]
+        self._restart(states, over)
+        rounded[over] = states[over]
+        observations, info = self._dynamics.show(rounded)
+        ending = {"final_obs": finals, "_final_obs": over, "final_info": final_info, "_final_info": over.copy()}
+        return observations, ending | info
 
 
-@kernel
-def _settle(
-    states: Array,
-    rewards: Floats,
-    terminated: Bools,
-    truncated: Bools,
-    seen: Array,
-    ages: Array,
-    limit: int,
-    next_step: bool,
-    pool: Array,
-    used: int,
-) -> int:
-    """Apply the time limit and, with `next_step`, restart from the pool each copy whose last step ended (age -1).
+def entry_point(make_single: Callable[..., "NativeEnv"]) -> Callable[..., NativeVectorEnv]:
+    """What Gymnasium's `make_vec` calls, for an id whose single environments `make_single` makes."""
 
-    Returns how much of the pool is now used.
-    """
-    for lane in range(len(ages)):
-        if ages[lane] < 0:
-            for axis in range(states.shape[1]):
-                states[lane, axis] = pool[used, axis]
-            rewards[lane], terminated[lane], used = 0.0, False, used + 1
-    for lane in range(len(ages)):
-        age = ages[lane] + 1
-        truncated[lane] = age >= limit
-        ages[lane] = -1 if next_step & (terminated[lane] | (age >= limit)) else age
-    source, target = states.reshape(-1), seen.reshape(-1)
-    for place in range(len(source)):
-        target[place] = source[place]
-    return used
-
-
-def entry_point(make_single: Any) -> Any:
     def create(
         num_envs: int,
         max_episode_steps: int | None = None,
-        autoreset_mode: Any = AutoresetMode.NEXT_STEP,
-        **options: Any,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: object,
     ) -> NativeVectorEnv:
         limit = max_episode_steps or getattr(options.get("model"), "max_steps", None)
         return NativeVectorEnv(make_single(**options), num_envs, limit, autoreset_mode)
 
     return create
+
+
+def not_reset() -> ResetNeeded:
+    return ResetNeeded("Call reset() before step().")
+
+
+def _one_seed(seed: Any) -> int | None:
+    """Gymnasium allows a seed for each copy, and these share a generator."""
+    if np.ndim(seed):
+        return int(np.random.SeedSequence(seed).generate_state(1)[0])
+    single: int | None = seed
+    return single
+
+
+@kernel
+def _finish_step(
+    states: Array,
+    rewards: Floats,
+    terminated: Bools,
+    truncated: Bools,
+    rounded: Array,
+    ages: Ints,
+    limit: int,
+    next_step: bool,
+    pool: Array,
+    used: int,
+) -> int:
+    """Restart from the pool each copy that had ended, apply the time limit, and copy the states into `rounded`.
+
+    Only under `next_step` autoreset is a copy marked as ended. Returns how much of the pool is now used.
+    """
+    for row in range(len(ages)):
+        if ages[row] == _ENDED:
+            for axis in range(states.shape[1]):
+                states[row, axis] = pool[used, axis]
+            rewards[row] = 0.0
+            terminated[row] = False
+            used += 1
+    for row in range(len(ages)):
+        age = ages[row] + 1
+        truncated[row] = age >= limit
+        ages[row] = _ENDED if next_step & (terminated[row] | (age >= limit)) else age
+    source = states.reshape(-1)
+    target = rounded.reshape(-1)
+    for place in range(len(source)):
+        target[place] = source[place]
+    return used

@@ -5,13 +5,18 @@ Stable-Baselines3 is imported only once there is a model, by when it has been im
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
+from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.sb3.preprocessing import ChannelsFirst, Normalize, Preprocessed, StackFrames, Stage
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
 
 Space = spaces.Space[Any]
 
@@ -22,7 +27,7 @@ def is_sb3(thing: object) -> bool:
     return base is not None and isinstance(thing, base.BaseAlgorithm)
 
 
-def preprocessed(model: Any, observations: Sequence[Space], actions: Sequence[Space]) -> Preprocessed:
+def preprocessed(model: "BaseAlgorithm", observations: Sequence[Space], actions: Sequence[Space]) -> Preprocessed:
     """The model behind a frozen copy of the wrappers that it was trained under.
 
     It must have been trained on one of these spaces of observations and one of these of actions. The first of each
@@ -47,7 +52,7 @@ def preprocessed(model: Any, observations: Sequence[Space], actions: Sequence[Sp
     return Preprocessed(model, stages)
 
 
-def _unwrap(model: Any) -> tuple[Space, tuple[Stage, ...]]:
+def _unwrap(model: "BaseAlgorithm") -> tuple[Space, tuple[Stage, ...]]:
     """The observation space under the model's vector wrappers, and the stages from there up to the model."""
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
@@ -61,7 +66,7 @@ def _unwrap(model: Any) -> tuple[Space, tuple[Stage, ...]]:
     return env.observation_space, tuple(stages)
 
 
-def _stages_of(wrapper: Any) -> list[Stage]:
+def _stages_of(wrapper: "VecEnvWrapper") -> list[Stage]:
     from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecTransposeImage
 
     if isinstance(wrapper, VecNormalize):
@@ -80,7 +85,7 @@ def _stages_of(wrapper: Any) -> list[Stage]:
     return []
 
 
-def _normalizing(wrapper: Any) -> list[Stage]:
+def _normalizing(wrapper: "VecNormalize") -> list[Stage]:
     if not wrapper.norm_obs:
         return []
     return [
@@ -89,28 +94,33 @@ def _normalizing(wrapper: Any) -> list[Stage]:
     ]
 
 
-def _stacking(wrapper: Any) -> list[Stage]:
+def _stacking(wrapper: "VecFrameStack") -> list[Stage]:
     stacks = getattr(wrapper.stacked_obs, "sub_stacked_observations", wrapper.stacked_obs)
     stages: list[Stage] = []
     for key, stack in _by_key(stacks).items():
-        axis = -len(stack.stacked_shape) if stack.channels_first else -1
+        axis = -1
+        if stack.channels_first:
+            axis = -len(stack.stacked_shape)
         stages.append(StackFrames(key, stack.n_stack, axis))
     return stages
 
 
-def _by_key(parts: Any) -> dict[str | None, Any]:
+def _by_key(parts: object) -> dict[str | None, Any]:
     """Something that there is one of for each entry of a Dict observation, and else just one."""
-    return parts if isinstance(parts, dict) else {None: parts}
+    if isinstance(parts, dict):
+        return parts
+    return {None: parts}
 
 
-def _lacks_statistics(model: Any) -> bool:
+def _lacks_statistics(model: "BaseAlgorithm") -> bool:
     """Whether the model shows that it was trained under a `VecNormalize` which it no longer has.
 
     All that a zip keeps of that wrapper is the last observation, both as the model saw it and as it was.
     """
     from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-    seen, original = model._last_obs, model._last_original_obs
+    seen = model._last_obs
+    original = model._last_original_obs
     trained_in_its_env = model.get_env() is not None and seen is not None
     if original is None or trained_in_its_env or model.get_vec_normalize_env() is not None:
         return False
@@ -124,13 +134,13 @@ def _lacks_statistics(model: Any) -> bool:
     return any(_rescaled(_by_key(seen)[key], _by_key(original)[key], box) for key, box in boxes.items())
 
 
-def _rescaled(seen: Any, original: Any, space: Space) -> bool:
+def _rescaled(seen: Array, original: Array, space: Space) -> bool:
     if not isinstance(space, spaces.Box):
         return False
     return bool(seen.dtype != original.dtype) or (_within(original, space) and not _within(seen, space))
 
 
-def _within(observations: Any, box: spaces.Box) -> bool:
+def _within(observations: Array, box: spaces.Box) -> bool:
     return bool(np.all((box.low <= observations) & (observations <= box.high)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Memory, Observation
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class StackFrames:
     count: int
     axis: int
 
-    def __call__(self, observation: Array, earlier: Array | None, episode_start: Any) -> Array:
+    def __call__(self, observation: Array, earlier: Array | None, episode_start: Bools | None) -> Array:
         """`earlier` is what this gave on the step before."""
         if earlier is None:
             earlier = np.zeros_like(observation).repeat(self.count, self.axis)
@@ -69,8 +69,12 @@ class Preprocessed:
     stages: tuple[Stage, ...]
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, Any]:
+        self,
+        observation: Observation,
+        state: Memory = None,
+        episode_start: Bools | None = None,
+        deterministic: bool = True,
+    ) -> tuple[Action, Memory]:
         earlier: dict[int, Array] = {}
         if state is not None and any(isinstance(stage, StackFrames) for stage in self.stages):
             earlier, state = state
@@ -80,7 +84,9 @@ class Preprocessed:
             return action, (frames, memory)
         return action, memory
 
-    def _staged(self, observation: Any, earlier: dict[int, Array], episode_start: Any) -> tuple[Any, dict[int, Array]]:
+    def _staged(
+        self, observation: Observation, earlier: dict[int, Array], episode_start: Bools | None
+    ) -> tuple[Observation, dict[int, Array]]:
         """The observation as the model sees it, and the frames stacked by each stage, by its number."""
         parts: dict[str | None, Any] = dict(observation) if isinstance(observation, dict) else {None: observation}
         frames = {}

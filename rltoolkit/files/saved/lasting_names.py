@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gymnasium.vector import AutoresetMode
+
 from rltoolkit.core.errors import InputError
 from rltoolkit.files.saved import format_1, schema
 
@@ -46,6 +48,16 @@ def _with_ending_in_rows(mdp: dict[str, Any]) -> dict[str, Any]:
     return mdp | {"_ending": ending, "rows": mdp["rows"]._replace(ending=ending)}
 
 
+def _with_dynamics(vector: dict[str, Any]) -> dict[str, Any]:
+    """In 0.1.0 a vector of environments stepped each kind of model itself."""
+    if "_dynamics" in vector:
+        return vector
+    dropped = ("_advance", "_all_open", "_dtype", "_finite", "_masks", "_simulator")
+    kept = {name: value for name, value in vector.items() if name not in dropped}
+    same_step = vector["autoreset_mode"] is AutoresetMode.SAME_STEP
+    return kept | {"_dynamics": vector["single"].vector_dynamics(), "_same_step": same_step}
+
+
 NAMES = {
     # Public things are found as `rl.name`, so moving one changes nothing here.
     "agents.base:Agent": Now("rltoolkit:Agent"),
@@ -69,10 +81,14 @@ NAMES = {
     "continuous.report:FitReport": Now("rltoolkit:FitReport"),
     "continuous.report:fit_report": Now("rltoolkit:fit_report"),
     "continuous.transitions:Transitions": Now("rltoolkit:Transitions"),
+    "envs.capabilities:TextMap": Now("rltoolkit:TextMap"),
+    "envs.capabilities:TunedSettings": Now("rltoolkit:TunedSettings"),
     "envs.checking:check": Now("rltoolkit:check"),
     "envs.conversion:to_env": Now("rltoolkit:to_env"),
     "envs.conversion:to_mdp": Now("rltoolkit:to_mdp"),
     "envs.conversion:to_simulator": Now("rltoolkit:to_simulator"),
+    "envs.gridworld:GridWorld": Now("rltoolkit:GridWorld"),
+    "envs.pendulum:InvertedPendulum": Now("rltoolkit:InvertedPendulum"),
     "envs.loading:make": Now("rltoolkit:make"),
     "envs.sampling:collect": Now("rltoolkit:collect"),
     "envs.sb3:to_sb3": Now("rltoolkit:to_sb3"),
@@ -114,17 +130,22 @@ NAMES = {
     "continuous.fitted:FittedSolution": Now("rltoolkit.planning.fitted_value_iteration:FittedSolution"),
     "envs.checking:Finding": Now("rltoolkit.envs.checking:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.native.finite:FiniteEnv"),
-    "envs.gridworld:GridWorld": Now("rltoolkit.worlds.grid.env:GridWorld"),
     "envs.live:LiveEnv": Now("rltoolkit.envs.live:LiveEnv", added={"_siblings": 0}),
     "envs.live:Step": Now("rltoolkit.envs.live:Step"),
-    "envs.pendulum:InvertedPendulum": Now("rltoolkit.worlds.pendulum.env:InvertedPendulum"),
     "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3.vector:_Adapter"),
-    "envs.settable:Puppet": Now("rltoolkit.envs.settable:Puppet"),
+    "envs.settable:Puppet": Now("rltoolkit.envs.settable:SettableCopy"),
     "envs.settable:_get_attribute": Now("rltoolkit.envs.settable:_get_attribute"),
     "envs.settable:_set_attribute": Now("rltoolkit.envs.settable:_set_attribute"),
     "envs.settable:_set_cart_pole": Now("rltoolkit.worlds.stock.classic_control:set_cart_pole"),
     "envs.simulated:SimulatorEnv": Now("rltoolkit.envs.native.simulated:SimulatorEnv"),
-    "envs.vector:NativeVectorEnv": Now("rltoolkit.envs.native.vector:NativeVectorEnv", renamed={"_single": "single"}),
+    "envs.vector:NativeVectorEnv": Now(
+        "rltoolkit.envs.native.vector:NativeVectorEnv",
+        # The two methods were held in an attribute that `_with_dynamics` drops, so any method will do for them.
+        renamed={"_single": "single", "_advance_finite": "render", "_advance_simulator": "render"},
+        relaid=_with_dynamics,
+    ),
+    "envs.native.dynamics:FiniteDynamics": Now("rltoolkit.envs.native.dynamics:FiniteDynamics"),
+    "envs.native.dynamics:SimulatedDynamics": Now("rltoolkit.envs.native.dynamics:SimulatedDynamics"),
     "finite.comparison:Mistake": Now("rltoolkit.solvers.comparison:Mistake"),
     "finite.grid:Grid": Now("rltoolkit.worlds.grid.rules:Grid"),
     "finite.labels:Search": Now("rltoolkit.mdp.labels:Search"),

@@ -1,10 +1,9 @@
-"""Grid worlds: the named ones, and those in files."""
+"""Building a grid world from a map and its rules, given as options or in a file."""
 
 import dataclasses
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,11 @@ import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import kernel
 from rltoolkit.core.errors import InputError
 from rltoolkit.files import output, text
+from rltoolkit.worlds import catalog
 from rltoolkit.worlds.grid import map_reading, maps
-from rltoolkit.worlds.grid.rules import Cell, Grid, check_cells
+from rltoolkit.worlds.grid.rules import Cell, Grid
 
 RULES = [field.name for field in dataclasses.fields(Grid) if field.kw_only]
 OPTIONS = [*RULES, "map", "start", "goal", "cliffs", *map_reading.OPTIONS]
@@ -25,28 +24,12 @@ SHORTEST_PATH: dict[str, Any] = {"discount": 1.0, "step_reward": -1.0, "goal_rew
 
 # A (row, column), counted from 0 at the top left.
 Place = Sequence[int]
-_WALL = int(Cell.WALL)
-_FREE = int(Cell.FREE)
+NAMED = [name for name, world in catalog.WORLDS.items() if world.maker.startswith("worlds.grid.")]
 
 _LECTURE = """
 . . . +1
 . # . -1
 S . . .
-"""
-_FOUR_ROOMS = """
-#############
-#S....#.....#
-#.....#.....#
-#...........#
-#.....#.....#
-#.....#.....#
-##.####.....#
-#.....###.###
-#.....#.....#
-#.....#..G..#
-#...........#
-#.....#.....#
-#############
 """
 
 
@@ -72,75 +55,29 @@ def build(
         checks.among("option", rules, RULES)
     else:
         reading, rules = _reading_and_rules(rules)
-        grid = Grid(*maps.parse(_LECTURE if map is None else map, reading=reading, gets_goal=goal is not None))
+        if map is None:
+            map = _LECTURE
+        grid = Grid(*maps.parse(map, reading=reading, gets_goal=goal is not None))
     grid = _placed(grid, "A cliff", Cell.CLIFF, cliffs)
     grid = _placed(grid, "The goal", Cell.GOAL, [goal])
     grid = _placed(grid, "The start", Cell.START, [start])
-    return dataclasses.replace(grid, **rules) if rules else grid
+    if not rules:
+        return grid
+    return dataclasses.replace(grid, **rules)
 
 
-def maze(size: int | Sequence[int] = 21, seed: int = 0, **options: Any) -> Grid:
-    """A maze with one path between any two cells. `size` is its side in cells, or (height, width)."""
-    sides = size if isinstance(size, Iterable) and np.shape(size) == (2,) else (size, size)
-    height, width = (checks.whole("size", side, 3) for side in sides)
-    check_cells(height * width, "The maze")
-    cells = np.full((height, width), Cell.WALL, np.uint8)
-    rooms = cells[::2, ::2]  # A view of the cells with even coordinates.
-    rng = np.random.default_rng(checks.whole("seed", seed, 0))
-    _carve(cells, rng.random(rooms.size))
-    rooms[0, 0] = Cell.START
-    if "goal" not in options:
-        rooms[-1, -1] = Cell.GOAL
-    return build(Grid(cells, np.zeros(cells.shape)), **SHORTEST_PATH | options)
-
-
-def _preset(map: str, **defaults: Any) -> Callable[..., Grid]:
-    return partial(build, map=map, **defaults)
-
-
-NAMED: dict[str, tuple[str, Callable[..., Grid]]] = {
-    "gridworld": ("The lecture's 4x3 world, with a +1 and a -1", build),
-    "gridworld-4x4": (
-        "Sutton and Barto's 4x4: walk to either corner",
-        _preset("G...\n....\n....\n...G", **SHORTEST_PATH),
-    ),
-    "gridworld-5x5": (
-        "Sutton and Barto's 5x5, with two teleports",
-        _preset(
-            ".....\n" * 5,
-            slip=0,
-            step_reward=0,
-            bump_reward=-1,
-            discount=0.9,
-            teleports=[((0, 1), (4, 1), 10), ((0, 3), (2, 3), 5)],
-        ),
-    ),
-    "cliff": ("Cliff walking, 4x12", _preset("............\n" * 3 + "SCCCCCCCCCCG", **SHORTEST_PATH)),
-    "windy": (
-        "The windy grid, 7x10",
-        _preset(
-            "..........\n" * 3 + "S......G..\n" + "..........\n" * 3,
-            wind=(0, 0, 0, 1, 1, 1, 2, 2, 1, 0),
-            **SHORTEST_PATH,
-        ),
-    ),
-    "four-rooms": ("Four rooms joined by doorways", _preset(_FOUR_ROOMS, step_reward=0)),
-    "maze": ("A maze of any size and seed", maze),
-}
-
-
-def read_map(path: Path, source: str | None = None, **options: Any) -> Grid:
-    """A map typed or saved from a spreadsheet, or a Moving AI one, which needs a `goal`."""
-    cells, payouts, rules = _parse(path, text.read(path) if source is None else source, options)
+def read_map(path: Path, source: str, /, **options: Any) -> Grid:
+    """A map typed or saved from a spreadsheet, or a Moving AI one, which needs a `goal`. `source` is its text."""
+    cells, payouts, rules = _parse(path, source, options)
     try:
         return build(Grid(cells, payouts), **rules)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def read_world(path: Path, **options: Any) -> Grid:
+def read_world(path: Path, source: str | None = None, /, **options: Any) -> Grid:
     """A TOML file of rules, with the map's text under `map` or its file under `map_file`."""
-    source = text.read(path)
+    source = source or text.read(path)
     settings = text.read_toml(path)
     drawn = settings.pop("map", None)
     beside = settings.pop("map_file", None)
@@ -149,9 +86,7 @@ def read_world(path: Path, **options: Any) -> Grid:
         drawn = text.read(map_path)
     elif isinstance(drawn, str) and beside is None:
         map_path = path
-        # Blank lines in front make the map's line numbers those of the file.
-        opening = re.search(r"""^\s*map\s*=\s*["']{1,3}\n?""", source, re.MULTILINE | re.IGNORECASE)
-        drawn = "\n" * source.count("\n", 0, opening.end() if opening else 0) + drawn
+        drawn = _lines_before_map(source) + drawn
     else:
         raise InputError(f'{path} needs its map: either map = """ ... """ or map_file = "name.txt".')
     cells, payouts, rules = _parse(map_path, drawn, settings | options)
@@ -166,7 +101,9 @@ def read_world(path: Path, **options: Any) -> Grid:
 def map_file(path: Path) -> Path | None:
     """The file that a TOML world takes its map from."""
     beside = text.read_toml(path).get("map_file")
-    return path.parent / beside if isinstance(beside, str) else None
+    if not isinstance(beside, str):
+        return None
+    return path.parent / beside
 
 
 def save_world(grid: Grid, path: Path) -> None:
@@ -174,6 +111,14 @@ def save_world(grid: Grid, path: Path) -> None:
     rules = {name: getattr(grid, name) for name in RULES if getattr(grid, name) not in (None, ())}
     lines = [f"{name} = {json.dumps(value)}" for name, value in rules.items()]
     output.write_text(path, "\n".join([*lines, "map = '''", f"{maps.to_text(grid)}'''", ""]))
+
+
+def _lines_before_map(source: str) -> str:
+    """The blank lines which, put in front of a TOML file's map, make its line numbers those of the file."""
+    opening = re.search(r"""^\s*map\s*=\s*["']{1,3}\n?""", source, re.MULTILINE | re.IGNORECASE)
+    if opening is None:
+        return ""
+    return re.sub(".", "", source[: opening.end()])
 
 
 def _reading_and_rules(options: dict[str, Any]) -> tuple[map_reading.Reading, dict[str, Any]]:
@@ -208,7 +153,9 @@ def _placed(grid: Grid, name: str, kind: Cell, places: Iterable[Place | None]) -
         if grid.cells.flat[state] == Cell.WALL:
             row, column = divmod(state, grid.width)
             raise InputError(f"{name} at row {row}, column {column} is on a wall.")
-    return grid.painted(states, kind) if states else grid
+    if not states:
+        return grid
+    return grid.painted(states, kind)
 
 
 def _culprit(error: InputError, cells: Array, payouts: Floats, settings: dict[str, Any]) -> str | None:
@@ -233,31 +180,3 @@ def _place_of(key: str | None, source: str) -> str:
         if found:
             return f", line {number}, column {len(found[1]) + 1}"
     return ""
-
-
-@kernel
-def _carve(cells: Array, uniforms: Array) -> None:
-    """A depth-first walk over the rooms, the cells with even coordinates, opening the wall at each step."""
-    height, width = cells.shape
-    trail = np.zeros(len(uniforms), np.int64)
-    unvisited = np.empty(4, np.int64)
-    cells[0, 0] = _FREE
-    depth = 1
-    used = 0
-    while depth:
-        row, column = divmod(trail[depth - 1], width)
-        count = 0
-        for down, across in ((-2, 0), (0, 2), (2, 0), (0, -2)):
-            inside = 0 <= row + down < height and 0 <= column + across < width
-            if inside and cells[row + down, column + across] == _WALL:
-                unvisited[count] = (row + down) * width + column + across
-                count += 1
-        if not count:
-            depth -= 1
-            continue
-        trail[depth] = unvisited[int(uniforms[used] * count)]
-        next_row, next_column = divmod(trail[depth], width)
-        cells[next_row, next_column] = _FREE
-        cells[(row + next_row) // 2, (column + next_column) // 2] = _FREE
-        depth += 1
-        used += 1

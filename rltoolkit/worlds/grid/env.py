@@ -1,13 +1,17 @@
 """A robot on a grid."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import numpy as np
 
 from rltoolkit.core.arrays import Bools
 from rltoolkit.envs.capabilities import TextMap
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.worlds import catalog
 from rltoolkit.worlds.grid import building, maps
 from rltoolkit.worlds.grid.rules import Cell, Grid
 
@@ -20,6 +24,9 @@ if TYPE_CHECKING:
 _LARGEST_CELL = 96
 _PICTURE_WIDTH = 800
 _PICTURE_HEIGHT = 600
+# The time limit: enough to visit each open cell a few times, and never very short.
+_STEPS_PER_CELL = 4
+_FEWEST_STEPS = 200
 
 
 class GridWorld(FiniteEnv):
@@ -31,8 +38,10 @@ class GridWorld(FiniteEnv):
     - Start: an `S` cell or, with none, any free one.
     - End: acting in an exit, or entering a goal or a hole.
 
-    `map` is a map's text, or a `Grid`. The other options are those of `worlds.build`.
+    `map` is a map's text, or a `Grid`. The other options are those of `building.build`.
     """
+
+    constant_attributes = (*FiniteEnv.constant_attributes, "grid")
 
     def __init__(self, map: str | Grid | None = None, render_mode: str | None = None, **options: Any) -> None:
         self.grid = building.build(map, **options)
@@ -66,6 +75,14 @@ class GridWorld(FiniteEnv):
 
 
 vector_env = vector.entry_point(GridWorld)
+
+
+def with_time_limit(grid: Grid, render_mode: str | None, max_episode_steps: int | None) -> Env:
+    """The environment of a grid, under this time limit or else one that suits its size."""
+    env = GridWorld(grid, render_mode)
+    env.spec = replace(gymnasium.spec(catalog.GRID_WORLD), kwargs={"map": grid, "render_mode": render_mode})
+    open_cells = int(np.count_nonzero(~grid.terminal))
+    return gymnasium.wrappers.TimeLimit(env, max_episode_steps or max(_FEWEST_STEPS, _STEPS_PER_CELL * open_cells))
 
 
 def _even(pixels: float) -> int:

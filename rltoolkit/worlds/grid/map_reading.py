@@ -147,11 +147,10 @@ def without_headings(sheet: Sheet, reading: Reading, symbols: Collection[str]) -
         return sheet.cropped(top=int(header is not False), left=int(index is not False))
 
     if header is None:
-        labels = top[1:] if index or framed else top
-        header = _is_headings(sheet, labels, reading, "header", "the first row")
+        corner = int(bool(index or framed))
+        header = _is_headings(sheet, top[corner:], reading, "header", "the first row")
     if index is None:
-        labels = side[1:] if header else side
-        index = _is_headings(sheet, labels, reading, "index", "the first column")
+        index = _is_headings(sheet, side[int(header) :], reading, "index", "the first column")
     return sheet.cropped(top=int(header), left=int(index))
 
 

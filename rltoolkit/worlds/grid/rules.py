@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,9 +15,16 @@ from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
 
+if TYPE_CHECKING:
+    from rltoolkit.envs.wrappers import Env
+
 ACTIONS = ("north", "east", "south", "west")
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 MAX_CELLS = 50_000_000
+# About what a cell's twelve outcomes take, while the model is being built.
+_BYTES_PER_CELL = 250.0
+# The intended move, and a slip to its left and to its right.
+_QUARTER_TURNS = (0, -1, 1)
 
 
 class Cell(IntEnum):
@@ -37,7 +44,7 @@ class Grid:
     Attributes:
         cells: (H, W) kinds of `Cell`.
         payouts: (H, W) what any action pays in an exit, where it also ends the episode.
-        slip: A move goes astray to each side with chance slip / 2.
+        slip: A move goes astray to each side with probability slip / 2.
         step_reward: Paid by every move. Entering a goal adds `goal_reward`, and a hole `hole_reward`.
         bump_reward: Paid instead by a blocked move, if given.
         cliff_reward: Paid instead by a move into a cliff, which leads back to the first start.
@@ -64,21 +71,8 @@ class Grid:
         for name in ("step_reward", "goal_reward", "hole_reward", "cliff_reward"):
             checks.number(name, getattr(self, name))
         checks.number("bump_reward", self.bump_reward or 0)
-        if not np.iterable(self.wind) or len(self.wind) not in (0, self.width):
-            raise InputError(f"wind must hold a number for each of the {self.width} columns, not {self.wind!r}.")
-        for strength in self.wind:
-            checks.whole("wind", strength, -self.height)
-        if not np.iterable(self.teleports) or not all(isinstance(t, Sequence) and len(t) == 3 for t in self.teleports):
-            raise InputError(f"Each teleport must be [[row, column], [row, column], reward], not {self.teleports!r}.")
-        for source, target, reward in self.teleports:
-            checks.number("A teleport's reward", reward)
-            if (
-                self.cells.flat[self.state("A teleport", source)] > Cell.START
-                or self.cells.flat[self.state("A teleport", target)] == Cell.WALL
-            ):
-                raise InputError(
-                    f"The teleport from {source} to {target} must lead from a free cell to one that is not a wall."
-                )
+        self._check_wind()
+        self._check_teleports()
         if not len(self.starts):
             raise InputError("The map has no free cell to start from.")
 
@@ -93,14 +87,16 @@ class Grid:
     @cached_property
     def starts(self) -> Ints:
         marked = np.flatnonzero(self.cells == Cell.START)
-        return marked if len(marked) else np.flatnonzero(self.cells == Cell.FREE)
+        if len(marked):
+            return marked
+        return np.flatnonzero(self.cells == Cell.FREE)
 
     @cached_property
     def terminal(self) -> Bools:
         """(S,) the cells that are never acted in."""
         return np.asarray(self.cells.ravel() >= Cell.WALL)
 
-    def state(self, name: str, place: Any) -> int:
+    def state(self, name: str, place: object) -> int:
         """The state at (row, column), counted from 0. `name` says what the place is in an error."""
         if (
             not isinstance(place, Sequence)
@@ -115,12 +111,14 @@ class Grid:
             )
         return int(place[0] * self.width + place[1])
 
-    def painted(self, states: Any, kind: Cell, payout: float = 0.0) -> Self:
+    def painted(self, states: int | Sequence[int] | Ints, kind: Cell, payout: float = 0.0) -> Self:
         """The same world with some cells changed. A start replaces the others."""
-        cells, payouts = self.cells.copy(), self.payouts.copy()
+        cells = self.cells.copy()
+        payouts = self.payouts.copy()
         if kind == Cell.START:
             cells[cells == Cell.START] = Cell.FREE
-        cells.flat[states], payouts.flat[states] = kind, payout
+        cells.flat[states] = kind
+        payouts.flat[states] = payout
         return replace(self, cells=cells, payouts=payouts)
 
     @cached_property
@@ -133,13 +131,21 @@ class Grid:
 
     def outcomes(self) -> Outcomes:
         """For each state and action: the intended move and then, with slip, the one to each side."""
-        veers, probabilities = (
-            ([0, -1, 1], [1 - self.slip, self.slip / 2, self.slip / 2]) if self.slip else ([0], [1.0])
-        )
-        moves, rows = (np.arange(4)[:, None] + veers).ravel() % 4, 4 * self.cells.size
-        parts: list[Array] = [part.take(moves, axis=1) if self.slip else part for part in self._moves()]
-        indptr = np.arange(0, rows * len(veers) + 1, len(veers), dtype=INDEX)
-        return Outcomes(indptr, np.tile(probabilities, rows), *(part.ravel() for part in parts))
+        rows = len(ACTIONS) * self.cells.size
+        moves: Sequence[Array] = self._moves()
+        probabilities = [1.0]
+        if self.slip:
+            probabilities = [1 - self.slip, self.slip / 2, self.slip / 2]
+            directions = (np.arange(len(ACTIONS))[:, None] + _QUARTER_TURNS).ravel() % len(ACTIONS)
+            moves = [part.take(directions, axis=1) for part in moves]
+        indptr = np.arange(0, rows * len(probabilities) + 1, len(probabilities), dtype=INDEX)
+        return Outcomes(indptr, np.tile(probabilities, rows), *(part.ravel() for part in moves))
+
+    def as_env(self, render_mode: str | None, max_episode_steps: int | None) -> "Env":
+        """What `rl.make` makes of it."""
+        from rltoolkit.worlds.grid import env
+
+        return env.with_time_limit(self, render_mode, max_episode_steps)
 
     def intended(self, state: int, action: int) -> int:
         """Where an action leads if it does not slip."""
@@ -147,7 +153,8 @@ class Grid:
 
     def landings(self) -> Array:
         """(S, 4): where a move in each direction comes to rest, wind and walls included."""
-        here, open_ = (np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape), self.cells != Cell.WALL)
+        here = np.arange(self.cells.size, dtype=INDEX).reshape(self.cells.shape)
+        open_ = self.cells != Cell.WALL
         result = np.repeat(here[..., None], 4, axis=2)
         result[1:, :, 0] = np.where(open_[:-1], here[:-1], here[1:])
         result[:, :-1, 1] = np.where(open_[:, 1:], here[:, 1:], here[:, :-1])
@@ -163,27 +170,49 @@ class Grid:
             places = np.where(lift > done, steps[places, 0], np.where(-lift > done, steps[places, 2], places))
         return places
 
+    def _check_wind(self) -> None:
+        if not np.iterable(self.wind) or len(self.wind) not in (0, self.width):
+            raise InputError(f"wind must hold a number for each of the {self.width} columns, not {self.wind!r}.")
+        for strength in self.wind:
+            checks.whole("wind", strength, -self.height)
+
+    def _check_teleports(self) -> None:
+        teleports = self.teleports
+        if not np.iterable(teleports) or not all(isinstance(one, Sequence) and len(one) == 3 for one in teleports):
+            raise InputError(f"Each teleport must be [[row, column], [row, column], reward], not {teleports!r}.")
+        for source, target, reward in teleports:
+            checks.number("A teleport's reward", reward)
+            left = self.cells.flat[self.state("A teleport", source)]
+            if left not in (Cell.FREE, Cell.START) or self.cells.flat[self.state("A teleport", target)] == Cell.WALL:
+                raise InputError(
+                    f"The teleport from {source} to {target} must lead from a free cell to one that is not a wall."
+                )
+
     def _moves(self) -> tuple[Array, Floats, Bools]:
         """(S, 4) next states, rewards and ends of a move in each direction."""
-        cells, after = self.cells.ravel(), self.landings()
+        cells = self.cells.ravel()
+        after = self.landings()
         paid = np.full(len(Cell), float(self.step_reward))
         paid[[Cell.GOAL, Cell.HOLE]] += self.goal_reward, self.hole_reward
         paid[Cell.CLIFF] = self.cliff_reward
         for source, target, _ in self.teleports:
             after[self.state("", source)] = self.state("", target)
         entered = cells[after]
-        rewards, ended = paid[entered], (entered == Cell.GOAL) | (entered == Cell.HOLE)
+        rewards = paid[entered]
+        ended = (entered == Cell.GOAL) | (entered == Cell.HOLE)
         if self.bump_reward is not None:
             rewards[after == np.arange(len(cells))[:, None]] = self.bump_reward
         for source, _, reward in self.teleports:
             rewards[self.state("", source)] = reward
         after[entered == Cell.CLIFF] = self.starts[0]
         final = np.flatnonzero(cells >= Cell.EXIT)
-        after[final], rewards[final], ended[final] = final[:, None], self.payouts.ravel()[final, None], True
+        after[final] = final[:, None]
+        rewards[final] = self.payouts.ravel()[final, None]
+        ended[final] = True
         return after, rewards, ended
 
 
 def check_cells(count: int, where: str) -> None:
     if count > MAX_CELLS:
         raise InputError(f"{where} has {count:,} cells, and the limit is {MAX_CELLS:,}.")
-    checks.memory(250.0 * count, f"{where}, with {count:,} cells,", "Use a smaller map.")
+    checks.memory(_BYTES_PER_CELL * count, f"{where}, with {count:,} cells,", "Use a smaller map.")

@@ -1,20 +1,23 @@
 """A pole on a cart."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.batches import Batch, Copies, Infos
 from rltoolkit.envs.capabilities import TunedSettings
 from rltoolkit.envs.native import vector
-from rltoolkit.envs.native.base import NativeEnv, not_reset
-from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.envs.native.base import NativeEnv
+from rltoolkit.envs.native.dynamics import SimulatedDynamics
+from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
 from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
 from rltoolkit.worlds.stock.tuned import CART_POLE
@@ -23,6 +26,12 @@ if TYPE_CHECKING:
     import pygame
 
     from rltoolkit.worlds.pendulum.view import PendulumView
+
+# Observations are rounded as CartPole-v1's are. `astype` is quicker with a dtype than with a class.
+_OBSERVED = np.dtype(np.float32)
+# In text: the length of the track, and the share of the angle's limit within which the pole is drawn upright.
+_TRACK_CHARACTERS = 40
+_UPRIGHT_SHARE = 1 / 3
 
 
 class InvertedPendulum(NativeEnv):
@@ -40,7 +49,8 @@ class InvertedPendulum(NativeEnv):
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode)
         checks.keywords("option", Pendulum, options)
-        self.physics = physics = Pendulum(**options)
+        physics = Pendulum(**options)
+        self.physics = physics
         self.metadata = self.metadata | {"render_fps": max(1, round(1 / physics.time_step))}
         high = np.array([2 * physics.x_limit, np.inf, 2 * physics.angle_limit, np.inf], np.float32)
         self.observation_space = spaces.Box(-high, high, dtype=np.float32)
@@ -50,10 +60,12 @@ class InvertedPendulum(NativeEnv):
 
     @property
     def state(self) -> Floats | None:
-        return None if self._state is None else self._state.copy()
+        if self._state is None:
+            return None
+        return self._state.copy()
 
     @state.setter
-    def state(self, state: Any) -> None:
+    def state(self, state: ArrayLike) -> None:
         values = np.array(checks.floats("state", state))
         if values.shape != (4,) or not np.isfinite(values).all():
             raise InputError(f"The state must be four finite numbers, not {state!r}.")
@@ -62,38 +74,45 @@ class InvertedPendulum(NativeEnv):
     @property
     def force(self) -> float:
         """What the last action asked for, in newtons."""
-        return 0.0 if self._action is None else force_of(self.physics.constants, self._action)
+        if self._action is None:
+            return 0.0
+        return force_of(self.physics.constants, self._action)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._state, self._action = self.physics.start(1, self.np_random)[0], None
+        self._state = self.physics.start(1, self.np_random)[0]
+        self._action = None
         if options and "state" in options:
             self.state = options["state"]
         if self.render_mode == "human":
             self.render()
-        return self._state.astype(np.float32), {}
+        return self._state.astype(_OBSERVED), {}
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        physics, state = self.physics, self._state
+    def step(self, action: Action) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        physics = self.physics
+        state = self._state
         if state is None:
             raise not_reset()
-        try:
-            push = float(action.item() if type(action) is np.ndarray else action[0] if type(action) is list else action)
-            if push != push or not (physics.continuous or push == 0 or push == 1):
-                raise ValueError
-        except (TypeError, ValueError):
-            raise InputError(f"The action must be in {self.action_space}, not {action!r}.") from None
-        gust = physics.noise * self.np_random.standard_normal() if physics.noise else 0.0
-        failed, self._action = advance_one(physics.constants, state, push, gust), push
+        push = float(action) if type(action) is int else _number(action)  # The usual case is spared a call.
+        if not (push == 0.0 or push == 1.0 or (physics.continuous and not math.isnan(push))):
+            raise InputError(f"The action must be in {self.action_space}, not {action!r}.")
+        gust = 0.0
+        if physics.noise:
+            gust = physics.noise * self.np_random.standard_normal()
+        failed = advance_one(physics.constants, state, push, gust)
+        self._action = push
         if self.render_mode == "human":
             self.render()
-        return state.astype(np.float32), 1.0, failed, False, {}
+        return state.astype(_OBSERVED), 1.0, failed, False, {}
 
     def as_simulator(self) -> Simulator:
         return self.physics.simulator()
 
     def as_vector(self, num_envs: int, max_episode_steps: int | None, autoreset_mode: AutoresetMode) -> NativeVectorEnv:
         return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
+
+    def vector_dynamics(self) -> SimulatedDynamics:
+        return SimulatedDynamics(self.physics.simulator(), self.physics.step, _OBSERVED)
 
     def as_batch(self) -> Batch:
         """Gusts come from each episode's own generator, which only a copy has."""
@@ -110,7 +129,7 @@ class InvertedPendulum(NativeEnv):
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.worlds.pendulum import drawing
 
-        drawing.draw(surface, self.physics, np.zeros(4) if self._state is None else self._state, self.force)
+        drawing.draw(surface, self.physics, self._shown_state(), self.force)
 
     def view(self) -> "type[PendulumView]":
         """How the viewer shows this world."""
@@ -119,11 +138,41 @@ class InvertedPendulum(NativeEnv):
         return PendulumView
 
     def text(self) -> str:
-        state, limit = np.zeros(4) if self._state is None else self._state, self.physics.x_limit
-        place = round(20 + 20 * float(np.clip(state[0] / limit, -1, 1)))
-        pole = "|" if abs(state[2]) < self.physics.angle_limit / 3 else "/" if state[2] > 0 else "\\"
+        state = self._shown_state()
+        x, _, theta, _ = state
+        half = _TRACK_CHARACTERS // 2
+        place = round(half + half * float(np.clip(x / self.physics.x_limit, -1, 1)))
+        pole = _pole_character(theta / self.physics.angle_limit).rjust(place + 2)
+        track = "#".rjust(place + 1, "-").ljust(_TRACK_CHARACTERS + 1, "-")
         numbers = "  ".join(f"{name} {value:+.3f}" for name, value in zip(NAMES, state, strict=True))
-        return f"{' ' * (place + 1)}{pole}\n[{'-' * place}#{'-' * (40 - place)}]\n{numbers}\n"
+        return f"{pole}\n[{track}]\n{numbers}\n"
+
+    def _shown_state(self) -> Floats:
+        """Before the first reset, it is shown at rest."""
+        if self._state is None:
+            return np.zeros(len(NAMES))
+        return self._state
+
+
+def _number(action: Action) -> float:
+    """An action as one number, or NaN if it is none."""
+    try:
+        if type(action) is np.ndarray:
+            return float(action.item())
+        if type(action) is list:
+            return float(action[0])
+        return float(action)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _pole_character(lean: float) -> str:
+    """`lean` is the angle, as a share of its limit."""
+    if abs(lean) < _UPRIGHT_SHARE:
+        return "|"
+    if lean > 0:
+        return "/"
+    return "\\"
 
 
 class _CalmBatch:
@@ -135,12 +184,12 @@ class _CalmBatch:
 
     def reset(self, seeds: Sequence[int]) -> tuple[Array, Infos]:
         self._states = np.concatenate([self._physics.start(1, np.random.default_rng(seed)) for seed in seeds])
-        return self._states.astype(np.float32), None
+        return self._states.astype(_OBSERVED), None
 
     def step(self, running: Ints, actions: Array) -> tuple[Array, Floats, Bools, Infos]:
         states, rewards, failed = self._physics.step(self._states[running], actions, self._unused_rng)
         self._states[running] = states
-        return states.astype(np.float32), rewards, failed, None
+        return states.astype(_OBSERVED), rewards, failed, None
 
 
 vector_env = vector.entry_point(InvertedPendulum)

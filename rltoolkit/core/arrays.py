@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+# Any of SciPy's sparse arrays and matrices, for which it has no types.
+Sparse: TypeAlias = Any
 # What these are depends on an environment's spaces, and an agent's memory on the agent.
 Observation: TypeAlias = Any
 Action: TypeAlias = Any

@@ -4,13 +4,17 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Action, Floats, Memory, Observation
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.core.memory import free_memory
+
+# A job of fewer bytes is taken to fit, since asking the system would cost more than a small job does.
+_SURE_TO_FIT = 2**27
+# Those of Stable-Baselines3's `predict`.
+_PREDICT_KEYWORDS = ("state", "episode_start", "deterministic")
 
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
@@ -19,7 +23,11 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
         result = float(value)
         if math.isfinite(result) and low <= result <= high:
             return result
-    limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
+    limits = ""
+    if high < math.inf:
+        limits = f" from {low:g} to {high:g}"
+    elif low > -math.inf:
+        limits = f" of at least {low:g}"
     raise InputError(f"{name} must be a finite number{limits}, not {value!r}.")
 
 
@@ -34,8 +42,10 @@ def positive(name: str, value: object) -> float:
 def whole(name: str, value: object, low: int = 1) -> int:
     """`value` as an int of at least `low`. A float such as 1e5 will do."""
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if is_whole and not isinstance(value, bool) and (result := int(value)) >= low:  # type: ignore[call-overload]
-        return int(result)
+    if is_whole and not isinstance(value, bool):
+        result: int = int(value)  # type: ignore[call-overload]
+        if result >= low:
+            return result
     raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
 
 
@@ -49,17 +59,17 @@ def floats(name: str, value: object) -> Floats:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 
-def keywords_of(function: Callable[..., Any]) -> list[str]:
+def keywords_of(function: Callable[..., object]) -> list[str]:
     """The names that `function` takes."""
     parameters = inspect.signature(function).parameters.values()
     return [item.name for item in parameters if item.kind in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY)]
 
 
-def takes_anything(function: Callable[..., Any]) -> bool:
+def takes_anything(function: Callable[..., object]) -> bool:
     return any(item.kind is item.VAR_KEYWORD for item in inspect.signature(function).parameters.values())
 
 
-def keywords(kind: str, function: Callable[..., Any], given: Collection[str], skip: Iterable[str] = ()) -> None:
+def keywords(kind: str, function: Callable[..., object], given: Collection[str], skip: Iterable[str] = ()) -> None:
     """Refuse a keyword that `function` does not take, suggesting the nearest."""
     if given and not takes_anything(function):
         among(kind, given, [name for name in keywords_of(function) if name not in skip])
@@ -74,22 +84,26 @@ def among(kind: str, given: Iterable[str], allowed: Collection[str]) -> None:
 
 def memory(needed: float, what: str, remedy: str) -> None:
     """Refuse a job that needs more bytes than are free, before anything is allocated."""
-    if needed < 2**27:
+    if needed < _SURE_TO_FIT:
         return
     free = free_memory()
     if needed > free:
         raise InputError(f"{what} needs about {needed / 1e9:,.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}")
 
 
-def predictor(agent: Any) -> Callable[..., tuple[Any, Any]]:
+def predictor(agent: object) -> Callable[..., tuple[Action, Memory]]:
     """An agent's `predict`, given only those of Stable-Baselines3's keywords that it takes."""
-    if not callable(getattr(agent, "predict", None)):
+    method = getattr(agent, "predict", None)
+    if not callable(method):
         raise InputError(f"An agent needs a predict method, and {type(agent).__name__} has none.")
-    taken, anything = keywords_of(agent.predict), takes_anything(agent.predict)
-    names = [name for name in ("state", "episode_start", "deterministic") if anything or name in taken]
+    names = list(_PREDICT_KEYWORDS)
+    if not takes_anything(method):
+        taken = keywords_of(method)
+        names = [name for name in names if name in taken]
 
-    def predict(observation: Any, **offered: Any) -> tuple[Any, Any]:
-        result = agent.predict(observation, **{name: offered[name] for name in names})
+    def predict(observation: Observation, **offered: object) -> tuple[Action, Memory]:
+        # It is looked up each time, since an agent may replace its own `predict` as it learns.
+        result = agent.predict(observation, **{name: offered[name] for name in names})  # type: ignore[attr-defined]
         if not isinstance(result, tuple) or len(result) != 2:
             raise InputError(f"predict must return (action, state), as in `return action, None`, not {result!r}.")
         return result

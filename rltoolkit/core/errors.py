@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 
+# Keeps an error short.
+_CHOICES_LISTED = 30
+
 
 class InputError(ValueError):
     """Bad input. The message names the place, the value and the remedy."""
@@ -31,8 +34,12 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     close = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
     if close:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[close[0]]!r}?")
-    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
-    return InputError(f"Unknown {kind} {name!r}. " + (f"Choose from: {listed}." if names else "There are none."))
+    if not names:
+        return InputError(f"Unknown {kind} {name!r}. There are none.")
+    listed = ", ".join(names[:_CHOICES_LISTED])
+    if len(names) > _CHOICES_LISTED:
+        listed += ", ..."
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
 
 
 def missing_extra(package: str, extra: str) -> InputError:

@@ -14,7 +14,10 @@ def free_memory() -> float:
     import psutil
 
     used = psutil.Process().memory_info()
-    return max(min(psutil.virtual_memory().available, _container_limit() - used.rss, memory_cap() - used.vms), 0)
+    in_machine = psutil.virtual_memory().available
+    in_container = _container_limit() - used.rss
+    under_cap = memory_cap() - used.vms
+    return max(min(in_machine, in_container, under_cap), 0.0)
 
 
 def memory_cap() -> float:

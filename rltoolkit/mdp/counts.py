@@ -1,4 +1,7 @@
-"""A model estimated by counting: P(s' | s, a) = times it led there / times it was tried."""
+"""A model estimated by counting, which is its maximum-likelihood estimate (as in CS229's notes).
+
+P(s' | s, a) = times that a led from s to s' / times that a was taken in s, and R(s, a) is the mean reward.
+"""
 
 from collections import defaultdict
 from typing import Literal
@@ -6,10 +9,14 @@ from typing import Literal
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools
+from rltoolkit.core.arrays import Bools, Floats, Sparse
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.validation import BYTES_PER_ENTRY
 
 Untried = Literal["optimistic", "uniform"]
+
+# An optimistic value is a reward times 1 / (1 - discount). This bound on the divisor keeps it finite with no discount.
+_LEAST_DISCOUNTING = 1e-3
 
 
 class Counts:
@@ -17,7 +24,8 @@ class Counts:
 
     def __init__(self, states: int, actions: int) -> None:
         self.tries = np.zeros((states, actions))
-        self._ends, self._rewards = np.zeros_like(self.tries), np.zeros_like(self.tries)
+        self._ends = np.zeros_like(self.tries)
+        self._rewards = np.zeros_like(self.tries)  # Their sum
         self._moves: defaultdict[tuple[int, int], int] = defaultdict(int)
         self._best_reward = -np.inf
 
@@ -40,36 +48,63 @@ class Counts:
     ) -> MDP:
         """The estimate so far.
 
-        An untried action either leads anywhere with equal chance and pays 0 ("uniform"), or is assumed to be as
-        good as anything could be ("optimistic"). `curiosity` blends that hope into the tried ones too, as if
+        An untried action either leads anywhere with equal probability and pays 0 ("uniform"), or is assumed to be as
+        good as anything could be ("optimistic"). `curiosity` blends that prior into the tried ones too, as if
         it had come true that many times. `cautious` rules out the untried wherever something was tried.
         `available` is an (S, A) mask of the actions that may be taken at all.
         """
+        checks.among("rule for untried actions", [untried], ("optimistic", "uniform"))
+        tried = self.tries > 0
+        visits = np.maximum(self.tries, 1)
+        prior_weight = np.where(tried, curiosity / (curiosity + visits), 1.0)
+        sample_weight = (1 - prior_weight) / visits
+        transitions = self._weighted_moves(sample_weight)
+        rewards = self._rewards * sample_weight
+        ending = self._ends * sample_weight
+        if untried == "uniform":
+            return MDP(
+                transitions + _uniform_moves(prior_weight), rewards, discount, ending=ending, available=available
+            )
+
+        # Under the optimistic prior, an action pays its whole value at once, and ends.
+        if cautious:
+            available = _tried_where_possible(tried, available)
+        else:
+            rewards = rewards + prior_weight * self._optimistic_value(discount)
+        return MDP(transitions, rewards, discount, ending=ending + prior_weight, available=available)
+
+    def _weighted_moves(self, weights: Floats) -> Sparse:
+        """The (S*A, S) counts of moves, with each row times its weight."""
         from scipy import sparse
 
-        checks.among("rule for untried actions", [untried], ("optimistic", "uniform"))
-        states, tried = len(self.tries), self.tries > 0
-        unknown = np.where(tried, curiosity / (curiosity + np.maximum(self.tries, 1)), 1.0)
-        weights = (1 - unknown) / np.maximum(self.tries, 1)
-        rows, columns = np.array(list(self._moves), int).reshape(-1, 2).T
-        shares = np.fromiter(self._moves.values(), float, len(rows)) * weights.ravel()[rows]
-        matrix = sparse.csr_array((shares, (rows, columns)), shape=(self.tries.size, states))
-        rewards, ending = self._rewards * weights, self._ends * weights
-        if untried == "uniform":
-            checks.memory(24.0 * states * np.count_nonzero(unknown), "A uniform guess", "Use untried='optimistic'.")
-            anywhere = sparse.csr_array(unknown.reshape(-1, 1)) @ sparse.csr_array(np.full((1, states), 1 / states))
-            return MDP(matrix + anywhere, rewards, discount, ending=ending, available=available)
-        if not cautious:
-            hoped = rewards + unknown * self._hope(discount)
-            return MDP(matrix, hoped, discount, ending=ending + unknown, available=available)
-        allowed = np.ones_like(tried) if available is None else np.asarray(available, np.bool_)
-        known = tried & allowed
-        allowed = np.where(known.any(axis=1, keepdims=True), known, allowed)
-        return MDP(matrix, rewards, discount, ending=ending + unknown, available=allowed)
+        rows, successors = np.array(list(self._moves), int).reshape(-1, 2).T
+        counts = np.fromiter(self._moves.values(), float, len(rows))
+        shape = (self.tries.size, len(self.tries))
+        return sparse.csr_array((counts * weights.ravel()[rows], (rows, successors)), shape=shape)
 
-    def _hope(self, discount: float) -> float:
+    def _optimistic_value(self, discount: float) -> float:
         """A value that nothing seen so far can beat."""
-        going_on = (self._ends < self.tries) & (self.tries > 0)
-        steady = np.max(self._rewards / np.maximum(self.tries, 1), where=going_on, initial=0.0)
-        best = max(self._best_reward, steady / max(1 - discount, 1e-3), 0.0)
-        return float(best or (1.0 if not self._rewards.any() else 0.0))
+        if self._best_reward <= 0 and not self._rewards.any():
+            return 1.0  # With no reward seen yet, any value above 0 draws the agent to the untried.
+        mean_rewards = self._rewards / np.maximum(self.tries, 1)
+        best_repeatable = np.max(mean_rewards, where=self._ends < self.tries, initial=0.0)
+        for_ever = best_repeatable / max(1 - discount, _LEAST_DISCOUNTING)
+        return float(max(self._best_reward, for_ever, 0.0))
+
+
+def _uniform_moves(weights: Floats) -> Sparse:
+    """The (S*A, S) matrix that spreads each of the (S, A) weights evenly over the states."""
+    from scipy import sparse
+
+    states = len(weights)
+    checks.memory(BYTES_PER_ENTRY * states * np.count_nonzero(weights), "A uniform guess", "Use untried='optimistic'.")
+    return sparse.csr_array(weights.reshape(-1, 1)) @ sparse.csr_array(np.full((1, states), 1 / states))
+
+
+def _tried_where_possible(tried: Bools, available: Bools | None) -> Bools:
+    """In each state the available actions that were tried or, if there are none, all the available ones."""
+    allowed = np.ones_like(tried)
+    if available is not None:
+        allowed = np.asarray(available, np.bool_)
+    known = tried & allowed
+    return np.where(known.any(axis=1, keepdims=True), known, allowed)

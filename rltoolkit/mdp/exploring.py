@@ -1,19 +1,24 @@
 """Finding a model's states and actions by following a step function, and numbering them."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, SupportsInt, TypeAlias, TypeGuard
 
 import numpy as np
 
 from rltoolkit.core.arrays import Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.labels import Search
-from rltoolkit.mdp.outcomes import Outcome, Outcomes, pack
+from rltoolkit.mdp.outcomes import Outcome, Outcomes, describe_row, pack
 from rltoolkit.mdp.rows import INDEX
 
-Step = Callable[[Any, Any], Iterable[Sequence[Any]]]
-Actions = Callable[[Any], Iterable[Hashable]]
+# A user's state or action: any hashable value. Their functions may be declared for whichever type they use.
+Label: TypeAlias = Any
+Step: TypeAlias = Callable[[Label, Label], Iterable[Sequence[Any]]]
+Actions: TypeAlias = Callable[[Label], Iterable[Hashable]]
+
+_WHOLE_NUMBERS = (int, Integral)  # The test for `int` is much the quicker.
 
 # Whole-number states keep their own numbers if that takes at most this many rows for each state found.
 # Taxi takes five from one start, which reaches only a fifth of its states.
@@ -30,68 +35,82 @@ class Explored(NamedTuple):
     action_search: Search
 
 
+class _Found(NamedTuple):
+    """States and actions in the order found, and numbered so. `rows[i]` is for `row_actions[i]` in `row_states[i]`."""
+
+    states: list[Hashable]
+    actions: list[Hashable]
+    rows: list[list[Outcome]]
+    row_states: list[int]
+    row_actions: list[int]
+
+
 def explore(step: Step, starts: Iterable[Hashable], actions: Actions | Sequence[Hashable], limit: int) -> Explored:
     """Follow `step` from the starts, to at most `limit` states."""
-    choices = actions if callable(actions) else lambda state: actions
-    found, states_found, actions_found = _search(step, starts, choices, limit)
-    actions_found = actions_found or [0]
-    states = _in_order(states_found, limit)
     listed = not callable(actions)
-    names = _actions_in_order(actions_found, listed)
-    state_places = _places(states_found, states)
-    action_places = _places(actions_found, names)
-    state_numbers = state_places.tolist()
-    action_numbers = action_places.tolist()
-    rows: list[Sequence[Outcome]] = [()] * (len(states) * len(names))
-    for (state, action), row in found.items():
-        rows[state_numbers[state] * len(names) + action_numbers[action]] = row
+    actions_in = actions if callable(actions) else lambda state: actions
+    found = _breadth_first_search(step, starts, actions_in, limit)
+    state_labels = _states_in_order(found.states, limit)
+    action_labels = _actions_in_order(found.actions, listed)
+    state_places = _places(found.states, state_labels)
+    action_places = _places(found.actions, action_labels)
 
-    def describe(row: int) -> str:
-        return f"State {states[row // len(names)]!r}, action {names[row % len(names)]!r}"
-
-    outcomes = pack(rows, len(states), describe)
+    row_places = state_places[found.row_states] * len(action_labels) + action_places[found.row_actions]
+    rows: list[Sequence[Outcome]] = [()] * (len(state_labels) * len(action_labels))
+    for place, row in zip(row_places.tolist(), found.rows, strict=True):
+        rows[place] = row
+    outcomes = pack(rows, len(state_labels), partial(describe_row, state_labels, action_labels))
     outcomes = outcomes._replace(successors=state_places[outcomes.successors].astype(INDEX))
-    return Explored(outcomes, states, names, Search(state_places, listed=False), Search(action_places, listed))
+    state_search = Search(state_places, listed=False)
+    return Explored(outcomes, state_labels, action_labels, state_search, Search(action_places, listed))
 
 
-def _search(
-    step: Step, starts: Iterable[Hashable], actions: Actions, limit: int
-) -> tuple[dict[tuple[int, int], list[Outcome]], list[Hashable], list[Hashable]]:
-    """Breadth first. Returns each pair's outcomes, the states and the actions, all numbered in the order found."""
-    numbers = {state: number for number, state in enumerate(starts)}
-    queue = list(numbers)
-    queued = set(numbers)
+def _breadth_first_search(step: Step, starts: Iterable[Hashable], actions_in: Actions, limit: int) -> _Found:
+    state_numbers = {state: number for number, state in enumerate(starts)}
     action_numbers: dict[Hashable, int] = {}
-    found: dict[tuple[int, int], list[Outcome]] = {}
+    queue = list(state_numbers)
+    queued = set(state_numbers)  # A state that only ends lead to has a number, but is not followed.
+    rows = []
+    row_states = []
+    row_actions = []
     for state in queue:
-        for action in actions(state):
-            row = found[numbers[state], action_numbers.setdefault(action, len(action_numbers))] = []
+        for action in actions_in(state):
+            row: list[Outcome] = []
             for outcome in step(state, action) or ():
-                probability, after, reward, terminated = _unpack(outcome, state, action)
+                probability, next_state, reward, terminated = _unpack(outcome, state, action)
                 if probability == 0:
                     continue
-                row.append((probability, numbers.setdefault(after, len(numbers)), reward, terminated))
-                if not terminated and after not in queued:
-                    queued.add(after)
-                    queue.append(after)
+                successor = state_numbers.setdefault(next_state, len(state_numbers))
+                row.append((probability, successor, reward, terminated))
+                if not terminated and next_state not in queued:
+                    queued.add(next_state)
+                    queue.append(next_state)
             if not row:
                 raise InputError(f"State {state!r}, action {action!r}: the function gave no outcome.")
-        if len(numbers) > limit:
+            rows.append(row)
+            row_states.append(state_numbers[state])
+            row_actions.append(action_numbers.setdefault(action, len(action_numbers)))
+        if len(state_numbers) > limit:
             raise InputError(
                 f"More than {limit:,} states can be reached, such as {state!r}. Bound the state, or raise max_states."
             )
-    return found, list(numbers), list(action_numbers)
+    actions = list(action_numbers) or [0]  # A model has at least one, even if no state can take it.
+    return _Found(list(state_numbers), actions, rows, row_states, row_actions)
 
 
-def _in_order(states: list[Hashable], limit: int) -> list[Hashable]:
+def _states_in_order(states: list[Hashable], limit: int) -> list[Hashable]:
     """Whole numbers first: each at its own number where there is room, and else rising. Then the rest, as found."""
-    numbers = {int(state): _plain(state) for state in states if _is_whole(state)}
-    others = [state for state in states if not _is_whole(state)]
-    if not numbers:
-        return others
+    numbers = {}
+    others = []
+    for state in states:
+        if _is_whole(state):
+            numbers[int(state)] = _plain(state)
+        else:
+            others.append(state)
+    places: Sequence[int] = sorted(numbers)
     room = min(MOST_ROWS_PER_STATE * len(numbers), limit - len(others))
-    fits = min(numbers) >= 0 and max(numbers) < room
-    places = range(max(numbers) + 1) if fits else sorted(numbers)
+    if places and places[0] >= 0 and places[-1] < room:
+        places = range(places[-1] + 1)
     return [*(numbers.get(place, place) for place in places), *others]
 
 
@@ -104,28 +123,38 @@ def _actions_in_order(actions: list[Hashable], listed: bool) -> list[Hashable]:
 
 
 def _is_whole(label: Hashable) -> TypeGuard[int]:
-    return isinstance(label, int | Integral) and not isinstance(label, bool)
+    return isinstance(label, _WHOLE_NUMBERS) and not isinstance(label, bool)
 
 
-def _plain(number: int | np.integer[Any]) -> int:
+def _plain(number: SupportsInt) -> int:
     """NumPy's whole numbers as Python's, which print as numbers. A member of an IntEnum keeps its name."""
-    return number if isinstance(number, int) else int(number)
+    if isinstance(number, int):
+        return number
+    return int(number)
 
 
 def _places(labels: list[Hashable], order: Sequence[Hashable]) -> Ints:
+    """Where each of the labels is in `order`."""
     if labels == order:
         return np.arange(len(labels))
     numbers = {label: number for number, label in enumerate(order)}
     return np.array([numbers[label] for label in labels])
 
 
-def _unpack(outcome: Sequence[Any], state: Hashable, action: Hashable) -> Outcome:
+def _unpack(outcome: Sequence[Any], state: Hashable, action: Hashable) -> tuple[float, Hashable, float, bool]:
+    """One item from the user's function. It may leave out `terminated`, or the state after an end."""
     try:
-        probability, after, reward, terminated = (*outcome, False) if len(outcome) == 3 else outcome
-        hash(after)
+        if len(outcome) == 3:
+            probability, next_state, reward = outcome
+            terminated = False
+        else:
+            probability, next_state, reward, terminated = outcome
+        hash(next_state)
     except (TypeError, ValueError):
         raise InputError(
             f"State {state!r}, action {action!r}: the function must give a list of (probability, next state, "
             f"reward[, terminated]) with hashable states, but one item was {outcome!r}."
         ) from None
-    return probability, state if after is None and terminated else after, reward, bool(terminated)
+    if terminated and next_state is None:
+        next_state = state
+    return probability, next_state, reward, bool(terminated)

@@ -1,4 +1,7 @@
-"""Questions about which states lead to which, whatever the numbers."""
+"""A model as a directed graph, with an edge s -> s' wherever some available action has P(s' | s, a) > 0.
+
+Reachability, whether an episode is sure to end, and end components depend on these edges alone, not on their weights.
+"""
 
 from typing import NamedTuple
 
@@ -7,6 +10,11 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel, signed, unsigned
 from rltoolkit.mdp.rows import INDEX, Rows, follow
+
+# The least float above 0: a probability of at least this is any that is not 0.
+_SMALLEST_FLOAT = 5e-324
+# A row that may end counts as at least this likely to, even if its other probabilities round to a sum of 1.
+_LEAST_ENDING = 1e-300
 
 
 class Predecessors(NamedTuple):
@@ -18,7 +26,7 @@ class Predecessors(NamedTuple):
 
 
 def predecessors(rows: Rows, share: float = 0.0) -> Predecessors:
-    """Reverse the available rows, keeping moves with at least `share` of their row's likeliest chance."""
+    """Reverse the available rows, keeping moves with at least `share` of their row's largest probability."""
     indptr = np.zeros(rows.states + 2, INDEX)
     likeliest = np.empty(rows.states, INDEX)
     return Predecessors(indptr, _reverse(rows, share, indptr, likeliest), likeliest)
@@ -30,23 +38,24 @@ def upstream_order(graph: Predecessors, seeds: Ints, ranks: Floats | None = None
     Seeds of one rank start together, once the search from those before them has run out. The search goes
     on from the loops in which the states still unreached end up.
     """
-    ranks = np.zeros(len(seeds)) if ranks is None else ranks
-    return _search(graph, seeds.astype(INDEX), ranks, True)
+    if ranks is None:
+        ranks = np.zeros(len(seeds))
+    return _breadth_first(graph, seeds.astype(INDEX), ranks, True)
 
 
 def reaching(rows: Rows, seeds: Bools) -> Array:
-    """The states that have some chance of reaching a seed, nearest first."""
+    """The states that may reach a seed, nearest first."""
     start = np.flatnonzero(seeds).astype(INDEX)
-    return _search(predecessors(rows), start, np.zeros(len(start)), False)
+    return _breadth_first(predecessors(rows), start, np.zeros(len(start)), False)
 
 
 def reachable(rows: Rows, seeds: Bools) -> Bools:
-    """The states that the seeds have some chance of leading to."""
+    """The states that the seeds may lead to."""
     moves = rows.probabilities > 0
     indptr = np.append(0, np.cumsum(moves))[rows.indptr[rows.first]].astype(INDEX)
     forward = Predecessors(indptr, rows.successors[moves], np.empty(rows.states, INDEX))
     start = np.flatnonzero(seeds).astype(INDEX)
-    return mask(_search(forward, start, np.zeros(len(start)), False), rows.states)
+    return mask(_breadth_first(forward, start, np.zeros(len(start)), False), rows.states)
 
 
 def mask(states: Array, count: int) -> Bools:
@@ -61,13 +70,13 @@ def restrict(rows: Rows, allowed: Bools) -> Rows:
 
 
 def may_enter(rows: Rows, states: Bools) -> Bools:
-    """For each row, whether it has a chance of leading into `states`."""
+    """For each row, whether it may lead into `states`."""
     return np.asarray(rows.matrix() @ states.astype(float) > 0)
 
 
 def can_end(rows: Rows) -> Array:
-    """The states that have some chance of ending, nearest to an end first."""
-    return reaching(rows, _owns(rows, rows.ends & (rows.rewards > -np.inf)))
+    """The states from which the episode may end, nearest to an end first."""
+    return reaching(rows, _any_by_state(rows, rows.ends & (rows.rewards > -np.inf)))
 
 
 def sure_to_end(rows: Rows) -> tuple[Rows, Array]:
@@ -91,7 +100,9 @@ def ending_policy(rows: Rows, order: Array) -> Array:
 def made_to_end(rows: Rows, policy: Array, safe: Array) -> Array:
     """`policy`, with the choices of `safe` (which is sure to end) wherever it could never end itself."""
     ending = can_end(follow(rows, policy))
-    return policy if len(ending) == rows.states else np.where(mask(ending, rows.states), policy, safe)
+    if len(ending) == rows.states:
+        return policy
+    return np.where(mask(ending, rows.states), policy, safe)
 
 
 def end_components(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
@@ -105,12 +116,16 @@ def end_components(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
     inside = allowed & ~rows.ends & (rows.rewards > -np.inf)
     entry_rows = np.repeat(np.arange(len(inside), dtype=INDEX), np.diff(rows.indptr))
     real = (rows.probabilities > 0) & inside[entry_rows]
-    entry_rows, targets = entry_rows[real], rows.successors[real]
+    entry_rows = entry_rows[real]
+    targets = rows.successors[real]
     sources = rows.owners()[entry_rows]
+    # Split the states into strongly connected components, drop the rows that leave theirs, and repeat.
     while True:
         inside = _drop_dead_ends(rows, inside)
         live = inside[entry_rows]
-        entry_rows, sources, targets = entry_rows[live], sources[live], targets[live]
+        entry_rows = entry_rows[live]
+        sources = sources[live]
+        targets = targets[live]
         edges = sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=(rows.states,) * 2)
         _, labels = connected_components(edges, connection="strong")
         leaving = entry_rows[labels[sources] != labels[targets]]
@@ -123,16 +138,20 @@ def _drop_dead_ends(rows: Rows, allowed: Bools) -> Bools:
     """Drop the rows that may lead to a state with no way onward, until there are none."""
     columns = rows.matrix().tocsc()
     columns.eliminate_zeros()
-    return _peel(columns.indptr.astype(INDEX), columns.indices.astype(INDEX), rows.owners(), allowed.copy())
+    return _propagate_dead_ends(
+        columns.indptr.astype(INDEX), columns.indices.astype(INDEX), rows.owners(), allowed.copy()
+    )
 
 
 @kernel
-def _peel(indptr: Array, entering: Array, owners: Array, allowed: Bools) -> Bools:
+def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed: Bools) -> Bools:
+    """Rows `entering[indptr[s]:indptr[s + 1]]` may lead to s. A state is dead once it has no allowed rows `left`."""
     states = len(indptr) - 1
     left = np.zeros(states, np.int64)
     for row in range(len(allowed)):
         left[owners[row]] += allowed[row]
-    dead, count = np.empty(states, np.uint32), 0
+    dead = np.empty(states, np.uint32)  # A stack, of height `count`
+    count = 0
     for state in range(states):
         if left[state] == 0:
             dead[count] = state
@@ -152,7 +171,7 @@ def _peel(indptr: Array, entering: Array, owners: Array, allowed: Bools) -> Bool
 
 
 @kernel
-def _owns(rows: Rows, marked: Bools) -> Bools:
+def _any_by_state(rows: Rows, marked: Bools) -> Bools:
     result = np.zeros(len(rows.first) - 1, np.bool_)
     for state in range(len(result)):
         for row in range(rows.first[state], rows.first[state + 1]):
@@ -162,35 +181,41 @@ def _owns(rows: Rows, marked: Bools) -> Bools:
 
 @kernel
 def _reverse(rows: Rows, share: float, indptr: Array, likeliest: Array) -> Array:
-    """Fills in `indptr` and `likeliest`, and returns the sources."""
+    """Fills in `indptr` and `likeliest`, and returns the sources. It lists the edges, then sorts them by counting."""
     states = len(rows.first) - 1
-    last_source = np.empty(states, np.uint32)
-    ends = np.empty(states, np.uint32)
-    targets, count = np.empty(len(rows.probabilities) + 1, np.uint32), 0
+    targets = np.empty(len(rows.probabilities) + 1, np.uint32)  # Of the edges, in order of their sources
+    ends = np.empty(states, np.uint32)  # Where each source's edges end in `targets`
+    last_source = np.empty(states, np.uint32)  # Of the latest edge into each state
+    count = 0
     for state in range(states):
-        likeliest[state] = last_source[state] = state
+        likeliest[state] = state
+        last_source[state] = state
     for state in range(unsigned(states)):
         last_source[state] = state  # So a state's own loop is dropped like a repeated edge.
         for row in range(rows.first[state], rows.first[state + 1]):
             if rows.rewards[row] == -np.inf:
                 continue
-            top, main = 0.0, state
+            top = 0.0
+            main = state
             for entry in range(rows.indptr[row], rows.indptr[row + 1]):
                 probability = rows.probabilities[entry] if rows.successors[entry] != state else 0.0
                 main = rows.successors[entry] if probability > top else main
                 top = max(top, probability)
             likeliest[state] = main
-            least = max(share * top, 5e-324)
+            least = max(share * top, _SMALLEST_FLOAT)
             for entry in range(rows.indptr[row], rows.indptr[row + 1]):
                 target = rows.successors[entry]
                 if rows.probabilities[entry] >= least and last_source[target] != state:
-                    last_source[target], targets[count] = state, target
+                    last_source[target] = state
+                    targets[count] = target
                     indptr[target + 2] += 1
                     count += 1
         ends[state] = count
+    # `indptr[s + 1]` is where the sources of s begin. Filling them in moves it to where they end.
     for state in range(states):
         indptr[state + 2] += indptr[state + 1]
-    sources, edge = np.empty(count, np.uint32), 0
+    sources = np.empty(count, np.uint32)
+    edge = 0
     for state in range(states):
         while edge < ends[state]:
             sources[indptr[targets[edge] + 1]] = state
@@ -200,10 +225,18 @@ def _reverse(rows: Rows, share: float, indptr: Array, likeliest: Array) -> Array
 
 
 @kernel
-def _search(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) -> Array:
+def _breadth_first(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) -> Array:
+    """The states in the order reached from the seeds. If `complete`, the search starts again until it has them all."""
     states = len(graph.likeliest)
-    order, seen, walked = (np.empty(states + 1, np.uint32), np.zeros(states, np.bool_), np.zeros(states, np.bool_))
-    head = tail = seed = unseen = 0
+    # `order[head:tail]` is the queue. A state is always written at the tail, which moves only if it is new: that is
+    # quicker than a branch, and needs one spare place.
+    order = np.empty(states + 1, np.uint32)
+    head = 0
+    tail = 0
+    seen = np.zeros(states, np.bool_)
+    walked = np.zeros(states, np.bool_)
+    seed = 0
+    unseen = 0
     while tail < states:
         if seed < len(seeds):
             rank = ranks[seed]
@@ -215,11 +248,12 @@ def _search(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) ->
         elif complete:
             while seen[unseen]:
                 unseen += 1
-            root = unseen
+            root = unseen  # Walk downstream from it, into a loop or up to the states already seen.
             while not walked[root] and not seen[graph.likeliest[root]]:
                 walked[root] = True
                 root = signed(graph.likeliest[root])
-            order[tail], seen[root] = root, True
+            order[tail] = root
+            seen[root] = True
             tail += 1
         else:
             break
@@ -236,17 +270,20 @@ def _search(graph: Predecessors, seeds: Array, ranks: Floats, complete: bool) ->
 
 @kernel
 def _toward_start(rows: Rows, order: Array) -> Array:
-    policy, passed = rows.first[:-1].copy(), np.zeros(len(rows.first) - 1, np.bool_)
+    policy = rows.first[:-1].copy()
+    passed = np.zeros(len(policy), np.bool_)
     for state in order:
         best = 0.0
         for row in range(rows.first[state], rows.first[state + 1]):
-            onward = mass = 0.0
+            onward = 0.0
+            mass = 0.0
             for entry in range(rows.indptr[row], rows.indptr[row + 1]):
                 mass += rows.probabilities[entry]
                 onward += rows.probabilities[entry] * passed[rows.successors[entry]]
             if rows.ends[row]:
-                onward += max(1 - mass, 1e-300)
+                onward += max(1 - mass, _LEAST_ENDING)
             if onward > best and rows.rewards[row] > -np.inf:
-                best, policy[state] = onward, row
+                best = onward
+                policy[state] = row
         passed[state] = True
     return policy

@@ -23,12 +23,15 @@ Keys: TypeAlias = tuple[str | None, ...]
 Origin: TypeAlias = Literal["numbered", "listed", "found"]
 
 ABSENT = -1
+# How many labels an error shows.
 _SHOWN = 3
 
 
 def key(label: Hashable) -> str:
     """A label as text that is the same for equal labels, in any process."""
-    return str.__str__(label) if isinstance(label, str) else _spelled(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # A subclass, such as an enum, may print something else.
+    return _spelled(label)
 
 
 def _spelled(label: object) -> str:
@@ -39,7 +42,7 @@ def _spelled(label: object) -> str:
     if isinstance(label, int | Integral | np.bool_):
         return str(int(label))
     if isinstance(label, Real):
-        return repr(float(label) + 0.0).removesuffix(".0")
+        return repr(float(label) + 0.0).removesuffix(".0")  # Adding 0 turns -0.0 into 0.0.
     if isinstance(label, frozenset):
         return f"{{{', '.join(sorted(map(_spelled, label)))}}}"
     if dataclasses.is_dataclass(label):
@@ -66,7 +69,9 @@ class Axis:
 
     @cached_property
     def texts(self) -> Keys:
-        return tuple(map(str, self.keys)) if isinstance(self.keys, range) else self.keys
+        if isinstance(self.keys, range):
+            return tuple(map(str, self.keys))
+        return self.keys
 
     @property
     def counts_from_zero(self) -> bool:
@@ -77,8 +82,10 @@ class Axis:
 
     def __str__(self) -> str:
         used = [text for text in self.texts if text is not None]
-        more = ", ..." if len(used) > _SHOWN else ""
-        return f"{len(used):,}: {', '.join(used[:_SHOWN])}{more}"
+        shown = used[:_SHOWN]
+        if len(used) > _SHOWN:
+            shown.append("...")
+        return f"{len(used):,}: {', '.join(shown)}"
 
 
 class Labels(NamedTuple):
@@ -174,10 +181,11 @@ def match(source: Labels, target: Labels) -> Match | None:
     actions = _places("actions", source.actions, target.actions)
     if states is None and actions is None:
         return None
-    same = unchanged(source, target)
-    return Match(
-        source, target, same.states if states is None else states, same.actions if actions is None else actions
-    )
+    if states is None:
+        states = np.arange(len(target.states))
+    if actions is None:
+        actions = np.arange(len(target.actions))
+    return Match(source, target, states, actions)
 
 
 def unchanged(source: Labels, target: Labels) -> Match:
@@ -204,9 +212,11 @@ def _places(kind: str, source: Axis, target: Axis) -> Ints | None:
     if shared < len(target) - target.texts.count(None) and _pair_by_place(source, target, shared):
         return None
     distinct = len(numbers) == len(source) - source.texts.count(None)
-    if not shared or not distinct or (target.origin == "numbered" and _overflows(source, target)):
+    if not shared or not distinct or (target.origin == "numbered" and _has_other_numbers(source, target)):
         raise _mismatch(kind, source, target)
-    return None if len(source) == len(target) and np.array_equal(places, np.arange(len(target))) else places
+    if np.array_equal(places, np.arange(len(source))):
+        return None
+    return places
 
 
 def _pair_by_place(source: Axis, target: Axis, shared: int) -> bool:
@@ -226,7 +236,7 @@ def _pair_by_place(source: Axis, target: Axis, shared: int) -> bool:
     return any(map(nameless, sides))
 
 
-def _overflows(source: Axis, target: Axis) -> bool:
+def _has_other_numbers(source: Axis, target: Axis) -> bool:
     """Whether the source has whole numbers that the target lacks, which makes it another world."""
     extra = set(source.texts) - set(target.texts)
     return any(text is not None and text.removeprefix("-").isdecimal() for text in extra)

@@ -1,4 +1,7 @@
-"""A finite Markov decision process."""
+"""A finite Markov decision process: states S, actions A, probabilities P(s' | s, a), rewards R(s, a) and a discount.
+
+A step may also end the episode, so that sum_s' P(s' | s, a) + ending(s, a) = 1.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -8,15 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, read_only
+from rltoolkit.core.arrays import Bools, Floats, Sparse, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import fields, layouts, validation
-from rltoolkit.mdp.exploring import explore
+from rltoolkit.mdp.exploring import Actions, Step, explore
 from rltoolkit.mdp.labels import Axis, Labels, Search, axis
-from rltoolkit.mdp.outcomes import Outcomes, read_table
+from rltoolkit.mdp.outcomes import Outcomes, OutcomeTable, describe_row, read_table
 from rltoolkit.mdp.rows import INDEX, Rows
+from rltoolkit.mdp.validation import Entries, Matrix
 
 DEFAULT_DISCOUNT = 0.99
+_REPLACEABLE = ("discount", "rewards", "start", "minimize", "state_labels", "action_labels")
 
 
 class MDP:
@@ -26,10 +31,10 @@ class MDP:
         transitions: An (S, A, S) array, or a sparse (S*A, S) matrix with row `s*A + a`.
         rewards: (S,), paid on leaving the state; (S, A); or shaped like `transitions`.
         discount: From 0 to 1. The default is 0.99.
-        ending: (S, A) chances that the step ends the episode. With its row, each sums to 1.
+        ending: (S, A) probabilities that the step ends the episode. With its row, each sums to 1.
         terminal: States worth 0, as a list or an (S,) mask. Their rows are ignored.
         available: (S, A) mask of the actions that may be taken. Other rows are ignored.
-        start: A state, or (S,) chances. The default is any state that is not terminal.
+        start: A state, or (S,) probabilities. The default is any state that is not terminal.
         state_labels, action_labels: Hashable names, which carry through to solutions and errors.
         minimize: Read `rewards` as costs. Values are then costs too.
 
@@ -53,49 +58,42 @@ class MDP:
 
     def __init__(
         self,
-        transitions: Any,
-        rewards: Any,
+        transitions: Matrix | Entries,
+        rewards: Matrix,
         discount: float | None = None,
         *,
         ending: ArrayLike | None = None,
-        terminal: ArrayLike | None = None,
+        terminal: fields.States | None = None,
         available: ArrayLike | None = None,
-        start: Any = None,
+        start: fields.Start | None = None,
         state_labels: Iterable[Hashable] | None = None,
         action_labels: Iterable[Hashable] | None = None,
         minimize: bool = False,
     ) -> None:
         given = validation.entries(transitions)
-        states, actions = given.states, given.actions
+        states = given.states
+        actions = given.actions
+        if discount is None:
+            discount = DEFAULT_DISCOUNT
         self._set(
             n_states=states,
             n_actions=actions,
-            discount=DEFAULT_DISCOUNT if discount is None else checks.number("discount", discount, 0, 1),
+            discount=checks.number("discount", discount, 0, 1),
             minimize=bool(minimize),
             state_labels=fields.labels("state_labels", state_labels, states),
             action_labels=fields.labels("action_labels", action_labels, actions),
         )
-        final = fields.terminal(terminal, states, self.state_index)
-        allowed = fields.available(available, final, actions, self.describe)
-        live = (allowed & ~final[:, None]).ravel() if final.any() else allowed.ravel()
-        probabilities = fields.ending(ending, states, actions, copy=not isinstance(transitions, validation.Entries))
-        own = validation.normalised(given, probabilities, live, self._place)
-        ends = (probabilities > 0) & live if len(probabilities) else np.zeros(len(live), np.bool_)
-        ends |= live ^ allowed.ravel()
-        if len(probabilities) and final.any():
-            probabilities[np.repeat(final, actions)] = 1.0
-        first = np.arange(0, states * actions + 1, actions, dtype=INDEX)
-        self._set(
-            rows=Rows(first, own.indptr, own.successors, own.probabilities, np.empty(0), ends, probabilities),
-            _terminal=final,
-            _ending=probabilities,
-            _start=fields.start(start, states, self.state_index),
-        )
-        self._set_rewards(rewards, allowed)
+        self._set(_terminal=fields.terminal(terminal, states, self.state_index))
+        is_available = fields.available(available, self._terminal, actions, self.describe)
+        # Entries come from our own builders, whose `ending` is ours to keep too.
+        self._set(_ending=fields.ending(ending, states, actions, copy=not isinstance(transitions, Entries)))
+        self._set_transitions(given, is_available)
+        self._set(_start=fields.start(start, states, self.state_index))
+        self._set_rewards(rewards, is_available)
 
     @classmethod
     def from_action_matrices(
-        cls, transitions: Any, rewards: Any, discount: float | None = None, **options: Any
+        cls, transitions: Iterable[Matrix], rewards: Matrix, discount: float | None = None, **options: Any
     ) -> Self:
         """From one (S, S) matrix for each action, dense or sparse: pymdptoolbox's layout.
 
@@ -111,7 +109,7 @@ class MDP:
         cls,
         states: ArrayLike,
         actions: ArrayLike,
-        transitions: Any,
+        transitions: Matrix,
         rewards: ArrayLike,
         discount: float | None = None,
         **options: Any,
@@ -120,29 +118,29 @@ class MDP:
 
         `transitions` is (L, S), dense or sparse. `rewards`, and `ending` if given, are (L,).
         """
-        matrix, spread = layouts.spread_pairs(states, actions, transitions)
+        matrix, pairs = layouts.spread_pairs(states, actions, transitions)
         if options.get("ending") is not None:
-            options["ending"] = spread("ending", options["ending"])
-        available = spread("states", np.ones(np.shape(states))) > 0
-        return cls(matrix, spread("rewards", rewards), discount, available=available, **options)
+            options["ending"] = pairs.spread("ending", options["ending"])
+        return cls(matrix, pairs.spread("rewards", rewards), discount, available=pairs.listed(), **options)
 
     @classmethod
-    def from_table(cls, table: Any, discount: float | None = None, **options: Any) -> Self:
+    def from_table(cls, table: OutcomeTable, discount: float | None = None, **options: Any) -> Self:
         """From Gymnasium's `table[s][a] = [(probability, next state, reward, terminated), ...]`.
 
         An action that is missing or has no outcomes is unavailable.
         """
-        outcomes, count, states, actions = read_table(table)
-        labels = {"state_labels": range(states[0], states[-1] + 1), "action_labels": range(actions[0], actions[-1] + 1)}
-        return cls.from_outcomes(outcomes, count, discount, **(labels | options))
+        outcomes, states, actions = read_table(table)
+        options.setdefault("state_labels", states)
+        options.setdefault("action_labels", actions)
+        return cls.from_outcomes(outcomes, len(actions), discount, **options)
 
     @classmethod
     def from_function(
         cls,
-        step: Callable[[Any, Any], Iterable[Sequence[Any]]],
+        step: Step,
         *,
         start: Hashable | Mapping[Hashable, float],
-        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        actions: Iterable[Hashable] | Actions,
         discount: float | None = None,
         minimize: bool = False,
         max_states: int = 2_000_000,
@@ -150,7 +148,7 @@ class MDP:
         """From `step(state, action)`, which gives `(probability, next state, reward[, terminated])` items.
 
         States and actions are any hashable values, found by exploring from `start` (a state, or a mapping
-        from states to chances). `actions` is a list, or a function of the state. A state with no actions
+        from states to probabilities). `actions` is a list, or a function of the state. A state with no actions
         is terminal, as is one that only the end of an episode leads to.
 
         States that are whole numbers keep those as their own numbers, unless they are negative or far apart. A number
@@ -159,8 +157,9 @@ class MDP:
         if not isinstance(start, Mapping | Hashable):
             raise InputError(f"start must be a hashable state or a dict of states' chances, not {start!r}.")
         starts = dict(start) if isinstance(start, Mapping) else {start: 1.0}
-        choices = actions if callable(actions) else tuple(actions)
-        explored = explore(step, starts, choices, checks.whole("max_states", max_states))
+        if not callable(actions):
+            actions = tuple(actions)
+        explored = explore(step, starts, actions, checks.whole("max_states", max_states))
         count = len(explored.actions)
         model = cls.from_outcomes(
             explored.outcomes,
@@ -183,7 +182,7 @@ class MDP:
         packed = outcomes() if callable(outcomes) else outcomes
         states = (len(packed.indptr) - 1) // actions
         entries, rewards, ending = validation.summarise(packed, states, actions)
-        del packed
+        del packed  # If a function made them, their memory is free for the model.
         options.setdefault("available", (entries.indptr[1:] > entries.indptr[:-1]).reshape(states, actions))
         model = cls(entries, rewards, discount, ending=ending, **options)
         model._set(_source=outcomes)
@@ -191,8 +190,7 @@ class MDP:
 
     def replace(self, **changes: Any) -> Self:
         """A model on the same transitions, with another `discount`, `rewards`, `start`, `minimize` or labels."""
-        names = "discount", "rewards", "start", "minimize", "state_labels", "action_labels"
-        checks.among("field to replace", changes, names)
+        checks.among("field to replace", changes, _REPLACEABLE)
         model = object.__new__(type(self))
         cached = {name for name, member in vars(MDP).items() if isinstance(member, cached_property)}
         model._set(**{name: value for name, value in vars(self).items() if name not in cached})
@@ -220,21 +218,30 @@ class MDP:
 
     def with_outcomes(self, outcomes: Outcomes) -> Self:
         """A model of the same states, actions, start and discount, with other outcomes, which pay rewards."""
-        names = "terminal", "available", "start", "state_labels", "action_labels"
-        kept = {name: getattr(self, name) for name in names}
-        model = self.from_outcomes(outcomes, self.n_actions, self.discount, **kept)
+        model = self.from_outcomes(
+            outcomes,
+            self.n_actions,
+            self.discount,
+            terminal=self.terminal,
+            available=self.available,
+            start=self.start,
+            state_labels=self.state_labels,
+            action_labels=self.action_labels,
+        )
         model._set(
             _state_search=self._state_search, _action_search=self._action_search, _observations=self._observations
         )
         return model
 
     @cached_property
-    def transitions(self) -> Any:
-        """The sparse (S*A, S) chances of going on. `.toarray().reshape(S, A, S)` makes them dense."""
+    def transitions(self) -> Sparse:
+        """The sparse (S*A, S) probabilities of going on. `.toarray().reshape(S, A, S)` makes them dense."""
         matrix = self.rows.matrix().copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        matrix.data, matrix.indices, matrix.indptr = map(read_only, (matrix.data, matrix.indices, matrix.indptr))
+        matrix.data = read_only(matrix.data)
+        matrix.indices = read_only(matrix.indices)
+        matrix.indptr = read_only(matrix.indptr)
         return matrix
 
     @cached_property
@@ -244,7 +251,7 @@ class MDP:
 
     @cached_property
     def ending(self) -> Floats:
-        """(S, A) chances that the step ends the episode: 1 in a terminal state."""
+        """(S, A) probabilities that the step ends the episode: 1 in a terminal state."""
         given = self._table(self._ending) if len(self._ending) else 0.0
         return read_only(np.where(self._terminal[:, None], 1.0, given) * self.available)
 
@@ -273,15 +280,19 @@ class MDP:
 
     @cached_property
     def start(self) -> Floats:
-        """(S,) chances of the first state."""
-        live = ~self._terminal | self._terminal.all()
-        return read_only(live / live.sum() if self._start is None else self._start)
+        """(S,) probabilities of the first state."""
+        if self._start is not None:
+            return read_only(self._start)
+        possible = ~self._terminal | self._terminal.all()
+        return read_only(possible / possible.sum())
 
     @cached_property
     def outcomes(self) -> Outcomes:
         """What a sampler draws from: the source's own outcomes, where it had any."""
-        source = self._source() if callable(self._source) else self._source
-        if source is None:
+        source = self._source
+        if callable(source):
+            source = source()
+        elif source is None:
             source = layouts.outcomes_of(self.rows, self.ending.ravel(), self.rewards.ravel(), None)
         return layouts.ended_at(source, self._terminal, self.n_actions)
 
@@ -315,7 +326,7 @@ class MDP:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An MDP cannot be changed. Use mdp.replace({name}=...).")
 
-    def _set(self, **attributes: Any) -> None:
+    def _set(self, **attributes: object) -> None:
         self.__dict__.update(attributes)
 
     @cached_property
@@ -325,13 +336,29 @@ class MDP:
     def _table(self, by_row: Floats) -> Floats:
         return by_row.reshape(self.n_states, self.n_actions)
 
-    def _place(self, row: int) -> str:
-        state, action = divmod(int(row), self.n_actions)
-        return f"State {self.state_labels[state]!r}, action {self.action_labels[action]!r}"
+    def _describe_row(self, row: int) -> str:
+        return describe_row(self.state_labels, self.action_labels, row)
 
-    def _set_rewards(self, rewards: Any, allowed: Bools) -> None:
-        expected, by_entry = fields.rewards(rewards, self.rows, allowed.shape)
-        signed = fields.signed_rewards(expected, self.sign, allowed, self._terminal, self._place)
+    def _set_transitions(self, given: Entries, is_available: Bools) -> None:
+        """Check and copy the live rows: those of available actions, outside terminal states."""
+        live = is_available.ravel()
+        ends = np.zeros(is_available.size, np.bool_)
+        if self._terminal.any():
+            ends = (is_available & self._terminal[:, None]).ravel()
+            live = live & ~ends
+        own = validation.normalised(given, self._ending, live, self._describe_row)
+        if len(self._ending):
+            ends |= live & (self._ending > 0)
+            self._table(self._ending)[np.flatnonzero(self._terminal)] = 1.0
+        first_rows = np.arange(0, is_available.size + 1, self.n_actions, dtype=INDEX)
+        no_rewards_yet = np.empty(0)
+        rows = Rows(first_rows, own.indptr, own.successors, own.probabilities, no_rewards_yet, ends, self._ending)
+        self._set(rows=rows)
+
+    def _set_rewards(self, rewards: Matrix, is_available: Bools) -> None:
+        expected, by_entry = fields.rewards(rewards, self.rows, is_available.shape)
+        signed = fields.signed_rewards(expected, self.sign, is_available, self._terminal, self._describe_row)
         self._set(rows=self.rows._replace(rewards=signed), _source=None)
         if by_entry is not None:
-            self._set(_source=layouts.outcomes_of(self.rows, self.ending.ravel(), np.zeros(allowed.size), by_entry))
+            rewards_at_ends = np.zeros(is_available.size)
+            self._set(_source=layouts.outcomes_of(self.rows, self.ending.ravel(), rewards_at_ends, by_entry))

@@ -1,15 +1,20 @@
 """What can happen at each step, kept apart for sampling: (probability, next state, reward, terminated)."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Item
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.rows import INDEX
 
-Outcome = tuple[float, Any, float, bool]
+Outcome: TypeAlias = tuple[float, int, float, bool]
+Numbered: TypeAlias = Mapping[int, Item] | Sequence[Item]
+# Gymnasium's `P[state][action] = [outcome, ...]`.
+OutcomeTable: TypeAlias = Numbered[Numbered[Sequence[Outcome]]]
 
 
 class Outcomes(NamedTuple):
@@ -23,57 +28,67 @@ class Outcomes(NamedTuple):
 
     def of(self, row: int) -> list[Outcome]:
         part = slice(self.indptr[row], self.indptr[row + 1])
-        columns = self.probabilities, self.successors, self.rewards, self.terminated
+        columns = [self.probabilities, self.successors, self.rewards, self.terminated]
         return list(zip(*(column[part].tolist() for column in columns), strict=True))
 
 
-def pack(rows: Sequence[Sequence[Outcome]], states: int, place: Callable[[int], str]) -> Outcomes:
-    """Lists of outcomes as arrays. `place(row)` describes a row in an error."""
+def describe_row(states: Sequence[Hashable], actions: Sequence[Hashable], row: int) -> str:
+    """How an error names a row, given the labels."""
+    state, action = divmod(int(row), len(actions))
+    return f"State {states[state]!r}, action {actions[action]!r}"
+
+
+def pack(rows: Sequence[Sequence[Outcome]], states: int, describe: Callable[[int], str]) -> Outcomes:
+    """Lists of outcomes as arrays. `describe(row)` names a row in an error."""
     indptr = np.cumsum([0, *map(len, rows)]).astype(INDEX)
-    try:
-        flat = np.array([outcome for row in rows for outcome in row], float).reshape(indptr[-1], 4)
-    except (TypeError, ValueError):
-        row = next(index for index, row in enumerate(rows) if not _is_numeric(row))
+    table = _as_numbers(list(chain.from_iterable(rows)))
+    if table is None:
+        row = next(row for row, outcomes in enumerate(rows) if _as_numbers(outcomes) is None)
         raise InputError(
-            f"{place(row)}: each outcome must be (probability, next state, reward, terminated), not {rows[row]!r}."
-        ) from None
-    successors = flat[:, 1]
-    wrong = ~((successors >= 0) & (successors < states) & (successors == np.floor(successors)))
-    if wrong.any():
-        row = int(np.searchsorted(indptr, wrong.argmax(), "right")) - 1
-        raise InputError(f"{place(row)}: there is no next state {successors[wrong][0]:g} among {states} states.")
-    return Outcomes(indptr, flat[:, 0].copy(), successors.astype(INDEX), flat[:, 2].copy(), flat[:, 3] != 0)
+            f"{describe(row)}: each outcome must be (probability, next state, reward, terminated), not {rows[row]!r}."
+        )
+    probabilities, successors, rewards, terminated = table.T
+    is_state = (successors >= 0) & (successors < states) & (successors == np.floor(successors))
+    if not is_state.all():
+        entry = is_state.argmin()
+        row = int(np.searchsorted(indptr, entry, "right")) - 1
+        raise InputError(f"{describe(row)}: there is no next state {successors[entry]:g} among {states} states.")
+    return Outcomes(indptr, probabilities.copy(), successors.astype(INDEX), rewards.copy(), terminated != 0)
 
 
-def _is_numeric(row: Sequence[Outcome]) -> bool:
-    try:
-        return np.array(row, float).size == 4 * len(row)
-    except (TypeError, ValueError):
-        return False
-
-
-def read_table(table: Any) -> tuple[Outcomes, int, list[int], list[int]]:
-    """Gymnasium's `P[s][a]` lists. Returns the outcomes, A, and the numbers of the states and actions."""
+def read_table(table: OutcomeTable) -> tuple[Outcomes, range, range]:
+    """The outcomes in a table, and the numbers of its states and actions."""
     try:
         by_state = {state: dict(_items(choices)) for state, choices in _items(table)}
-        states = sorted(by_state)
-        actions = sorted({action for choices in by_state.values() for action in choices})
-        first = int(states[0])
-        if states != list(range(first, first + len(states))):
-            raise TypeError
-        actions = list(range(actions[0], actions[-1] + 1))
+        states = range(int(min(by_state)), int(min(by_state)) + len(by_state))
+        listed_actions = set(chain.from_iterable(by_state.values()))
+        actions = range(min(listed_actions), max(listed_actions) + 1)
         rows = [by_state[state].get(action, ()) for state in states for action in actions]
-        if first:
-            rows = [[(p, after - first, r, end) for p, after, r, end in row] for row in rows]
-    except (TypeError, ValueError, IndexError):
+        if states.start:
+            rows = [_renumbered(row, states.start) for row in rows]
+    except (TypeError, ValueError, KeyError):
         raise InputError(
             "A table must hold table[state][action] = [(probability, next state, reward, terminated), ...], "
             "with states numbered consecutively. For named states, use MDP.from_function."
         ) from None
-    count = len(actions)
-    outcomes = pack(rows, len(states), lambda row: f"State {states[row // count]}, action {actions[row % count]}")
-    return outcomes, count, states, actions
+    return pack(rows, len(states), partial(describe_row, states, actions)), states, actions
 
 
-def _items(container: Any) -> Iterable[tuple[Any, Any]]:
-    return container.items() if isinstance(container, Mapping) else enumerate(container)
+def _as_numbers(outcomes: Sequence[Outcome]) -> Floats | None:
+    """An (n, 4) table, or None unless each outcome is four numbers."""
+    try:
+        if set(map(len, outcomes)) <= {4}:
+            return np.fromiter(chain.from_iterable(outcomes), float, 4 * len(outcomes)).reshape(-1, 4)
+    except (TypeError, ValueError):
+        pass
+    return None
+
+
+def _renumbered(outcomes: Sequence[Outcome], first_state: int) -> list[Outcome]:
+    return [(probability, state - first_state, reward, ended) for probability, state, reward, ended in outcomes]
+
+
+def _items(container: Numbered[Item]) -> Iterable[tuple[int, Item]]:
+    if isinstance(container, Mapping):
+        return container.items()
+    return enumerate(container)

@@ -1,10 +1,10 @@
 """The solvers' view of a model: sparse rows, grouped by state, with rewards to maximise."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse
 from rltoolkit.core.compiled import in_parallel, kernel
 
 # Unsigned, so that Numba does not test every index for being negative.
@@ -16,7 +16,7 @@ class Rows(NamedTuple):
 
     State s owns rows `first[s]:first[s + 1]`, and row i owns entries `indptr[i]:indptr[i + 1]` of
     `successors` and `probabilities`. Entries may repeat or be 0. An unavailable action has reward -inf.
-    `ends[i]` says that row i may end the episode, in which case its chances sum to `1 - ending[i]`. That is kept
+    `ends[i]` says that row i may end the episode, in which case its probabilities sum to `1 - ending[i]`. That is kept
     apart because a rare end would be lost in the subtraction. It is empty if every row that may end is sure to.
     """
 
@@ -48,17 +48,20 @@ class Rows(NamedTuple):
 
     def ending_probabilities(self) -> Floats:
         """For every row."""
-        return np.where(self.ends, self.ending if len(self.ending) else 1.0, 0.0)
+        if not len(self.ending):
+            return self.ends.astype(float)
+        return np.where(self.ends, self.ending, 0.0)
 
-    def matrix(self) -> Any:
-        """The chances as a SciPy (rows, states) array on the same memory."""
+    def matrix(self) -> Sparse:
+        """The probabilities as a SciPy (rows, states) array on the same memory."""
         from scipy import sparse
 
-        parts = self.probabilities, self.successors.view(np.int32), self.indptr.view(np.int32)
-        return sparse.csr_array(parts, shape=(len(self.rewards), self.states))
+        successors = self.successors.view(np.int32)
+        indptr = self.indptr.view(np.int32)
+        return sparse.csr_array((self.probabilities, successors, indptr), shape=(len(self.rewards), self.states))
 
 
-def from_matrix(matrix: Any, owners: Ints, rewards: Floats, ending: Floats) -> Rows:
+def from_matrix(matrix: Sparse, owners: Ints, rewards: Floats, ending: Floats) -> Rows:
     """Rows from a sparse (rows, states) matrix, whose rows belong to the ascending `owners`."""
     matrix = matrix.tocsr()
     first = np.searchsorted(owners, np.arange(matrix.shape[1] + 1)).astype(INDEX)
@@ -69,17 +72,18 @@ def from_matrix(matrix: Any, owners: Ints, rewards: Floats, ending: Floats) -> R
 def follow(rows: Rows, policy: Array) -> Rows:
     """The Markov chain of a policy: a model with one row for each state."""
     indptr = _chosen_indptr(rows.indptr, policy)
-    count, size = len(policy), int(indptr[-1])
+    states = len(policy)
+    entries = int(indptr[-1])
     chain = Rows(
-        np.arange(count + 1, dtype=INDEX),
-        indptr,
-        np.empty(size, INDEX),
-        np.empty(size),
-        np.empty(count),
-        np.empty(count, np.bool_),
-        np.empty(count if len(rows.ending) else 0),
+        first=np.arange(states + 1, dtype=INDEX),
+        indptr=indptr,
+        successors=np.empty(entries, INDEX),
+        probabilities=np.empty(entries),
+        rewards=np.empty(states),
+        ends=np.empty(states, np.bool_),
+        ending=np.empty(states if len(rows.ending) else 0),
     )
-    in_parallel(_copy_chosen, count, chain.work, rows, policy, chain)
+    in_parallel(_copy_chosen, states, chain.work, rows, policy, chain)
     return chain
 
 
@@ -99,7 +103,8 @@ def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
 @kernel
 def _chosen_indptr(indptr: Array, chosen: Array) -> Array:
     result = np.empty(len(chosen) + 1, np.uint32)
-    result[0] = total = 0
+    result[0] = 0
+    total = 0
     for place in range(len(chosen)):
         total += indptr[chosen[place] + 1] - indptr[chosen[place]]
         result[place + 1] = total
@@ -110,7 +115,8 @@ def _chosen_indptr(indptr: Array, chosen: Array) -> Array:
 def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) -> None:
     for place in range(low, high):
         row = chosen[place]
-        source, target = rows.indptr[row], chain.indptr[place]
+        source = rows.indptr[row]
+        target = chain.indptr[place]
         for offset in range(np.uint32(rows.indptr[row + 1] - source)):
             chain.successors[target + offset] = rows.successors[source + offset]
             chain.probabilities[target + offset] = rows.probabilities[source + offset]

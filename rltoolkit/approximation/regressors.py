@@ -67,7 +67,7 @@ def fitter(features: Floats, basis: Basis, regressor: object = None, seed: int =
     return partial(fit_regressor, seeded_clone(regressor, seed), features)
 
 
-def averager(features: Floats) -> Callable[[Floats], Weights]:
+def averager(features: Floats) -> Callable[[Floats], Predictor]:
     """For features that are weights summing to 1: each takes the weighted mean of the targets.
 
     One that no sample falls under takes the least of them.

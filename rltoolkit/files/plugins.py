@@ -58,7 +58,10 @@ def _add_to_import_path(folder: str, first: bool) -> None:
         sys.path.remove(folder)
     else:
         _added_folders.add(folder)
-    sys.path.insert(0 if first else len(sys.path), folder)
+    if first:
+        sys.path.insert(0, folder)
+    else:
+        sys.path.append(folder)
 
 
 @contextlib.contextmanager
@@ -92,26 +95,36 @@ def sources(path: Path) -> list[Path]:
         with blamed():
             tree = ast.parse(file.read_bytes(), file)
         for base, name in _imports(tree, file, folder):
-            for depth in range(1, name.count(".") + 2):
-                stem = base.joinpath(*name.split(".")[:depth])
-                options = stem.with_name(f"{stem.name}.py"), stem / "__init__.py"
-                found.extend(option for option in options if option.is_file() and option not in found)
+            found.extend(source for source in _module_files(base, name) if source not in found)
     return found
+
+
+def _module_files(folder: Path, name: str) -> Iterator[Path]:
+    """The files that importing `a.b.c` from this folder may run: those of `a`, `a.b` and `a.b.c`."""
+    stem = folder
+    for part in name.split("."):
+        stem /= part
+        yield from filter(Path.is_file, [stem.with_name(f"{stem.name}.py"), stem / "__init__.py"])
 
 
 def imported(path: Path) -> set[str]:
     """The top-level names that a file imports, if it is Python."""
-    tree = ast.parse(path.read_bytes() if path.suffix == ".py" else b"")
+    if path.suffix != ".py":
+        return set()
+    tree = ast.parse(path.read_bytes())
     return {name.partition(".")[0] for _, name in _imports(tree, path, path.parent)}
 
 
 def _imports(tree: ast.AST, file: Path, folder: Path) -> Iterator[tuple[Path, str]]:
+    """Each dotted name that a file imports, and the folder that it is relative to."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((folder, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = file.parents[node.level - 1] if node.level else folder
-            yield from ((base, ".".join(filter(None, [node.module, alias.name]))) for alias in node.names)
+            for alias in node.names:
+                parts = filter(None, [node.module, alias.name])  # `from . import name` has no module.
+                yield base, ".".join(parts)
 
 
 def users_line(error: BaseException) -> str | None:
@@ -133,7 +146,9 @@ def blamed(unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        message = None if isinstance(error, unless) else users_line(error)
+        if isinstance(error, unless):
+            raise
+        message = users_line(error)
         if message is None:
             raise
         raise PluginError(message) from error

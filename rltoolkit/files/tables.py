@@ -59,7 +59,7 @@ class Table:
         found = found or [index for index, title in enumerate(self.header) if key(title) in map(key, names)]
         if len(found) > 1:
             raise InputError(f"{self.path}: columns {found[0] + 1} and {found[1] + 1} both stand for {names[0]!r}.")
-        return found[0] if found else None
+        return next(iter(found), None)
 
     def require(self, *names: str) -> int:
         column = self.find(*names)
@@ -107,12 +107,16 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that a file's unambiguous numbers use, else the one usual with its separator, else None."""
     decimals = list(filter(None, (_DECIMAL.fullmatch(cell.strip()) for cell in cells)))
     certain = {found[1] for found in decimals if not _THREE_PLACES.fullmatch(found[0])}
+    if len(certain) > 1:
+        return None
     if certain:
-        return certain.pop() if len(certain) == 1 else None
+        return certain.pop()
     seen = {found[1] for found in decimals}
-    if separator == ";":
-        return "," if seen == {","} else None
-    return None if "," in seen else "."
+    if separator == ";" and seen == {","}:
+        return ","
+    if separator != ";" and "," not in seen:
+        return "."
+    return None
 
 
 def number(cell: str, mark: str | None) -> float:
@@ -177,10 +181,11 @@ def _parse(path: str, content: str, separator: str, skipped: int) -> Table:
     while not header[-1]:
         header.pop()
     width = len(header)
-    rows = []
+    # One list of all the cells. A list for each row would keep the garbage collector busy for as long as the reading.
+    body: list[str] = []
     lines = []
     for cells in reader:
-        if not any(map(str.strip, cells)):
+        if not "".join(cells).strip():
             continue
         line = reader.line_num + skipped
         if len(cells) != width:
@@ -188,11 +193,11 @@ def _parse(path: str, content: str, separator: str, skipped: int) -> Table:
                 raise _ragged(path, line, len(cells), width, separator)
             cells = cells[:width]
         if cells != header:  # Joined logs repeat their header.
-            rows.append(cells)
+            body += cells
             lines.append(line)
-    if not rows:
+    if not lines:
         raise InputError(f"{path} has a header, but no rows below it.")
-    return Table(path, separator, header, [[row[index] for row in rows] for index in range(width)], lines)
+    return Table(path, separator, header, [body[column::width] for column in range(width)], lines)
 
 
 def _ragged(path: str, line: int, count: int, width: int, separator: str) -> InputError:

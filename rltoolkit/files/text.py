@@ -7,7 +7,17 @@ from typing import Any
 
 from rltoolkit.core.errors import InputError
 
+# A file is held in memory several times over as it is read.
 MAX_BYTES = 2**28
+# In this order, so that a Windows line end becomes one line end.
+_PLAIN_FORMS = {
+    "\r\n": "\n",
+    "\r": "\n",
+    "\N{NO-BREAK SPACE}": " ",
+    "\N{NARROW NO-BREAK SPACE}": " ",
+    "\N{MINUS SIGN}": "-",
+    "\N{BYTE ORDER MARK}": "",
+}
 
 
 def read(path: str | Path) -> str:
@@ -29,14 +39,7 @@ def read(path: str | Path) -> str:
 
 def tidy(text: str) -> str:
     """Text with plain line ends, spaces and minus signs."""
-    for fancy, plain in (
-        ("\r\n", "\n"),
-        ("\r", "\n"),
-        ("\u00a0", " "),
-        ("\u202f", " "),
-        ("\u2212", "-"),
-        ("\ufeff", ""),
-    ):
+    for fancy, plain in _PLAIN_FORMS.items():
         text = text.replace(fancy, plain)
     return re.sub(r"\u2013(?<!\w\u2013)(?=[\d.,])", "-", text)  # Word processors turn a minus into a dash.
 

@@ -83,11 +83,12 @@ def _flags(table: Table, column: int) -> Bools:
     answers = {cell: _answer(_plain(cell)) for cell in set(cells)}
     if any(_plain(cell) in _TICKS.split() for cell in answers):  # Beside ticks, a cross means no.
         answers |= {"x": False, "X": False}
-    for row, cell in enumerate(cells):
-        if answers[cell] is None:
-            remedy = f"If this column does not mark ends, pass --set ignore={_option(table, column)}."
-            raise table.error(row, column, f"expected true or false, not {cell!r}. {remedy}")
-    return np.array([answers[cell] for cell in cells])
+    flags = [answers[cell] for cell in cells]
+    if None in answers.values():
+        row = flags.index(None)
+        remedy = f"If this column does not mark ends, pass --set ignore={_option(table, column)}."
+        raise table.error(row, column, f"expected true or false, not {cells[row]!r}. {remedy}")
+    return np.array(flags, np.bool_)
 
 
 def _is_yes_or_no(table: Table, column: int) -> bool:

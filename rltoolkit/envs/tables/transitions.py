@@ -83,11 +83,12 @@ def read_transitions(
     start_name = rows.states[0] if start is None else naming.spelling(str(start))
     terminal_names = [naming.spelling(name) for name in _listed(terminal)]
 
-    state_case = action_case = match_case
+    state_case = match_case
     if state_case is None:
         state_case = naming.case_separates_states(rows, start_name, terminal_names, table.path)
     state_labels, numbers = naming.numbered([*rows.states, *rows.next_states], state_case)
     sources, targets = np.split(numbers, 2)
+    action_case = match_case
     if action_case is None:
         action_case = naming.case_separates_actions(rows, sources, table.path)
     action_labels, actions = naming.numbered(rows.actions, action_case)
@@ -129,8 +130,10 @@ def write_solution(solution: Solution, path: Path, european: bool = False) -> No
     writer.writerow(["state", "action", "value", *later])
     numbers = np.flatnonzero(~solution.mdp.unreached)
     for number, (state, action, value) in zip(numbers, solution.rows(), strict=True):
-        chosen = np.atleast_1d(solution.policy[..., number]).tolist()
-        first, *rest = ["" if action is None else names[choice] for choice in chosen] or [""]
+        chosen = [names[choice] for choice in np.atleast_1d(solution.policy[..., number]).tolist()]
+        if action is None:  # The state is terminal.
+            chosen = [""] * len(chosen)
+        first, *rest = chosen or [""]
         writer.writerow([output.inert(str(state)), first, repr(value).replace(".", decimal_mark), *rest])
     output.write_csv(path, page.getvalue())
 
@@ -157,7 +160,9 @@ def read_policy(path: Path, mdp: MDP) -> Ints:
             policy[step, state] = action
     if (policy < 0).any():
         raise InputError(f"{path} has no row for {mdp.describe(int(policy[0].argmin()))}.")
-    return policy if len(policy) > 1 else policy[0]
+    if len(policy) == 1:
+        return np.asarray(policy[0])
+    return policy
 
 
 def _read(path: Path) -> Table:
@@ -217,17 +222,17 @@ def _rows(table: Table, columns: _Columns, terminated: Bools) -> Rows:
     states = _filled_down(table, columns.state)
     actions = _filled_down(table, columns.action)
     next_states = _spellings(table, columns.next_state)
-    for row, name in enumerate(next_states):
-        if not name and not terminated[row]:
+    for row in _blanks(next_states):
+        if not terminated[row]:
             raise table.error(row, columns.next_state, "the cell is empty, and needs a name.")
-        next_states[row] = name or states[row]
+        next_states[row] = states[row]
     return Rows(states, actions, next_states, table.numbers(columns.probability), terminated)
 
 
 def _spellings(table: Table, column: int) -> list[str]:
     cells = table.columns[column]
     spellings = {cell: naming.spelling(cell) for cell in set(cells)}
-    return [spellings[cell] for cell in cells]
+    return list(map(spellings.__getitem__, cells))
 
 
 def _filled_down(table: Table, column: int) -> list[str]:
@@ -235,10 +240,15 @@ def _filled_down(table: Table, column: int) -> list[str]:
     names = _spellings(table, column)
     if not names[0]:
         raise table.error(0, column, "the cell is empty, and needs a name.")
-    for row, name in enumerate(names):
-        if not name:
-            names[row] = names[row - 1]
+    for row in _blanks(names):
+        names[row] = names[row - 1]
     return names
+
+
+def _blanks(names: list[str]) -> list[int]:
+    if all(names):  # This is the usual case, and much quicker to test.
+        return []
+    return [row for row, name in enumerate(names) if not name]
 
 
 def _marked(labels: list[str], kind: str, names: Sequence[str]) -> Bools:

@@ -23,9 +23,11 @@ from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.files import output
 from rltoolkit.files.saved import format_1, schema
+from rltoolkit.files.saved.schema import Json
 
-Item = dict[str, Any]
+Item = dict[str, Json]
 
+# A small zip can unpack to any size, and would fill the memory.
 MAX_BYTES = 8 * 2**30
 
 # Parts that can run code as they are opened. Stable-Baselines3's zips hold pickles.
@@ -59,7 +61,7 @@ class Zip(bytes):
 
 
 def save(
-    path: str | Path, holds: str, value: Any, *, overwrite: bool, borrowed: Mapping[str, object] | None = None
+    path: str | Path, holds: str, value: object, *, overwrite: bool, borrowed: Mapping[str, object] | None = None
 ) -> None:
     """Write `value`. Where it holds an object in `borrowed`, only that object's name is stored."""
     writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
@@ -104,7 +106,7 @@ def reading(path: str | Path) -> Iterator[zipfile.ZipFile]:
         raise InputError(f"{path} is damaged, or was not saved by rltoolkit ({error}).") from None
 
 
-def is_data(value: Any) -> bool:
+def is_data(value: object) -> bool:
     """Whether `value` can be saved in a file that opens without trust."""
     writer = _Writer({})
     try:
@@ -121,7 +123,7 @@ def untrusted(path: str | Path) -> InputError:
     )
 
 
-def _contents(file: zipfile.ZipFile, path: str | Path) -> Any:
+def _contents(file: zipfile.ZipFile, path: str | Path) -> Json:
     """The item that the file holds, in the present format."""
     contents = json.loads(file.read("contents.json"))
     version = contents["version"]
@@ -142,14 +144,14 @@ class _Writer:
         self.borrowed = borrowed
         self.parts: dict[str, bytes] = {}
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: object) -> Json:
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or type(value) in (bool, int, float, str):
             return value
         if id(value) in self.borrowed:
             return {"borrowed": self.borrowed[id(value)]}
-        if type(value) in (tuple, list):
+        if type(value) is tuple or type(value) is list:
             return [self.encode(item) for item in value]
         if type(value) is range:
             return {"range": [value.start, value.stop, value.step]}
@@ -217,7 +219,7 @@ class _Reader:
     borrow: Callable[[str], object]
     trust: bool
 
-    def decode(self, item: Any) -> Any:
+    def decode(self, item: Json) -> Any:
         match item:
             case list():
                 return tuple(map(self.decode, item))

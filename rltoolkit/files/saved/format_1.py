@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
+from rltoolkit.files.saved.schema import Json
 
 # The module and class that format 1 stored -> the tag in format 2.
 CLASSES = {
@@ -81,7 +82,7 @@ _IMPLIED: dict[str, dict[str, Any]] = {
 }
 
 
-def migrated(item: Any) -> Any:
+def migrated(item: Json) -> Json:
     """An item of a format-1 `contents.json`, as format 2 writes it."""
     match item:
         case list():

@@ -106,7 +106,7 @@ def _kind_of(thing: object) -> schema.Kind | None:
     return None if tag is None else schema.KINDS[tag]
 
 
-def _present_state(thing: Any, state: dict[str, Any]) -> dict[str, Any]:
+def _present_state(thing: object, state: dict[str, Any]) -> dict[str, Any]:
     """A pickled state, under the attributes' present names, and with the defaults of fields added since."""
     ours = [owner for owner in type(thing).__mro__ if _is_ours(owner.__module__)]
     if not ours:
@@ -118,11 +118,17 @@ def _present_state(thing: Any, state: dict[str, Any]) -> dict[str, Any]:
     else:
         state = schema.KINDS[tag].attributes(format_1.upgraded(tag, state))
         # Anything but a field was cached, perhaps in a form that is no longer used.
-        state = {name: value for name, value in state.items() if name in thing.__dataclass_fields__}
+        names = {one.name for one in _fields(thing)}
+        state = {name: value for name, value in state.items() if name in names}
     return _defaults(thing) | state
 
 
 def _defaults(thing: object) -> dict[str, Any]:
     """Those that a dataclass makes for each instance. The others it has as attributes of the class."""
-    fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-    return {one.name: one.default_factory() for one in fields if one.default_factory is not dataclasses.MISSING}
+    return {one.name: one.default_factory() for one in _fields(thing) if one.default_factory is not dataclasses.MISSING}
+
+
+def _fields(thing: object) -> tuple[dataclasses.Field[object], ...]:
+    if dataclasses.is_dataclass(thing):
+        return dataclasses.fields(thing)
+    return ()

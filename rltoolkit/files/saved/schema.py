@@ -8,9 +8,12 @@ import dataclasses
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 VERSION = 2
+
+# Whatever `json.loads` gives. Its form is checked as it is read.
+Json: TypeAlias = Any
 
 
 def stored(*same: str, **different: str) -> dict[str, str]:

@@ -74,16 +74,9 @@ def fit_report(
     """Cross-validate `fit`. Folds are whole episodes if there are enough of them, and else unbroken stretches."""
     data = check_transitions(transitions)
     folds = checks.whole("folds", folds, 2)
-    episodes = data.episodes
-    episode_lengths = np.bincount(episodes)
-    by_episode = bool(len(episode_lengths) >= folds and episode_lengths.max() < len(data) / 2)
+    fold_of, by_episode = _assign_folds(data.episodes, folds)
     # A stretch is a run of steps within one episode and one fold.
-    if by_episode:
-        fold_of = episodes % folds
-        stretch_of = episodes
-    else:
-        fold_of = np.arange(len(data)) * folds // len(data)
-        stretch_of = episodes + fold_of
+    stretch_of = np.cumsum(np.append(False, (np.diff(data.episodes) != 0) | (np.diff(fold_of) != 0)))
     horizon = min(checks.whole("horizon", horizon), int(np.bincount(stretch_of).max()))
     # The steps from which a rollout stays in its stretch.
     starts = np.flatnonzero(stretch_of[: len(data) - horizon + 1] == stretch_of[horizon - 1 :])
@@ -117,6 +110,15 @@ def fit_report(
         predicted=predicted,
         warnings=tuple(notes),
     )
+
+
+def _assign_folds(episodes: Ints, folds: int) -> tuple[Ints, bool]:
+    """The fold of each step, and whether the folds are made of whole episodes."""
+    steps = len(episodes)
+    lengths = np.bincount(episodes)
+    if len(lengths) >= folds and lengths.max() < steps / 2:
+        return episodes % folds, True
+    return np.arange(steps) * folds // steps, False
 
 
 def _fit_quietly(fit: Fit, data: Transitions, folds: int) -> LearnedSimulator:

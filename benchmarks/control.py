@@ -31,33 +31,36 @@ TASKS = [
 def score(agent, env):
     total = 0.0
     for seed in range(100):
-        observation, over = env.reset(seed=seed)[0], False
+        observation, _ = env.reset(seed=seed)
+        over = False
         while not over:
             observation, reward, terminated, truncated, _ = env.step(agent.predict(observation)[0])
-            total, over = total + reward, terminated or truncated
+            total += reward
+            over = terminated or truncated
     return total / 100
+
+
+def label(title, options):
+    return " ".join([title, *(f"{key}={value}" for key, value in options.items())])
 
 
 def main(first_seed=1000):
     for name in ("learned-linear", "fitted-value-iteration", "discretized"):
         rl.train(name, "inverted-pendulum", seed=0)
-    print(
-        "| Environment | Agent | Worst score | Pass mark | Seeds that pass | Median seconds "
-        "|\n|---|---|---|---|---|---|"
-    )
+    print("| Environment | Agent | Worst score | Pass mark | Seeds that pass | Median seconds |")
+    print("|---|---|---|---|---|---|")
     for world, settings, name, options, count, mark in TASKS:
-        scores, times = [], []
+        scores = []
+        times = []
         for seed in range(first_seed, first_seed + count):
-            env, start = rl.make(world, **settings), time.perf_counter()
+            env = rl.make(world, **settings)
+            start = time.perf_counter()
             agent = rl.train(name, env, seed=seed, **options)
             times.append(time.perf_counter() - start)
             scores.append(score(agent, env))
-        labels = (
-            " ".join([title, *(f"{key}={value}" for key, value in given.items())])
-            for title, given in ((world, settings), (name, options))
-        )
         passed = f"{sum(value >= mark for value in scores)} of {count}"
-        print(f"| {' | '.join(labels)} | {min(scores):.1f} | {mark} | {passed} | {np.median(times):.2g} |", flush=True)
+        cells = [label(world, settings), label(name, options), f"{min(scores):.1f}", str(mark), passed]
+        print(f"| {' | '.join(cells)} | {np.median(times):.2g} |", flush=True)
 
 
 if __name__ == "__main__":

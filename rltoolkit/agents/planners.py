@@ -63,7 +63,7 @@ def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) ->
     task = Task(counter.simulator, counter.simulator, action_grid(simulator.actions, options.action_levels), seed)
 
     def report(plan: Plan) -> Progress:
-        score = plan.trial.score  # Its episodes count among the steps.
+        verdict = _verdict(plan)  # Its episodes count among the steps.
         policy = plan.policy
         if isinstance(policy, Lookahead):  # The finished agent's steps are not counted.
             policy = replace(policy, simulator=simulator)
@@ -77,7 +77,7 @@ def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) ->
             simulator_steps=counter.steps,
             borrowed=borrowed,
         )
-        return Progress(agent, f"{score:.4g} in simulation: {plan.method}", simulator)
+        return Progress(agent, f"{verdict} in simulation: {plan.method}", simulator)
 
     for plan in improvements(partial(search, task, options)):
         yield report(plan)
@@ -85,3 +85,9 @@ def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) ->
     warn_if_no_better(plan)
     if counter.steps > reported_steps:
         yield report(plan)
+
+
+def _verdict(plan: Plan) -> str:
+    if plan.solves:
+        return "Survives"
+    return f"{plan.trial.score:.4g}"

@@ -4,6 +4,7 @@ What is chosen is where the states lie, the features unless they are given, and 
 Every other option holds for every candidate.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.options import Features, Regressor, default_features, is_automatic
 from rltoolkit.planning.sampling import sample_states, sample_successors
 from rltoolkit.planning.selection import regions, shaping
-from rltoolkit.planning.selection.search import Plan, best_of, describe
+from rltoolkit.planning.selection.search import Plan, best_of, describe, luckiest
 from rltoolkit.planning.selection.shaping import Shaping, check_shaping
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.solvers.solution import q_values
@@ -71,8 +72,8 @@ class FittedSearch:
     Attributes:
         episodes: Episodes that judge a candidate. They run side by side, and take longer than a quadratic fit.
         patience: A fit whose change has set no new low for this many iterations is going round in circles.
-        play_margins: To survive, the states are first sampled over these multiples of the range of random play. A
-            fit to a cliff depends on the luck of the sample, so each is a fresh draw.
+        play_margins: To survive, the states are first sampled over these multiples of the range of random play.
+        least_squares_draws: How many such samples least squares gets. Together they take as long as one grid.
         survival_steering: Gentle control first, since it best forgives an error in the model; then firmer ones.
         best_state_steering: Where the true reward is for arriving, effort is cheap.
         best_state_dimensions: Past this many coordinates, the search for the best state finds little.
@@ -90,6 +91,7 @@ class FittedSearch:
     episodes: int = 24
     patience: int = 150
     play_margins: tuple[float, ...] = (1.3, 1.5, 1.7)
+    least_squares_draws: int = 7
     survival_steering: tuple[Steering, ...] = (Steering(0.2, 10.0), Steering(0.07, 1.0), Steering(0.2, 1.0))
     best_state_steering: tuple[Steering, ...] = (Steering(0.2, 0.3),)
     best_state_dimensions: int = 10
@@ -127,10 +129,10 @@ def _candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterat
         return
     regressions = _regressions(task, options)
     yield next(regressions)
-    if not task.is_survival:
-        # A plan that makes for the best state shows the finer features what range they must cover.
-        may_shape = may_shape and task.model.dimension <= SEARCH.best_state_dimensions
-    # In a learned model, the true reward mostly fails because the ends are uncertain, which no other fit mends.
+    if not task.is_survival and task.model.dimension > SEARCH.best_state_dimensions:
+        may_shape = False
+    # In a learned model, the true reward mostly fails because the ends are uncertain, which no other fit mends. And a
+    # plan that makes for the best state shows the finer features what range they must cover.
     shape_sooner = task.is_learned or not task.is_survival
     if may_shape and shape_sooner:
         yield from _shaped_candidates(task, options)
@@ -144,12 +146,21 @@ def _candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterat
 
 def _regressions(task: Task, options: FittedOptions) -> Iterator[Candidate]:
     """The given features or else quadratic ones, on each region in turn."""
-    fit = partial(_regression, task, options, _first_features(task, options))
+    features = _first_features(task, options)
     if task.is_survival and np.ndim(options.states) == 0:
-        for draw, margin in enumerate(SEARCH.play_margins):
-            region = f"over {margin:g} times the range of random play"
-            yield partial(fit, regions.random_play_box(task, margin), region, task.seed + draw)
-    yield partial(fit, task.box, "within the bounds", task.seed)
+        draws = _draws(task, options, features)
+        if task.is_learned:  # It has one try before the shaped reward does.
+            yield partial(next, draws)
+        yield partial(luckiest, draws)
+    yield partial(_regression, task, options, features, task.box, "within the bounds", task.seed)
+
+
+def _draws(task: Task, options: FittedOptions, features: Features) -> Iterator[Plan]:
+    """A fit to a cliff depends on the luck of its sample, so there are several."""
+    count = SEARCH.least_squares_draws if options.regressor is None else len(SEARCH.play_margins)
+    for draw, margin in zip(range(count), itertools.cycle(SEARCH.play_margins)):
+        region = f"over {margin:g} times the range of random play, draw {draw + 1}"
+        yield _regression(task, options, features, regions.random_play_box(task, margin), region, task.seed + draw)
 
 
 def _finer_candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterator[Candidate]:

@@ -12,12 +12,11 @@ from rltoolkit.learning import fence
 from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.planning import lqr
-from rltoolkit.planning.lqr import Controller
+from rltoolkit.planning.equilibrium import best_equilibrium
+from rltoolkit.planning.lqr import Controller, Target
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.simulation.transitions import Transitions
-
-Target = ArrayLike | dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def regulate(
     with warnings.catch_warnings():
         if target is None:  # Nobody asked for this very state, so the nearest one that can be held will do.
             warnings.simplefilter("ignore", DataWarning)
-            target = lqr.best_rest(linear, seed)
+            target = best_equilibrium(linear, seed)
         usual = _controller(linear, Q, R, target)
     candidates = {"given Q": usual}
     if Q is None:

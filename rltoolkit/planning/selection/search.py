@@ -1,7 +1,7 @@
 """Choosing among plans. Each is judged by episodes in a simulator, never by its own values."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TypeAlias
@@ -41,6 +41,10 @@ class Plan:
         """Whether the task is to survive and it does, so that no plan could do better."""
         return self.task.is_survival and survival.survives(self.task, self._rollout, self.shaped, self.may_drift)
 
+    @property
+    def looks_promising(self) -> bool:
+        return survival.looks_promising(self.task, self._rollout)
+
     @cached_property
     def trial(self) -> Trial:
         return self._rollout.until(self._rollout.time_limit)
@@ -76,6 +80,16 @@ def winner(candidates: Candidates) -> Plan:
             return plan
         tried.append(plan)
     return best_of(tried)
+
+
+def luckiest(plans: Iterable[Plan]) -> Plan:
+    """The best of some quick tries at survival. Trying again costs less than running out a doubtful one's episodes."""
+    doubtful = []
+    for plan in plans:
+        if plan.looks_promising and plan.solves:
+            return plan
+        doubtful.append(plan)
+    return winner(lambda _: iter(doubtful))
 
 
 def best_of(plans: list[Plan]) -> Plan:

@@ -7,11 +7,12 @@ from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation.rollouts import Rollout, Trial
 
 # The episodes are looked at after these shares of the time limit, so that a clear case need not be run out.
-_CHECKPOINTS = (0.1, 0.3, 0.6, 1.0)
-# A steady drift goes twice as far in twice the time, and a steady state no further. These lie between: a policy is
-# drifting if it goes this much further in the second half of its episodes, and has settled if it goes less than that.
-_DRIFTING = 1.5
+_EARLY = 0.3
+_CHECKPOINTS = (0.1, _EARLY, 0.6, 1.0)
+# How much further episodes go in their second half than in their first: 1 in a steady state, and 2 in a steady drift.
 _SETTLED = 1.2
+_DRIFTING = 1.5
+_ACCELERATING = 2.0
 # Fewer steps than this show nothing but the first response.
 _LEAST_STEPS_TO_SETTLE = 100
 # A drifting policy is safe if it lasts this many times the time limit.
@@ -20,6 +21,9 @@ _OVERTIME = 2
 
 def survives(task: Task, rollout: Rollout, shaped: bool, may_drift: bool) -> bool:
     """`shaped` and `may_drift` are as for a `Plan`."""
+    # Without noise, episodes that have settled stay so. A learned model's noise is mostly its error, which tells
+    # nothing more about a plan that pulls toward the start.
+    settling_suffices = shaped if task.is_learned else task.samples(None) == 1
     for share in _CHECKPOINTS:
         steps = max(round(share * rollout.time_limit), 1)
         trial = rollout.until(steps)
@@ -28,12 +32,17 @@ def survives(task: Task, rollout: Rollout, shaped: bool, may_drift: bool) -> boo
         # The least error in a learned model would turn a slack hold on the state into a real drift.
         if task.is_learned and may_drift and _is_slack(task, trial):
             return False
-        # A shaped plan pulls toward the start. Once it has settled there, a rough model has no more to tell.
-        if task.is_learned and shaped and steps >= _LEAST_STEPS_TO_SETTLE and _has_settled(task, trial):
+        if settling_suffices and steps >= _LEAST_STEPS_TO_SETTLE and _has_settled(task, trial):
             return True
     if not (may_drift and _spreads(task, trial, _DRIFTING)):
         return True
     return not (task.is_learned or rollout.until(_OVERTIME * steps).ended.any())
+
+
+def looks_promising(task: Task, rollout: Rollout) -> bool:
+    """Whether the episodes neither fail nor gather speed early on. Those that gather speed may yet turn back."""
+    trial = rollout.until(max(round(_EARLY * rollout.time_limit), 1))
+    return trial.unbeatable and not _spreads(task, trial, _ACCELERATING)
 
 
 def _has_settled(task: Task, trial: Trial) -> bool:

@@ -3,13 +3,14 @@
 Regress Q(s, a) on r + discount * max_a' Q(s', a'), for each action apart, and repeat.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 from gymnasium import spaces
 
+from rltoolkit.approximation.estimators import Predictor
 from rltoolkit.approximation.features import Basis, Radial, basis_for
 from rltoolkit.approximation.regressors import averager, fitter
 from rltoolkit.core.arrays import Array, Floats, Ints, last
@@ -40,7 +41,7 @@ class ActionValues:
     """(n, A) values, from one regressor for each action."""
 
     basis: Basis
-    regressors: tuple[Regressor, ...]
+    regressors: tuple[Predictor, ...]
 
     def __call__(self, states: Floats) -> Floats:
         return self.of_features(self.basis(states))
@@ -91,6 +92,7 @@ def fitted_q_steps(
     actions = action_grid(transitions.action_space, action_levels)
     groups = _rows_by_action(transitions, actions)
 
+    regressions: list[Callable[[Floats], Predictor]]
     if is_automatic(features) and regressor is None:
         phi = basis_for(_radial_weights(groups), transitions.states, transitions.angles, seed)
         state_features = _sparse(phi(transitions.states))

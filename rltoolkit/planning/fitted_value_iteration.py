@@ -12,12 +12,12 @@ Then act by the same look ahead. Nothing guarantees that this converges, so `Con
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
 from rltoolkit.approximation.features import Basis, basis_for
-from rltoolkit.approximation.regressors import Approximator, fitter
+from rltoolkit.approximation.regressors import Approximator, Weights, fitter
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.errors import ConvergenceWarning, InputError
@@ -156,8 +156,9 @@ def _linear_backup(successors: Successors, phi: Basis, discount: float) -> Backu
     coefficients = np.ones(len(terms))
 
     def q(V: Approximator) -> Floats:
-        coefficients[:-2] = V.regressor.weights
-        coefficients[-2] = V.regressor.intercept
+        theta = cast(Weights, V.regressor)
+        coefficients[:-2] = theta.weights
+        coefficients[-2] = theta.intercept
         return np.asarray(coefficients.dot(terms).reshape(actions, states))
 
     return q

@@ -1,11 +1,13 @@
 """What the fitted planners take as `features` and as `regressor`."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
+
+from rltoolkit.approximation.estimators import Estimator
 
 # A name, one of `rl.features`, a function of (n, d) states, a scikit-learn transformer, or None for the state itself.
 Features: TypeAlias = object
-# A scikit-learn estimator, which has no type to speak of, or None for least squares.
-Regressor: TypeAlias = Any
+# A scikit-learn regressor, or None for least squares.
+Regressor: TypeAlias = Estimator | None
 
 
 def is_automatic(option: object) -> bool:

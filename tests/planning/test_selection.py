@@ -126,7 +126,7 @@ def test_fitted_options_hold_shaped_or_not(shaping):
     assert "discount 0.5, 4 iterations, not converged" in agent.method
     assert ", 1 iterations" in train(tolerance=1).method
     neighbours = train(regressor=KNeighborsRegressor(), states=np.linspace(-1, 1, 40)[:, None], discount=0.5)
-    assert neighbours.value.regressor.estimators[0].n_samples_fit_ == 40
+    assert neighbours.value.regressor.regressor_.n_samples_fit_ == 40
 
 
 @pytest.mark.parametrize("shaping", [False, True])

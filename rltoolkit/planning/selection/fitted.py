@@ -136,7 +136,7 @@ def _candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterat
     shape_sooner = task.is_learned or not task.is_survival
     if may_shape and shape_sooner:
         yield from _shaped_candidates(task, options)
-    if task.thorough:
+    if task.thorough or (task.is_survival and not may_shape):
         yield from regressions
     if is_automatic(options.features) and options.regressor is None:
         yield from _finer_candidates(task, options, tried)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from rltoolkit.learning import fence
 from rltoolkit.planning.options import is_automatic
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
@@ -41,16 +43,33 @@ def _replan(
     final: bool,
     seed: int,
 ) -> Plan:
-    last_episode_survived = not transitions.terminated[-1]
-    proven = previous if previous is not None and previous.solves and last_episode_survived else None
-    if proven is not None and not final:
-        return proven
-    task = _task(model, transitions, options, final, seed)
-    if proven is None or not replace(proven, task=task).solves:
+    if previous is not None:
+        seed += len(transitions)  # An unlucky sample of states would otherwise come back in every round.
+        if _is_surviving(previous, transitions):
+            if not final:
+                return previous
+            return _last_word(search, options, _task(model, transitions, options, seed, thorough=False), previous)
+    task = _task(model, transitions, options, seed, thorough=final)
+    plan = winner(partial(search, task, options))
+    if final:
+        warn_if_no_better(plan)
+    return plan
+
+
+def _is_surviving(plan: Plan, transitions: Transitions) -> bool:
+    """Whether the task is to survive, and real play has gone a whole episode without failing, at one reward."""
+    if not (plan.task.is_survival and transitions.terminated.any()):
+        return False
+    since_failure = transitions.rewards[np.flatnonzero(transitions.terminated)[-1] + 1 :]
+    return len(since_failure) >= plan.time_limit and bool(np.ptp(since_failure) == 0)
+
+
+def _last_word(search: Search[Options], options: Options, task: Task, proven: Plan) -> Plan:
+    """A plan that survives in reality is given up only for one that the model gives good reason to prefer."""
+    if not replace(proven, task=task).solves:
         plan = winner(partial(search, task, options))
-        if final:
-            warn_if_no_better(plan)
-        return plan
+        # A shaped plan does not depend on where the model thinks that episodes end, and gains from all the data.
+        return plan if plan.solves or plan.shaped else proven
     if proven.shaped and is_automatic(options.shaping):
         # With all the data in hand, the true reward has another chance to do as well.
         unshaped = next(search(task, replace(options, shaping=False), []))
@@ -59,7 +78,7 @@ def _replan(
     return proven
 
 
-def _task(model: Simulator, transitions: Transitions, options: Options, final: bool, seed: int) -> Task:
+def _task(model: Simulator, transitions: Transitions, options: Options, seed: int, thorough: bool) -> Task:
     """Most of a model's noise is only its error. So plans are made on its mean, unless they are to average draws."""
     planning_model = model
     if hasattr(model, "without_noise") and not options.averages_noise:
@@ -70,5 +89,5 @@ def _task(model: Simulator, transitions: Transitions, options: Options, final: b
         actions=action_grid(model.actions, options.action_levels),
         seed=seed,
         experience=fence.states_seen(model, transitions),
-        thorough=final,
+        thorough=thorough,
     )

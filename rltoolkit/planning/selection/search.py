@@ -47,7 +47,11 @@ class Plan:
 
     @cached_property
     def trial(self) -> Trial:
-        return self._rollout.until(self._rollout.time_limit)
+        return self._rollout.until(self.time_limit)
+
+    @property
+    def time_limit(self) -> int:
+        return self._rollout.time_limit
 
     def clearly_beats(self, other: "Plan") -> bool:
         return self.trial.score > other.trial.score + _TIE * abs(other.trial.score)

@@ -10,6 +10,7 @@ from rltoolkit.simulation.rollouts import Rollout, Trial
 _EARLY = 0.3
 _CHECKPOINTS = (0.1, _EARLY, 0.6, 1.0)
 # How much further episodes go in their second half than in their first: 1 in a steady state, and 2 in a steady drift.
+_STEADY = 1.0
 _SETTLED = 1.2
 _DRIFTING = 1.5
 _ACCELERATING = 2.0
@@ -34,9 +35,13 @@ def survives(task: Task, rollout: Rollout, shaped: bool, may_drift: bool) -> boo
             return False
         if settling_suffices and steps >= _LEAST_STEPS_TO_SETTLE and _has_settled(task, trial):
             return True
-    if not (may_drift and _spreads(task, trial, _DRIFTING)):
+    if not may_drift:
         return True
-    return not (task.is_learned or rollout.until(_OVERTIME * steps).ended.any())
+    if not task.is_learned:
+        return not (_spreads(task, trial, _DRIFTING) and rollout.until(_OVERTIME * steps).ended.any())
+    # A model that has seen less than one whole episode is too rough to vouch for a plan that is not closing in.
+    is_rough = len(task.typical_states) < steps
+    return not _spreads(task, trial, _STEADY if is_rough else _DRIFTING)
 
 
 def looks_promising(task: Task, rollout: Rollout) -> bool:

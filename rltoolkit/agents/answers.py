@@ -2,26 +2,32 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from rltoolkit.agents import deep
+from rltoolkit.agents.trained import matching
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import conversion
-from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.spaces.indexing import Indexer, digits
-from rltoolkit.envs.spaces.layout import Layout
+from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.solvers import comparison
 from rltoolkit.solvers.solution import Solution, q_values, tied
+
+
+class _Tables(NamedTuple):
+    policy: Array
+    values: Array | None = None
+    q_values: Array | None = None
 
 
 class Reader:
@@ -31,81 +37,106 @@ class Reader:
     """
 
     def __init__(self, env: Env, seed: int = 0, discount: float | None = None, access: str = "model") -> None:
-        self.env, self.seed, self._discount, self._access = env, seed, discount, access
+        self.env = env
+        self.seed = seed
+        self._discount = discount
+        self._access = access
         self._world = Layout.of(env)
         self._last_values: Array | None = None
 
-    def agent(self, item: Any) -> Agent:
+    def agent(self, item: object) -> Agent:
         """An agent or a solution is matched with the environment by label. Anything else is in its numbers."""
-        spaces = self.env.observation_space, self.env.action_space
+        observations = self.env.observation_space
+        actions = self.env.action_space
         if isinstance(item, Agent):
             return item.fitted_to(self._world)
+        if deep.is_sb3(item):
+            return deep.adopt(item, observations, actions)
         if hasattr(item, "predict"):
-            return deep.adopt(item, *spaces) if deep.is_sb3(item) else ForeignAgent(*spaces, item)
-        if digits(spaces[0]) is None or not isinstance(item, np.ndarray | list | Solution):
+            return ForeignAgent(observations, actions, item)
+        if digits(observations) is None or not isinstance(item, np.ndarray | list | Solution):
             raise InputError(
                 "Expected an object with predict or, in a finite world, a value, Q or policy array; "
                 f"not {type(item).__name__}."
             )
-        indexer = Indexer(spaces[0])
-        actions = action_grid(spaces[1])
-        shape = indexer.size, len(actions)
         if isinstance(item, Solution):
-            return self._read_solution(item, indexer, actions)
-        policy, values, q = self._read_array(shape, item)
-        agent = TableAgent(*spaces, indexer, actions, policy, values, q, self.seed, minimize=self._world.minimize)
-        return agent.settled_in(self._world)
+            return self._read_solution(item)
+        policy, values, q = self._read_array(item)
+        agent = table_agent(self._world, policy, timed=False)
+        agent = replace(agent, values=values, q_values=q, seed=self.seed, minimize=self._world.minimize)
+        return matching.settled_in(agent, self._world)
 
-    def progress(self, item: Any, label: str = "") -> Progress:
+    def progress(self, item: object, label: str = "") -> Progress:
         """The next of a run of answers, with how far its values moved from the last."""
         if isinstance(item, Progress):
             return replace(item, agent=self.agent(item.agent))
-        agent, before, change = self.agent(item), self._last_values, None
-        self._last_values = values = getattr(agent, "values", None)
-        if values is not None and before is not None:
-            change = float(np.abs(np.nan_to_num(values) - np.nan_to_num(before)).max())
+        agent = self.agent(item)
+        values = getattr(agent, "values", None)
+        change = None
+        if values is not None and self._last_values is not None:
+            change = float(np.abs(np.nan_to_num(values) - np.nan_to_num(self._last_values)).max())
+        self._last_values = values
         return Progress(agent, label, getattr(item, "model", None), change)
 
     @cached_property
     def _mdp(self) -> MDP:
         return conversion.to_mdp(self.env, self._discount)
 
-    def _read_solution(self, solution: Solution, indexer: Indexer, actions: Array) -> Agent:
-        world = self._world
-        tables = solution.values, solution.q_values
-        parts = world.observation_space, world.action_space, indexer, actions
-        minimize = solution.mdp.minimize
-        agent = TableAgent(*parts, solution.policy, *tables, minimize=minimize)
-        if solution.horizon:
-            agent = TimedAgent(*parts, solution.policy[0], *tables, minimize=minimize, schedule=solution.policy)
-        if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
-            comparison.interpret((indexer.size, len(actions)), solution.values)
-            return agent
-        matching = match(solution.mdp.labels, world.labels)
-        return agent.settled_in(world) if matching is None else agent.renumbered(matching, world)
+    @cached_property
+    def _shape(self) -> tuple[int, int]:
+        return Indexer(self.env.observation_space).size, len(action_grid(self.env.action_space))
 
-    def _read_array(self, shape: tuple[int, int], item: Any) -> tuple[Array, Array | None, Array | None]:
-        """Its policy, and its values and Q-values where it has them."""
-        kind, array = comparison.interpret(shape, item)
+    def _read_solution(self, solution: Solution) -> Agent:
+        world = self._world
+        agent = table_agent(world, solution.policy, timed=bool(solution.horizon))
+        agent = replace(agent, values=solution.values, q_values=solution.q_values, minimize=solution.mdp.minimize)
+        if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
+            comparison.interpret(self._shape, solution.values)
+            return agent
+        renumbering = match(solution.mdp.labels, world.labels)
+        if renumbering is None:
+            return matching.settled_in(agent, world)
+        return matching.renumbered(agent, renumbering, world)
+
+    def _read_array(self, item: Array | list[object]) -> _Tables:
+        kind, array = comparison.interpret(self._shape, item)
         array = array.copy()  # A learner goes on changing its own.
         if kind == "q":
             return self._read_q(array)
-        whole = np.isin(array, np.arange(shape[1])).all()
-        if kind == "policy" or (whole and (self._access == "samples" or comparison.is_float_policy(self._mdp, array))):
-            return array.astype(int) if array.ndim == 1 else array, None, None
+        if kind == "policy" or self._looks_like_actions(array):
+            if array.ndim == 1:
+                array = array.astype(int)
+            return _Tables(array)
         if self._access == "samples":
             raise InputError("Acting on values takes the model, and this agent has only samples. Give Q or a policy.")
-        return comparison.greedy(self._mdp, q_values(self._mdp, array)), array, None
+        return _Tables(comparison.greedy(self._mdp, q_values(self._mdp, array)), array)
 
-    def _read_q(self, q: Array) -> tuple[Array, Array, Array]:
-        world = self.env.unwrapped
-        if not isinstance(world, FiniteEnv):
+    def _looks_like_actions(self, array: Array) -> bool:
+        """Whether (S,) floats are a policy, and not values."""
+        _, n_actions = self._shape
+        if not np.isin(array, np.arange(n_actions)).all():
+            return False
+        return self._access == "samples" or comparison.is_float_policy(self._mdp, array)
+
+    def _read_q(self, q: Array) -> _Tables:
+        mdp = stated_model(self.env)
+        if mdp is None:
             policy = q.argmax(axis=1)
         elif self._access == "model":
-            policy = comparison.greedy(world.mdp, q)
+            policy = comparison.greedy(mdp, q)
         else:  # The model may rule out unavailable actions, as the mask does, but not break ties.
-            q = world.mdp.sign * q
-            policy = tied(world.mdp, q, 0.0).argmax(axis=1)
+            q = mdp.sign * q
+            policy = tied(mdp, q, 0.0).argmax(axis=1)
         if self._world.available is not None:
-            q = np.where(self._world.available, q, np.inf if self._world.minimize else -np.inf)
-        return policy, q[np.arange(len(q)), policy], q
+            worst = np.inf if self._world.minimize else -np.inf
+            q = np.where(self._world.available, q, worst)
+        return _Tables(policy, q[np.arange(len(q)), policy], q)
+
+
+def table_agent(world: Layout, policy: Array, timed: bool) -> TableAgent:
+    """An agent that follows (S,) actions or, if `timed`, (H, S) actions: a row for each step."""
+    parts = world.observation_space, world.action_space, Indexer(world.observation_space)
+    actions = action_grid(world.action_space)
+    if timed:
+        return TimedAgent(*parts, actions, policy[0], schedule=policy)
+    return TableAgent(*parts, actions, policy)

@@ -1,51 +1,52 @@
 """`load`: opening a saved agent or simulator."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rltoolkit.agents import deep
+from rltoolkit.agents.answers import table_agent
 from rltoolkit.agents.deep import zips
+from rltoolkit.agents.trained import matching
 from rltoolkit.agents.trained.base import Agent
-from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.conversion import to_mdp, to_simulator
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.spaces.fitting import check_spaces
-from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces.fitting import check_spaces, spaces_of
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files.saved import archive
-from rltoolkit.simulation.simulator import Simulator, action_grid
+from rltoolkit.simulation.simulator import Simulator
 
 
-def load(path: str | Path, env: Any = None, *, trust: bool = False) -> Any:
+def load(path: str | Path, env: object = None, *, trust: bool = False) -> Any:
     """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV.
 
     An agent that acts through somebody else's simulator needs `env` again. Given a finite `env`, an agent is matched
     with it by label. A file that holds pickled objects (Stable-Baselines3 models, users' estimators or functions) can
     run code, and opens only with `trust=True`.
     """
-    if env is not None:
-        env = as_env(env)
+    world = None if env is None else as_env(env)
     suffix = Path(path).suffix.lower()
     if suffix == ".json":
         raise InputError(f"{path} is for running elsewhere. To run that controller here, use rl.lqr or the lqr agent.")
     if suffix == ".csv":
-        return _load_policy(Path(path), env)
+        return _load_policy(Path(path), world)
     zipped = zips.read(Path(path), trust)
     if zipped is not None:
-        return _adopt(zipped.model, env)
-    lender = _Lender(path, env)
+        owner = zipped.model if world is None else world
+        return deep.adopt(zipped.model, *spaces_of(owner))
+    lender = _Lender(path, world)
     loaded = archive.load(path, trust=trust, borrow=lender.lend)
     if not isinstance(loaded, Agent):
         return loaded
     vars(loaded)["borrowed"] = lender.lent  # So that saving it again stores those parts by name too.
-    if env is not None:
-        loaded = loaded.fitted_to(Layout.of(env))
-        check_spaces(loaded, env)
+    if world is not None:
+        loaded = loaded.fitted_to(Layout.of(world))
+        check_spaces(loaded, world)
     return loaded
 
 
@@ -78,14 +79,6 @@ def _load_policy(path: Path, env: Env | None) -> Agent:
     if env is None:
         raise InputError(f"{path} is a policy by name, so it needs its environment: rl.load(path, env).")
     policy = transitions.read_policy(path, to_mdp(env, check=False))
-    parts = env.observation_space, env.action_space, Indexer(env.observation_space), action_grid(env.action_space)
-    if policy.ndim == 1:
-        agent = TableAgent(*parts, policy, name=path.name)
-    else:
-        agent = TimedAgent(*parts, policy[0], schedule=policy, name=path.name)
-    return agent.settled_in(Layout.of(env))
-
-
-def _adopt(model: Any, env: Env | None) -> Agent:
-    world = model if env is None else env
-    return deep.adopt(model, world.observation_space, world.action_space)
+    world = Layout.of(env)
+    agent = table_agent(world, policy, timed=policy.ndim == 2)
+    return matching.settled_in(replace(agent, name=path.name), world)

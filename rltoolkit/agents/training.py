@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from rltoolkit.agents import catalog
+from rltoolkit.agents.declaring import Options
+from rltoolkit.agents.trained import matching
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import last
@@ -14,40 +16,57 @@ from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.simulation.rollouts import seeds
 
+# A trainer's seed is below this, since some libraries keep theirs in a signed 32-bit integer.
+_SEEDS = 2**31
 
-def train(agent: Any, env: Any, *, steps: int | None = None, seed: int | None = None, **options: Any) -> Agent:
+
+def train(agent: object, env: object, *, steps: int | None = None, seed: int | None = None, **options: Any) -> Agent:
     """Train an agent by name, a plug-in file, or a function like a plug-in's. None chooses the best that fits.
 
     `steps` is a hard cap on steps of the live environment; by default it is the agent's own. Planners work on a
     copy and take none. `options` go to the agent.
     """
-    return replace(last(train_steps(agent, env, steps=steps, seed=seed, **options)).agent, finished=True)
+    final = last(train_steps(agent, env, steps=steps, seed=seed, **options))
+    return replace(final.agent, finished=True)
 
 
 def train_steps(
-    agent: Any,
-    env: Any,
+    agent: object,
+    env: object,
     *,
     steps: int | None = None,
     seed: int | None = None,
     on_step: Callable[[Step], None] | None = None,
-    **options: Any,
+    **options: object,
 ) -> Iterator[Progress]:
     """`train`, as a `Progress` for each stage. `on_step` sees every reset and step of the live environment."""
-    env = as_env(env)
-    kind = catalog.find(catalog.choose(env)[0] if agent is None else agent)
-    kind.check(env, options)
-    cap = kind.steps if steps is None else checks.whole("steps", steps, 0)
-    if kind.steps and not cap and kind.name in catalog.KINDS:
+    world = as_env(env)
+    if agent is None:
+        agent, _ = catalog.choose(world)
+    kind = catalog.find(agent)
+    kind.check(world, options)
+    cap = _cap(kind, steps)
+    if seed is not None:
+        seed = checks.whole("seed", seed, 0)
+    seeding = seeds(seed)
+    live = LiveEnv(world, cap, next(seeding), on_step)
+    return _reports(kind, live, next(seeding) % _SEEDS, options)
+
+
+def _cap(kind: catalog.Kind, steps: int | None) -> int:
+    if steps is None:
+        return kind.steps
+    cap = checks.whole("steps", steps, 0)
+    if kind.built_in and kind.steps and not cap:
         raise InputError(f"{kind.name} learns from steps of the environment, so steps must be at least 1.")
-    seeding = seeds(None if seed is None else checks.whole("seed", seed, 0))
-    return _stamped(kind, LiveEnv(env, cap, next(seeding), on_step), next(seeding) % 2**31, options)
+    return cap
 
 
-def _stamped(kind: catalog.Kind, env: LiveEnv, seed: int, options: dict[str, Any]) -> Iterator[Progress]:
+def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options) -> Iterator[Progress]:
+    """The trainer's own, with what no trainer need keep track of: the world's labels, the steps and the episodes."""
     settings = {name: repr(value) for name, value in options.items()}
     world = Layout.of(env)
-    for progress in kind.load()(env, seed, **options):
-        agent = progress.agent.settled_in(world)
+    for progress in kind.trainer(options).train(env, seed, **options):
+        agent = matching.settled_in(progress.agent, world)
         agent = replace(agent, name=kind.name, env_steps=env.steps, finished=False, settings=settings)
         yield replace(progress, agent=agent, episodes=env.episodes)

@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import rltoolkit
 from rltoolkit.agents import catalog
-from rltoolkit.agents.deep import tuning
 from rltoolkit.benchmark import sources
 from rltoolkit.benchmark.reuse import fingerprints
 from rltoolkit.benchmark.sources import Source
@@ -26,7 +25,6 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import installed, plugins
 
 _CORE_LIBRARIES = ("gymnasium", "numba", "numpy", "scikit-learn", "scipy")
-_DEEP_LIBRARIES = ("stable-baselines3", "torch")
 # As many digits of our source's digest as a short commit name has.
 _SOURCE_DIGITS = 8
 # Loading a plug-in changes the import path, the loaded modules and the global generators, which threads share.
@@ -134,31 +132,30 @@ def _jobs_in(suite: Suite, entry: EnvEntry, agents: Sequence[_Agent]) -> Iterato
 def _check_pair(agent: _Agent, source: Source, env: Env, refusal: Callable[..., str | None]) -> None:
     agent.kind.check(env, agent.source.options)
     convert = catalog.CONVERTERS.get(agent.kind.access)
-    if convert and _is_built_in(agent) and refusal(convert):
+    if convert and agent.kind.built_in and refusal(convert):
         raise InputError(f"{agent.source.label} cannot run on {source.label}. {refusal(convert)}")
-
-
-def _is_built_in(agent: _Agent) -> bool:
-    return agent.kind in catalog.KINDS.values()
 
 
 def _runs(suite: Suite, entry: EnvEntry, source: Source, env: Env, agent: _Agent) -> Iterator[Job]:
     """One agent's runs in one environment."""
-    kind = agent.kind
+    trainer = agent.kind.trainer(agent.source.options)
     threshold = entry.threshold
     if threshold is None and env.unwrapped.spec is not None:
         threshold = env.unwrapped.spec.reward_threshold
     libraries = set(_packages(env, source, agent.source))
-    if kind.is_sb3:
-        libraries.update(_DEEP_LIBRARIES)
+    if trainer.extra is not None:
+        libraries.update(trainer.extra.distributions)
+    tuned = None
+    if trainer.is_tuned is not None:
+        tuned = trainer.is_tuned(env)
     job = functools.partial(
         Job,
         env=source,
         episodes=suite.episodes,
         curve_episodes=suite.curve_episodes,
         threshold=threshold,
-        access=kind.access_with(agent.source.options),
-        tuned=tuning.is_tuned(kind.name.upper(), env) if kind.is_sb3 else None,
+        access=trainer.access or agent.kind.access,
+        tuned=tuned,
         versions=versions(*sorted(libraries)),
         home=fingerprints.home(),
         import_path=_import_path(source, agent.source),
@@ -176,7 +173,7 @@ def _budgets(suite: Suite, entry: EnvEntry, agent: _Agent) -> list[int]:
     if not agent.kind.steps:
         return [0]
     budgets = agent.entry.steps or entry.steps or suite.steps or [agent.kind.steps]
-    if 0 in budgets and _is_built_in(agent):
+    if 0 in budgets and agent.kind.built_in:
         raise InputError(f"{agent.source.label} learns from steps of the environment, so steps must be at least 1.")
     return list(dict.fromkeys(budgets))
 
@@ -192,7 +189,8 @@ def _import_path(*used: Source) -> list[str]:
 def _packages(env: Env, *used: Source) -> Iterator[str]:
     """The installed distributions that the environment comes from, or that plug-ins import."""
     names = {name for source in used for file in source.files for name in plugins.imported(file)}
-    names.add(wrappers.package_of(env.unwrapped))
+    package, _, _ = type(env.unwrapped).__module__.partition(".")
+    names.add(package)
     for name in names - {"rltoolkit", *_CORE_LIBRARIES, *sys.stdlib_module_names}:
         yield from _distributions().get(name, ())
 

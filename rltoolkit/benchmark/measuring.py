@@ -1,4 +1,4 @@
-"""Training one agent, and scoring it off the clock as it learns."""
+"""Training one agent, and scoring it as it learns, without counting the time that scoring takes."""
 
 import contextlib
 import time
@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from numba.core import event
 
-from rltoolkit.agents import catalog, evaluation
+from rltoolkit.agents import catalog, evaluation, exact_returns
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import conversion, wrappers
+from rltoolkit.envs import capabilities, conversion, wrappers
 from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
@@ -35,19 +35,20 @@ class _Point(NamedTuple):
 
 def measure(job: Job, kind: catalog.Kind, env: Env, test_env: Env) -> Record:
     """Train in `env`, and score in `test_env`."""
-    judge = _Judge(job, test_env)
+    scorer = _Scorer(job, test_env)
     curve = []
     due = 1.0
     for progress, seconds in _timed(train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)):
         steps = progress.agent.env_steps
         if due <= steps < job.steps:
-            curve.append(_Point(steps, seconds, judge.quick(progress.agent)))
+            curve.append(_Point(steps, seconds, scorer.quick(progress.agent)))
             due = steps + min(_POINT_GROWTH * steps, job.steps / _POINTS_PER_BUDGET)
     agent = progress.agent
-    sampled = judge.sampled(agent, job.episodes)
-    exact = judge.exact(agent)
+    sampled = scorer.sampled(agent, job.episodes)
+    exact = scorer.exact(agent)
     curve = [point for point in curve if point.steps < agent.env_steps]
-    curve.append(_Point(agent.env_steps, seconds, sampled if exact is None else exact))
+    score = sampled if exact is None else exact
+    curve.append(_Point(agent.env_steps, seconds, score))
     reached = _first_to_reach(job.threshold, curve)
     return {
         "env_steps": agent.env_steps,
@@ -55,10 +56,10 @@ def measure(job: Job, kind: catalog.Kind, env: Env, test_env: Env) -> Record:
         "train_seconds": seconds,
         "mean_return": sampled,
         "exact_return": exact,
-        "optimal_return": judge.optimum(),
+        "optimal_return": scorer.optimum(),
         "steps_to_threshold": reached and reached.steps,
         "seconds_to_threshold": reached and reached.seconds,
-        "time_limit": judge.limit,
+        "time_limit": scorer.limit,
         "method": agent.method,
         "curve": [list(point) for point in curve],
     }
@@ -70,7 +71,7 @@ def _first_to_reach(threshold: float | None, curve: list[_Point]) -> _Point | No
     return next((point for point in curve if point.score >= threshold), None)
 
 
-class _Judge:
+class _Scorer:
     """Scores agents in an environment of its own, on episodes that depend only on the run's seed."""
 
     def __init__(self, job: Job, env: Env) -> None:
@@ -79,13 +80,15 @@ class _Judge:
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
         self.mdp = _exact_model(env, self.limit)
         self._age = 0
-        self._on_trial = self.mdp is not None and not wrappers.is_plain(env, "rltoolkit", "gymnasium")
-        if self._on_trial:
+        self._in_doubt = self.mdp is not None and not capabilities.is_trusted(env)
+        if self._in_doubt:
             self.env = LiveEnv(env, None, None, self._watch)
 
     def _watch(self, step: Step) -> None:
         """An environment that cuts episodes short by its own rule has no return that its table can give."""
-        self._age = 0 if step.action is None else self._age + 1
+        self._age += 1
+        if step.action is None:
+            self._age = 0
         if step.truncated and self._age < self.limit:
             self.mdp = None
 
@@ -95,16 +98,16 @@ class _Judge:
     def exact(self, agent: Agent) -> float | None:
         if self.mdp is None:
             return None
-        return evaluation.exact_return(agent, self.env, self.mdp, self.limit)
+        return exact_returns.exact_return(agent, self.env, self.mdp, self.limit)
 
     def optimum(self) -> float | None:
         if self.mdp is None:
             return None
-        return evaluation.optimal_return(self.mdp, self.limit)
+        return exact_returns.optimal_return(self.mdp, self.limit)
 
     def quick(self, agent: Agent) -> float:
         """A score for a point of the curve: exact where that is cheap and the table is beyond doubt."""
-        if self.mdp is not None and not self._on_trial and self.mdp.rows.work * self.limit <= _EXACT_WORK_PER_POINT:
+        if self.mdp is not None and not self._in_doubt and self.mdp.rows.work * self.limit <= _EXACT_WORK_PER_POINT:
             exact = self.exact(agent)
             if exact is not None:
                 return exact

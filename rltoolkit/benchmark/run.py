@@ -11,6 +11,7 @@ from pathlib import Path
 import cloudpickle
 
 from rltoolkit.agents import catalog
+from rltoolkit.agents.declaring import Extra
 from rltoolkit.benchmark import jobs, measuring, sources
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record, failure
@@ -25,7 +26,7 @@ from rltoolkit.envs import loading, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
 
-# What would otherwise be imported on the clock.
+# What would otherwise be imported while training is timed.
 _LATE_IMPORTS = ("scipy.linalg", "scipy.sparse.csgraph", "scipy.sparse.linalg", "threadpoolctl")
 
 
@@ -51,8 +52,9 @@ def _watched(job: Job, watcher: Watcher) -> Record:
         warnings.simplefilter("always", ToolkitWarning)
         with watcher.switched(on=True):
             kind = catalog.find(job.agent.name)
-        _load_libraries(kind)
-        watcher.journal.has_compiled_code |= kind.is_sb3
+        extra = kind.trainer().extra
+        _load_libraries(extra)
+        watcher.journal.has_compiled_code |= extra is not None
         # A plug-in may use the global generators, and must not inherit them from whichever run came before.
         generators.seed(job.seed)
         with watcher.switched(on=True):
@@ -94,7 +96,9 @@ def _set_up(sent: Source, journal: Journal) -> Iterator[Source]:
 def _forget_modules(source: Source) -> None:
     """A later run that wants one of a plug-in's modules must be seen to import it."""
     files = set(map(str, source.files))
-    for name, module in list(sys.modules.items()) if files else ():
+    if not files:
+        return
+    for name, module in list(sys.modules.items()):
         if getattr(module, "__dict__", {}).get("__file__") in files:
             del sys.modules[name]
 
@@ -106,9 +110,9 @@ def _check_versions(wanted: dict[str, str]) -> None:
         raise InputError(f"The worker has {'; '.join(differing)}.")
 
 
-def _load_libraries(kind: catalog.Kind) -> None:
-    kind.load()
-    for name in _LATE_IMPORTS:
+def _load_libraries(extra: Extra | None) -> None:
+    names = list(_LATE_IMPORTS)
+    if extra is not None:
+        names += extra.modules
+    for name in names:
         importlib.import_module(name)
-    if kind.is_sb3:
-        importlib.import_module("torch._dynamo")

@@ -74,8 +74,9 @@ def environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
 
 
 def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:
-    is_built_in = isinstance(entry.name, str) and entry.name in catalog.KINDS
-    name = entry.name if is_built_in else _located(entry.name, folder)
+    name = entry.name
+    if not (isinstance(name, str) and name in catalog.KINDS):
+        name = _located(name, folder)
     kind = built.seeded(functools.partial(catalog.find, name))
     digester = Digester(rebuilt=True)
     facts = [digester.digest(_function(name, "train"))] if _is_plugin(name) else []

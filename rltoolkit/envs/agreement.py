@@ -1,21 +1,78 @@
-"""Testing that a table tells the truth about what `step` does."""
+"""Testing that a table tells the truth about what `step` does.
+
+A copy of the environment is stepped, and what it does in each row (a state and an action) is set against the table.
+An outcome or a reward that the table rules out refutes it at once. The rates of the outcomes get Pearson's test,
+
+    chi^2 = sum (observed - expected)^2 / expected,
+
+both for the worst row, with Bonferroni's correction, and for all the rows together.
+"""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.episodes import Episode
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers.solve import solve
 
+# Steps of play, and again of trying rows: enough for every row of Taxi's, four times over.
 _STEPS = 12_000
-# For each row: for each (next state, terminated), the rewards seen.
-Seen = defaultdict[int, defaultdict[tuple[int, bool], list[float]]]
+# Play restarts after this many steps, so that it is not spent in one corner.
+_LONGEST_EPISODE = 200
+# Each episode takes one of these shares of random actions: few to get far, and all to try everything nearby.
+_RANDOM_SHARES = (0.1, 0.3, 1.0)
+# The other actions are optimal at this discount, to within this share of the largest reward.
+_DISCOUNT = 0.99
+_RELATIVE_TOLERANCE = 1e-6
+# Setting the state is first tried on this many rows that have passed.
+_CONTROL_ROWS = 100
+# The rows with the rarest rewards are tried over and over, since play is likeliest to have missed those.
+_RARE_ROWS = 50
+_RARE_REPEATS = 20
+# While rows are tried, the environment is reset this often, in case it keeps a count of steps of its own.
+_STEPS_PER_RESET = 50
+
+# A p-value below this refutes the table. It leaves room for chi^2 being only approximate so far out in its tail.
+_SIGNIFICANCE = 1e-8
+# The usual rule for Pearson's test: outcomes that are expected fewer times than this are pooled.
+_LEAST_EXPECTED = 5
+# A table may hold a reward in single precision.
+_REWARD_PRECISION = 1e-6
+# More distinct rewards than this for one outcome show that rewards are random.
+_MOST_LISTED_REWARDS = 20
+# A mean reward is tested once it has this many samples, and fails by this many standard errors.
+_LEAST_SAMPLES = 30
+_STANDARD_ERRORS = 8
+
+# (next state, terminated)
+_Outcome: TypeAlias = tuple[int, bool]
+# For each row and outcome, the rewards that came with it.
+_Observed: TypeAlias = defaultdict[int, defaultdict[_Outcome, list[float]]]
+
+
+class _Entry(NamedTuple):
+    """One of a table's entries for an outcome. There are several where it may pay different rewards."""
+
+    probability: float
+    reward: float
+
+
+class _ChiSquared(NamedTuple):
+    statistic: float
+    degrees_of_freedom: int
+
+    def p_value(self) -> float:
+        from scipy.special import chdtrc
+
+        return float(chdtrc(max(self.degrees_of_freedom, 1), self.statistic))
 
 
 def disagreement(env: Env, mdp: MDP) -> str | None:
@@ -24,12 +81,13 @@ def disagreement(env: Env, mdp: MDP) -> str | None:
     It plays random and nearly optimal episodes and, where the state can be set, tries every reachable action.
     An honest table fails about once in a million tests.
     """
-    trial = _Trial(wrappers.private_copy(env), mdp)
-    trial.play()
-    if problem := _judge(mdp, trial.seen):
+    experiment = _Experiment(wrappers.private_copy(env), mdp)
+    experiment.play()
+    problem = _refutation(mdp, experiment.observed)
+    if problem:
         return problem
-    trial.visit()
-    return _judge(mdp, trial.seen)
+    experiment.try_every_row()
+    return _refutation(mdp, experiment.observed)
 
 
 def reachable(mdp: MDP) -> Bools:
@@ -37,112 +95,163 @@ def reachable(mdp: MDP) -> Bools:
     return graph.reachable(mdp.rows, mdp.start > 0) & ~mdp.terminal
 
 
-class _Trial:
-    def __init__(self, env: Env, mdp: MDP) -> None:
-        self.env, self.mdp, self.rng = env, mdp, np.random.default_rng(0)
-        self.indexer, self.first_action = (Indexer(env.observation_space), int(getattr(env.action_space, "start", 0)))
-        self.seen: Seen = _unseen()
+class _Experiment:
+    """Steps an environment, and keeps what it `observed`."""
 
-    def step(self, state: int, action: int, seen: Seen) -> int | None:
-        """The next state, or None if the episode is over."""
-        observation, reward, terminated, truncated, _ = self.env.step(self.first_action + action)
-        after = self.indexer.one(observation)
-        seen[state * self.mdp.n_actions + action][after, bool(terminated)].append(float(reward))
-        return None if terminated or truncated else after
+    def __init__(self, env: Env, mdp: MDP) -> None:
+        self.env = env
+        self.mdp = mdp
+        self.observed = _nothing_observed()
+        self._rng = np.random.default_rng(0)
+        self._indexer = Indexer(env.observation_space)
+        self._first_action = int(getattr(env.action_space, "start", 0))
 
     def play(self) -> None:
-        mdp, steps = self.mdp, 0
-        policy = solve(mdp.replace(discount=0.99), tolerance=1e-6 * np.abs(mdp.rewards).max() or 1).policy
+        mdp = self.mdp
+        tolerance = _RELATIVE_TOLERANCE * np.abs(mdp.rewards).max() or 1
+        policy = solve(mdp.replace(discount=_DISCOUNT), tolerance=tolerance).policy
         self.env.reset(seed=0)
+        steps = 0
         while steps < _STEPS:
-            state: int | None = self.indexer.one(self.env.reset()[0])
-            randomness, end = self.rng.choice([0.1, 0.3, 1.0]), steps + 200
-            while state is not None and steps < end:
-                choices = np.flatnonzero(mdp.available[state])
-                action = choices[self.rng.integers(len(choices))] if self.rng.random() < randomness else policy[state]
-                state, steps = self.step(state, int(action), self.seen), steps + 1
+            episode = Episode(self.env, _LONGEST_EPISODE)
+            state = self._indexer.one(episode.observation)
+            random_share = self._rng.choice(_RANDOM_SHARES)
+            while not episode.over:
+                action = policy[state]
+                if self._rng.random() < random_share:
+                    choices = np.flatnonzero(mdp.available[state])
+                    action = choices[self._rng.integers(len(choices))]
+                state = self._step(episode, state, int(action), self.observed)
+            steps += episode.length
 
-    def visit(self) -> None:
-        """Try the rows that play may have missed, rarest rewards first."""
-        mdp, inner = self.mdp, self.env.unwrapped
-        observation = self.env.reset()[0]
-        names = [name for name in ("s", "state") if isinstance(getattr(inner, name, None), int | np.integer)]
-        if not names or not np.isscalar(observation) or getattr(inner, names[0]) != observation:
+    def try_every_row(self) -> None:
+        """Where the state can be set, try the rows that play may have missed."""
+        attribute = self._state_attribute()
+        if attribute is None:
             return
-        # If rows that passed in play now fail, the attribute only mirrors the state.
-        self._try(names[0], self.rng.choice(list(self.seen), 100), check := _unseen())
-        if _judge(mdp, check):
+        control = _nothing_observed()
+        self._try(attribute, self._rng.choice(list(self.observed), _CONTROL_ROWS), control)
+        if _refutation(self.mdp, control):  # Rows that passed in play now fail: the attribute only mirrors the state.
             return
+        rows = self._rows_rarest_first()
+        repeats = np.tile(rows[:_RARE_ROWS], _RARE_REPEATS)
+        self._try(attribute, np.append(np.resize(rows, _STEPS), repeats), self.observed)
+
+    def _state_attribute(self) -> str | None:
+        """The name under which the environment seems to keep its observation."""
+        observation = Episode(self.env).observation
+        for name in ("s", "state"):
+            value = getattr(self.env.unwrapped, name, None)
+            if isinstance(value, int | np.integer):
+                return name if np.isscalar(observation) and value == observation else None
+        return None
+
+    def _rows_rarest_first(self) -> Ints:
+        """The reachable rows, by how many share their reward and probability of ending. Ties are shuffled."""
+        mdp = self.mdp
         rows = np.flatnonzero((mdp.available & reachable(mdp)[:, None]).ravel())
-        _, kinds, counts = np.unique(
-            mdp.rewards.ravel()[rows] + 1j * mdp.ending.ravel()[rows], return_inverse=True, return_counts=True
-        )
-        rows = rows[np.lexsort((self.rng.random(len(rows)), counts[kinds]))]
-        self._try(names[0], np.append(np.resize(rows, _STEPS), np.tile(rows[:50], 20)), self.seen)
+        pairs = mdp.rewards.ravel()[rows] + 1j * mdp.ending.ravel()[rows]  # Complex numbers sort faster than rows.
+        _, groups, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        return rows[np.lexsort((self._rng.random(len(rows)), counts[groups]))]
 
-    def _try(self, attribute: str, rows: Array, seen: Seen) -> None:
-        first_state, over = int(getattr(self.env.observation_space, "start", 0)), True
+    def _try(self, attribute: str, rows: Array, observed: _Observed) -> None:
+        first_state = int(getattr(self.env.observation_space, "start", 0))
+        episode = None
         for count, row in enumerate(rows.tolist()):
-            if over or count % 50 == 0:
-                self.env.reset()
+            if episode is None or episode.over or count % _STEPS_PER_RESET == 0:
+                episode = Episode(self.env)
             state, action = divmod(row, self.mdp.n_actions)
             setattr(self.env.unwrapped, attribute, first_state + state)
-            over = self.step(state, action, seen) is None
+            self._step(episode, state, action, observed)
+
+    def _step(self, episode: Episode, state: int, action: int, observed: _Observed) -> int:
+        """Take an action, note what it did, and give the next state."""
+        transition = episode.step(self._first_action + action)
+        next_state = self._indexer.one(transition.next_observation)
+        observed[state * self.mdp.n_actions + action][next_state, transition.terminated].append(transition.reward)
+        return next_state
 
 
-def _unseen() -> Seen:
+def _nothing_observed() -> _Observed:
     return defaultdict(lambda: defaultdict(list))
 
 
-def _judge(mdp: MDP, seen: Seen) -> str | None:
-    from scipy.special import chdtrc
-
-    noisy = any(len(set(paid)) > 20 for results in seen.values() for paid in results.values())
-    misfits: dict[int, tuple[float, int]] = {}
-    for row, results in seen.items():
-        table: defaultdict[tuple[int, bool], list[tuple[float, float]]] = defaultdict(list)
-        for probability, after, reward, terminated in mdp.outcomes.of(row):
-            if probability > 0:
-                table[after, terminated].append((probability, mdp.sign * reward))
-        for result, paid in results.items():
-            if result not in table:
-                led = f"led to {mdp.describe(result[0])}{' and ended the episode' * result[1]}"
-                return f"{_place(mdp, row)} {led}, which the table rules out"
-            if problem := _reward_problem(paid, table[result], noisy):
+def _refutation(mdp: MDP, observed: _Observed) -> str | None:
+    all_rewards = (rewards for outcomes in observed.values() for rewards in outcomes.values())
+    noisy = any(len(set(rewards)) > _MOST_LISTED_REWARDS for rewards in all_rewards)
+    tests = {}
+    for row, outcomes in observed.items():
+        table = _entries(mdp, row)
+        for outcome, rewards in outcomes.items():
+            if outcome not in table:
+                return f"{_place(mdp, row)} led to {_outcome_text(mdp, outcome)}, which the table rules out"
+            problem = _reward_problem(rewards, table[outcome], noisy)
+            if problem:
                 return f"{_place(mdp, row)} {problem}"
-        misfits[row] = _misfit(table, results)
-    worst = min(misfits, key=lambda row: chdtrc(max(misfits[row][1], 1), misfits[row][0]))
-    total, freedom = np.sum(list(misfits.values()), axis=0)
-    if min(chdtrc(max(freedom, 1), total), len(misfits) * chdtrc(max(misfits[worst][1], 1), misfits[worst][0])) < 1e-8:
+        tests[row] = _pearson(table, outcomes)
+    worst = min(tests, key=lambda row: tests[row].p_value())
+    together = _ChiSquared(*np.sum(list(tests.values()), axis=0))
+    if min(together.p_value(), len(tests) * tests[worst].p_value()) < _SIGNIFICANCE:
         return f"{_place(mdp, worst)} led to its next states at other rates than the table gives"
     return None
 
 
-def _reward_problem(paid: list[float], listed: list[tuple[float, float]], noisy: bool) -> str | None:
+def _entries(mdp: MDP, row: int) -> dict[_Outcome, list[_Entry]]:
+    table = defaultdict(list)
+    for probability, next_state, reward, terminated in mdp.outcomes.of(row):
+        if probability > 0:
+            table[next_state, terminated].append(_Entry(probability, mdp.sign * reward))
+    return table
+
+
+def _reward_problem(rewards: list[float], entries: list[_Entry], noisy: bool) -> str | None:
     """Where rewards are random, a table can only give their mean."""
-    mean = sum(probability * reward for probability, reward in listed) / sum(probability for probability, _ in listed)
-    strange = [
-        value for value in set(paid) if not any(abs(value - reward) <= 1e-6 * abs(reward) for _, reward in listed)
-    ]
-    if strange and not noisy and len(set(paid)) <= len(listed):
-        return f"paid {strange[0]:g}, where the table says {mean:g}"
-    if strange and len(paid) >= 30 and abs(np.mean(paid) - mean) > 8 * np.std(paid) / len(paid) ** 0.5:
-        return f"paid {np.mean(paid):g} on average, where the table says {mean:g}"
+    distinct = set(rewards)
+    unlisted = [reward for reward in distinct if not _is_listed(reward, entries)]
+    if not unlisted:
+        return None
+    mean = sum(entry.probability * entry.reward for entry in entries) / _probability(entries)
+    if not noisy and len(distinct) <= len(entries):
+        return f"paid {unlisted[0]:g}, where the table says {mean:g}"
+    standard_error = np.std(rewards) / np.sqrt(len(rewards))
+    if len(rewards) >= _LEAST_SAMPLES and abs(np.mean(rewards) - mean) > _STANDARD_ERRORS * standard_error:
+        return f"paid {np.mean(rewards):g} on average, where the table says {mean:g}"
     return None
 
 
-def _misfit(table: dict[Any, list[tuple[float, float]]], results: dict[Any, list[float]]) -> tuple[float, int]:
-    """Pearson's statistic and its degrees of freedom, with rare outcomes pooled."""
-    counts = np.array([len(results.get(result, ())) for result in table], float)
-    expected = np.array([sum(probability for probability, _ in listed) for listed in table.values()]) * counts.sum()
+def _is_listed(reward: float, entries: list[_Entry]) -> bool:
+    return any(abs(reward - entry.reward) <= _REWARD_PRECISION * abs(entry.reward) for entry in entries)
+
+
+def _probability(entries: list[_Entry]) -> float:
+    return sum(entry.probability for entry in entries)
+
+
+def _pearson(table: Mapping[_Outcome, list[_Entry]], outcomes: Mapping[_Outcome, list[float]]) -> _ChiSquared:
+    """The test of one row, with its rarest outcomes pooled."""
+    counts = np.array([len(outcomes.get(outcome, ())) for outcome in table], float)
+    expected = np.array([_probability(entries) for entries in table.values()]) * counts.sum()
     order = np.argsort(expected)
-    pooled = int(np.searchsorted(np.cumsum(expected[order]), 5))
-    pooled = max(pooled, int((expected < 5).sum()) - 1) + 1
-    counts, expected = (
-        np.append(column[order][:pooled].sum(), column[order][pooled:]) for column in (counts, expected)
-    )
-    return float(((counts - expected) ** 2 / expected).sum()), len(counts) - 1
+    enough_together = int(np.searchsorted(np.cumsum(expected[order]), _LEAST_EXPECTED)) + 1
+    too_rare_alone = int((expected < _LEAST_EXPECTED).sum())
+    size = max(enough_together, too_rare_alone)
+    counts = _pooled(counts[order], size)
+    expected = _pooled(expected[order], size)
+    return _ChiSquared(float(((counts - expected) ** 2 / expected).sum()), len(counts) - 1)
+
+
+def _pooled(counts: Floats, size: int) -> Floats:
+    """With the first `size` added into one."""
+    return np.append(counts[:size].sum(), counts[size:])
 
 
 def _place(mdp: MDP, row: int) -> str:
-    return f"in {mdp.describe(row // mdp.n_actions)}, action {mdp.action_labels[row % mdp.n_actions]!r}"
+    state, action = divmod(row, mdp.n_actions)
+    return f"in {mdp.describe(state)}, action {mdp.action_labels[action]!r}"
+
+
+def _outcome_text(mdp: MDP, outcome: _Outcome) -> str:
+    next_state, terminated = outcome
+    if terminated:
+        return f"{mdp.describe(next_state)} and ended the episode"
+    return mdp.describe(next_state)

@@ -15,6 +15,7 @@ A learner that chooses as it learns takes the steps itself:
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints, Observation
+from rltoolkit.envs.batches import Batch
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.wrappers import Env
@@ -80,8 +82,8 @@ class Episode:
             self.over = True
         elif self.length == self.limit:
             self.over = self.cut = True
-        stopped_short = self.over and not terminated
-        return Transition(before, kept(action), reward, self.observation, bool(terminated), stopped_short)
+        truncated = self.over and not terminated
+        return Transition(before, kept(action), reward, self.observation, bool(terminated), truncated)
 
     def play(self, policy: Policy) -> Iterator[Transition]:
         """The rest of the episode, a step at a time. The policy starts with no memory."""
@@ -128,7 +130,7 @@ class BatchStep(NamedTuple):
     truncated: Bools
 
 
-class Batch(Protocol):
+class ParallelEpisodes(Protocol):
     """Episodes under way in n copies of an environment.
 
     Attributes:
@@ -150,14 +152,14 @@ class Batch(Protocol):
         """The n observations, each as a single environment would give it."""
 
 
-def play_batch(batch: Batch, policy: Callable[[Batch], Array]) -> Iterator[BatchStep]:
+def play_batch(episodes: ParallelEpisodes, policy: Callable[[ParallelEpisodes], Array]) -> Iterator[BatchStep]:
     """Steps of all the copies at once, for as long as any is running."""
-    while len(batch.running):
-        yield batch.step(policy(batch))
+    while len(episodes.running):
+        yield episodes.step(policy(episodes))
 
 
-class VectorBatch:
-    """A Gymnasium vector environment as a `Batch` that runs for ever, in whichever autoreset mode it has.
+class VectorEpisodes:
+    """A Gymnasium vector environment as `ParallelEpisodes` that run for ever, in whichever autoreset mode it has.
 
     Its steps hold observations as `convert` gives them. That must make a copy.
     """
@@ -167,10 +169,11 @@ class VectorBatch:
     ) -> None:
         self._env = env
         self._convert = convert
-        self._mode = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._real = np.ones(env.num_envs, np.bool_)
         self.info: Info
         self.observations, self.info = env.reset(seed=seed)
+        self._converted = convert(self.unbatched())
         self.starting = np.ones(env.num_envs, np.bool_)
         self.running: Ints = np.arange(env.num_envs)
 
@@ -181,18 +184,19 @@ class VectorBatch:
 
     def step(self, actions: Array) -> BatchStep:
         real = self._real
-        before = self._convert(self.unbatched())
+        before = self._converted
         self.observations, rewards, terminated, truncated, self.info = self._env.step(actions)
-        after = self._convert(self.unbatched())
+        after = self._converted = self._convert(self.unbatched())
         over = terminated | truncated
-        if self._mode == AutoresetMode.NEXT_STEP:  # The step after an end only resets.
+        if self._mode is AutoresetMode.NEXT_STEP:  # The step after an end only resets.
             self.starting = ~real
             self._real = ~over
         else:
             self.starting = over
-        if self._mode == AutoresetMode.SAME_STEP and over.any():
+        if self._mode is AutoresetMode.SAME_STEP and over.any():
+            after = after.copy()
             after[over] = self._convert(list(self.info["final_obs"][over]))
-        if self._mode == AutoresetMode.DISABLED and over.any():
+        if self._mode is AutoresetMode.DISABLED and over.any():
             self._reset(over)
         return BatchStep(
             self.running, real, before, np.array(actions), np.array(rewards), after, terminated.copy(), truncated.copy()
@@ -200,5 +204,63 @@ class VectorBatch:
 
     def _reset(self, copies: Bools) -> None:
         self.observations, info = self._env.reset(options={"reset_mask": copies})
+        self._converted = self._convert(self.unbatched())
         if masks.KEY in self.info and masks.KEY in info:
             self.info[masks.KEY][copies] = info[masks.KEY][copies]
+
+
+class SeededEpisodes:
+    """One episode for each seed, side by side in an environment's fast `batch`, and cut at `limit` steps.
+
+    Attributes:
+        returns, lengths, terminated: (n,), for the episodes that are over.
+    """
+
+    def __init__(self, batch: Batch, seeds: Sequence[int], limit: int) -> None:
+        self._batch = batch
+        self._limit = limit
+        self._steps = 0
+        self._totals = np.zeros(len(seeds))  # Of the running episodes.
+        self._all = np.ones(len(seeds), np.bool_)
+        self._none = ~self._all
+        self.observations, infos = batch.reset(seeds)
+        self.info = masks.gathered(infos)
+        self.starting = self._all
+        self.running: Ints = np.arange(len(seeds))
+        self.returns = np.zeros(len(seeds))
+        self.lengths = np.zeros(len(seeds), np.int64)
+        self.terminated = np.zeros(len(seeds), np.bool_)
+
+    def unbatched(self) -> Sequence[Observation]:
+        return list(self.observations)
+
+    def step(self, actions: Array) -> BatchStep:
+        running = self.running
+        before = self.observations.take(running, axis=0)
+        after, rewards, terminated, infos = self._batch.step(running, actions)
+        self._steps += 1
+        self._totals += rewards
+        self.starting = self._none
+        count = len(running)
+        if count == len(self.observations):
+            self.observations = after.copy()
+        else:
+            self.observations[running] = after
+        truncated = self._none[:count]
+        if self._steps == self._limit:
+            truncated = ~terminated
+        over = terminated | truncated
+        if np.count_nonzero(over):
+            self._finish(over, terminated)
+        if infos is not None:
+            self.info = masks.gathered(list(compress(infos, ~over)))
+        return BatchStep(running, self._all[:count], before, actions, rewards, after, terminated, truncated)
+
+    def _finish(self, over: Bools, terminated: Bools) -> None:
+        """Both have a row for each running episode."""
+        finished = self.running[over]
+        self.returns[finished] = self._totals[over]
+        self.lengths[finished] = self._steps
+        self.terminated[finished] = terminated[over]
+        self.running = self.running[~over]
+        self._totals = self._totals[~over]

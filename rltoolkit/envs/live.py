@@ -8,17 +8,20 @@ from typing import Any, NamedTuple, SupportsFloat
 import gymnasium
 import numpy as np
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.wrappers import Env
+
+# A curve of more episodes than this has more points than a plot has pixels.
+_MOST_EPISODES = 2000
 
 
 class Step(NamedTuple):
     """One step of an environment. A reset is one with no action."""
 
-    observation: Any
-    action: Any = None
+    observation: Observation
+    action: Action = None
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
@@ -39,10 +42,15 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None
     ) -> None:
         super().__init__(env)
-        self.cap, self.on_step, self._seed = cap, on_step, seed
+        self.cap = cap
+        self.on_step = on_step
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
-        self.steps, self._age, self._return = 0, 0, 0.0
-        self._log, self._books = array("d"), self
+        self.steps = 0
+        self._seed = seed
+        self._age = 0
+        self._return = 0.0
+        self._log = array("d")
+        self._books = self  # The one that keeps the count and the log, for itself and its siblings.
         self._siblings = 0
 
     def sibling(self, seed: int) -> "LiveEnv":
@@ -60,33 +68,43 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     def episodes(self) -> Floats:
         """(n, 2), thinned evenly to at most 2,000 rows."""
         rows = np.frombuffer(self._log).reshape(-1, 2)
-        return rows[:: 1 + len(rows) // 2000].copy()
+        return rows[:: 1 + len(rows) // _MOST_EPISODES].copy()
 
-    def credit(self, steps: int, episodes: Floats) -> None:
+    def add_steps(self, steps: int, episodes: Floats) -> None:
         """Count steps that a compiled loop drew from this environment's sampler."""
         self.steps += steps
         self._log.frombytes(episodes.tobytes())
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        result = self.env.reset(seed=self._seed if seed is None else seed, options=options)
-        self._seed, self._age, self._return = None, 0, 0.0
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        if seed is None:
+            seed = self._seed
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._seed = None
+        self._age = 0
+        self._return = 0.0
         if self.on_step:
-            self.on_step(Step(result[0]))
-        return result
+            self.on_step(Step(observation))
+        return observation, info
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        books = self._books
-        if books.steps == self.cap:
+    def step(self, action: Action) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
+        counter = self._books
+        if counter.steps == self.cap:
             raise StepsSpent
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if not math.isfinite(reward := float(reward)):
+        reward = float(reward)
+        if not math.isfinite(reward):
             raise InputError(
                 f"{wrappers.name_of(self)} gave a reward of {reward} for action {action!r}, at step {self.steps + 1}."
             )
-        books.steps, self._age, self._return = books.steps + 1, self._age + 1, self._return + reward
-        terminated, truncated = bool(terminated), bool(truncated) or self._age >= self.limit
+        counter.steps += 1
+        self._age += 1
+        self._return += reward
+        terminated = bool(terminated)
+        truncated = bool(truncated) or self._age >= self.limit
         if terminated or truncated:
-            books._log.extend((books.steps, self._return))
+            counter._log.extend((counter.steps, self._return))
         if self.on_step:
             self.on_step(Step(observation, action, reward, terminated, truncated))
         return observation, reward, terminated, truncated, info

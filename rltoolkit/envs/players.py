@@ -16,12 +16,15 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Ints, Memory, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.episodes import Batch, Info, kept
+from rltoolkit.envs.episodes import Info, ParallelEpisodes, kept
 from rltoolkit.envs.spaces import masks
 
 Space: TypeAlias = spaces.Space[Any]
 
 _NO_INFO: Info = MappingProxyType({})
+# `episode_start` for one observation. Copying these takes a third of the time of making them.
+_STARTING = np.array([True])
+_GOING_ON = np.array([False])
 # Random actions are drawn this many at a time, since a call to the generator costs far more than a number does.
 _DISCRETE_DRAWS = 256
 _CONTINUOUS_DRAWS = 64
@@ -40,13 +43,13 @@ class Player:
 
     def restart(self) -> None:
         self._memory: Memory = None
-        self._starting = True
+        self._episode_start = _STARTING
 
     def __call__(self, observation: Observation, info: Info = _NO_INFO) -> Action:
         action, self._memory = self._predict(
-            observation, state=self._memory, episode_start=np.array([self._starting]), deterministic=self._deterministic
+            observation, state=self._memory, episode_start=self._episode_start.copy(), deterministic=self._deterministic
         )
-        self._starting = False
+        self._episode_start = _GOING_ON
         if self._choices is None:
             return action
         choice = action
@@ -54,6 +57,8 @@ class Player:
             choice = np.asarray(action).item()  # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
         if not isinstance(choice, int) or choice not in self._choices:
             raise InputError(f"The agent chose {action!r}, which is not in {self._space}.")
+        if masks.KEY not in info:
+            return choice
         return _obeying(self._agent, self._space, observation, choice, info)
 
 
@@ -68,13 +73,13 @@ class BatchPlayer:
         self._asked: Ints = np.empty(0, np.int64)
         self.memory: Memory = None
 
-    def __call__(self, batch: Batch) -> Array:
+    def __call__(self, batch: ParallelEpisodes) -> Array:
         if self.memory is None:  # Otherwise finished copies stay in, since the memory has a row for each.
             self._asked = batch.running
         if len(self._asked) == len(batch.starting):
             observations = kept(batch.observations)  # The agent may remember them.
         else:
-            observations = batch.observations[self._asked]
+            observations = batch.observations.take(self._asked, axis=0)
         actions, self.memory = self._predict(
             observations,
             state=self.memory,
@@ -85,7 +90,7 @@ class BatchPlayer:
             actions = np.asarray(actions)[np.searchsorted(self._asked, batch.running)]
         return self._obeying(batch, actions)
 
-    def _obeying(self, batch: Batch, actions: Array) -> Array:
+    def _obeying(self, batch: ParallelEpisodes, actions: Array) -> Array:
         if masks.KEY not in batch.info or not hasattr(self._agent, "choose_among"):
             return actions
         if not isinstance(self._space, spaces.Discrete):
@@ -113,10 +118,10 @@ class AnyBatchPlayer:
         self._players: list[Player] = []
         self._answer = self._first
 
-    def __call__(self, batch: Batch) -> Array:
+    def __call__(self, batch: ParallelEpisodes) -> Array:
         return self._answer(batch)
 
-    def _first(self, batch: Batch) -> Array:
+    def _first(self, batch: ParallelEpisodes) -> Array:
         with contextlib.suppress(Exception):  # A real fault is raised again when it is given one observation.
             actions = self._together(batch)
             one_each = np.shape(actions)[:1] == batch.running.shape
@@ -127,7 +132,7 @@ class AnyBatchPlayer:
         self._answer = self._in_turn
         return self._in_turn(batch)
 
-    def _in_turn(self, batch: Batch) -> Array:
+    def _in_turn(self, batch: ParallelEpisodes) -> Array:
         actions = []
         for number, observation in enumerate(batch.unbatched()):
             player = self._players[number]
@@ -169,7 +174,7 @@ class RandomBatchPolicy:
         self._rng = np.random.default_rng(next(seeding))
         self._draws = _draws(batch_space, next(seeding))
 
-    def __call__(self, batch: Batch) -> Array:
+    def __call__(self, batch: ParallelEpisodes) -> Array:
         space = self._space
         if not isinstance(space, spaces.Discrete):
             drawn: Array = next(self._draws)

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import rltoolkit as rl
 from rltoolkit.agents import catalog
-from rltoolkit.agents.evaluation import exact_return, optimal_return
+from rltoolkit.agents.exact_returns import exact_return, optimal_return
 
 SAVED = Path(__file__).parents[1] / "saved"
 

@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import rltoolkit as rl
-from rltoolkit.agents.evaluation import exact_return
+from rltoolkit.agents.exact_returns import exact_return
 
 LEARNERS = ["q-learning", "sarsa", "learned-tabular"]
 

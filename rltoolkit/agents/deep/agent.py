@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents.deep.zips import Model
-from rltoolkit.agents.trained.base import Agent, batch_size
+from rltoolkit.agents.deep.zips import Algorithm, Model
+from rltoolkit.agents.trained import numbering
+from rltoolkit.agents.trained.base import Agent, Flags
+from rltoolkit.core.arrays import Action, Memory, Observation
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
+from rltoolkit.envs.spaces.fitting import batch_size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,12 +23,12 @@ class DeepAgent(Agent):
     preprocessing: tuple[Stage, ...] = ()
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Algorithm:
         return self.policy.model
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, Any]:
+        self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
+    ) -> tuple[Action, Memory]:
         count = batch_size(self.observation_space, observation)
         if self.model.observation_space != self.observation_space:
             observation = seen(self.observation_space, observation, count)
@@ -33,13 +36,13 @@ class DeepAgent(Agent):
         action, memory = model.predict(observation, state, episode_start, deterministic)
         if not isinstance(self.action_space, spaces.Discrete):
             return action, memory
-        action = self.as_run(observation, action + self.action_space.start)
+        action = numbering.as_run(self.available, observation, action + self.action_space.start)
         if count is None:
             return int(action), memory
         return action, memory
 
 
-def adopt(model: Any, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
+def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
     """The model as an agent for a world with these spaces. One that was trained on others is refused."""
     preprocessed = models.preprocessed(model, [observations, seen_space(observations)], [actions, seen_space(actions)])
     name = type(model).__name__.lower()
@@ -57,7 +60,7 @@ def seen_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
     return space
 
 
-def seen(space: spaces.Space[Any], observation: Any, count: int | None = None) -> Any:
+def seen(space: spaces.Space[Any], observation: Observation, count: int | None = None) -> Observation:
     """One observation, or a batch of `count`, in `seen_space`."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return observation - space.start

@@ -1,12 +1,13 @@
 """Copies of a Stable-Baselines3 model that further training leaves alone."""
 
 import copy
-from typing import Any
 
 import torch
 
+from rltoolkit.agents.deep.zips import Algorithm
 
-def snapshot(model: Any) -> Any:
+
+def snapshot(model: Algorithm) -> Algorithm:
     """The model with networks and optimisers of its own, and no environment."""
     learned = {
         name: part

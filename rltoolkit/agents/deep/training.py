@@ -17,9 +17,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from rltoolkit.agents.deep import tuning, updates
 from rltoolkit.agents.deep.agent import DeepAgent, seen, seen_space
 from rltoolkit.agents.deep.snapshots import snapshot
-from rltoolkit.agents.deep.zips import Model
+from rltoolkit.agents.deep.zips import Algorithm, Model
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks, generators
+from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.live import LiveEnv
@@ -40,12 +41,16 @@ def train(
     assert env.cap is not None
     settings = _settings(algorithm, env, discount, options)
     tuned_n_envs = settings.pop("n_envs", 1)
-    n_envs = min(checks.whole("n_envs", tuned_n_envs if n_envs is None else n_envs), env.cap)
+    if n_envs is None:
+        n_envs = tuned_n_envs
+    n_envs = min(checks.whole("n_envs", n_envs), env.cap)
     budget = env.cap - env.cap % n_envs
     run = _Isolation()
     with run.entered():
         model = _model(algorithm, env, seed, n_envs, settings)
-    method = "" if "learning_starts" in options else _shorten_warm_up(model, budget)
+    method = ""
+    if "learning_starts" not in options:
+        method = _shorten_warm_up(model, budget)
     rounds = updates.rounds(model, budget)
     while model.num_timesteps < budget:
         next_report = min(model.num_timesteps + max(budget // _REPORTS, 1), budget)
@@ -56,24 +61,17 @@ def train(
         yield Progress(agent, f"{env.steps:,} steps")
 
 
-ppo = partial(train, "PPO")
-dqn = partial(train, "DQN")
-a2c = partial(train, "A2C")
-sac = partial(train, "SAC")
-
-
 def _settings(algorithm: str, env: LiveEnv, discount: float | None, options: dict[str, Any]) -> dict[str, Any]:
-    settings = {"device": "cpu", "policy": _policy_for(seen_space(env.observation_space))}
+    settings: dict[str, Any] = {"device": "cpu", "policy": _policy_for(seen_space(env.observation_space))}
     settings |= {name: _scheduled(value) for name, value in tuning.settings(algorithm, env).items()}
     if discount is not None:
         options = {"gamma": discount} | options
+    settings |= options
     # Stable-Baselines3 writes into the dicts that it is given, which the next run would then be refused for.
-    return {
-        name: copy.copy(value) if isinstance(value, dict) else value for name, value in (settings | options).items()
-    }
+    return settings | {name: copy.copy(value) for name, value in settings.items() if isinstance(value, dict)}
 
 
-def _scheduled(setting: object) -> Any:
+def _scheduled(setting: object) -> object:
     if isinstance(setting, tuning.FallingToZero):
         return LinearSchedule(setting.first, end=0.0, end_fraction=1.0)
     return setting
@@ -85,22 +83,24 @@ def _policy_for(space: spaces.Space[Any]) -> str:
     if not is_image_space(space):
         return "MlpPolicy"
     _channels, shorter_side, _longer_side = sorted(space.shape or ())
-    return "CnnPolicy" if shorter_side >= _SMALLEST_PICTURE else "MlpPolicy"
+    if shorter_side < _SMALLEST_PICTURE:
+        return "MlpPolicy"
+    return "CnnPolicy"
 
 
-def _model(algorithm: str, env: LiveEnv, seed: int, n_envs: int, settings: dict[str, Any]) -> Any:
+def _model(algorithm: str, env: LiveEnv, seed: int, n_envs: int, settings: dict[str, Any]) -> Algorithm:
     seeding = rollouts.seeds(seed)
-    lanes = [env, *(env.sibling(next(seeding)) for _ in range(n_envs - 1))]
+    copies = [env, *(env.sibling(next(seeding)) for _ in range(n_envs - 1))]
     try:
-        vector = DummyVecEnv([partial(_Numbered, lane) for lane in lanes])
-        return getattr(stable_baselines3, algorithm)(env=vector, seed=seed % 2**31, **settings)
+        vector = DummyVecEnv([partial(_Numbered, one) for one in copies])
+        return getattr(stable_baselines3, algorithm)(env=vector, seed=seed, **settings)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
             f"Stable-Baselines3's {algorithm} refused {wrappers.name_of(env)} or its options: {error}"
         ) from None
 
 
-def _shorten_warm_up(model: Any, budget: int) -> str:
+def _shorten_warm_up(model: Algorithm, budget: int) -> str:
     """Leave an off-policy model some of a small budget to learn in. Says what it changed, if anything."""
     most = int(_MOST_WARM_UP * budget)
     if getattr(model, "learning_starts", 0) <= most:
@@ -138,11 +138,11 @@ class _Numbered(gymnasium.Wrapper[Any, Any, Any, Any]):
             self.action_space = seen_space(env.action_space)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        # The lanes have seeds of their own. Stable-Baselines3's, seed + i, would overlap between runs.
+        # The copies have seeds of their own. Stable-Baselines3's, seed + i, would overlap between runs.
         observation, info = self.env.reset(options=options)
         return seen(self.env.observation_space, observation), info
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         if isinstance(self.env.action_space, spaces.Discrete):
             action = int(action + self.env.action_space.start)
         observation, reward, terminated, truncated, info = self.env.step(action)

@@ -7,30 +7,35 @@ Here the last rollout ends with the budget, and a schedule is read at the start 
 import contextlib
 import math
 from collections.abc import Iterator
-from typing import Any
 
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import TrainFrequencyUnit
 
+from rltoolkit.agents.deep.zips import Algorithm
 from rltoolkit.envs.live import StepsSpent
 
 
-def rounds(model: Any, budget: int) -> Iterator[None]:
+def rounds(model: Algorithm, budget: int) -> Iterator[None]:
     """Yields after each rollout and its update. `budget` is a multiple of the number of environments."""
     model.set_logger(Logger(None, []))  # Otherwise it makes a folder for logs.
     _, callback = model._setup_learn(budget)
-    one_round = _on_policy if isinstance(model, OnPolicyAlgorithm) else _off_policy
     while model.num_timesteps < budget:
-        one_round(model, callback, budget)
+        if isinstance(model, OnPolicyAlgorithm):
+            _on_policy(model, callback, budget)
+        else:
+            _off_policy(model, callback, budget)
         yield
 
 
-def _on_policy(model: Any, callback: Any, budget: int) -> None:
+def _on_policy(model: Algorithm, callback: BaseCallback, budget: int) -> None:
     start = model.num_timesteps
     left = (budget - start) // model.n_envs
+    length = model.n_steps
     # Steps too few for a rollout of their own join the last one: a whole update from a handful would be mostly noise.
-    length = left if left < 2 * model.n_steps else model.n_steps
+    if left < 2 * model.n_steps:
+        length = left
     buffer = model.rollout_buffer
     buffer.buffer_size = length  # `collect_rollouts` makes the buffer's arrays afresh.
     model.collect_rollouts(model.env, callback, buffer, n_rollout_steps=length)
@@ -39,7 +44,7 @@ def _on_policy(model: Any, callback: Any, budget: int) -> None:
     buffer.buffer_size = model.n_steps
 
 
-def _off_policy(model: Any, callback: Any, budget: int) -> None:
+def _off_policy(model: Algorithm, callback: BaseCallback, budget: int) -> None:
     start = model.num_timesteps
     usual = model.train_freq
     length = usual.frequency

@@ -7,31 +7,35 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 from rltoolkit.core import generators
 from rltoolkit.core.errors import InputError, missing_extra
 from rltoolkit.files.saved import archive
 
+# An instance of one of Stable-Baselines3's algorithms, which cannot be named here without importing them.
+Algorithm: TypeAlias = Any
+
 # A zip does not name its algorithm, but each has a setting that the others lack. A2C is the one with none.
 _OWN_SETTINGS = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
 _SCHEDULES = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
-# Release 0.1.0 ran every schedule by a clock that was defined in this module, and that stopped when training did.
-_STOPPED_CLOCK = b"rltoolkit.agents.sb3"
+# Release 0.1.0 ran every schedule by a timer that was defined in this module, and that stopped when training did.
+_OLD_SCHEDULE_MODULE = b"rltoolkit.agents.sb3"
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """A model, which is saved and pickled as its zip, and so without its environment and buffers."""
 
-    model: Any
+    model: Algorithm
 
     @property
     def algorithm(self) -> str | type:
         """The name of one of Stable-Baselines3's algorithms, or anybody else's class."""
         owner: type = type(self.model)
-        is_built_in = owner in vars(_library()).values()
-        return owner.__name__ if is_built_in else owner
+        if owner in vars(library()).values():
+            return owner.__name__
+        return owner
 
     @property
     def zipped(self) -> archive.Zip:
@@ -43,17 +47,17 @@ class Model:
         return unzip, (self.algorithm, bytes(self.zipped))
 
 
-def unzip(algorithm: Any, zipped: bytes) -> Model:
+def unzip(algorithm: str | type, zipped: bytes) -> Model:
     """Runs whatever code the zip asks for."""
-    library = _library()
+    owner: Any = algorithm
     if isinstance(algorithm, str):
-        if not hasattr(library, algorithm):
-            raise InputError(
-                f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
-            )
-        algorithm = getattr(library, algorithm)
+        owner = getattr(library(), algorithm, None)
+    if owner is None:
+        raise InputError(
+            f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
+        )
     with generators.kept():  # Loading seeds the global generators.
-        return Model(algorithm.load(io.BytesIO(zipped), device="cpu", custom_objects=_settings_of_ours(zipped)))
+        return Model(owner.load(io.BytesIO(zipped), device="cpu", custom_objects=_settings_of_ours(zipped)))
 
 
 def read(path: Path, trust: bool) -> Model | None:
@@ -83,14 +87,15 @@ def _settings_of_ours(zipped: bytes) -> dict[str, object]:
         if not isinstance(setting, dict) or ":serialized:" not in setting:
             continue
         pickled = base64.b64decode(setting[":serialized:"])
-        if name in _SCHEDULES and _STOPPED_CLOCK in pickled:
+        if name in _SCHEDULES and _OLD_SCHEDULE_MODULE in pickled:
             found[name] = pickles.loads(pickled)(0.0)  # It gives one number, whatever the progress.
         elif b"rltoolkit" in pickled:
             found[name] = pickles.loads(pickled)
     return found
 
 
-def _library() -> ModuleType:
+def library() -> ModuleType:
+    """Stable-Baselines3, or an error that says how to install it."""
     try:
         import stable_baselines3
     except ImportError:

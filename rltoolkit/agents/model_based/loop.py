@@ -15,9 +15,12 @@ from rltoolkit.agents.model_based.planned import check_model, planned_agent
 from rltoolkit.agents.model_based.told_rules import ToldRules, with_rules
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.uniform import RandomAgent
+from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import ToolkitWarning
 from rltoolkit.envs import sampling, wrappers
+from rltoolkit.envs.episodes import Info, Transition, until_cap
 from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.players import Player, RandomPolicy
 from rltoolkit.learning import failures
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions
@@ -54,7 +57,7 @@ def model_based(
     reward: str | Reward = "learned",
     terminated: Ending | None = None,
     angles: Sequence[int] | None = None,
-    **options: Any,
+    **options: object,
 ) -> Iterator[Progress]:
     """The loop. Further options go to the planner or, if it has none of that name, to the model.
 
@@ -64,17 +67,20 @@ def model_based(
         angles: The coordinates that wrap, if the environment does not say.
     """
     assert env.cap is not None
-    learner = Learner(env, seed, *parts.with_options(model, planner, options), ToldRules.of(env, reward, terminated))
+    fit, plan = parts.with_options(model, planner, options)
+    learner = Learner(env, seed, fit, plan, ToldRules.of(env, reward, terminated))
     explorer = Explorer(env.action_space, seed)
     inputs = spaces.flatdim(env.observation_space) + spaces.flatdim(env.action_space) + 1
     first_plan = SCHEDULE.steps_per_input * inputs
-    longest = None if wrappers.time_limit(env) else max(env.cap // SCHEDULE.least_episodes, first_plan)
+    limit = None
+    if wrappers.time_limit(env) is None:
+        limit = max(env.cap // SCHEDULE.least_episodes, first_plan)
 
-    records: list[sampling.Record] = []
+    experience: list[Transition] = []
     next_plan: float = first_plan
-    for episode in sampling.episodes(env, explorer, longest=longest):
-        records += episode
-        transitions = sampling.as_transitions(records, env)
+    for episode in until_cap(env, limit):
+        experience += episode.play(explorer)
+        transitions = sampling.as_transitions(experience, env)
         if angles is not None:
             transitions = replace(transitions, angles=angles)
         final = env.steps == env.cap
@@ -90,7 +96,7 @@ def model_based(
         yield learner.progress()
 
 
-def option_names(given: Mapping[str, Any]) -> list[str] | None:
+def option_names(given: Mapping[str, object]) -> list[str] | None:
     """The options of the loop with the `model` and `planner` among those given, or None if it takes any."""
     model_options = parts.find_model(given["model"]).option_names()
     planner_options = parts.find_planner(given["planner"]).option_names()
@@ -105,20 +111,23 @@ class Explorer:
     def __init__(self, space: spaces.Space[Any], seed: int) -> None:
         self._space = space
         self._rng = np.random.default_rng(seed)
-        self._random = sampling.random_policy(space, seed)
+        self._random = RandomPolicy(space, seed)
         self._exploration = SCHEDULE.exploration if isinstance(space, spaces.Box) else 0.0
-        self._player: sampling.Player | None = None
+        self._player: Player | None = None
 
     def follow(self, agent: Agent | None) -> None:
-        """Begin an episode."""
-        self._player = None if agent is None else sampling.Player(agent, self._space)
+        """Begin an episode, and with it a new memory."""
+        if agent is not None:
+            self._player = Player(agent, self._space)
 
-    def __call__(self, observation: Any) -> Any:
+    def __call__(self, observation: Observation, info: Info) -> Action:
         explores = self._exploration and self._rng.random() < self._exploration
         if self._player is None:
             return self._random(observation)
         action = self._player(observation)  # Even when exploring, so that its memory misses no step.
-        return self._random(observation) if explores else action
+        if explores:
+            return self._random(observation)
+        return action
 
 
 @dataclass
@@ -161,7 +170,9 @@ class Learner:
 
     def progress(self) -> Progress:
         if self.agent is None:
-            method = f"random play, since the {self.failure}" if self.failure else "random play, before any plan"
+            method = "random play, before any plan"
+            if self.failure:
+                method = f"random play, since the {self.failure}"
             agent = RandomAgent(self.env.observation_space, self.env.action_space, self.seed, method=method)
             return Progress(agent, "Gathering data at random", self.simulator)
         if self.failure:
@@ -174,4 +185,6 @@ class Learner:
         fitted = self.model(transitions, seed=self.seed, final=final, **self.rules.given)
         simulator = check_model(fitted, transitions)
         unheard = {name: rule for name, rule in self.rules.given.items() if not self.model.asks_for(name)}
-        return with_rules(simulator, unheard) if unheard else simulator
+        if unheard:
+            return with_rules(simulator, unheard)
+        return simulator

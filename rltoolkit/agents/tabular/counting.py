@@ -1,14 +1,19 @@
-"""The agent `learned-tabular`: count transitions, solve the estimate, act on it, repeat."""
+"""The agent `learned-tabular`: count transitions, solve the estimate, act on it, repeat.
+
+The estimate is that of maximum likelihood: P(s' | s, a) = N(s, a, s') / N(s, a), and r(s, a) is the mean reward.
+"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from rltoolkit.agents.tabular.tables import discount_for, table_for
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import trainer
+from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, table_for
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Ints
+from rltoolkit.envs.episodes import until_cap
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.mdp.counts import Counts, Untried
 from rltoolkit.solvers.solution import Solution
@@ -18,6 +23,7 @@ from rltoolkit.solvers.solve import solve
 _CELLS = 160
 # An estimate may hold a loop that pays for ever, which has no value at discount 1.
 _HIGHEST_DISCOUNT = 0.9999
+# The share of its hope for an untried action that an optimist keeps for a tried one, lest one unlucky try rule it out.
 _DEFAULT_CURIOSITY = 0.3
 # Curiosity fades to nothing over this share of the steps, so that the last plans are best guesses and not hopes.
 _CURIOUS_SHARE = 0.8
@@ -25,19 +31,20 @@ _CURIOUS_SHARE = 0.8
 _REPLANNING_GROWTH = 1.01
 # A plan costs in proportion to the states, so it also waits one step for this many of them.
 _STATES_PER_STEP_WAITED = 100
-# Of the largest reward.
+# Of the largest reward. The error of the estimate is far larger.
 _RELATIVE_TOLERANCE = 1e-6
 
 
-def learned_tabular(
+@trainer(needs.countable_observations, needs.listable_actions)
+def train(
     env: LiveEnv,
     seed: int,
     *,
     discount: float | None = None,
     untried: Untried = "optimistic",
     curiosity: float | None = None,
-    bins: Any = None,
-    edges: Any = None,
+    bins: Bins = None,
+    edges: Edges = None,
     action_levels: int = 3,
 ) -> Iterator[Progress]:
     """Each plan starts from the last one's values. See `Counts.model` for `untried` and `curiosity`."""
@@ -51,34 +58,39 @@ def learned_tabular(
     growth = _REPLANNING_GROWTH if optimistic else 1.0
     rng = np.random.default_rng(seed)
 
-    counts = Counts(*table.shape)
-    for before, move, paid, after, terminated, _ in table.records:
-        counts.add(table.indexer.one(before), table.column(move), paid, table.indexer.one(after), terminated)
-
+    counts = _scouted_counts(table)
     solution = None
     best = np.ones(table.shape, np.bool_)
     due = 0.0
-    over = True
-    while env.steps < env.cap:
-        if over:
-            state = table.row(*env.reset())
-        action = _choose(best[state], table.masks.latest[state], rng)
-        observation, reward, terminated, truncated, info = env.step(table.moves[action])
-        next_state = table.row(observation, info)
-        counts.add(state, action, float(reward), next_state, terminated)
-        state = next_state
-        over = terminated or truncated
+    for episode in until_cap(env):
+        state = table.row(episode.observation, episode.info)
+        while not episode.over:
+            action = _choose(best[state], table.masks.latest[state], rng)
+            transition = episode.step(table.moves[action])
+            next_state = table.row(episode.observation, episode.info)
+            counts.add(state, action, transition.reward, next_state, transition.terminated)
+            state = next_state
 
-        last = env.steps == env.cap
-        if last or (env.steps >= due and (over or optimistic)):
-            fading = max(1 - env.steps / (_CURIOUS_SHARE * env.cap), 0)
-            model = counts.model(discount, untried, curiosity * fading, cautious=last, available=table.masks.ever)
-            tolerance = _RELATIVE_TOLERANCE * float(np.abs(model.rewards).max() or 1)
-            solution = solve(model, tolerance=tolerance, initial_values=solution)
-            best = solution.best_actions.copy()
-            due = env.steps * growth + table.indexer.size // _STATES_PER_STEP_WAITED
-            agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
-            yield Progress(agent, f"{env.steps:,} steps counted", model)
+            final = env.steps == env.cap
+            if final or (env.steps >= due and (episode.over or optimistic)):
+                fading = max(1 - env.steps / (_CURIOUS_SHARE * env.cap), 0)
+                model = counts.model(discount, untried, curiosity * fading, cautious=final, available=table.masks.ever)
+                tolerance = _RELATIVE_TOLERANCE * float(np.abs(model.rewards).max() or 1)
+                solution = solve(model, tolerance=tolerance, initial_values=solution)
+                best = solution.best_actions.copy()
+                due = env.steps * growth + table.indexer.size // _STATES_PER_STEP_WAITED
+                agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
+                yield Progress(agent, f"{env.steps:,} steps counted", model)
+
+
+def _scouted_counts(table: Table) -> Counts:
+    """Counts that start with the steps which finding the table's rows took."""
+    counts = Counts(*table.shape)
+    for step in table.scouted:
+        state = table.indexer.one(step.observation)
+        next_state = table.indexer.one(step.next_observation)
+        counts.add(state, table.column(step.action), step.reward, next_state, step.terminated)
+    return counts
 
 
 def _choose(best: Bools, available: Bools, rng: np.random.Generator) -> int:

@@ -1,27 +1,34 @@
 """The table that a learner keeps: over discrete observations as they are, or over continuous ones in cells."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats, Ints
+from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import sampling
+from rltoolkit.envs.episodes import Info, Transition, until_cap
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs.players import RandomPolicy
 from rltoolkit.envs.spaces.indexing import Indexer, digits
-from rltoolkit.envs.spaces.layout import Layout
+from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.spaces.masks import SeenMasks
 from rltoolkit.mdp.model import DEFAULT_DISCOUNT
 from rltoolkit.planning import discretization
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import action_grid
+
+# How many cells on each axis of a continuous space, or where their edges are.
+Bins: TypeAlias = int | Sequence[int] | None
+Edges: TypeAlias = Sequence[ArrayLike] | None
 
 # By default, an axis of a continuous space is cut into this many bins at least, and at most.
 _FEWEST_BINS = 2
@@ -39,19 +46,19 @@ _BYTES_PER_ENTRY = 51.0
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows are numbered by `indexer`, and columns stand for `actions`. Finding the rows took the steps in `records`."""
+    """Rows are numbered by `indexer`, and columns stand for `actions`. Finding the rows took the steps in `scouted`."""
 
     env: LiveEnv
     indexer: Indexer
     actions: Array
-    records: list[sampling.Record]
+    scouted: Sequence[Transition] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.indexer.size, len(self.actions)
 
     @cached_property
-    def moves(self) -> list[Any]:
+    def moves(self) -> list[Action]:
         """For each column, what `env.step` takes."""
         if self.actions.ndim == 1:
             return list(self.actions.tolist())
@@ -61,21 +68,20 @@ class Table:
     def masks(self) -> SeenMasks:
         return SeenMasks(self.shape, Layout.of(self.env).available)
 
-    def row(self, observation: Any, info: dict[str, Any]) -> int:
+    def row(self, observation: Observation, info: Info) -> int:
         """The row of an observation, noting which actions came with it."""
         state = self.indexer.one(observation)
         self.masks.see(state, info)
         return state
 
-    def column(self, action: Any) -> int:
+    def column(self, action: Action) -> int:
         """The column of the nearest action."""
         distances = np.abs(self.actions - action).reshape(len(self.actions), -1).sum(axis=1)
         return int(distances.argmin())
 
     def agent(self, policy: Ints, q: Floats) -> TableAgent:
         """With its own copy of Q, as costs if the world's model has those. An unavailable action is the worst."""
-        world = self.env.unwrapped
-        minimize = isinstance(world, FiniteEnv) and world.mdp.minimize
+        minimize = self._has_costs
         q = np.where(self.masks.ever, q, -np.inf)
         if minimize:
             q = -q
@@ -83,53 +89,70 @@ class Table:
         own_spaces = self.env.observation_space, self.env.action_space
         return TableAgent(*own_spaces, self.indexer, self.actions, policy, values, q, minimize=minimize)
 
+    @cached_property
+    def _has_costs(self) -> bool:
+        mdp = stated_model(self.env)
+        return mdp is not None and mdp.minimize
 
-def table_for(env: LiveEnv, seed: int, bins: Any, edges: Any, action_levels: int, cells: int) -> Table:
+
+def table_for(env: LiveEnv, seed: int, bins: Bins, edges: Edges, action_levels: int, cells: int) -> Table:
     """Continuous observations are cut at `edges`, into `bins` on each axis, or else into about `cells` cells."""
     space = env.observation_space
     actions = action_grid(env.action_space, action_levels)
-    lattice = None
-    records: list[sampling.Record] = []
-    if digits(space) is None and edges is not None:
+    if digits(space) is not None:
+        table = Table(env, Indexer(space), actions)
+    elif edges is not None:
         lattice = discretization.Lattice(discretization.checked_marks(edges, spaces.flatdim(space)), False)
-    elif digits(space) is None:
-        assert isinstance(space, spaces.Box)
-        low = space.low.astype(float).ravel()
-        high = space.high.astype(float).ravel()
-        usual = int(np.clip(round(cells ** (1 / len(low))), _FEWEST_BINS, _MOST_BINS))
-        counts = discretization.axis_counts(usual if bins is None else bins, len(low), 1)
-        _check_room(math.prod(counts), actions)
-        if np.abs([low, high]).max() > _UNBOUNDED:  # Bounds that are partly missing are seldom a guide at all.
-            records = _scout(env, seed)
-            seen = sampling.as_transitions(records, env).next_states
-            low, high = rollouts.spanned(np.quantile(seen, [_OUTLYING, 1 - _OUTLYING], axis=0))
-        lattice = discretization.Lattice.uniform(low, high, counts, False)
-    indexer = Indexer(space, lattice)
-    _check_room(indexer.size, actions)
-    return Table(env, indexer, actions, records)
+        table = Table(env, Indexer(space, lattice), actions)
+    else:
+        table = _in_even_cells(env, seed, bins, actions, cells)
+    _check_room(table.indexer.size, actions)
+    return table
 
 
 def discount_for(env: LiveEnv, given: float | None) -> float:
     """The given discount, or else the world's own."""
     if given is not None:
         return checks.number("discount", given, 0, 1)
-    return env.unwrapped.mdp.discount if isinstance(env.unwrapped, FiniteEnv) else DEFAULT_DISCOUNT
+    mdp = stated_model(env)
+    if mdp is None:
+        return DEFAULT_DISCOUNT
+    return mdp.discount
 
 
-def _scout(env: LiveEnv, seed: int) -> list[sampling.Record]:
+def _in_even_cells(env: LiveEnv, seed: int, bins: Bins, actions: Array, cells: int) -> Table:
+    space = env.observation_space
+    assert isinstance(space, spaces.Box)
+    low = space.low.astype(float).ravel()
+    high = space.high.astype(float).ravel()
+    if bins is None:
+        bins = int(np.clip(round(cells ** (1 / len(low))), _FEWEST_BINS, _MOST_BINS))
+    counts = discretization.axis_counts(bins, len(low), 1)
+    _check_room(math.prod(counts), actions)  # Before any step is spent.
+    scouted = []
+    if np.abs([low, high]).max() > _UNBOUNDED:  # Bounds that are partly missing are seldom a guide at all.
+        scouted = _scout(env, seed)
+        seen = sampling.as_transitions(scouted, env).next_states
+        low, high = rollouts.spanned(np.quantile(seen, [_OUTLYING, 1 - _OUTLYING], axis=0))
+    lattice = discretization.Lattice.uniform(low, high, counts, False)
+    return Table(env, Indexer(space, lattice), actions, scouted)
+
+
+def _scout(env: LiveEnv, seed: int) -> list[Transition]:
     """Some random play, to find the range of the observations."""
     assert env.cap is not None
     allowance = env.cap // _STEPS_PER_SCOUTING_STEP
-    records = []
-    for episode in sampling.episodes(env, sampling.random_policy(env.action_space, seed), max(allowance, 1)):
-        records += episode
+    policy = RandomPolicy(env.action_space, seed)
+    experience: list[Transition] = []
+    for episode in until_cap(env, limit=max(allowance, 1)):
+        experience += episode.play(policy)
         if env.steps >= min(allowance, _MOST_SCOUTING_STEPS):
             break
     if env.steps == env.cap:
         raise InputError(
             f"{env.cap} steps are too few to find the range of the observations and then learn. Raise steps."
         )
-    return records
+    return experience
 
 
 def _check_room(states: int, actions: Array) -> None:

@@ -1,18 +1,21 @@
-"""The agents `q-learning` and `sarsa`: the loops around the rules in `finite.temporal`."""
+"""The agents `q-learning` and `sarsa`: the loops around the rules in `learning.temporal_difference`."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from rltoolkit.agents.tabular.tables import Table, discount_for, table_for
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import Trainer
+from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, table_for
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Floats, Ints
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import capabilities
+from rltoolkit.envs.episodes import until_cap
 from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.learning import temporal_difference
+from rltoolkit.mdp.sampling import Sampler
 
 # About as many cells of a continuous space as the default budget can fill.
 _CELLS = 1300
@@ -23,11 +26,14 @@ _FEWEST_REPORTS = 4
 _WATCHED_ENTRIES_PER_STEP = 500
 # Steps in one call of the compiled loop: few enough for their random numbers to stay in the cache.
 _CHUNK = 2**15
+# Each step takes a random number for its action, one for its outcome, and one for any new start.
+_DRAWS_PER_STEP = 3
 # In place of no steps of exploring, since the schedule divides by them.
 _AN_INSTANT = 1e-9
 
 
-def q_learning(
+def _learn(
+    on_policy: bool,
     env: LiveEnv,
     seed: int,
     *,
@@ -36,12 +42,11 @@ def q_learning(
     epsilon: float = 0.05,
     exploration: float = 0.5,
     initial_value: float = 0.0,
-    bins: Any = None,
-    edges: Any = None,
+    bins: Bins = None,
+    edges: Edges = None,
     action_levels: int = 3,
-    on_policy: bool = False,
 ) -> Iterator[Progress]:
-    """The chance of a random action falls from 1 toward 0 over the `exploration` share of the steps, and stops
+    """The probability of a random action falls from 1 toward 0 over the `exploration` share of the steps, and stops
     at `epsilon`. By default the learning rate falls with the visits to each state and action.
     """
     assert env.cap is not None
@@ -55,14 +60,19 @@ def q_learning(
     )
     q = np.full(table.shape, checks.number("initial_value", initial_value))
     visits = np.zeros(table.shape)
-    loop = _compiled if _can_compile(env) else _stepped
-    for _ in loop(table, q, visits, (*settings,), np.random.default_rng(seed)):
+    rng = np.random.default_rng(seed)
+    sampler = capabilities.sampler(env.env)
+    if sampler is None or env.on_step:
+        loop = _stepped(table, q, visits, (*settings,), rng)
+    else:
+        loop = _compiled(sampler, table, q, visits, (*settings,), rng)
+    for _ in loop:
         yield Progress(table.agent(_greedy(q, visits, table.masks.safe), q), f"{env.steps:,} steps")
 
 
-def sarsa(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
-    """The options are those of `q_learning`."""
-    return q_learning(env, seed, on_policy=True, **options)
+_NEEDS = (needs.countable_observations, needs.listable_actions)
+q_learning = Trainer(partial(_learn, False), _NEEDS)
+sarsa = Trainer(partial(_learn, True), _NEEDS)
 
 
 def _rate(given: float | None) -> float:
@@ -80,11 +90,6 @@ def _greedy(q: Floats, visits: Floats, available: Bools) -> Ints:
     return np.where(tried.any(axis=1), policy, available.argmax(axis=1))
 
 
-def _can_compile(env: LiveEnv) -> bool:
-    """Whether the steps may be drawn from the world's sampler, with nobody there to miss them."""
-    return isinstance(env.unwrapped, FiniteEnv) and wrappers.is_bare(env.env, "rltoolkit") and not env.on_step
-
-
 def _steps_between_reports(env: LiveEnv, entries: int) -> int:
     assert env.cap is not None
     if env.on_step:
@@ -93,21 +98,27 @@ def _steps_between_reports(env: LiveEnv, entries: int) -> int:
 
 
 def _compiled(
-    table: Table, q: Floats, visits: Floats, settings: temporal_difference.PlainSettings, rng: np.random.Generator
+    sampler: Sampler,
+    table: Table,
+    q: Floats,
+    visits: Floats,
+    settings: temporal_difference.PlainSettings,
+    rng: np.random.Generator,
 ) -> Iterator[None]:
     """The environment's own sampler and the learner, in one compiled loop. It yields when a report is due."""
     env = table.env
-    assert env.cap is not None and isinstance(env.unwrapped, FiniteEnv)
+    assert env.cap is not None
     stride = _steps_between_reports(env, q.size)
     tables = q, visits, table.masks.restricting
     episode = (*temporal_difference.Episode(),)
     log = np.empty((_CHUNK, 2))
     while env.steps < env.cap:
         count = min(_CHUNK, stride - env.steps % stride, env.cap - env.steps)
+        draws = rng.random((count, _DRAWS_PER_STEP))
         episode, finished = temporal_difference.run(
-            env.unwrapped.sampler, tables, settings, episode, env.limit, env.steps, rng.random((count, 3)), log
+            sampler, tables, settings, episode, env.limit, env.steps, draws, log
         )
-        env.credit(count, log[:finished])
+        env.add_steps(count, log[:finished])
         if env.steps % stride == 0 or env.steps == env.cap:
             yield
 
@@ -119,20 +130,15 @@ def _stepped(
     env = table.env
     stride = _steps_between_reports(env, q.size)
     masks = table.masks
-    over = True
-    while env.steps != env.cap:
-        if over:
-            state = table.row(*env.reset())
-            action = temporal_difference.choose(
-                (q, visits, masks.restricting), settings, state, env.steps, rng.random()
-            )
-        observation, reward, terminated, truncated, info = env.step(table.moves[action])
-        next_state = table.row(observation, info)
-        transition = (state, action, float(reward), next_state, terminated)
-        action = temporal_difference.advance(
-            (q, visits, masks.restricting), settings, transition, env.steps, rng.random()
-        )
-        state = next_state
-        over = terminated or truncated
-        if env.steps % stride == 0 or env.steps == env.cap:
-            yield
+    for episode in until_cap(env):
+        state = table.row(episode.observation, episode.info)
+        action = temporal_difference.choose((q, visits, masks.restricting), settings, state, env.steps, rng.random())
+        while not episode.over:
+            step = episode.step(table.moves[action])
+            next_state = table.row(episode.observation, episode.info)
+            tables = q, visits, masks.restricting  # That row may have brought the first mask.
+            transition = state, action, step.reward, next_state, step.terminated
+            action = temporal_difference.advance(tables, settings, transition, env.steps, rng.random())
+            state = next_state
+            if env.steps % stride == 0 or env.steps == env.cap:
+                yield

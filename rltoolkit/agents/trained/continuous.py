@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Action, Array, Floats, Memory, Observation
 from rltoolkit.core.errors import InputError
 
 
@@ -22,21 +22,29 @@ class ContinuousAgent(Agent):
     state_of: Callable[[Array], Floats] | None = None
     model: Any = None
 
-    def states(self, observations: Any) -> Floats:
+    def states(self, observations: Observation) -> Floats:
         """The (n, d) states behind one observation or a batch."""
-        array, shape = checks.floats("observation", observations), self.observation_space.shape or ()
+        array = checks.floats("observation", observations)
+        shape = self.observation_space.shape or ()
         if shape not in (array.shape, array.shape[1:]) or not isfinite(array.sum()):
             raise InputError(
                 f"An observation must be finite numbers of shape {shape}, or a batch of them; not {observations!r}."
             )
-        rows = array.reshape(1 if array.shape == shape else len(array), -1)
-        return rows if self.state_of is None else np.asarray(self.state_of(rows), float)
+        count = 1 if array.shape == shape else len(array)
+        rows = array.reshape(count, -1)
+        if self.state_of is None:
+            return rows
+        return np.asarray(self.state_of(rows), float)
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[Any, None]:
+        self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
+    ) -> tuple[Action, Memory]:
         actions = self.policy(self.states(observation))
-        single = len(actions) == 1 and np.shape(observation) == self.observation_space.shape
-        if actions.ndim == 1:
-            return int(actions[0]) if single else actions, None
-        return (actions[0] if single else actions).astype(self.action_space.dtype), None
+        discrete = actions.ndim == 1
+        if not discrete:
+            actions = actions.astype(self.action_space.dtype)
+        if len(actions) != 1 or np.shape(observation) != self.observation_space.shape:
+            return actions, None
+        if discrete:
+            return int(actions[0]), None
+        return actions[0], None

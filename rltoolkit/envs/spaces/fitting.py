@@ -1,25 +1,60 @@
-"""Whether an agent fits an environment's spaces."""
+"""Whether an agent fits an environment's spaces, and whether an observation is one or a batch."""
 
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
+from rltoolkit.core.arrays import Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.wrappers import Env
+
+Space: TypeAlias = spaces.Space[Any]
+Vector: TypeAlias = VectorEnv[Any, Any, Any]
 
 
-def spaces_of(env: Any) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-    """The observation and action spaces of an environment, or of one member of a vector of them."""
-    if isinstance(env, VectorEnv):
-        return env.single_observation_space, env.single_action_space
-    return env.observation_space, env.action_space
+class HasSpaces(Protocol):
+    """An environment, an agent or a model."""
+
+    @property
+    def observation_space(self) -> Space: ...
+
+    @property
+    def action_space(self) -> Space: ...
 
 
-def check_spaces(agent: Any, env: Any) -> None:
+def spaces_of(owner: HasSpaces) -> tuple[Space, Space]:
+    """The observation and action spaces; for a vector of environments, those of one member."""
+    if isinstance(owner, VectorEnv):
+        return owner.single_observation_space, owner.single_action_space
+    return owner.observation_space, owner.action_space
+
+
+def check_spaces(agent: HasSpaces, env: Env | Vector) -> None:
     """Refuse an agent that was trained for other observations or actions."""
     for name, mine, theirs in zip(("observation", "action"), spaces_of(agent), spaces_of(env), strict=True):
-        boxes = isinstance(mine, spaces.Box) and isinstance(theirs, spaces.Box)
-        fits = mine.shape == theirs.shape if boxes else mine == theirs
-        if not fits:
-            raise InputError(f"The agent's {name} space is {mine}, but that of {wrappers.name_of(env)} is {theirs}.")
+        if not _fits(mine, theirs):
+            title = wrappers.name_of(env)  # type: ignore[arg-type]
+            raise InputError(f"The agent's {name} space is {mine}, but that of {title} is {theirs}.")
+
+
+def _fits(mine: Space, theirs: Space) -> bool:
+    """Boxes may have other bounds, as they do when a world's physics is changed."""
+    if isinstance(mine, spaces.Box) and isinstance(theirs, spaces.Box):
+        return mine.shape == theirs.shape
+    return mine == theirs
+
+
+def batch_size(space: Space, observation: Observation) -> int | None:
+    """How many observations this is, or None for a single one."""
+    if isinstance(space, spaces.Dict):
+        name = next(iter(space.spaces))
+        return batch_size(space[name], observation[name])
+    if isinstance(space, spaces.Tuple) and isinstance(observation, tuple):
+        return batch_size(space[0], observation[0])
+    shape = (len(space),) if isinstance(space, spaces.Tuple) else space.shape
+    if shape is None or np.ndim(observation) <= len(shape):
+        return None
+    return len(observation)

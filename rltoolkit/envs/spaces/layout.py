@@ -1,5 +1,6 @@
 """What an environment calls its states and actions, and which actions it allows: all that an agent must fit."""
 
+import contextlib
 import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -11,8 +12,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.core.arrays import Bools
-from rltoolkit.envs import wrappers
-from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import Axis, Labels, key
@@ -21,7 +22,7 @@ from rltoolkit.mdp.model import MDP
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """An environment's spaces and, in a finite world of ours, its labels and masks. It tells nothing of dynamics."""
+    """An environment's spaces and, if it offers a finite model, its labels and masks. It tells nothing of dynamics."""
 
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
@@ -29,15 +30,9 @@ class Layout:
 
     @classmethod
     def of(cls, env: Env) -> "Layout":
-        inner = env.unwrapped
-        renumbering = gymnasium.ObservationWrapper | gymnasium.ActionWrapper
-        same_numbers = (
-            isinstance(inner, FiniteEnv)
-            and env.observation_space == inner.observation_space
-            and env.action_space == inner.action_space
-            and not any(isinstance(layer, renumbering) for layer in wrappers.layers(env))
-        )
-        return cls(env.observation_space, env.action_space, getattr(inner, "mdp", None) if same_numbers else None)
+        if _keeps_numbers(env):
+            return cls(env.observation_space, env.action_space, stated_model(env))
+        return cls(env.observation_space, env.action_space)
 
     @cached_property
     def is_finite(self) -> bool:
@@ -45,7 +40,7 @@ class Layout:
 
     @property
     def is_ours(self) -> bool:
-        """Whether it is a finite world of ours, whose numbers no wrapper changes."""
+        """Whether it offers a finite model, whose numbers no wrapper changes."""
         return self._mdp is not None
 
     @property
@@ -89,6 +84,25 @@ class Layout:
     @property
     def minimize(self) -> bool:
         return self._mdp is not None and self._mdp.minimize
+
+
+def stated_model(env: Env) -> MDP | None:
+    """The model that the innermost environment offers, if that fits its spaces.
+
+    A subclass may observe something else. Only a planner needs to refuse that, and `to_mdp` does.
+    """
+    with contextlib.suppress(InputError):
+        return capabilities.model(env)
+    return None
+
+
+def _keeps_numbers(env: Env) -> bool:
+    """Whether the wrappers leave observations and actions as the innermost environment numbers them."""
+    inner = env.unwrapped
+    if env.observation_space != inner.observation_space or env.action_space != inner.action_space:
+        return False
+    renumbering = gymnasium.ObservationWrapper | gymnasium.ActionWrapper
+    return not any(isinstance(layer, renumbering) for layer in wrappers.layers(env))
 
 
 def axis_of(space: spaces.Space[Any]) -> Axis:

@@ -1,12 +1,12 @@
 """Which actions are available, as any environment may say in `info["action_mask"]`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Action, Bools, Ints
+from rltoolkit.core.arrays import Action, Array, Bools, Ints
 
 KEY = "action_mask"
 
@@ -36,12 +36,25 @@ def forbidding_in_batch(info: Mapping[str, Any], space: spaces.Discrete[Any], ac
     """The copies of a vector environment whose masks rule out their (n,) actions, and those masks."""
     given = np.asarray(info.get(KEY, ()))
     if given.dtype == object:  # Gymnasium gathers lists and tuples as they are, with None for a copy that gave none.
-        given = np.array([np.zeros(space.n) if mask is None else mask for mask in given])
+        given = _stacked(given, int(space.n))
     if given.shape != (len(actions), space.n):
         return np.empty(0, np.int64), np.empty((0, space.n), np.bool_)
     copies = np.flatnonzero(given[np.arange(len(actions)), actions - space.start] == 0)
     copies = copies[given[copies].any(axis=1)]
     return copies, given[copies] != 0
+
+
+def _stacked(given: Array, count: int) -> Array:
+    """Objects as (n, count) masks. Any that is not a mask of that length becomes zeros, which rule nothing out."""
+    nothing = np.zeros(count)
+    return np.array([mask if np.shape(mask) == (count,) else nothing for mask in given])
+
+
+def gathered(infos: Sequence[Mapping[str, Any]] | None) -> Mapping[str, Any]:
+    """The masks in several copies' infos, as a vector environment's `info` would hold them."""
+    if infos is None:
+        return {}
+    return {KEY: np.fromiter((info.get(KEY) for info in infos), object)}
 
 
 def of_copy(info: Mapping[str, Any], number: int) -> Mapping[str, Any]:

@@ -1,30 +1,30 @@
-"""Baselines with no model: random play, and fitted Q iteration on a growing batch."""
+"""The agent `fitted-q`: act epsilon-greedily, and run fitted Q iteration on the growing batch of transitions."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import last
+from rltoolkit.core.arrays import Action, Array, Observation, last
 from rltoolkit.core.errors import DivergenceError
-from rltoolkit.envs import sampling
+from rltoolkit.envs.episodes import Info, Transition, until_cap
 from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.sampling import as_transitions
 from rltoolkit.learning import failures
 from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions
 
 
-def random(env: LiveEnv, seed: int) -> Iterator[Progress]:
-    yield Progress(RandomAgent(env.observation_space, env.action_space, seed), "Acting at random")
-
-
-def fitted_q(
+@trainer(needs.vector_observations, needs.listable_actions)
+def train(
     env: LiveEnv,
     seed: int,
     *,
@@ -43,18 +43,8 @@ def fitted_q(
     assert env.cap is not None
     checks.number("epsilon", epsilon, 0, 1)
     round_steps = env.cap / checks.whole("rounds", rounds)
-    rng = np.random.default_rng(seed)
     actions = action_grid(env.action_space, action_levels).astype(env.action_space.dtype)
-    latest: Agent | None = None
-    best: Agent | None = None
-    best_score = -np.inf
-    failure = ""
-
-    def act(observation: Any) -> Any:
-        if latest is not None and rng.random() >= epsilon:
-            return latest.predict(observation)[0]
-        action = actions[rng.integers(len(actions))]
-        return int(action) if actions.ndim == 1 else action
+    policy = _EpsilonGreedy(actions, epsilon, np.random.default_rng(seed))
 
     def fit(transitions: Transitions) -> Agent:
         steps = fitted_q_steps(transitions, discount, features, regressor, action_levels, None, max_iterations, seed)
@@ -62,32 +52,57 @@ def fitted_q(
         method = f"fitted to {len(transitions):,} steps"
         return ContinuousAgent(env.observation_space, env.action_space, solution.policy, solution.value, method=method)
 
-    records: list[sampling.Record] = []
-    scores: list[float] = []
-    next_fit = round_steps
-    for episode in sampling.episodes(env, act):
-        records += episode
+    experience: list[Transition] = []
+    best: Agent | None = None
+    best_score = -np.inf
+    failure = ""
+    while env.steps < env.cap:
+        returns = _play_round(env, policy, round_steps, experience)
+        if policy.agent is not None and returns and np.mean(returns) >= best_score:
+            best = policy.agent
+            best_score = float(np.mean(returns))
         final = env.steps == env.cap
-        *_, terminated, _ = episode[-1]
-        if terminated or not final:  # An episode that the budget cut short says nothing about the fit.
-            scores.append(sum(reward for _, _, reward, *_ in episode))
-        if env.steps < next_fit and not final:
-            continue
-        if latest is not None and scores and np.mean(scores) >= best_score:
-            best = latest
-            best_score = float(np.mean(scores))
-        next_fit = env.steps + round_steps
-        scores = []
         if not final or best is None:
             try:
-                latest = fit(sampling.as_transitions(records, env))
+                policy.agent = fit(as_transitions(experience, env))
                 failure = ""
             except failures.RECOVERABLE as error:
                 # The default fit is an averager, so only the user's features or regressor can diverge.
-                if final and latest is None and isinstance(error, DivergenceError):
+                if final and policy.agent is None and isinstance(error, DivergenceError):
                     raise
                 failure = failures.cause(error)
-        yield Progress(_noting(failure, best or latest, env, seed), f"{env.steps:,} steps")
+        yield Progress(_noting(failure, best or policy.agent, env, seed), f"{env.steps:,} steps")
+
+
+@dataclass
+class _EpsilonGreedy:
+    """Takes one of `actions` at random with probability `epsilon`, or while there is no `agent`."""
+
+    actions: Array
+    epsilon: float
+    rng: np.random.Generator
+    agent: Agent | None = None
+
+    def __call__(self, observation: Observation, info: Info) -> Action:
+        if self.agent is not None and self.rng.random() >= self.epsilon:
+            return self.agent.predict(observation)[0]
+        action = self.actions[self.rng.integers(len(self.actions))]
+        if self.actions.ndim == 1:
+            return int(action)
+        return action
+
+
+def _play_round(env: LiveEnv, policy: _EpsilonGreedy, steps: float, experience: list[Transition]) -> list[float]:
+    """Add whole episodes of at least `steps` steps in all to `experience`, and give their returns."""
+    end = env.steps + steps
+    returns = []
+    for episode in until_cap(env):
+        experience += episode.play(policy)
+        if experience[-1].terminated or env.steps != env.cap:  # One that the budget cut says nothing about the fit.
+            returns.append(episode.total)
+        if env.steps >= end:
+            break
+    return returns
 
 
 def _noting(failure: str, agent: Agent | None, env: LiveEnv, seed: int) -> Agent:

@@ -1,0 +1,66 @@
+"""Which agents can run in an environment, and which is the default."""
+
+import functools
+from collections.abc import Callable
+
+from rltoolkit.agents import needs
+from rltoolkit.agents.catalog.table import KINDS
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import conversion
+from rltoolkit.envs.wrappers import Env
+
+# What an agent with each access is given.
+CONVERTERS: dict[str, Callable[[Env], object]] = {"model": conversion.to_mdp, "simulator": conversion.to_simulator}
+# A grid's size is exponential in its axes. Past this many, one that fits in memory is too coarse to control with.
+_MOST_GRID_AXES = 4
+
+
+def fitting(env: Env) -> list[str]:
+    """The names of the agents that can run in an environment."""
+
+    @functools.cache
+    def can_give(access: str) -> bool:
+        return access not in CONVERTERS or refusal(CONVERTERS[access], env) is None
+
+    return [kind.name for kind in KINDS.values() if kind.fits(env) and can_give(kind.access)]
+
+
+def choose(env: Env) -> tuple[str, str]:
+    """The best agent that the environment allows, and why: the more an agent can be given, the better."""
+    if needs.table(env) is None:
+        if refusal(conversion.to_mdp, env):
+            return "learned-tabular", "its table disagrees with its step, so the model must be learned"
+        return "value-iteration", "it has a table of transitions, so it can be solved exactly"
+    if KINDS["discretized"].fits(env):
+        return _for_a_continuous_state(env)
+    if KINDS["learned-tabular"].fits(env):
+        return "learned-tabular", "it is finite but has no table, so the model must be learned"
+    if KINDS["lqr"].fits(env):
+        return "lqr", "its actions are continuous and have no limits"
+    reason = KINDS["ppo"].trainer().misfit(env)
+    if reason:
+        return "random", reason
+    if KINDS["ppo"].is_installed():
+        return "ppo", "its spaces suit neither a table nor a linear model"
+    return "random", "only Stable-Baselines3 fits its spaces, and the sb3 extra is not installed"
+
+
+def _for_a_continuous_state(env: Env) -> tuple[str, str]:
+    try:
+        size = conversion.to_simulator(env).dimension
+    except InputError:
+        return "learned-linear", "its state cannot be set, so a simulator must be learned from samples"
+    if size > _MOST_GRID_AXES:
+        return "fitted-value-iteration", f"its state can be set, but {size} coordinates are too many for a grid"
+    if size == 1:
+        return "discretized", "its state can be set, and 1 coordinate fits on a grid"
+    return "discretized", f"its state can be set, and {size} coordinates fit on a grid"
+
+
+def refusal(convert: Callable[[Env], object], env: Env) -> str | None:
+    """Why the environment cannot be converted, or None if it can."""
+    try:
+        convert(env)
+    except InputError as error:
+        return str(error)
+    return None

@@ -1,0 +1,87 @@
+"""An agent by name: a line of the table, or a plug-in."""
+
+import importlib.util
+import pkgutil
+from dataclasses import dataclass
+
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import Options, Trainer, trainer
+from rltoolkit.core import checks
+from rltoolkit.core.errors import InputError, missing_extra
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.wrappers import Env
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What can be said of an agent without importing it.
+
+    Attributes:
+        access: What it is given: the "model", the "simulator" or "samples".
+        steps: Its default cap on steps of the environment.
+        source: Its `Trainer` or, for one of ours, where that is, as "module:name" within `rltoolkit.agents`.
+    """
+
+    name: str
+    access: str
+    steps: int
+    source: str | Trainer
+    summary: str
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.source, str)
+
+    def trainer(self, options: Options | None = None) -> Trainer:
+        """What the agent's own file declares, as it is with these options."""
+        if isinstance(self.source, Trainer):
+            return self.source
+        declared: Trainer = _declared(pkgutil.resolve_name(f"rltoolkit.agents.{self.source}"), self)
+        if declared.adapt is None:
+            return declared
+        return declared.adapt(options or {})
+
+    def fits(self, env: Env) -> bool:
+        """Whether it can learn there with its default options, to judge by the spaces."""
+        return self.trainer().misfit(env) is None
+
+    def is_installed(self) -> bool:
+        extra = self.trainer().extra
+        return extra is None or importlib.util.find_spec(extra.modules[0]) is not None
+
+    def check(self, env: Env, options: Options) -> None:
+        """Refuse an environment that does not fit, or an option that the agent does not have."""
+        declared = self.trainer(options)
+        reason = declared.misfit(env)
+        if reason:
+            raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {_others(env)}.")
+        if declared.extra is not None and not self.is_installed():
+            raise missing_extra(declared.extra.title, declared.extra.name)
+        if not options:
+            return
+        names = declared.option_names()
+        if names is not None:
+            checks.among(f"option of {self.name}", options, names)
+
+
+def _others(env: Env) -> str:
+    """The agents that are sure to fit, since they take steps or the table. A simulator may yet be refused."""
+    from rltoolkit.agents.catalog.table import KINDS
+
+    names = [kind.name for kind in KINDS.values() if (kind.steps or kind.access == "model") and kind.fits(env)]
+    return ", ".join(names) or "random"
+
+
+def _declared(found: object, kind: Kind) -> Trainer:
+    """The agents that are given the model or the simulator do not yet declare themselves."""
+    if isinstance(found, Trainer):
+        return found
+    assert callable(found)
+    if kind.access == "model":
+        return trainer(needs.table)(found)
+    from rltoolkit.agents import planners
+    from rltoolkit.planning.selection.fitted import FittedOptions
+    from rltoolkit.planning.selection.grid import GridOptions
+
+    options = GridOptions if found is planners.discretized else FittedOptions
+    return trainer(needs.vector_observations, needs.listable_actions, options=options)(found)

@@ -1,0 +1,29 @@
+"""The named agents that are the model-based loop with a choice of model and planner. Users may name others."""
+
+from dataclasses import replace
+from functools import partial
+
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import Options, Trainer
+from rltoolkit.agents.model_based import loop
+
+
+def preset(model: str, planner: str, actions: needs.Need) -> Trainer:
+    """`actions` is what that planner needs of the actions."""
+    parts = {"model": model, "planner": planner}
+    usual = Trainer(partial(loop.model_based, model=model, planner=planner), (needs.vector_observations, actions))
+
+    def adapt(options: Options) -> Trainer:
+        adapted = replace(usual, list_options=partial(loop.option_names, {**parts, **options}))
+        if options.get("planner", planner) != planner:  # The other planner says for itself what more it needs.
+            adapted = replace(adapted, needs=(needs.vector_observations, needs.simulable_actions))
+        if options.get("reward", "learned") != "learned":
+            adapted = replace(adapted, access="known reward")
+        return adapted
+
+    return replace(usual, adapt=adapt)
+
+
+linear = preset("linear", "fitted-value-iteration", needs.listable_actions)
+nonlinear = preset("nonlinear", "fitted-value-iteration", needs.listable_actions)
+lqr = preset("linear", "lqr", needs.continuous_actions)

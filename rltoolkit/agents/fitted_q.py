@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.sampling import as_transitions
 from rltoolkit.learning import failures
 from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
+from rltoolkit.planning.options import Features, Regressor
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions
 
@@ -29,8 +29,8 @@ def train(
     seed: int,
     *,
     discount: float = 0.98,
-    features: Any = "auto",
-    regressor: Any = None,
+    features: Features = "auto",
+    regressor: Regressor = None,
     action_levels: int = 3,
     epsilon: float = 0.2,
     rounds: int = 10,

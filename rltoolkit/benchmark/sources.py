@@ -63,14 +63,14 @@ def environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
             model = built.model(env)
         if _is_plugin(name) or is_registered:
             facts.append(built.state(env, make, digester))
+        spec = None
         if is_registered and env.unwrapped.spec is not None:
             spec = gymnasium.registry[env.unwrapped.spec.id]
             facts += [spec.kwargs, spec.entry_point, spec.additional_wrappers]
-            source = _source(entry, folder, label, name, options, facts, digester.texts)
-            # A worker's registry lacks whatever the user's script registered.
-            yield source if ":" in str(name) else replace(source, name=spec), env
-        else:
-            yield replace(_source(entry, folder, label, name, options, facts, digester.texts), model=model), env
+        source = replace(_source(entry, folder, label, name, options, facts, digester.texts), model=model)
+        if spec is not None and ":" not in str(name):  # A worker's registry lacks what the user's script registered.
+            source = replace(source, name=spec)
+        yield source, env
 
 
 def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:
@@ -79,7 +79,9 @@ def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Ki
         name = _located(name, folder)
     kind = built.seeded(functools.partial(catalog.find, name))
     digester = Digester(rebuilt=True)
-    facts = [digester.digest(_function(name, "train"))] if _is_plugin(name) else []
+    facts = []
+    if _is_plugin(name):
+        facts.append(digester.digest(_function(name, "train")))
     for label, options in entry.variants():
         yield _source(entry, folder, label, name, options, facts, digester.texts), kind
 
@@ -106,10 +108,13 @@ def _source(
 ) -> Source:
     """A file counts by its name and contents, wherever it lies."""
     files = _files(name)
-    identity = [name.name, *files.values()] if isinstance(name, Path) else name
+    identity = name
+    folders = [Path()]
+    if isinstance(name, Path):
+        identity = [name.name, *files.values()]
+        folders.append(name.parent)
     digester = Digester()
     digest = digester.digest([identity, sorted(options.items()), entry.reads, *facts])
-    folders = [Path(), name.parent] if isinstance(name, Path) else [Path()]
     mentions = _existing_files(texts | digester.texts, folders)
     return Source(label, name, options, files, digest, _declared(entry, folder), mentions)
 
@@ -152,8 +157,9 @@ def _located(name: object, folder: Path) -> object:
 def _files(name: object) -> dict[Path, bytes]:
     if not isinstance(name, Path):
         return {}
-    paths = plugins.sources(name) if _is_plugin(name) else [name]
-    map_file = building.map_file(name) if name.suffix.lower() == ".toml" else None
-    if map_file:
-        paths.append(map_file)
+    paths = [name]
+    if _is_plugin(name):
+        paths = plugins.sources(name)
+    elif name.suffix.lower() == ".toml":
+        paths += filter(None, [building.map_file(name)])
     return {path.resolve(): path.read_bytes() for path in paths}

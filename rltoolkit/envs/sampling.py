@@ -87,12 +87,12 @@ def _description(env: Env) -> dict[str, Any]:
 
 def _fitted(agent: object, env: Env | Vector) -> object:
     """The agent for this environment, or vector of them. One that was trained on other spaces is refused."""
+    fitted: Any = agent
     if models.is_sb3(agent):
         observations, actions = spaces_of(env)
-        return models.preprocessed(agent, [observations], [actions])
+        return models.preprocessed(fitted, [observations], [actions])
     if not hasattr(agent, "fitted_to"):
         return agent
-    fitted: Any = agent
     if isinstance(env, VectorEnv):
         env = getattr(env, "single", env)  # A vector may offer one of its copies.
     if isinstance(env, gymnasium.Env):  # The agent's own world may have numbered states and actions otherwise.

@@ -19,7 +19,7 @@ from rltoolkit.mdp.labels import Keys, Labels, Match
 from rltoolkit.simulation.simulator import action_grid
 
 # One for each observation.
-Flags: TypeAlias = Bools | bool | None
+Flags: TypeAlias = Bools | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
-from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.conversion import to_mdp
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.spaces.indexing import Indexer
@@ -19,7 +19,10 @@ from rltoolkit.solvers.solve import solve
 from rltoolkit.solvers.value_iteration import value_iteration_steps
 
 # After this much arithmetic, or this many iterations, `solve` finishes what the textbook method began.
-_PATIENCE, _MOST_ITERATIONS = 500_000_000, 3000
+_MOST_WORK = 500_000_000
+_MOST_ITERATIONS = 3000
+# Evaluating a policy costs about as much as this many backups.
+_BACKUPS_PER_POLICY = 50
 
 
 def value_iteration(
@@ -27,16 +30,13 @@ def value_iteration(
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for count, step in enumerate(_capped(value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 1), 1):
-        label, swept = "Solved" if step.converged else f"Sweep {count}", step.iterations == count
-        yield _finite(
-            env,
-            mdp,
-            step.policy,
-            step.values,
-            label if swept else "Finished by the fast solver",
-            values if swept else None,
-        )
+    steps = _capped(value_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, backups=1)
+    for count, step in enumerate(steps, 1):
+        if step.iterations != count:
+            yield _progress(env, step, step.values, "Finished by the fast solver")
+        else:
+            label = "Solved" if step.converged else f"Sweep {count}"
+            yield _progress(env, step, step.values, label, _largest_change(values, step.values))
         values = step.values
 
 
@@ -45,36 +45,38 @@ def policy_iteration(
 ) -> Iterator[Progress]:
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
-    for count, step in enumerate(_capped(policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, 50), 1):
-        yield _finite(
-            env, mdp, step.policy, values, f"Policy {count}: {'improved' if count > 1 else 'a first guess'}", None
-        )
-        yield _finite(
-            env,
-            mdp,
-            step.policy,
-            step.values,
-            f"Policy {count}: {'optimal' if step.converged else 'evaluated'}",
-            values,
-        )
+    steps = _capped(policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, _BACKUPS_PER_POLICY)
+    origin = "a first guess"
+    for count, step in enumerate(steps, 1):
+        yield _progress(env, step, values, f"Policy {count}: {origin}")
+        standing = "optimal" if step.converged else "evaluated"
+        yield _progress(env, step, step.values, f"Policy {count}: {standing}", _largest_change(values, step.values))
         values = step.values
+        origin = "improved"
 
 
-def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float | None, passes: int) -> Iterator[Solution]:
-    """The steps, each of which costs about `passes` backups, ending in the optimum."""
+def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float | None, backups: int) -> Iterator[Solution]:
+    """The steps, each of which costs about as much as that many `backups`, ending in the optimum."""
+    most_iterations = min(_MOST_WORK / (backups * mdp.rows.work), _MOST_ITERATIONS)
     for step in steps:
         yield step
-        if not step.converged and step.iterations >= min(_PATIENCE / (passes * mdp.rows.work), _MOST_ITERATIONS):
+        if not step.converged and step.iterations >= most_iterations:
             yield solve(mdp, tolerance=tolerance)
             return
     warn_if_unfinished(step, tolerance, Meter())
 
 
-def _finite(env: LiveEnv, mdp: MDP, policy: Ints, values: Floats, label: str, before: Floats | None) -> Progress:
-    finite = np.isfinite(values) & np.isfinite(0 if before is None else before)
-    residual = None if before is None else float(np.abs(values[finite] - before[finite]).max(initial=0))
-    spaces = env.observation_space, env.action_space
+def _largest_change(before: Floats, after: Floats) -> float:
+    finite = np.isfinite(before) & np.isfinite(after)
+    return float(np.abs(after[finite] - before[finite]).max(initial=0))
+
+
+def _progress(env: LiveEnv, step: Solution, values: Floats, label: str, residual: float | None = None) -> Progress:
+    """An agent with the policy of `step`, which shows these `values`."""
+    observations = env.observation_space
+    actions = env.action_space
+    method = f"discount {step.discount:g}"
     agent = TableAgent(
-        *spaces, Indexer(spaces[0]), action_grid(spaces[1]), policy, values, method=f"discount {mdp.discount:g}"
+        observations, actions, Indexer(observations), action_grid(actions), step.policy, values, method=method
     )
-    return Progress(agent, label, mdp, residual)
+    return Progress(agent, label, step.mdp, residual)

@@ -17,29 +17,33 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Floats, Ints, read_only
+from rltoolkit.core.arrays import Array, Floats, Ints, last, read_only
 from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import follow
 from rltoolkit.solvers import policies
-from rltoolkit.solvers.numerics import precise
-from rltoolkit.solvers.numerics.arithmetic import FULL_BUDGET, Arithmetic, Budget, TooCostly
-from rltoolkit.solvers.numerics.bellman import ROUNDOFF, Backup, Bellman, advantages
+from rltoolkit.solvers.numerics.bellman import Backup, Bellman
+from rltoolkit.solvers.numerics.bounds import NEAREST, ROUNDOFF, advantages
 from rltoolkit.solvers.numerics.meter import Meter, Reporter
 from rltoolkit.solvers.numerics.search import search
 from rltoolkit.solvers.numerics.tolerance import Tolerance, tolerance_of
+from rltoolkit.solvers.precise import iteration
+from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, TooCostly
 
 # The gain is sought to this share of the tolerance, which leaves the bias about as accurate as the tolerance.
 _AIM = 0.01
 # Keeping this share of the old values stops a periodic chain from cycling.
 _DAMPING = 0.25
-# Relative value iteration gives up unless this many sweeps cut its error to a third.
+# Relative value iteration gives up unless this many sweeps divide its error by this much.
 _PATIENCE = 40
+_EXPECTED_FALL = 3
 # 1 - discount, for each round of the vanishing discount. A repeat refines the round before.
 _LEAKS = (1e-6, 1e-8, 1e-10, 1e-10, 1e-12, 1e-12)
 # The share of its error that such a round leaves unsolved.
 _FORCING = 1e-6
+# It need never go below this share of the tolerance, which is safely within the aim.
+_ROUND_AIM = _AIM / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +106,10 @@ def solve_average(
         best = _vanishing_discount(mdp, best, allowed, meter)
         if not best.meets(allowed) and not meter.spent:
             best = _in_decimals(mdp, best, allowed, meter)
+    if not np.isfinite(best.bias).all():
+        raise InputError(
+            "The bias is too large for floating point: the model mixes too slowly. Use a discount below 1."
+        )
     converged = best.meets(allowed)
     if not converged:
         _report_unfinished(best, meter)
@@ -123,7 +131,7 @@ def _relative_value_iteration(bellman: Bellman, tolerance: Tolerance, meter: Met
         backup = bellman(bias)
         spreads.append(bellman.spread(backup))
         meter.count(spreads[-1])
-        slow = len(spreads) > _PATIENCE and spreads[-1] > spreads[-1 - _PATIENCE] / 3
+        slow = len(spreads) > _PATIENCE and spreads[-1] > spreads[-1 - _PATIENCE] / _EXPECTED_FALL
         if slow or meter.spent or spreads[-1] <= max(_AIM * tolerance.absolute, backup.rounding):
             return _estimate(bias, backup)
         bias = _DAMPING * bias + (1 - _DAMPING) * (backup.values - backup.values[0])
@@ -138,8 +146,8 @@ def _vanishing_discount(mdp: MDP, best: _Estimate, tolerance: Tolerance, meter: 
         if best.is_settled(tolerance) or meter.spent:
             break
         # The gain where the policy spends its time, so that the correction has no part that grows as 1 / leak.
-        shortfalls = rows._replace(rewards=advantages(rows, 1.0, latest.bias, 0.0) - np.median(latest.gains))
-        goal = max(_FORCING * latest.spread, _AIM * tolerance.absolute / 4)
+        shortfalls = rows._replace(rewards=advantages(rows, 1.0, latest.bias, NEAREST) - np.median(latest.gains))
+        goal = max(_FORCING * latest.spread, _ROUND_AIM * tolerance.absolute)
         correction = search(Bellman(shortfalls, 1 - leak), np.zeros(rows.states), goal, meter).values
         bias = latest.bias + (correction - np.median(correction))
         latest = _estimate(bias, bellman(bias))
@@ -151,35 +159,43 @@ def _vanishing_discount(mdp: MDP, best: _Estimate, tolerance: Tolerance, meter: 
 def _in_decimals(mdp: MDP, best: _Estimate, tolerance: Tolerance, meter: Meter) -> _Estimate:
     """The discount 1 - 10^-k, for ever larger k, until episodes outlast the time that any policy takes to mix."""
     budget = Budget(FULL_BUDGET, meter.tick)
-    longest = precise.log_longest_episode(mdp.rows)
+    longest = iteration.log_longest_episode(mdp.rows)
     policy = best.policy
-    places = precise.SPARE_DIGITS
+    places = iteration.SPARE_DIGITS
     while True:
-        arithmetic = Arithmetic(2 * places + precise.SPARE_DIGITS)
         try:
-            with arithmetic.context():
-                leak = decimal.Decimal(f"1e-{places}")
-                *_, step = precise.evaluations(mdp.rows, leak, policy, arithmetic, budget)
-                values = step.chain.values
-                gains = (leak * values).astype(float)
-                rounding = float(leak * step.chain.errors.max() + step.doubt) + 2 * ROUNDOFF * np.abs(gains).max()
-                latest = _Estimate((values - values[0]).astype(float), step.policy, gains, rounding)
+            latest = _nearly_undiscounted(mdp, policy, places, budget)
         except TooCostly:
             return best
         _refuse_if_gains_differ(mdp, latest, tolerance)
         best = min(best, latest, key=lambda estimate: estimate.bound)
-        if latest.is_settled(tolerance) or places > math.ceil(longest) + precise.SPARE_DIGITS:
+        if latest.is_settled(tolerance) or places > math.ceil(longest) + iteration.SPARE_DIGITS:
             return best
-        policy = step.policy
-        places *= 3
+        policy = latest.policy
+        places *= iteration.DIGITS_GROWTH
+
+
+def _nearly_undiscounted(mdp: MDP, policy: Array, places: int, budget: Budget) -> _Estimate:
+    """The estimate from the optimum at the discount 1 - 10^-places, by policy iteration from `policy`."""
+    arithmetic = Arithmetic(2 * places + iteration.SPARE_DIGITS)
+    with arithmetic.context():
+        leak = decimal.Decimal(f"1e-{places}")
+        step = last(iteration.evaluations(mdp.rows, leak, policy, arithmetic, budget))
+        values = step.chain.values
+        gains = (leak * values).astype(float)
+        rounding = float(leak * step.chain.errors.max() + step.doubt) + 2 * ROUNDOFF * float(np.abs(gains).max())
+        return _Estimate((values - values[0]).astype(float), step.policy, gains, rounding)
 
 
 def _refuse_if_gains_differ(mdp: MDP, estimate: _Estimate, tolerance: Tolerance) -> None:
     """Odoni's bounds hold within any set of states that is never left, which can prove two gains different."""
-    gains, states = estimate.gains, mdp.n_states
-    best, worst = int(gains.argmax()), int(gains.argmin())
-    at_most = gains[graph.reachable(mdp.rows, graph.mask(np.array([worst]), states))].max()
-    at_least = gains[graph.reachable(follow(mdp.rows, estimate.policy), graph.mask(np.array([best]), states))].min()
+    gains = estimate.gains
+    best = int(gains.argmax())
+    worst = int(gains.argmin())
+    after_worst = graph.reachable(mdp.rows, graph.mask(np.array([worst]), mdp.n_states))
+    after_best = graph.reachable(follow(mdp.rows, estimate.policy), graph.mask(np.array([best]), mdp.n_states))
+    at_most = gains[after_worst].max()
+    at_least = gains[after_best].min()
     if at_least - at_most > tolerance.allowed(gains) + 2 * estimate.rounding:
         raise InputError(
             f"The optimal gain depends on the start: {mdp.sign * at_least + 0.0:.5g} from {mdp.describe(best)}, but "

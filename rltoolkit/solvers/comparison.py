@@ -2,24 +2,26 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
-from rltoolkit.solvers import policies
+from rltoolkit.solvers import answers, policies
+from rltoolkit.solvers.answers import Kind, greedy, interpret, is_float_policy
 from rltoolkit.solvers.policy_value import policy_value, proven_optimum
-from rltoolkit.solvers.solution import Solution, q_values, tied
+from rltoolkit.solvers.solution import Solution, tied
 
-Kind = Literal["values", "q", "policy"]
+__all__ = ["Comparison", "Mistake", "compare", "greedy", "interpret", "is_float_policy"]
 
+# The optimum is found to this share of the tolerance, and at least this nearly, so that its own error does not count.
+_OPTIMUM_SHARE = 0.01
 _OPTIMUM_AIM = 1e-8
 # Large values are known to ten digits, so a difference past the ninth is no mistake.
 _NINE_DIGITS = 1e-9
+# More would not be read.
+_MISTAKES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -64,178 +66,89 @@ class Comparison:
         lines.append(f"States with a wrong action: {self.wrong_states}")
         if self.unavailable_states:
             lines.append(f"States with an action that is not available: {self.unavailable_states}")
-        for item in self.worst:
-            action = repr(item.action) if item.available else f"{item.action!r} (not available)"
-            best = " or ".join(map(repr, item.best_actions))
-            error = "" if item.value_error is None else f", value off by {item.value_error:.3g}"
-            lines.append(f"  state {item.state!r}: takes {action}, best is {best}, regret {item.regret:.3g}{error}")
+        lines.extend(f"  {_described(mistake)}" for mistake in self.worst)
         return "\n".join(lines)
 
 
-def compare(mdp: MDP, answer: Any, *, kind: Kind | None = None, tolerance: float = 1e-4) -> Comparison:
+def compare(mdp: MDP, answer: object, *, kind: Kind | None = None, tolerance: float = 1e-4) -> Comparison:
     """Mark values, a Q table, a policy, a `Solution` or an agent. Any tied action is accepted.
 
     (S,) names of actions, or whole-number types that could be actions, are a policy, and other numbers are
-    values. An (S, A) array is a policy if every row is chances that sum to 1, and else a Q table. `kind` says so
+    values. An (S, A) array is a policy if every row is probabilities that sum to 1, and else a Q table. `kind` says so
     outright. A solution or an agent from another world is matched with this one by label.
     """
     tolerance = checks.positive("tolerance", tolerance)
-    best = proven_optimum(policies.check_model(mdp), min(tolerance / 100, _OPTIMUM_AIM))
+    best = proven_optimum(policies.check_model(mdp), min(_OPTIMUM_SHARE * tolerance, _OPTIMUM_AIM))
     allowed = np.maximum(tolerance, _NINE_DIGITS * np.abs(np.nan_to_num(best.values, posinf=0, neginf=0)))
-    policy, errors, marked = _read(mdp, answer, kind, best)
-    run = (policies.probabilities_as_run if policy.ndim == 2 else policies.as_run)(mdp.available, policy)
-    regrets = np.maximum(mdp.sign * _difference(best.values, policy_value(mdp, run)), 0.0)
-    regrets[~marked] = 0.0
+    policy, errors, marked = answers.read(mdp, answer, kind, best)
+
+    regrets = np.where(marked, _regrets(mdp, policy, best), 0.0)
+    badness = regrets
+    value_error = None
     if errors is not None:
-        errors[~marked] = 0.0
+        errors = np.where(marked, errors, 0.0)
+        badness = np.maximum(regrets, errors)
+        value_error = float(errors.max())
+
     good = tied(mdp, best.q_values, allowed[:, None])
-    taken = policy > 0 if policy.ndim == 2 else np.arange(mdp.n_actions) == policy[:, None]
+    taken = _taken(mdp, policy)
     wrong = (taken & ~good).any(axis=1) & ~mdp.terminal & marked
     unavailable = (taken & ~mdp.available).any(axis=1) & wrong
     # In each state, the fault to show is an unavailable action, or else one that is not among the best.
     shown = np.sum([taken, taken & ~good, taken & ~mdp.available], axis=0, dtype=np.int8).argmax(axis=1)
-    badness = regrets if errors is None else np.maximum(regrets, errors)
     flagged = np.flatnonzero(wrong | (badness > allowed))
+    worst_first = flagged[np.lexsort((-badness[flagged], ~wrong[flagged]))]
     worst = tuple(
-        Mistake(
-            mdp.state_labels[state],
-            mdp.action_labels[shown[state]],
-            tuple(mdp.action_labels[action] for action in np.flatnonzero(good[state]).tolist()),
-            float(regrets[state]),
-            None if errors is None else float(errors[state]),
-            not unavailable[state],
-        )
-        for state in flagged[np.lexsort((-badness[flagged], ~wrong[flagged]))][:10]
+        _mistake(mdp, state, shown[state], good[state], regrets, errors, not unavailable[state])
+        for state in worst_first[:_MISTAKES_SHOWN]
     )
-    regret = float(mdp.start[mdp.start > 0] @ regrets[mdp.start > 0])
-    error = None if errors is None else float(errors.max())
-    return Comparison(error, regret, float(regrets.max()), int(wrong.sum()), worst, not worst, int(unavailable.sum()))
+    starts = mdp.start > 0
+    return Comparison(
+        value_error=value_error,
+        regret=float(mdp.start[starts] @ regrets[starts]),
+        max_regret=float(regrets.max()),
+        wrong_states=int(wrong.sum()),
+        worst=worst,
+        optimal=not worst,
+        unavailable_states=int(unavailable.sum()),
+    )
 
 
-def interpret(shape: tuple[int, int], answer: Any, kind: Kind | None = None) -> tuple[Kind, Array]:
-    """What an array stands for, by the rule in `compare`, in a world of `shape` = (S, A)."""
-    array = checks.floats("The answer", answer)
-    if array.shape not in (shape[:1], shape) or np.isnan(array).any():
-        raise InputError(
-            f"Expected {shape[0]} values or actions, or a {shape} table, with no NaN; got shape {array.shape}."
-        )
-    if kind is None and array.ndim == 1:
-        actions = np.asarray(answer).dtype.kind in "iu" and 0 <= array.min() <= array.max() < shape[1]
-        kind = "policy" if actions else "values"
-    elif kind is None:
-        kind = "policy" if array.min() >= 0 and np.allclose(array.sum(axis=1), 1) else "q"
-    if kind not in ("values", "q", "policy"):
-        raise unknown("kind", kind, ("values", "q", "policy"))
-    if (kind, array.ndim) in (("values", 2), ("q", 1)):
-        raise InputError(f"An array of shape {array.shape} cannot be of kind {kind!r}.")
-    return kind, array
-
-
-def greedy(mdp: MDP, q: Floats) -> Array:
-    """The (S,) best available actions of a Q table. At discount 1 a tied action may never end, so others come first."""
-    best = tied(mdp, q, 0.0)
-    actions = np.asarray(best.argmax(axis=1))
-    if mdp.discount == 1:
-        rows = graph.restrict(mdp.rows, best.ravel())
-        order = graph.can_end(rows)
-        actions[order] = (graph.ending_policy(rows, order) - rows.first[:-1])[order]
-    return actions
-
-
-def is_float_policy(mdp: MDP, array: Array) -> bool:
-    """Whether (S,) floats are actions after all, as when a policy began as np.zeros(S)."""
-    if array.ndim != 1 or not array.any() or not np.isin(array, np.arange(mdp.n_actions)).all():
-        return False
-    return not np.allclose(mdp.sign * (mdp.sign * q_values(mdp, array)).max(axis=1), array)
-
-
-class _Answer(NamedTuple):
-    """An answer in the model's numbers: its policy, the (S,) errors of any values, and the states to mark it in."""
-
-    policy: Array
-    errors: Floats | None
-    marked: Bools
-
-
-def _read(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> _Answer:
-    if isinstance(answer, Solution):
-        return _read_solution(mdp, answer, best)
-    if hasattr(answer, "predict"):
-        return _read_agent(mdp, answer)
-    policy, errors = _read_array(mdp, answer, kind, best)
-    return _Answer(_checked(mdp, policy), errors, ~mdp.unreached)
-
-
-def _read_solution(mdp: MDP, answer: Solution, best: Solution) -> _Answer:
-    if answer.horizon is not None:
-        raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
-    matching = policies.matched(mdp, answer.mdp.labels)
-    values = interpret(answer.mdp.available.shape, answer.values)[1]
-    silent = answer.mdp.terminal
-    if matching is not None:
-        values = matching.values(values, 0.0)
-        silent = silent[matching.states] | matching.absent
-    # One model may call a state terminal where another only ends every episode that enters it.
-    marked = silent == mdp.terminal
-    if not marked.all():
-        marked |= policies.acted_in(mdp)
-    policy = policies.renumbered(mdp, answer.policy, matching)
-    return _Answer(policy, np.abs(_difference(values, best.values)), marked)
-
-
-def _read_agent(mdp: MDP, agent: Any) -> _Answer:
-    """An agent of ours offers its `labels`, and `policy_table()`. Any other is asked by the model's own numbers."""
-    labels = getattr(agent, "labels", None) if hasattr(agent, "policy_table") else None
-    if labels is None:
-        return _Answer(_checked(mdp, _actions_of(mdp, agent)), None, ~mdp.unreached)
-    matching = policies.matched(mdp, labels)
-    policy = policies.renumbered(mdp, agent.policy_table(), matching)
-    return _Answer(policy, None, ~mdp.unreached if matching is None else ~matching.absent)
-
-
-def _actions_of(mdp: MDP, agent: Any) -> Array:
-    for name, count in (("observation", mdp.n_states), ("action", mdp.n_actions)):
-        space = getattr(agent, f"{name}_space", None)
-        if space is not None and getattr(space, "n", None) != count:
-            raise InputError(f"The agent was trained on {name}s in {space}, but this model numbers {count:,} of them.")
-    predict = checks.predictor(agent)
-    asked = {"state": None, "episode_start": np.ones(1, np.bool_), "deterministic": True}
-    actions = np.zeros(mdp.n_states)
-    for state in np.flatnonzero(~mdp.unreached).tolist():
-        actions[state] = np.asarray(predict(state, **asked)[0]).item()
-    return actions
-
-
-def _checked(mdp: MDP, policy: Array) -> Array:
-    """(S, A) chances as they are, or (S,) actions as whole numbers. In a terminal state, anything will do."""
+def _regrets(mdp: MDP, policy: Array, best: Solution) -> Floats:
+    """(S,): what the policy loses from each state, as an environment would run it."""
     if policy.ndim == 2:
-        return policy
-    policy = np.where(mdp.terminal, 0, policy)
-    strange = ~np.isin(policy, np.arange(mdp.n_actions))
-    if strange.any():
-        state = int(strange.argmax())
-        raise InputError(
-            f"The policy takes action {policy[state]:g} in {mdp.describe(state)}, where it is not available: "
-            f"actions are numbered from 0 to {mdp.n_actions - 1}."
-        )
-    return policy.astype(np.int64)
-
-
-def _read_array(mdp: MDP, answer: Any, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
-    """Its policy, and the errors of its values if it has any."""
-    if isinstance(answer, list | tuple) and any(isinstance(item, str) for item in answer):
-        answer = [0 if label is None else mdp.action_index(label) for label in answer]
-    found, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)
-    kind = "policy" if kind is None and is_float_policy(mdp, array) else found
-    if kind == "policy":
-        return array, None
-    if kind == "values":
-        q, errors = q_values(mdp, array), np.abs(_difference(array, best.values))
+        as_run = policies.probabilities_as_run(mdp.available, policy)
     else:
-        q, errors = array, np.where(mdp.available, np.abs(_difference(array, best.q_values)), 0.0).max(axis=1)
-    return greedy(mdp, q), errors
+        as_run = policies.as_run(mdp.available, policy)
+    return np.maximum(mdp.sign * answers.difference(best.values, policy_value(mdp, as_run)), 0.0)
 
 
-def _difference(left: Floats, right: Floats) -> Floats:
-    """left - right, which is 0 for equal infinities."""
-    return np.subtract(left, right, out=np.zeros(left.shape), where=left != right)
+def _taken(mdp: MDP, policy: Array) -> Bools:
+    """(S, A): the actions that the policy may take."""
+    if policy.ndim == 2:
+        return policy > 0
+    return np.asarray(np.arange(mdp.n_actions) == policy[:, None])
+
+
+def _mistake(
+    mdp: MDP, state: int, action: int, good: Bools, regrets: Floats, errors: Floats | None, available: bool
+) -> Mistake:
+    return Mistake(
+        state=mdp.state_labels[state],
+        action=mdp.action_labels[action],
+        best_actions=tuple(mdp.action_labels[best] for best in np.flatnonzero(good).tolist()),
+        regret=float(regrets[state]),
+        value_error=None if errors is None else float(errors[state]),
+        available=available,
+    )
+
+
+def _described(mistake: Mistake) -> str:
+    action = repr(mistake.action)
+    if not mistake.available:
+        action += " (not available)"
+    best = " or ".join(map(repr, mistake.best_actions))
+    text = f"state {mistake.state!r}: takes {action}, best is {best}, regret {mistake.regret:.3g}"
+    if mistake.value_error is not None:
+        text += f", value off by {mistake.value_error:.3g}"
+    return text

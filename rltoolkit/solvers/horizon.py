@@ -7,11 +7,11 @@ from rltoolkit.core.arrays import Array, Floats, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import follow
-from rltoolkit.solvers import plateau
-from rltoolkit.solvers.discounted import solve_discounted
+from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman, row_values
 from rltoolkit.solvers.numerics.meter import Meter
-from rltoolkit.solvers.numerics.tolerance import DEFAULT_TOLERANCE, Tolerance
+from rltoolkit.solvers.numerics.tolerance import DEFAULT_TOLERANCE, Tolerance, tolerance_of
+from rltoolkit.solvers.optimum import toward_goals
 from rltoolkit.solvers.solution import Solution
 
 # Once the discount has shrunk a reward this much, the way to it may be lost in rounding.
@@ -32,7 +32,8 @@ def backward_induction(
     values = following = np.where(mdp.terminal, 0.0, values)
     for step in reversed(range(horizon)):
         backup = bellman(values)
-        following, values = values, backup.values
+        following = values
+        values = backup.values
         bound = mdp.discount * bound + backup.rounding
         chosen = bellman.to_host(backup.policy)
         if guide is not None and mdp.discount ** (horizon - step) < _FAINT:
@@ -42,7 +43,8 @@ def backward_induction(
         meter.count(backup.residual)
     values = read_only(mdp.sign * bellman.to_host(values) + 0.0)
     following = mdp.sign * bellman.to_host(following)
-    return Solution(values, read_only(policy), bound, horizon, tolerance.is_met(bound, values), mdp, horizon, following)
+    converged = tolerance.is_met(bound, values)
+    return Solution(values, read_only(policy), bound, horizon, converged, mdp, horizon, following)
 
 
 def horizon_values(mdp: MDP, horizon: int) -> Floats:
@@ -58,12 +60,14 @@ def horizon_values(mdp: MDP, horizon: int) -> Floats:
 
 
 def _way_to_far_goals(mdp: MDP, horizon: int) -> Array | None:
-    """The policy for no horizon, if the model has a plateau that it would take that policy to cross."""
+    """The policy for no horizon, if the model has goals too far off for the values to show the way."""
     if not 0 < mdp.discount < 1 or mdp.discount**horizon >= _FAINT:
         return None
     answer = solve_discounted(Bellman(mdp.rows, mdp.discount), DEFAULT_TOLERANCE, np.zeros(mdp.n_states), Meter())
-    crossing = plateau.toward_goals(mdp.rows, mdp.discount, answer, Meter())
-    return None if crossing is answer else crossing.policy
+    guided = toward_goals(mdp.rows, mdp.discount, answer, tolerance_of(None), Meter())
+    if guided is answer:
+        return None
+    return guided.policy
 
 
 def _is_as_good(bellman: Bellman, guide: Array, values: Floats, backup: Backup) -> Array:

@@ -1,8 +1,9 @@
 """Reading the policies and starting points that users hand to solvers."""
 
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
@@ -15,20 +16,36 @@ from rltoolkit.mdp.validation import SUM_TOLERANCE
 from rltoolkit.solvers.solution import Solution
 
 
+class HasValues(Protocol):
+    """A `Solution`, or an agent that keeps (S,) values."""
+
+    @property
+    def values(self) -> Floats | None: ...
+
+
+InitialValues: TypeAlias = ArrayLike | HasValues | None
+# (S,) actions or (S, A) probabilities, or a solution that holds them.
+Policy: TypeAlias = ArrayLike | Solution
+
+
 def check_model(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
         raise InputError(f"Expected an MDP, not {type(mdp).__name__}. For an environment, use rl.to_mdp(env).")
     return mdp
 
 
-def first_values(mdp: MDP, values: Any) -> Floats:
+def first_values(mdp: MDP, values: InitialValues) -> Floats:
     """(S,) rewards to start from, out of an array or a `Solution`. Infinities carry no hint, and become 0."""
     if values is None:
         return np.zeros(mdp.n_states)
     if isinstance(values, Solution):
         matching = matched(mdp, values.mdp.labels)
-        values = values.values if matching is None else matching.values(values.values, 0.0)
-    array = checks.floats("initial_values", values if np.iterable(values) else getattr(values, "values", values))
+        values = values.values
+        if matching is not None:
+            values = matching.values(values, 0.0)
+    elif not np.iterable(values):
+        values = getattr(values, "values", values)
+    array = checks.floats("initial_values", values)
     if array.shape != (mdp.n_states,) or np.isnan(array).any():
         raise InputError(f"initial_values must be {mdp.n_states} numbers with no NaN, not shape {array.shape}.")
     return np.where(np.isfinite(array), mdp.sign * array, 0.0)
@@ -53,7 +70,7 @@ def acted_in(mdp: MDP) -> Bools:
 
 
 def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
-    """(..., S) whole-number actions or (S, A) chances, in the model's numbers.
+    """(..., S) whole-number actions or (S, A) probabilities, in the model's numbers.
 
     In a state that the answer lacks, and in one where it makes no difference, the first available action is taken.
     """
@@ -66,7 +83,7 @@ def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
     return np.where(idle, first, matching.policy(policy, idle))
 
 
-def as_array(mdp: MDP, policy: Any) -> Any:
+def as_array(mdp: MDP, policy: Policy) -> ArrayLike:
     """A `Solution`'s policy in the model's numbers, matched by label. Anything else is returned as it is."""
     if not isinstance(policy, Solution):
         return policy
@@ -80,13 +97,13 @@ def as_run(available: Bools, policy: Array) -> Array:
 
 
 def probabilities_as_run(available: Bools, probabilities: Floats) -> Floats:
-    """The same for (S, A) chances."""
+    """The same for (S, A) probabilities."""
     result = probabilities * available
     result[np.arange(len(available)), available.argmax(axis=1)] += (probabilities * ~available).sum(axis=1)
     return result
 
 
-def chosen_rows(mdp: MDP, policy: Any) -> Array:
+def chosen_rows(mdp: MDP, policy: Policy) -> Array:
     """The row of each state's action. In a terminal state, any action will do."""
     actions = checks.floats("policy", as_array(mdp, policy))
     if actions.shape != (mdp.n_states,):
@@ -98,7 +115,8 @@ def chosen_rows(mdp: MDP, policy: Any) -> Array:
         actions = np.where(mdp.terminal, mdp.available.argmax(axis=1), actions)
     valid = (actions >= 0) & (actions < mdp.n_actions) & (actions == np.floor(actions))
     rows = mdp.rows.first[:-1] + np.where(valid, actions, 0).astype(INDEX)
-    if (wrong := ~valid | (mdp.rows.rewards[rows] == -np.inf)).any():
+    wrong = ~valid | (mdp.rows.rewards[rows] == -np.inf)
+    if wrong.any():
         state = int(wrong.argmax())
         raise InputError(
             f"The policy takes action {actions[state]:g} in {mdp.describe(state)}, where it is not available."
@@ -106,34 +124,39 @@ def chosen_rows(mdp: MDP, policy: Any) -> Array:
     return rows
 
 
-def chain_of(mdp: MDP, policy: Any) -> Rows:
-    """The Markov chain of (S,) actions, (S, A) chances or a `Solution`."""
+def chain_of(mdp: MDP, policy: Policy) -> Rows:
+    """The Markov chain of (S,) actions, (S, A) probabilities or a `Solution`."""
     if isinstance(policy, Solution) and policy.horizon is not None:
         raise InputError(f"This plan is for {policy.horizon} steps. Give its `policy`, with horizon={policy.horizon}.")
     policy = as_array(mdp, policy)
     probabilities = checks.floats("policy", policy)
     if probabilities.shape != (mdp.n_states, mdp.n_actions):
         return follow(mdp.rows, chosen_rows(mdp, policy))
-    from scipy import sparse
+    return _mixed_chain(mdp.rows, _normalised(mdp, probabilities))
 
-    probabilities = np.where(
-        mdp.terminal[:, None], mdp.available / mdp.available.sum(axis=1, keepdims=True), probabilities
-    )
+
+def _normalised(mdp: MDP, probabilities: Floats) -> Floats:
+    """(S, A) probabilities that sum to 1 over the available actions. In a terminal state, anything will do."""
+    uniform = mdp.available / mdp.available.sum(axis=1, keepdims=True)
+    probabilities = np.where(mdp.terminal[:, None], uniform, probabilities)
     totals = probabilities.sum(axis=1)
-    wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | ((probabilities < 0) | ((probabilities > 0) & ~mdp.available)).any(
-        axis=1
-    )
+    impossible = (probabilities < 0) | ((probabilities > 0) & ~mdp.available)
+    wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | impossible.any(axis=1)
     if wrong.any():
         state = int(wrong.argmax())
         raise InputError(
             f"The policy's chances in {mdp.describe(state)} are {probabilities[state].tolist()}. "
             "They must sum to 1 over the available actions."
         )
-    rows = mdp.rows
-    weights = sparse.csr_array(
-        ((probabilities / totals[:, None]).ravel(), np.arange(probabilities.size), rows.first.astype(int))
-    )
-    weights.eliminate_zeros()
-    return from_matrix(
-        weights @ rows.matrix(), np.arange(mdp.n_states), weights @ rows.rewards, weights @ rows.ending_probabilities()
-    )
+    return np.asarray(probabilities / totals[:, None])
+
+
+def _mixed_chain(rows: Rows, probabilities: Floats) -> Rows:
+    """The chain whose row for each state is the mean of that state's rows, weighted by (S, A) probabilities."""
+    from scipy import sparse
+
+    weights = sparse.csr_array((probabilities.ravel(), np.arange(probabilities.size), rows.first.astype(int)))
+    weights.eliminate_zeros()  # An unavailable action's reward is -inf, and 0 times that is NaN.
+    rewards = weights @ rows.rewards
+    ending = weights @ rows.ending_probabilities()
+    return from_matrix(weights @ rows.matrix(), np.arange(rows.states), rewards, ending)

@@ -1,8 +1,7 @@
 """The worth of a policy, and of the optimum, as bare numbers: so they are proved, or refused."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
@@ -10,18 +9,22 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers import policies
-from rltoolkit.solvers.discounted import Answer
-from rltoolkit.solvers.numerics.arithmetic import SPARE_BUDGET, Budget
+from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE, Bellman, row_values
 from rltoolkit.solvers.numerics.meter import Meter
-from rltoolkit.solvers.numerics.precise import solve_precisely
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.optimum import optimum
+from rltoolkit.solvers.policies import Policy
+from rltoolkit.solvers.precise.arithmetic import SPARE_BUDGET, Budget
+from rltoolkit.solvers.precise.iteration import solve_precisely
 from rltoolkit.solvers.solution import Solution, package
 from rltoolkit.solvers.undiscounted import loops
 
-# A policy's values are sought to this share of its largest reward, counting rewards up to `_LARGE_REWARD`.
-_POLICY_AIM, _LARGE_REWARD = 1e-11, 1e3
+# A policy's values are sought to this share of its largest reward. That reward counts as at least enough to keep
+# the aim above 0, and as at most enough to keep the aim well under the default tolerance.
+_POLICY_AIM = 1e-11
+_SMALL_REWARD = 1e-280
+_LARGE_REWARD = 1e3
 # They are refused unless they are proved to this share of the largest value or reward.
 _POLICY_ACCEPTED = 1e-7
 
@@ -35,8 +38,8 @@ def proven_optimum(mdp: MDP, aim: float) -> Solution:
     return package(mdp, answer, meter.iterations)
 
 
-def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
-    """The (S,) values of following `policy`: (S,) actions or (S, A) chances. Raises if they cannot be proved.
+def policy_value(mdp: MDP, policy: Policy, horizon: int | None = None) -> Floats:
+    """The (S,) values of following `policy`: (S,) actions or (S, A) probabilities. Raises if they are unproved.
 
     With a horizon, it may also be (horizon, S) whole numbers, with row t for after t steps. At discount 1,
     a state from which the policy may pay for ever is worth -inf.
@@ -50,14 +53,15 @@ def policy_value(mdp: MDP, policy: Any, horizon: int | None = None) -> Floats:
 
 
 def _chain_values(mdp: MDP, chain: Rows) -> Floats:
-    reward_size = float(np.clip(largest(chain.rewards), 1e-280, _LARGE_REWARD))
+    reward_size = float(np.clip(largest(chain.rewards), _SMALL_REWARD, _LARGE_REWARD))
     tolerance = Tolerance(_POLICY_AIM * reward_size, _POLICY_ACCEPTED)
     with Meter(None, True) as meter:
         answer = optimum(Bellman(chain, mdp.discount), tolerance, np.zeros(mdp.n_states), meter, mdp.describe)
         _refuse_if_unsure(answer, chain, "This policy's values")
         if mdp.discount == 1 and _hides_rare_events(chain, answer):
             reduction = loops.reduce(chain, mdp.describe)
-            precise = solve_precisely(reduction.rows, 1.0, reduction.safe, tolerance, Budget(SPARE_BUDGET, meter.tick))
+            budget = Budget(SPARE_BUDGET, meter.tick)
+            precise = solve_precisely(reduction.rows, 1.0, reduction.proper, tolerance, budget)
             if precise is not None and precise.converged:
                 return reduction.lift_values(precise.values)
     return answer.values
@@ -82,16 +86,26 @@ def _refuse_if_unsure(answer: Answer, rows: Rows, what: str) -> None:
         )
 
 
-def _values_over(mdp: MDP, policy: Any, horizon: int) -> Floats:
-    timed = isinstance(policy, np.ndarray | list) and np.shape(policy) == (horizon, mdp.n_states)
-    timed = timed and (np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states)
-    steady = None if timed else policies.chain_of(mdp, policy)
+def _is_schedule(mdp: MDP, policy: ArrayLike, horizon: int) -> bool:
+    """Whether it has a row of actions for each step. A square array of floats is (S, A) probabilities."""
+    if not isinstance(policy, np.ndarray | list) or np.shape(policy) != (horizon, mdp.n_states):
+        return False
+    return np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states
+
+
+def _values_over(mdp: MDP, policy: ArrayLike, horizon: int) -> Floats:
+    """V <- r + discount * P V, from the last step back to the first."""
     values = np.zeros(mdp.n_states)
-    for step in reversed(range(horizon)):
-        before = values
-        values = row_values(steady or policies.chain_of(mdp, policy[step]), mdp.discount, before)
-        if steady and np.array_equal(before, values):
-            break
+    if _is_schedule(mdp, policy, horizon):
+        for actions in np.asarray(policy)[::-1]:
+            values = row_values(policies.chain_of(mdp, actions), mdp.discount, values)
+    else:
+        chain = policies.chain_of(mdp, policy)
+        for _ in range(horizon):
+            before = values
+            values = row_values(chain, mdp.discount, before)
+            if np.array_equal(before, values):
+                break
     if not np.abs(values).max() < LARGEST_VALUE:
         raise InputError(TOO_LARGE)
     return values

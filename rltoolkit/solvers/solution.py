@@ -11,13 +11,16 @@ import numpy as np
 from rltoolkit.core.arrays import Bools, Floats, Ints, read_only
 from rltoolkit.core.errors import ConvergenceWarning
 from rltoolkit.mdp.model import MDP
-from rltoolkit.solvers.discounted import Answer
+from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import row_values
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import largest
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Actions whose values differ by this share are tied, whatever the error bound: it may be nothing but rounding.
+_TIED = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +58,17 @@ class Solution:
     @cached_property
     def q_values(self) -> Floats:
         """(S, A) values of taking each action first. An unavailable one is -inf (+inf as a cost)."""
-        return read_only(q_values(self.mdp, self.values if self._next_values is None else self._next_values))
+        if self._next_values is None:
+            return read_only(q_values(self.mdp, self.values))
+        return read_only(q_values(self.mdp, self._next_values))
 
     @cached_property
     def best_actions(self) -> Bools:
         """(S, A) mask of the actions that cannot be told from the best, given the error bound."""
-        return read_only(tied(self.mdp, self.q_values, 2 * (self.error_bound or 0.0) * self.converged))
+        margin = 0.0
+        if self.converged and self.error_bound is not None:
+            margin = 2 * self.error_bound
+        return read_only(tied(self.mdp, self.q_values, margin))
 
     def value(self, state: Hashable) -> float:
         """The value of the state with this label."""
@@ -68,16 +76,18 @@ class Solution:
 
     def action(self, state: Hashable, step: int = 0) -> Hashable:
         """The label of the action to take in the state with this label, after `step` steps."""
-        policy = self.policy if self.horizon is None else self.policy[step]
-        return self.mdp.action_labels[int(policy[self.mdp.state_index(state)])]
+        return self.mdp.action_labels[int(self._policy_at(step)[self.mdp.state_index(state)])]
 
     def rows(self) -> Iterator[tuple[Hashable, Hashable, float]]:
         """For each state: its label, that of its first action (None if there is none to take), and its value."""
-        mdp, policy = self.mdp, self.policy[0] if self.horizon else self.policy
-        final = mdp.terminal | (self.horizon == 0)
+        mdp = self.mdp
         for state, (label, value) in enumerate(zip(mdp.state_labels, self.values.tolist(), strict=True)):
-            if not mdp.unreached[state]:
-                yield label, None if final[state] else mdp.action_labels[policy[state]], value
+            if mdp.unreached[state]:
+                continue
+            if mdp.terminal[state] or self.horizon == 0:
+                yield label, None, value
+            else:
+                yield label, mdp.action_labels[self._policy_at(0)[state]], value
 
     def to_frame(self) -> "pd.DataFrame":
         """`rows` as a table with the columns state, action and value."""
@@ -85,11 +95,17 @@ class Solution:
 
         return pd.DataFrame(self.rows(), columns=["state", "action", "value"], dtype=object).astype({"value": float})
 
+    def _policy_at(self, step: int) -> Ints:
+        if self.horizon is None:
+            return self.policy
+        return np.asarray(self.policy[step])
+
 
 def q_values(mdp: MDP, values: Floats) -> Floats:
     """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) values[s'], as an (S, A) array."""
-    rows = mdp.rows
-    by_row = rows.rewards if mdp.discount == 0 else row_values(rows, mdp.discount, mdp.sign * values)
+    by_row = mdp.rows.rewards
+    if mdp.discount > 0:  # Else an infinite value would give NaN.
+        by_row = row_values(mdp.rows, mdp.discount, mdp.sign * values)
     return mdp.sign * by_row.reshape(mdp.n_states, mdp.n_actions)
 
 
@@ -97,7 +113,7 @@ def tied(mdp: MDP, q: Floats, margin: float | Floats) -> Bools:
     """The available actions within `margin`, plus rounding, of the best in each state."""
     q = np.where(mdp.available, mdp.sign * q, -np.inf)
     best = q.max(axis=1, keepdims=True)
-    return np.asarray(mdp.available & (q >= best - margin - 1e-12 * np.abs(best)))
+    return np.asarray(mdp.available & (q >= best - margin - _TIED * np.abs(best)))
 
 
 def package(mdp: MDP, answer: Answer, iterations: int) -> Solution:
@@ -109,10 +125,13 @@ def package(mdp: MDP, answer: Answer, iterations: int) -> Solution:
 
 
 def warn_if_unfinished(solution: Solution, tolerance: float | None, meter: Meter) -> Solution:
+    """The same solution, after a warning that says why it has not converged, if it has not."""
     if solution.converged:
         return solution
     bound = solution.error_bound
-    reached = "with no bound on the error" if bound is None else f"with an error of at most {bound:.2g}"
+    reached = "with no bound on the error"
+    if bound is not None:
+        reached = f"with an error of at most {bound:.2g}"
     if meter.spent:
         cause = f"Stopped at the cap of {meter.cap} iterations, {reached}. Raise max_iterations."
     elif bound is None:

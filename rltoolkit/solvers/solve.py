@@ -1,7 +1,5 @@
 """`solve`: the optimum of a model, by whichever method suits it."""
 
-from typing import Any
-
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
@@ -11,6 +9,7 @@ from rltoolkit.solvers.numerics.device import bellman_on
 from rltoolkit.solvers.numerics.meter import Meter, Reporter
 from rltoolkit.solvers.numerics.tolerance import tolerance_of
 from rltoolkit.solvers.optimum import optimum
+from rltoolkit.solvers.policies import InitialValues
 from rltoolkit.solvers.solution import Solution, package, warn_if_unfinished
 
 
@@ -20,7 +19,7 @@ def solve(
     tolerance: float | None = None,
     horizon: int | None = None,
     max_iterations: int | None = None,
-    initial_values: Any = None,
+    initial_values: InitialValues = None,
     progress: Reporter = True,
     device: str = "cpu",
 ) -> Solution:
@@ -43,5 +42,6 @@ def solve(
         if horizon is not None:
             solution = backward_induction(mdp, bellman, checks.whole("horizon", horizon, 0), start, allowed, meter)
         else:
-            solution = package(mdp, optimum(bellman, allowed, start, meter, mdp.describe), meter.iterations)
+            answer = optimum(bellman, allowed, start, meter, mdp.describe)
+            solution = package(mdp, answer, meter.iterations)
     return warn_if_unfinished(solution, tolerance, meter)

@@ -1,20 +1,49 @@
-"""Value iteration, whole or a step at a time."""
+"""Value iteration: back up every state, again and again, until the values stop changing.
+
+The optimal values V* are the solution of Bellman's equation, V = T V, where
+
+    (T V)(s) = max_a  r(s, a) + discount * sum_s' P(s' | s, a) V(s')
+
+The algorithm turns that equation into an assignment:
+
+    1. V(s) <- 0 in every state s.
+    2. Repeat until convergence:  V <- T V, in all states at once.
+
+The policy takes, in each state, the action that attains the max.
+
+It converges because T is a contraction: a sweep multiplies the largest error by at most the discount. So once a sweep
+changes no value by more than d, no value is further than d * discount / (1 - discount) from V*.
+
+`_sweeps` is the algorithm. When to stop, in floating point and at discount 1, is in `stopping.py`.
+"""
 
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-from rltoolkit.core.arrays import Floats, last
+from rltoolkit.core.arrays import last
 from rltoolkit.mdp.model import MDP
-from rltoolkit.solvers import policies
-from rltoolkit.solvers.discounted import Answer, as_it_stands, refined
-from rltoolkit.solvers.numerics.bellman import Bellman, halving_time
+from rltoolkit.solvers import policies, stopping
+from rltoolkit.solvers.numerics.answer import Answer
+from rltoolkit.solvers.numerics.bellman import Bellman
 from rltoolkit.solvers.numerics.meter import Meter, Reporter
-from rltoolkit.solvers.numerics.tolerance import Tolerance, tolerance_of
-from rltoolkit.solvers.optimum import finish_discounted, finish_total
+from rltoolkit.solvers.numerics.tolerance import tolerance_of
+from rltoolkit.solvers.policies import InitialValues
 from rltoolkit.solvers.solution import Solution, package, warn_if_unfinished
-from rltoolkit.solvers.undiscounted import loops, total
+
+
+def _sweeps(mdp: MDP, initial_values: InitialValues, tolerance: float | None, meter: Meter) -> Iterator[Answer]:
+    """The values and the policy after each sweep."""
+    values = policies.first_values(mdp, initial_values)  # V <- 0, unless there is a better guess.
+    bellman = Bellman(mdp.rows, mdp.discount)  # The operator T.
+    rule = stopping.for_value_iteration(mdp, bellman, tolerance_of(tolerance), meter)
+
+    while True:
+        backup = bellman(values)  # max_a r + discount * P V, and the actions that attain it.
+        if rule.should_stop(values, backup):
+            break
+        yield rule.answer_so_far(backup)
+        values = backup.values  # V <- T V
+
+    yield rule.final_answer(backup)
 
 
 def value_iteration(
@@ -22,64 +51,23 @@ def value_iteration(
     *,
     tolerance: float | None = None,
     max_iterations: int | None = None,
-    initial_values: Any = None,
+    initial_values: InitialValues = None,
     progress: Reporter = True,
 ) -> Solution:
     """Repeat V <- T V in all states at once, from zero, until discount / (1 - discount) * |T V - V| <= tolerance.
 
-    At discount 1 a small change proves nothing, so the last iteration checks the values as `solve` does.
+    At discount 1 a small change proves nothing, and very near 1 it never comes. There the last iteration
+    finishes as `solve` does.
     """
     with Meter(max_iterations, progress) as meter:
-        answer = last(_sweeps(mdp, tolerance_of(tolerance), initial_values, meter))
+        answer = last(_sweeps(policies.check_model(mdp), initial_values, tolerance, meter))
     return warn_if_unfinished(package(mdp, answer, meter.iterations), tolerance, meter)
 
 
 def value_iteration_steps(
-    mdp: MDP, *, tolerance: float | None = None, initial_values: Any = None
+    mdp: MDP, *, tolerance: float | None = None, initial_values: InitialValues = None
 ) -> Iterator[Solution]:
     """The `Solution` after each sweep of `value_iteration`."""
     meter = Meter()
-    for answer in _sweeps(mdp, tolerance_of(tolerance), initial_values, meter):
+    for answer in _sweeps(policies.check_model(mdp), initial_values, tolerance, meter):
         yield package(mdp, answer, meter.iterations)
-
-
-def _sweeps(mdp: MDP, tolerance: Tolerance, initial_values: Any, meter: Meter) -> Iterator[Answer]:
-    values = policies.first_values(policies.check_model(mdp), initial_values)
-    if mdp.discount == 1:
-        yield from _undiscounted_sweeps(mdp, tolerance, values, meter)
-        return
-    bellman = Bellman(mdp.rows, mdp.discount)
-    best, stalls = np.inf, 0
-    while True:
-        backup = bellman(values)
-        meter.count(backup.residual)
-        values = backup.values
-        answer = as_it_stands(bellman, backup, tolerance.absolute)
-        best, stalls = (backup.residual, 0) if backup.residual < best / 2 else (best, stalls + 1)
-        only_rounding_left = backup.residual <= backup.rounding or stalls > halving_time(mdp.discount)
-        if answer.converged or only_rounding_left or meter.spent:
-            break
-        yield answer
-    if not answer.converged and not meter.spent:
-        answer = refined(mdp.rows, mdp.discount, tolerance.absolute, answer, Meter())
-    yield finish_discounted(mdp.rows, mdp.discount, answer, tolerance, meter)
-
-
-def _undiscounted_sweeps(mdp: MDP, tolerance: Tolerance, values: Floats, meter: Meter) -> Iterator[Answer]:
-    reduction = loops.reduce(mdp.rows, mdp.describe)
-    bellman, best, stalls = Bellman(mdp.rows, 1.0), np.inf, 0
-    while True:
-        backup = bellman(values)
-        change = np.abs(backup.values - values)
-        change[reduction.doomed] = 0  # These fall for ever.
-        values, residual = backup.values, float(change.max())
-        meter.count(residual)
-        # Values that go round a level loop, or creep down a nearly free one, would never settle.
-        best, stalls = (residual, 0) if residual < 0.99 * best else (best, stalls + 1)
-        if residual <= max(tolerance.absolute, backup.rounding) or stalls > 10 * mdp.n_states + 1000:
-            answer = total.solve_total(reduction, tolerance, values, Meter())
-            yield finish_total(reduction, answer, tolerance, Meter(), mdp.describe)
-            return
-        yield Answer(values, backup.policy, None, False)
-        if meter.spent:
-            return

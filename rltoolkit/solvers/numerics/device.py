@@ -1,12 +1,13 @@
 """The Bellman operator on a GPU, through CuPy. The method, the bound and the stopping rule are the CPU's."""
 
 import copy
-from typing import Any, Self
+from types import ModuleType
+from typing import Self
 
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError, missing_extra
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
@@ -14,7 +15,9 @@ from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 
 def bellman_on(device: str, rows: Rows, discount: float) -> Bellman:
     checks.among("device", [device], ("cpu", "cuda"))
-    return Bellman(rows, discount) if device == "cpu" else DeviceBellman(rows, discount, *_cupy())
+    if device == "cpu":
+        return Bellman(rows, discount)
+    return DeviceBellman(rows, discount, *_cupy())
 
 
 class DeviceBellman(Bellman):
@@ -25,39 +28,43 @@ class DeviceBellman(Bellman):
 
     parallel_only = True
 
-    def __init__(self, rows: Rows, discount: float, arrays: Any, sparse: Any) -> None:
+    def __init__(self, rows: Rows, discount: float, arrays: ModuleType, sparse: ModuleType) -> None:
         super().__init__(rows, discount, skip=False)
         parts = rows.probabilities, rows.successors.view(np.int32), rows.indptr.view(np.int32)
-        self._arrays, self._rewards = arrays, arrays.asarray(rows.rewards)
+        self._arrays = arrays
+        self._rewards = arrays.asarray(rows.rewards)
         self._matrix = sparse.csr_matrix(tuple(map(arrays.asarray, parts)), shape=(len(rows.rewards), rows.states))
         self._matrix.sum_duplicates()  # cuSPARSE wants each row sorted, with no repeats.
         self._first = arrays.asarray(rows.first[:-1].astype(np.int64))
 
-    def __call__(self, values: Any) -> Backup:
+    def __call__(self, values: Floats) -> Backup:
         arrays = self._arrays
         values = arrays.asarray(values)
-        result, policy = self._rewards + self.discount * (self._matrix @ values), self._first
+        result = self._rewards + self.discount * (self._matrix @ values)
+        policy = self._first
         if len(result) > len(values):
             policy = self._first + result.reshape(len(values), -1).argmax(axis=1)
             result = result[policy]
         change = result - values
+        size = arrays.maximum(abs(result), abs(values)).max()
         # One transfer for the three numbers: each would otherwise wait for the device.
-        low, high, size = self.to_host(
-            arrays.stack([change.min(), change.max(), arrays.maximum(abs(result), abs(values)).max()])
-        ).tolist()
+        low, high, size = self.to_host(arrays.stack([change.min(), change.max(), size])).tolist()
         return self._checked(result, policy, low, high, size)
 
-    def follow(self, policy: Any) -> Self:
+    def follow(self, policy: Array) -> Self:
         chain = copy.copy(self)
-        chain._matrix, chain._rewards = self._matrix[policy], self._rewards[policy]
+        chain._matrix = self._matrix[policy]
+        chain._rewards = self._rewards[policy]
         chain.work = self.work * len(policy) // len(self._rewards)
         return chain
 
-    def to_host(self, array: Any) -> Array:
-        return np.asarray(array.get() if hasattr(array, "get") else array)
+    def to_host(self, array: Array) -> Array:
+        if hasattr(array, "get"):
+            return np.asarray(array.get())
+        return array
 
 
-def _cupy() -> tuple[Any, Any]:
+def _cupy() -> tuple[ModuleType, ModuleType]:
     try:
         import cupy
         import cupyx.scipy.sparse

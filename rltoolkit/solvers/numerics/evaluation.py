@@ -1,4 +1,8 @@
-"""The values of one policy: V = r + discount * P V, by the cheapest method that is seen to work."""
+"""The values of one policy: V = r + discount * P V, by the cheapest method that is seen to work.
+
+In order of cost: a dense factorisation for a small chain, plain sweeps for one that mixes quickly, a Krylov method for
+one that does not, and elimination without subtraction for one that is too slow to end for the others.
+"""
 
 import contextlib
 from collections.abc import Callable
@@ -9,24 +13,54 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import krylov
-from rltoolkit.solvers.numerics.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
-from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, Backup, Bellman, advantages
-from rltoolkit.solvers.numerics.elimination import eliminate
+from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, Backup, Bellman
+from rltoolkit.solvers.numerics.bounds import UP, advantages
+from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
+from rltoolkit.solvers.precise.elimination import eliminate
 
+# A move with this share of its row's greatest probability is part of a model's main flow.
+LIKELY = 0.5
 # Up to this many states, a dense factorisation is the quickest way.
 _DENSE_STATES = 120
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
 _MOST_STEPS = 1e7
 
+# Sweeps are judged by the rate at which this many of them shrink the residual.
+_WINDOW = 7
+# They lose to other methods unless that rate is under this share of the discount, or is fast in itself.
+_SLOW_SHARE = 0.965
+_FAST_RATE = 0.8
+# Rounding is bounded at its worst, and is usually far less. So sweeps go on down to this share of the bound; the
+# Krylov method runs while the residual is above the second share, and aims at the third.
+_SWEEP_FLOOR = 1 / 4
+_KRYLOV_FLOOR = 1 / 2
+_KRYLOV_TARGET = 1 / 8
+
+# The (lumping, most iterations) of each preconditioner in turn: a strong one, then one that is always stable.
+_PRECONDITIONERS = ((0.85, 200), (0.0, 1000))
+# The Krylov method measures its residual in another norm, so it aims at this share of the goal. Each miss lowers
+# that by a factor, down to the last share.
+_FIRST_AIM = 0.5
+_AIM_FACTOR = 10
+_LAST_AIM = 1e-5
+# With more iterations than this, the order of the states no longer fits the policy's flow.
+_STALE_ORDER = 8
+# A larger correction means that the method has diverged, and a backup of it might overflow.
+_LARGEST_CORRECTION = 1e290
+
 
 class Evaluator:
-    """Evaluates a run of similar policies, remembering what worked for the last."""
+    """Evaluates a run of similar policies, remembering what worked for the last.
+
+    `failures` counts the chains that were beyond every method. Each kept the values that it came with.
+    """
 
     def __init__(self, discount: float, tick: Callable[[], None]) -> None:
-        self.discount, self._tick = discount, tick
+        self.discount = discount
         self.mixes_slowly = False
         self.sweeps = 0
         self.failures = 0
+        self._tick = tick
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
@@ -37,18 +71,19 @@ class Evaluator:
 
         It leaves their number in `sweeps`.
         """
+        slow_rate = max(_SLOW_SHARE * self.discount, _FAST_RATE)
+        if bellman.parallel_only:
+            slow_rate = 1.0  # There is no other method to turn to.
         spreads = []
-        # Sweeps that do little better than the discount alone lose to other methods, unless it is strong.
-        slowest = 1.0 if bellman.parallel_only else max(0.965 * self.discount, 0.8)
         while True:
             backup = bellman(values)
             values = backup.values
             spreads.append(bellman.spread(backup))
             self.sweeps = len(spreads)
-            if spreads[-1] <= max(goal, backup.rounding / 4):
+            if spreads[-1] <= max(goal, _SWEEP_FLOOR * backup.rounding):
                 return values
-            self.mixes_slowly = len(spreads) > 7 and spreads[-1] >= slowest**7 * spreads[-8]
-            if self.mixes_slowly or len(spreads) >= limit:
+            self.mixes_slowly = self.sweeps > _WINDOW and spreads[-1] >= slow_rate**_WINDOW * spreads[-1 - _WINDOW]
+            if self.mixes_slowly or self.sweeps >= limit:
                 return values
 
     def solve(self, chain: Rows, values: Floats, goal: float, enough: float) -> Floats:
@@ -60,26 +95,9 @@ class Evaluator:
             return self._solve_densely(chain, values)
         bellman = Bellman(chain, self.discount)
         values, backup = self._centred(bellman, values)
-        for lumping, limit in ((0.85, 200), (0.0, 1000)):
+        for lumping, limit in _PRECONDITIONERS:
             factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
-            # The Krylov method measures its residual in another norm, so it may have to aim lower.
-            aim = 0.5
-            while backup.residual > max(enough, backup.rounding / 2) and aim > 1e-5:
-                size = backup.residual
-                wanted, rough = (aim * max(target, backup.rounding / 8) / size for target in (goal, enough))
-                change, iterations = krylov.correct(factors, backup.values - values, wanted, rough, limit)
-                self._tick()
-                if iterations > 8:
-                    self._order = None
-                if not np.abs(change).max() < 1e290:
-                    break
-                trial = self._centred(bellman, values + change)
-                if trial[1].residual < size:
-                    values, backup = trial
-                if trial[1].residual > size / 2:
-                    if iterations == limit or backup.residual <= backup.rounding:
-                        break
-                    aim /= 10
+            values, backup = self._corrected(bellman, factors, values, backup, (goal, enough), limit)
             if backup.residual <= max(enough, backup.rounding):
                 return backup.values
             self._order = None
@@ -96,7 +114,9 @@ class Evaluator:
     def steps(self, chain: Rows) -> Floats:
         """An estimate of the mean number of steps until the chain ends."""
         counting = chain._replace(rewards=np.ones(chain.states))
-        self._steps = self._iterate(counting, counting.rewards if self._steps is None else self._steps)
+        if self._steps is None:
+            self._steps = counting.rewards
+        self._steps = self._iterate(counting, self._steps)
         return self._steps
 
     def _ends_soon(self, chain: Rows) -> bool:
@@ -105,12 +125,43 @@ class Evaluator:
         if not 0 < steps.min() <= steps.max() < _MOST_STEPS:
             return False
         unpaid = chain._replace(rewards=np.zeros(chain.states))
-        return bool(advantages(unpaid, 1.0, steps, 1.0).max() <= -0.5)
+        return bool(advantages(unpaid, 1.0, steps, UP).max() <= -1 / 2)
 
     def _iterate(self, chain: Rows, values: Floats) -> Floats:
         if not self.mixes_slowly and chain.states > _DENSE_STATES:
             values = self.relax(Bellman(chain, self.discount), values, 0.0)
         return self.solve(chain, values, 0.0, 0.0)
+
+    def _corrected(
+        self,
+        bellman: Bellman,
+        factors: krylov.Factors,
+        values: Floats,
+        backup: Backup,
+        targets: tuple[float, float],
+        limit: int,
+    ) -> tuple[Floats, Backup]:
+        """Add Krylov corrections for as long as they help. `targets` are the `goal` and `enough` of `solve`."""
+        enough = targets[1]
+        aim = _FIRST_AIM
+        while backup.residual > max(enough, _KRYLOV_FLOOR * backup.rounding) and aim > _LAST_AIM:
+            before = backup.residual
+            wanted, rough = (aim * max(target, _KRYLOV_TARGET * backup.rounding) / before for target in targets)
+            correction, iterations = krylov.correct(factors, backup.values - values, wanted, rough, limit)
+            self._tick()
+            if iterations > _STALE_ORDER:
+                self._order = None
+            if not np.abs(correction).max() < _LARGEST_CORRECTION:
+                break
+            trial_values, trial = self._centred(bellman, values + correction)
+            if trial.residual < before:
+                values = trial_values
+                backup = trial
+            if trial.residual > before / 2:
+                if iterations == limit or backup.residual <= backup.rounding:
+                    break
+                aim /= _AIM_FACTOR
+        return values, backup
 
     def _centred(self, bellman: Bellman, values: Floats) -> tuple[Floats, Backup]:
         """The values plus the constant that centres their residual on 0, and their backup."""
@@ -122,7 +173,7 @@ class Evaluator:
 
     def _flow_order(self, chain: Rows) -> Array:
         if self._order is None:
-            upstream = graph.upstream_order(graph.predecessors(chain, 0.5), np.flatnonzero(chain.ends))
+            upstream = graph.upstream_order(graph.predecessors(chain, LIKELY), np.flatnonzero(chain.ends))
             self._order = upstream[::-1].copy()
         return self._order
 
@@ -130,14 +181,13 @@ class Evaluator:
         count = chain.states
         cells = np.repeat(np.arange(0, count * count, count), np.diff(chain.indptr)) + chain.successors
         matrix = np.bincount(cells, chain.probabilities, count * count).reshape(count, count)
-        try:
+        with contextlib.suppress(np.linalg.LinAlgError):
             result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
-        except np.linalg.LinAlgError:
-            return self._eliminate(chain, values)
-        return np.asarray(result) if np.abs(result).max() < LARGEST_VALUE else values
+            if np.abs(result).max() < LARGEST_VALUE:
+                return np.asarray(result)
+        return self._eliminate(chain, values)
 
     def _eliminate(self, chain: Rows, values: Floats) -> Floats:
-        """A chain that is beyond even this counts as a failure, and keeps the values that it came with."""
         floats = Arithmetic()
         with contextlib.suppress(OutOfRange, TooCostly), floats.context():
             result = eliminate(chain, 1 - self.discount, floats, self._budget).values

@@ -15,10 +15,16 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import in_parallel, inlined, kernel, signed, unsigned
 from rltoolkit.mdp.rows import INDEX, Rows
 
-# Multiply-adds between returns to Python, where Ctrl-C is noticed.
-_SLICE = 50_000_000
 # A change of this share of a value may be nothing but rounding.
 ROUNDING = 5e-16
+# Multiply-adds between returns to Python, where Ctrl-C is noticed.
+_SLICE = 50_000_000
+# Rows of one length make every loop predictable, which is worth this many times the entries.
+_MOST_PADDING = 1.5
+# A row that leaves its state less often than this cannot be told from one that never does.
+_LEAST_LEAVING = 1e-15
+# A window that cannot settle grows by one part in this many at each pass, until it is a plain sweep.
+_WINDOW_GROWTH = 64
 
 
 def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit: int) -> Floats:
@@ -42,15 +48,19 @@ def sweep_in_order(
 
     A state has settled when its value changes by less than `goal`, plus `precision` times its size.
     """
-    ordered, moved = _lay_out(rows, discount, order), values[order]
-    back, front, reaches = 0, 0, _reaches(ordered)
-    left, step = limit * rows.states, max(1, _SLICE * rows.states // rows.work)
-    while back < rows.states and left > 0:
-        back, front = _slide(ordered, reaches, moved, goal, precision, back, front, min(step, left))
-        left -= step
+    ordered = _lay_out(rows, discount, order)
+    ordered_values = values[order]
+    reaches = _reaches(ordered)
+    updates_left = limit * rows.states
+    updates_per_slice = max(1, _SLICE * rows.states // rows.work)
+    back = front = 0
+    while back < rows.states and updates_left > 0:
+        updates = min(updates_per_slice, updates_left)
+        back, front = _slide(ordered, reaches, ordered_values, goal, precision, back, front, updates)
+        updates_left -= updates
         tick()
     result = np.empty_like(values)
-    result[order] = moved
+    result[order] = ordered_values
     return result
 
 
@@ -60,17 +70,11 @@ def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
     first = np.zeros(rows.states + 1, INDEX)
     starts = np.zeros(rows.states + 1, INDEX)
     width = _plan(rows, order, places, first, starts)
-    count, size = len(rows.rewards), int(starts[-1])
-    result = Rows(
-        first,
-        np.empty(count + 1, INDEX),
-        np.empty(size, INDEX),
-        np.empty(size),
-        np.empty(count),
-        rows.ends,
-        rows.ending,
-    )
-    result.indptr[-1] = size
+    entries = int(starts[-1])
+    indptr = np.empty(len(rows.rewards) + 1, INDEX)
+    indptr[-1] = entries
+    rewards = np.empty(len(rows.rewards))
+    result = Rows(first, indptr, np.empty(entries, INDEX), np.empty(entries), rewards, rows.ends, rows.ending)
     in_parallel(_fill, rows.states, rows.work, rows, discount, order, places, starts, width, result)
     return result
 
@@ -78,14 +82,14 @@ def _lay_out(rows: Rows, discount: float, order: Array) -> Rows:
 @kernel
 def _plan(rows: Rows, order: Array, places: Array, first: Array, starts: Array) -> int:
     """Fills in each state's place, first row and first entry. Returns the length that rows are padded to, or 0."""
-    # Rows of one length make every loop predictable, which is worth some padding.
     width = 0
     for row in range(len(rows.rewards)):
         width = max(width, signed(rows.indptr[row + 1] - rows.indptr[row]))
-    if width * len(rows.rewards) > 1.5 * len(rows.probabilities):
+    if width * len(rows.rewards) > _MOST_PADDING * len(rows.probabilities):
         width = 0
     for place in range(len(order)):
-        low, high = rows.first[order[place]], rows.first[order[place] + 1]
+        low = rows.first[order[place]]
+        high = rows.first[order[place] + 1]
         places[order[place]] = place
         first[place + 1] = first[place] + high - low
         if width:
@@ -107,18 +111,27 @@ def _fill(
     width: int,
     result: Rows,
 ) -> None:
-    # Reading in the old order and writing in the new hides the latency of the scattered accesses.
+    """A row that stays put with probability p is divided by 1 - discount * p, and loses that entry.
+
+    Reading in the old order and writing in the new hides the latency of the scattered accesses. The inline
+    conditions keep the loops free of branches.
+    """
     for state in range(unsigned(low), unsigned(high)):
         place = places[state]
-        target, slot = np.uint64(result.first[place]), np.uint64(starts[place])
+        target = np.uint64(result.first[place])
+        slot = np.uint64(starts[place])
         for row in range(rows.first[state], rows.first[state + 1]):
             stay = 0.0
             for entry in range(rows.indptr[row], rows.indptr[row + 1]):
                 stay += rows.probabilities[entry] if rows.successors[entry] == state else 0.0
             leave = 1 - discount * stay
-            scale = 1 / leave if leave > 1e-15 else 0.0
+            if leave > _LEAST_LEAVING:
+                scale = 1 / leave
+                result.rewards[target] = rows.rewards[row] * scale
+            else:
+                scale = 0.0
+                result.rewards[target] = -np.inf
             result.indptr[target] = slot
-            result.rewards[target] = rows.rewards[row] * scale if scale else -np.inf
             end = slot + np.uint64(width)
             for entry in range(rows.indptr[row], rows.indptr[row + 1]):
                 successor = rows.successors[entry]
@@ -126,13 +139,15 @@ def _fill(
                 result.probabilities[slot] = 0.0 if successor == state else discount * scale * rows.probabilities[entry]
                 slot += np.uint64(1)
             while slot < end:
-                result.successors[slot], result.probabilities[slot] = place, 0.0
+                result.successors[slot] = place
+                result.probabilities[slot] = 0.0
                 slot += np.uint64(1)
             target += np.uint64(1)
 
 
 @inlined
 def _update(rows: Rows, values: Floats, state: int, precision: float) -> float:
+    """Back one state up in place. Returns its change, less `precision` times its size."""
     best = -np.inf
     for row in range(rows.first[state], rows.first[state + 1]):
         value = rows.rewards[row]
@@ -151,9 +166,8 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
     for sweep in range(limit):
         change = 0.0
         for place in range(len(values)):
-            change = max(
-                change, _update(rows, values, unsigned(len(values) - 1 - place if sweep % 2 else place), ROUNDING)
-            )
+            state = len(values) - 1 - place if sweep % 2 else place
+            change = max(change, _update(rows, values, unsigned(state), ROUNDING))
         if change <= goal:
             break
 
@@ -161,7 +175,8 @@ def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
 @kernel
 def _reaches(rows: Rows) -> Array:
     """For each state, the furthest successor of it or of any state before it."""
-    reaches, reach = np.empty(len(rows.first) - 1, np.uint32), unsigned(0)
+    reaches = np.empty(len(rows.first) - 1, np.uint32)
+    reach = unsigned(0)
     for state in range(len(reaches)):
         for entry in range(rows.indptr[rows.first[state]], rows.indptr[rows.first[state + 1]]):
             reach = max(reach, rows.successors[entry])
@@ -173,9 +188,11 @@ def _reaches(rows: Rows) -> Array:
 def _slide(
     rows: Rows, reaches: Array, values: Floats, goal: float, precision: float, back: int, front: int, updates: int
 ) -> tuple[int, int]:
+    """Sweep the window `back:front` and move it on, for about this many `updates`. Returns where it has got to."""
     while back < len(values) and updates > 0:
-        # A window that cannot settle grows faster and faster, until it is a plain sweep.
-        front = min(max(signed(reaches[max(front - 1, 0)]), front + (front - back) // 64) + 1, len(values))
+        next_layer = signed(reaches[max(front - 1, 0)])
+        grown = front + (front - back) // _WINDOW_GROWTH
+        front = min(max(next_layer, grown) + 1, len(values))
         updates -= front - back
         changed = len(values)
         for state in range(unsigned(back), unsigned(front)):

@@ -16,6 +16,14 @@ from rltoolkit.mdp.rows import Rows
 
 # Iterations after which the rougher of the two reductions will do.
 _PATIENCE = 12
+# Searching rows longer than this for fill-in on the diagonal would cost more than it saves.
+_SHORT_ROW = 8
+# Stands in for a pivot, or a probability of ending, that was lost in rounding.
+_LEAST_PIVOT = 1e-16
+# The usual shadow residual, the residual itself, breaks down when that is sparse. Multiples of the golden ratio,
+# modulo 1, are dense and have no pattern. The offset leaves their mean off 0, so that they see a constant residual.
+_GOLDEN_RATIO = 0.6180339887498949
+_SHADOW_OFFSET = 0.4
 
 
 class Triangle(NamedTuple):
@@ -42,11 +50,7 @@ def factorise(chain: Rows, discount: float, order: Array, lumping: float) -> Fac
     `lumping` is the share of the dropped fill-in that moves to the diagonal. At 0 this is symmetric
     Gauss-Seidel; at 1 row sums are kept exactly, which can be unstable.
     """
-    states, size = chain.states, len(chain.probabilities) + 1
-    lower, upper = (
-        Triangle(np.zeros(states + 1, np.uint32), np.empty(size, np.uint32), np.empty(size)) for _ in range(2)
-    )
-    factors = Factors(order, lower, upper, np.empty(states), np.empty(states))
+    factors = Factors(order, _room_for(chain), _room_for(chain), np.empty(chain.states), np.empty(chain.states))
     _factorise(chain, discount, factors, lumping)
     return factors
 
@@ -65,44 +69,68 @@ def correct(factors: Factors, residual: Floats, wanted: float, enough: float, li
     return result, iterations
 
 
+def _room_for(chain: Rows) -> Triangle:
+    entries = len(chain.probabilities) + 1
+    return Triangle(np.zeros(chain.states + 1, np.uint32), np.empty(entries, np.uint32), np.empty(entries))
+
+
 @kernel
 def _factorise(chain: Rows, discount: float, factors: Factors, lumping: float) -> None:
-    order, lower, upper = factors.order, factors.lower, factors.upper
-    places, leaks = np.empty(len(order), np.uint32), np.empty(len(order))
+    order, lower, upper, pivots, diagonal = factors
+    places = np.empty(len(order), np.uint32)
     for place in range(len(order)):
         places[order[place]] = place
+    leaks = np.empty(len(order))  # The share of each eliminated row that does not lead onward.
     below = above = 0
-    short = len(chain.probabilities) <= 8 * len(order)  # Searching long rows would cost more than it saves.
+    short_rows = len(chain.probabilities) <= _SHORT_ROW * len(order)
     for place in range(len(order)):
         state = order[place]
         back = onward = stay = inherited = 0.0
         for entry in range(chain.indptr[state], chain.indptr[state + 1]):
-            column, weight = places[chain.successors[entry]], discount * chain.probabilities[entry]
+            column = places[chain.successors[entry]]
+            weight = discount * chain.probabilities[entry]
             if column < place:
-                lower.columns[below], lower.entries[below] = column, weight
+                lower.columns[below] = column
+                lower.entries[below] = weight
                 below += 1
                 back += weight
                 dropped = 1 - leaks[column]
-                # Fill-in that falls on the diagonal is kept whole, which makes a chain on a line or tree exact.
-                for other in range(upper.indptr[column], upper.indptr[column + 1] if short else upper.indptr[column]):
-                    dropped -= upper.entries[other] if upper.columns[other] == place else 0.0
+                if short_rows:  # Fill-in on the diagonal is kept whole, which makes a line or a tree exact.
+                    dropped -= _entry(upper, column, place)
                 inherited += weight * (leaks[column] + (1 - lumping) * max(dropped, 0.0))
             elif column > place:
-                upper.columns[above], upper.entries[above] = column, weight
+                upper.columns[above] = column
+                upper.entries[above] = weight
                 above += 1
                 onward += weight
             else:
                 stay += weight
-        lower.indptr[place + 1], upper.indptr[place + 1] = below, above
+        lower.indptr[place + 1] = below
+        upper.indptr[place + 1] = above
+        leak = 1 - discount
+        if chain.ends[state]:
+            leak = max(1 - back - onward - stay, _LEAST_PIVOT)
         # Built from sums of positive terms, so that a pivot never cancels to nothing.
-        leak = max(1 - back - onward - stay, 1e-16) if chain.ends[state] else 1 - discount
-        pivot = max(leak + inherited + onward, 1e-16)
+        pivot = max(leak + inherited + onward, _LEAST_PIVOT)
+        pivots[place] = pivot
         leaks[place] = (leak + inherited) / pivot
-        factors.pivots[place], factors.diagonal[place] = pivot, (leak + back + onward) / pivot
-        for entry in range(lower.indptr[place], below):
-            lower.entries[entry] /= pivot
-        for entry in range(upper.indptr[place], above):
-            upper.entries[entry] /= pivot
+        diagonal[place] = (leak + back + onward) / pivot
+        _divide_row(lower, place, pivot)
+        _divide_row(upper, place, pivot)
+
+
+@inlined
+def _entry(triangle: Triangle, row: int, column: int) -> float:
+    total = 0.0
+    for entry in range(triangle.indptr[row], triangle.indptr[row + 1]):
+        total += triangle.entries[entry] if triangle.columns[entry] == column else 0.0
+    return total
+
+
+@inlined
+def _divide_row(triangle: Triangle, row: int, pivot: float) -> None:
+    for entry in range(triangle.indptr[row], triangle.indptr[row + 1]):
+        triangle.entries[entry] /= pivot
 
 
 @inlined
@@ -129,28 +157,64 @@ def _apply(factors: Factors, vector: Floats, result: Floats, scratch: Floats) ->
 
 
 @vector_kernel
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@vector_kernel
+def _stabilise(x: Floats, r: Floats, t: Floats, shadow: Floats) -> tuple[float, float, float]:
+    """Move x by the multiple omega of r that leaves the least residual. Returns omega, shadow . r and r . r."""
+    tr = tt = 0.0
+    for i in range(len(r)):
+        tr += t[i] * r[i]
+        tt += t[i] * t[i]
+    if tr == 0:
+        return 0.0, 0.0, 0.0
+    omega = tr / tt
+    rho = norm = 0.0
+    for i in range(len(r)):
+        x[i] += omega * r[i]
+        r[i] -= omega * t[i]
+        rho += shadow[i] * r[i]
+        norm += r[i] * r[i]
+    return omega, rho, norm
+
+
+@vector_kernel
 def _bicgstab(factors: Factors, r: Floats, scratch: Floats, wanted: float, enough: float, limit: int) -> int:
-    """Leaves the solution in `scratch`, and returns the iterations taken."""
+    """Leaves the solution in `scratch`, and returns the iterations taken.
+
+    The letters are the usual ones: x is the solution so far, r its residual and p the direction of search, with
+    v = A p and t = A r. `norm` is r . r.
+    """
     n = len(r)
-    x, p, v, t, shadow = np.zeros(n), np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    x = np.zeros(n)
+    p = np.empty(n)
+    v = np.empty(n)
+    t = np.empty(n)
+    shadow = np.empty(n)
     rho = norm = 0.0
     for row in range(n):
         r[row] = p[row] = _row_sum(factors.lower, row, r, r[row])
-        # The usual shadow, the residual itself, breaks down when that is sparse.
-        shadow[row] = (row * 0.6180339887498949) % 1.0 - 0.4
-        rho, norm = rho + shadow[row] * r[row], norm + r[row] * r[row]
-    first_norm, goal, iterations = norm, wanted * wanted * norm, 0
+        shadow[row] = (row * _GOLDEN_RATIO) % 1.0 - _SHADOW_OFFSET
+        rho += shadow[row] * r[row]
+        norm += r[row] * r[row]
+    first_norm = norm
+    goal = wanted * wanted * norm
+    iterations = 0
     while norm > goal and iterations < limit:
         iterations += 1
         if iterations == _PATIENCE:
             goal = enough * enough * first_norm
         _apply(factors, p, v, scratch)
-        along = 0.0
-        for i in range(n):
-            along += shadow[i] * v[i]
+        along = _dot(shadow, v)
         if along == 0 or rho == 0:
             break
-        alpha, norm = rho / along, 0.0
+        alpha = rho / along
+        norm = 0.0
         for i in range(n):
             x[i] += alpha * p[i]
             r[i] -= alpha * v[i]
@@ -158,16 +222,10 @@ def _bicgstab(factors: Factors, r: Floats, scratch: Floats, wanted: float, enoug
         if norm <= goal:
             break
         _apply(factors, r, t, scratch)
-        tr = tt = 0.0
-        for i in range(n):
-            tr, tt = tr + t[i] * r[i], tt + t[i] * t[i]
-        if tr == 0:
+        last_rho = rho
+        omega, rho, norm = _stabilise(x, r, t, shadow)
+        if omega == 0:
             break
-        omega, last_rho, rho, norm = tr / tt, rho, 0.0, 0.0
-        for i in range(n):
-            x[i] += omega * r[i]
-            r[i] -= omega * t[i]
-            rho, norm = rho + shadow[i] * r[i], norm + r[i] * r[i]
         beta = rho / last_rho * alpha / omega
         for i in range(n):
             p[i] = r[i] + beta * (p[i] - omega * v[i])

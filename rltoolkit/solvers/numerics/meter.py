@@ -1,15 +1,21 @@
-"""Counting a solve's iterations, and showing them when it runs long."""
+"""Counting a solve's iterations, noticing when they stall, and showing them when it runs long."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import TracebackType
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from rltoolkit.core import checks
 
+if TYPE_CHECKING:
+    from rich.status import Status
+
 Reporter: TypeAlias = bool | Callable[[int, float], object]
 
+# A solve that is over sooner than this shows nothing.
 _QUIET_SECONDS = 2.0
 
 
@@ -21,23 +27,33 @@ class Meter:
     """
 
     def __init__(self, cap: int | None = None, progress: Reporter = False) -> None:
-        self.cap = None if cap is None else checks.whole("max_iterations", cap)
-        self.iterations, self.residual = 0, float("inf")
-        self._progress, self._started = progress, time.monotonic()
-        self._status: Any = None
+        if cap is not None:
+            cap = checks.whole("max_iterations", cap)
+        self.cap = cap
+        self.iterations = 0
+        self.residual = math.inf
+        self._progress = progress
+        self._started = time.monotonic()
+        self._status: Status | None = None
 
     @property
     def spent(self) -> bool:
         return self.cap is not None and self.iterations >= self.cap
 
     def count(self, residual: float) -> None:
-        self.iterations, self.residual = self.iterations + 1, residual
+        """Record one more iteration."""
+        self.iterations += 1
+        self.residual = residual
         if callable(self._progress):
             self._progress(self.iterations, residual)
         self.tick()
 
     def tick(self) -> None:
-        if self._progress is not True or (seconds := time.monotonic() - self._started) < _QUIET_SECONDS:
+        """Refresh the status line, in the midst of an iteration."""
+        if self._progress is not True:
+            return
+        seconds = time.monotonic() - self._started
+        if seconds < _QUIET_SECONDS:
             return
         text = f"Solving: iteration {self.iterations}, residual {self.residual:.1e}, {seconds:.0f} s"
         if self._status is None:
@@ -53,3 +69,22 @@ class Meter:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         if self._status is not None:
             self._status.stop()
+
+
+@dataclass
+class Stalls:
+    """The `count` of steps since a residual last fell below `factor` times its `best`."""
+
+    factor: float = 0.5
+    best: float = math.inf
+    count: int = 0
+
+    def record(self, residual: float, steps: int = 1) -> None:
+        if residual < self.factor * self.best:
+            self.restart(residual)
+        else:
+            self.count += steps
+
+    def restart(self, residual: float) -> None:
+        self.best = residual
+        self.count = 0

@@ -16,29 +16,52 @@ from rltoolkit.core.compiled import kernel
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, follow
 from rltoolkit.solvers.numerics import gauss_seidel
-from rltoolkit.solvers.numerics.bellman import Backup, Bellman, halving_time
-from rltoolkit.solvers.numerics.evaluation import Evaluator
-from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.numerics.bellman import Backup, Bellman
+from rltoolkit.solvers.numerics.bounds import sweeps_to_wait
+from rltoolkit.solvers.numerics.evaluation import LIKELY, Evaluator
+from rltoolkit.solvers.numerics.meter import Meter, Stalls
 
 # Under this much work a pass, a call from Python costs more than the arithmetic.
-_SMALL = 20_000
+_SMALL_MODEL = 20_000
+# Such a model is first swept inside one kernel, for this much work: about a millisecond's.
+_SMALL_MODEL_WORK = 1_000_000
+
+# Methods 2 and 3 take this many turns each. Their allowances start at these and double with each turn.
 _TURNS = 6
+_FIRST_SWEEPS = 128
+_FIRST_PATIENCE = 8
+# From this turn on, policies are evaluated exactly, since inexact evaluation may cycle.
+_FIRST_EXACT_TURN = 2
+# Ordered sweeps keep their turn while each pass divides the residual by this.
+_GOOD_PASS = 10
+# At discount 1, a guess from below allows for an episode of this many steps for each state.
+_STEPS_PER_STATE = 10.0
+
+# The forcing term, as in an inexact Newton method, is the share of the residual that an evaluation may leave.
+_LARGEST_FORCING = 0.02
+# If that is slow to come, this share is enough for a step forward.
+_ROUGH_FORCING = 0.5
 # A policy has settled when it changes in a smaller share of the states than this.
 _SETTLED = 1e-4
-# Sweeps of one policy between counted iterations, so that `max_iterations` and progress have effect.
+# Until then, evaluating it is worth this many sweeps, plus the cost of improving it.
+_UNSETTLED_SWEEPS = 8
+# Modified policy iteration gives way after this many policies that fail to halve the residual.
+_RELAXED_PATIENCE = 5
+# Sweeps of one policy between counted iterations on a device, so that `max_iterations` and progress have effect.
 _LONGEST_RELAXATION = 1000
 
 
-def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, safe: Array | None = None) -> Backup:
-    """A backup whose spread is under `goal` or down to rounding, unless the meter runs out first.
+def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, proper: Array | None = None) -> Backup:
+    """A backup whose spread is under `goal` or down to rounding, unless the meter or the methods run out first.
 
-    At discount 1, `safe` is a policy that is sure to end.
+    At discount 1, `proper` is a policy that is sure to end.
     """
-    state = _Search(bellman, bellman(values), goal, meter, safe)
+    state = _Search(bellman, bellman(values), goal, meter, proper)
     meter.count(state.spread)
     proposals = state.proposals()
     while state.spread > max(goal, state.backup.rounding) and not meter.spent:
-        if (proposal := next(proposals, None)) is None:
+        proposal = next(proposals, None)
+        if proposal is None:
             break
         state.backup = bellman(proposal)
         meter.count(state.spread)
@@ -48,9 +71,14 @@ def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, safe: Ar
 class _Search:
     """Each method yields values to try, and finds their backup in `self.backup` when it resumes."""
 
-    def __init__(self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, safe: Array | None) -> None:
-        self.bellman, self.backup, self.goal, self.meter, self.safe = bellman, backup, goal, meter, safe
-        self.rows, self.discount = bellman.rows, bellman.discount
+    def __init__(self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, proper: Array | None) -> None:
+        self.bellman = bellman
+        self.rows = bellman.rows
+        self.discount = bellman.discount
+        self.backup = backup
+        self.aim = goal / 2  # Short of the goal, so that the backup that checks a method agrees with it.
+        self.meter = meter
+        self.proper = proper
         self.evaluator = Evaluator(self.discount, meter.tick)
         self.last_policy: Array | None = None
 
@@ -59,101 +87,113 @@ class _Search:
         return self.bellman.spread(self.backup)
 
     def proposals(self) -> Iterator[Floats]:
-        rows, small = self.rows, self.rows.work < _SMALL
         if self.bellman.parallel_only:
             yield from self._relaxed_policies_alone()
             return
-        if not small:
+        rows = self.rows
+        is_small = rows.work < _SMALL_MODEL
+        if not is_small:
             yield from self._relaxed_policies()
         goals = _goals(rows)
-        if small and len(goals):
-            yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.goal / 2, 10**6 // rows.work)
+        if is_small and len(goals):
+            sweeps = _SMALL_MODEL_WORK // rows.work
+            yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.aim, sweeps)
         for turn in range(_TURNS):
-            if turn or (len(goals) and not small):
-                yield from self._ordered_sweeps(goals, 128 * 2**turn, first=turn == 0)
-            yield from self._solved_policies(8 * 2**turn, exact=turn > 1)
+            if turn or (len(goals) and not is_small):
+                yield from self._ordered_sweeps(goals, _FIRST_SWEEPS * 2**turn, first=turn == 0)
+            yield from self._solved_policies(_FIRST_PATIENCE * 2**turn, exact=turn >= _FIRST_EXACT_TURN)
             if self.evaluator.failures and rows.is_chain:
                 return
 
     def _forcing(self) -> float:
         """The share of the residual to leave in an evaluation: less as the policy settles."""
-        policy, last = self.backup.policy, self.last_policy
+        policy = self.backup.policy
+        last = self.last_policy
         self.last_policy = policy
-        return 0.02 if last is None else min(0.02, int(np.count_nonzero(policy != last)) / len(policy))
+        if last is None:
+            return _LARGEST_FORCING
+        share_changed = int(np.count_nonzero(policy != last)) / len(policy)
+        return min(_LARGEST_FORCING, share_changed)
+
+    def _relaxed(self, forcing: float, most_sweeps: float) -> Floats:
+        """The values after some plain sweeps of the greedy policy."""
+        chain = self.bellman.follow(self.backup.policy)
+        if forcing >= _SETTLED:
+            most_sweeps = _UNSETTLED_SWEEPS + self.rows.work / chain.work
+        return self.evaluator.relax(chain, self.backup.values, max(self.aim, forcing * self.spread), most_sweeps)
 
     def _relaxed_policies(self) -> Iterator[Floats]:
-        best, stalls = np.inf, 0
-        while stalls < 5:
-            forcing, chain = self._forcing(), self.bellman.follow(self.backup.policy)
-            # While the policy is still changing, evaluating it is worth only a few times the cost of improving it.
-            limit = np.inf if forcing < _SETTLED else 8 + self.rows.work / chain.work
-            values = self.evaluator.relax(chain, self.backup.values, max(self.goal / 2, forcing * self.spread), limit)
-            del chain
+        """Method 1."""
+        stalls = Stalls()
+        while stalls.count < _RELAXED_PATIENCE:
+            values = self._relaxed(self._forcing(), np.inf)
             if self.evaluator.mixes_slowly:
                 return
             yield values
-            best, stalls = (self.spread, 0) if self.spread < best / 2 else (best, stalls + 1)
+            stalls.record(self.spread)
 
     def _relaxed_policies_alone(self) -> Iterator[Floats]:
-        """Modified policy iteration to the end, or until rounding has the values going round in a cycle."""
-        halving = halving_time(self.discount)
-        best, stalls = np.inf, 0
-        while stalls < halving:
+        """Method 1 to the end, or until it is plain that sweeps will never get there."""
+        patience = sweeps_to_wait(self.bellman)
+        stalls = Stalls()
+        while stalls.count < patience:
             forcing = self._forcing()
-            chain = self.bellman.follow(self.backup.policy)
-            goal = max(self.goal / 2, forcing * self.spread)
-            limit = _LONGEST_RELAXATION if forcing < _SETTLED else 8 + self.rows.work / chain.work
-            yield self.evaluator.relax(chain, self.backup.values, goal, limit)
+            yield self._relaxed(forcing, _LONGEST_RELAXATION)
             # While the policy changes, value is still spreading, and the residual need not fall.
-            spreading = forcing >= _SETTLED and self.spread > self.backup.rounding / (1 - self.discount)
-            if self.spread < best / 2 or spreading:
-                best, stalls = self.spread, 0
+            if forcing >= _SETTLED and self.spread > self.backup.rounding / (1 - self.discount):
+                stalls.restart(self.spread)
             else:
-                stalls += self.evaluator.sweeps
-
-    def _solved_policies(self, patience: int, exact: bool) -> Iterator[Floats]:
-        best, stalls, self.last_policy = np.inf, 0, None
-        failures = self.evaluator.failures
-        while stalls < patience and self.evaluator.failures == failures:
-            forcing = 0.0 if exact else self._forcing()
-            goal = max(self.goal / 2, forcing * self.spread)
-            enough = max(goal, 0.5 * self.spread) if forcing else goal
-            policy = self.backup.policy
-            if self.safe is not None:
-                policy = graph.made_to_end(self.rows, policy, self.safe)
-            yield self.evaluator.solve(follow(self.rows, policy), self.backup.values, goal, enough)
-            best, stalls = (self.spread, 0) if self.spread < best / 2 else (best, stalls + 1)
+                stalls.record(self.spread, self.evaluator.sweeps)
 
     def _ordered_sweeps(self, goals: Array, limit: int, first: bool) -> Iterator[Floats]:
-        # Value spreads from the goals and from the best rewards; later, from the best values.
-        merit = self.backup.values
-        if merit.max() > 0 or not len(goals):
-            goals = np.union1d(goals, np.flatnonzero(merit == merit.max()))
-        goals = goals[np.argsort(-merit[goals], kind="stable")]
-        order = graph.upstream_order(graph.predecessors(self.rows, 0.5), goals, merit[goals])
-        values = self._pessimistic() if first else merit
+        """Method 2. Value spreads from the goals and from the best rewards; later, from the best values."""
+        values = self.backup.values
+        if values.max() > 0 or not len(goals):
+            goals = np.union1d(goals, np.flatnonzero(values == values.max()))
+        goals = goals[np.argsort(-values[goals], kind="stable")]
+        order = graph.upstream_order(graph.predecessors(self.rows, LIKELY), goals, values[goals])
+        if first:
+            values = self._pessimistic()
         while True:
             before = self.spread
-            yield gauss_seidel.sweep_in_order(
-                self.rows, self.discount, values, order, self.goal / 2, limit, self.meter.tick
-            )
-            if self.spread > before / 10 and not first:
+            yield gauss_seidel.sweep_in_order(self.rows, self.discount, values, order, self.aim, limit, self.meter.tick)
+            if self.spread > before / _GOOD_PASS and not first:
                 return
-            values, first = self.backup.values, False
+            first = False
+            values = self.backup.values
             order = np.argsort(-values).astype(INDEX)
+
+    def _solved_policies(self, patience: int, exact: bool) -> Iterator[Floats]:
+        """Method 3, until `patience` policies fail to halve the residual."""
+        self.last_policy = None
+        stalls = Stalls()
+        failures = self.evaluator.failures
+        while stalls.count < patience and self.evaluator.failures == failures:
+            forcing = 0.0 if exact else self._forcing()
+            goal = enough = max(self.aim, forcing * self.spread)
+            if forcing:
+                enough = max(goal, _ROUGH_FORCING * self.spread)
+            policy = self.backup.policy
+            if self.proper is not None:
+                policy = graph.made_to_end(self.rows, policy, self.proper)
+            yield self.evaluator.solve(follow(self.rows, policy), self.backup.values, goal, enough)
+            stalls.record(self.spread)
 
     def _pessimistic(self) -> Floats:
         """Values from below. Sweeps correct a low guess at once, but a high one only a step's cost at a time."""
-        horizon = 1 / (1 - self.discount) if self.discount < 1 else 10.0 * self.rows.states
+        horizon = _STEPS_PER_STATE * self.rows.states
+        if self.discount < 1:
+            horizon = 1 / (1 - self.discount)
         return self.backup.values + min(self.backup.low, 0.0) * horizon
 
 
 @kernel
 def _goals(rows: Rows) -> Array:
     """The states that can end the episode, or that no action leaves."""
-    goals, count = np.empty(len(rows.first) - 1, np.uint32), 0
+    goals = np.empty(len(rows.first) - 1, np.uint32)
+    count = 0
     for state in range(len(goals)):
-        ends, leaves = False, False
+        ends = leaves = False
         for row in range(rows.first[state], rows.first[state + 1]):
             ends |= rows.ends[row]
         for entry in range(rows.indptr[rows.first[state]], rows.indptr[rows.first[state + 1]]):

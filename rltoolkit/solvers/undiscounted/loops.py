@@ -1,4 +1,6 @@
-"""Discount 1: turning any model into one in which every episode can be ended and no loop is free.
+"""Discount 1: turning any model into one in which a proper policy (one that is sure to end) is optimal.
+
+A loop here is an end component: a set of states, with rows that can keep visiting all of them for ever.
 
 - A loop with a positive mean reward makes the total infinite, and is refused.
 - Where rows that pay 0 can go round for ever, their states are worth the same. They hand their exits to
@@ -7,7 +9,6 @@
 - Loops whose rewards cancel (+1, -1, +1, ...) are marked as level: they have no total.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,28 +17,39 @@ from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, from_matrix
-from rltoolkit.solvers.numerics.bellman import Bellman, advantages
-from rltoolkit.solvers.numerics.improvement import improvements
+from rltoolkit.solvers.numerics.answer import Describe
+from rltoolkit.solvers.numerics.bellman import Bellman
+from rltoolkit.solvers.numerics.bounds import UP, advantages
+from rltoolkit.solvers.numerics.improvement import PolicyImprover
 from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.precise.arithmetic import SPARE_BUDGET, Budget
+from rltoolkit.solvers.precise.iteration import improper_improvement
 
+# The source of a row that is not in the original model.
 _ADDED = -1
+# A row counts as being as good as the best if it is within this many times the rounding of a backup.
+_AS_GOOD = 64
+# Gains and losses cancel if they agree to this share. Rewards such as 0.1 + 0.2 and 0.3 do not do so exactly.
+_CANCELLING = 1e-10
+_NONE = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """A model with the same states and optimum, and a `safe` policy that is sure to end in it.
+    """A model with the same states and optimum, and a `proper` policy for it.
 
     `sources[i]` is the original row behind row i, or -1; it is None when the rows are the original ones.
-    `free` marks the original rows that go round for nothing.
+    `free` marks the original rows that go round for nothing. `doomed` and `level` list states.
     """
 
     original: Rows
     rows: Rows
-    safe: Array
+    proper: Array
     sources: Ints | None
     free: Bools | None
     doomed: Ints
     level: Ints
+    describe: Describe
 
     def lift_values(self, values: Floats) -> Floats:
         if len(self.doomed):
@@ -49,7 +61,8 @@ class Reduction:
         """The policy in the original rows: each free loop is walked to its chosen exit, or for ever."""
         if self.sources is None:
             return policy
-        original, chosen = self.original, self.sources[policy]
+        original = self.original
+        chosen = self.sources[policy]
         result = _first_row(original, original.rewards > -np.inf)
         exits = chosen[chosen != _ADDED]
         holders = original.owners()[exits]
@@ -63,40 +76,47 @@ class Reduction:
         return result
 
     def lower_policy(self, policy: Array) -> Array:
-        """A policy for these rows that is sure to end, and agrees with the original one where it can."""
+        """A proper policy for these rows, which agrees with the original one where it can."""
         if self.sources is not None:
             places = np.full(len(self.original.rewards), _ADDED)
             places[self.sources[self.sources != _ADDED]] = np.flatnonzero(self.sources != _ADDED)
             policy = places[policy]
             own = (policy >= self.rows.first[:-1]) & (policy < self.rows.first[1:])
-            policy = np.where(own, policy, self.safe).astype(INDEX)
+            policy = np.where(own, policy, self.proper).astype(INDEX)
         usable = self.rows.rewards[policy] > -np.inf
-        return graph.made_to_end(self.rows, np.where(usable, policy, self.safe), self.safe)
+        return graph.made_to_end(self.rows, np.where(usable, policy, self.proper), self.proper)
 
 
-def reduce(original: Rows, name: Callable[[int], str]) -> Reduction:
-    """Analyse the loops of a model. `name` describes a state in an error."""
-    rows, sources, free, leaders = original, None, None, None
-    level: Ints = np.empty(0, np.int64)
+def reduce(original: Rows, describe: Describe) -> Reduction:
+    """Analyse the loops of a model. `describe` names a state in an error."""
+    rows = original
+    sources = free = leaders = None
+    level: Ints = _NONE
     best_step = np.max(original.rewards, where=~original.ends, initial=-np.inf)
     if best_step >= 0:
         labels, inside = graph.end_components(original, original.rewards >= 0)
-        if (paying := inside & (original.rewards > 0)).any():
-            raise _unbounded(name(original.owners()[paying.argmax()]))
+        paying = inside & (original.rewards > 0)
+        if paying.any():
+            raise _unbounded(describe(original.owners()[paying.argmax()]))
         if inside.any():
-            free, leaders = inside, np.unique(labels, return_index=True)[1][labels]
+            free = inside
+            leaders = np.unique(labels, return_index=True)[1][labels]
             rows, sources = _merge_free_loops(original, free, leaders)
     if best_step > 0:
-        level = _level_states(rows, name)
+        level = _level_states(rows, describe)
         if leaders is not None:
             level = np.flatnonzero(np.isin(leaders, leaders[level]))
+
     rows, order = graph.sure_to_end(rows)
-    doomed = np.flatnonzero(~graph.mask(order, rows.states))
+    can_end = graph.mask(order, rows.states)
+    doomed = np.flatnonzero(~can_end)
     if len(doomed):
-        kept = np.flatnonzero((rows.rewards > -np.inf) & graph.mask(order, rows.states)[rows.owners()])
+        kept = np.flatnonzero((rows.rewards > -np.inf) & can_end[rows.owners()])
         rows, picked = _rebuild(rows, kept, rows.owners()[kept], doomed)
-        sources = picked if sources is None else np.where(picked == _ADDED, _ADDED, sources[picked])
-    return Reduction(original, rows, graph.ending_policy(rows, order), sources, free, doomed, level)
+        if sources is not None:
+            picked = np.where(picked == _ADDED, _ADDED, sources[picked])
+        sources = picked
+    return Reduction(original, rows, graph.ending_policy(rows, order), sources, free, doomed, level, describe)
 
 
 def _unbounded(state: str) -> InputError:
@@ -121,16 +141,14 @@ def _merge_free_loops(rows: Rows, free: Bools, leaders: Ints) -> tuple[Rows, Int
 
 
 def _rebuild(
-    rows: Rows, kept: Ints, owners: Ints, resting: Ints, movers: Ints | None = None, targets: Ints | None = None
+    rows: Rows, kept: Ints, owners: Ints, resting: Ints, movers: Ints = _NONE, targets: Ints = _NONE
 ) -> tuple[Rows, Ints]:
-    """The kept rows under their new owners, plus rows that pay 0 and end (`resting`) or lead to `targets`.
+    """The kept rows under their new owners, plus rows that pay 0 and end (`resting`) or move (`movers`).
 
-    Also returns the old row behind each new one.
+    Each of the `movers` goes to its one of the `targets`. Also returns the old row behind each new one.
     """
     from scipy import sparse
 
-    if movers is None or targets is None:
-        movers = targets = resting[:0]
     added = len(movers) + len(resting)
     moves = sparse.csr_array((np.ones(len(movers)), (np.arange(len(movers)), targets)), (added, rows.states))
     everyone = np.concatenate([owners, movers, resting])
@@ -141,7 +159,7 @@ def _rebuild(
     return from_matrix(matrix, everyone[order], rewards, ending), np.append(kept, np.full(added, _ADDED))[order]
 
 
-def _level_states(rows: Rows, name: Callable[[int], str]) -> Ints:
+def _level_states(rows: Rows, describe: Describe) -> Ints:
     """The states on loops whose mean reward is 0. Refuses a loop whose mean is above it.
 
     Let every state quit for 0, and improve on always quitting. An improvement that never ends has found
@@ -149,16 +167,39 @@ def _level_states(rows: Rows, name: Callable[[int], str]) -> Ints:
     """
     _, inside = graph.end_components(rows, rows.rewards > -np.inf)
     if not (rows.rewards[inside] > 0).any():
-        return np.empty(0, np.int64)
-    kept = np.flatnonzero(inside)
-    game, _ = _rebuild(rows, kept, rows.owners()[kept], np.arange(rows.states))
-    for step in improvements(Bellman(game, 1.0), game.first[1:] - INDEX(1), Meter()):
-        if len(step.endless):
-            chosen = step.improved.copy()
-            chosen[step.endless] = step.backup.policy[step.endless]
-            _, loop = graph.end_components(game, graph.mask(chosen, len(game.rewards)))
-            raise _unbounded(name(game.owners()[loop.argmax()]))
-    as_good = advantages(game, 1.0, step.values, 1.0) >= -64 * step.backup.rounding
-    labels, tight = graph.end_components(game, as_good)
+        return _NONE
+    game, quitting = _with_quitting(rows, inside)
+    for step in PolicyImprover(Bellman(game, 1.0), Meter()).improvements(quitting):
+        if len(step.improper):
+            greedy = step.improved.copy()
+            greedy[step.improper] = step.backup.policy[step.improper]
+            raise _unbounded(describe(_looping_state(game, greedy)))
+    noise = _AS_GOOD * step.backup.rounding
+    labels, tight = graph.end_components(game, advantages(game, 1.0, step.values, UP) >= -noise)
     # A loop that only costs is never level, however little it costs beside the largest value.
-    return np.flatnonzero(np.isin(labels, labels[game.owners()[tight & (game.rewards > 0)]]))
+    paying = tight & (game.rewards > 0)
+    if (_CANCELLING * game.rewards[paying] < noise).any():
+        _refuse_hidden_gain(game, tight, describe)
+    return np.flatnonzero(np.isin(labels, labels[game.owners()[paying]]))
+
+
+def _refuse_hidden_gain(rows: Rows, tight: Bools, describe: Describe) -> None:
+    """Look again, in more digits, at loops whose rewards may be lost in the rounding of far larger values."""
+    game, quitting = _with_quitting(rows, tight)
+    game = game._replace(rewards=game.rewards - _CANCELLING * np.abs(game.rewards))
+    greedy = improper_improvement(game, quitting, Budget(SPARE_BUDGET, Meter().tick))
+    if greedy is not None:
+        raise _unbounded(describe(_looping_state(game, greedy)))
+
+
+def _with_quitting(rows: Rows, allowed: Bools) -> tuple[Rows, Array]:
+    """The allowed rows, with one more in each state that ends for 0; and the policy that always takes that."""
+    kept = np.flatnonzero(allowed)
+    game, _ = _rebuild(rows, kept, rows.owners()[kept], np.arange(rows.states))
+    return game, game.first[1:] - INDEX(1)
+
+
+def _looping_state(rows: Rows, policy: Array) -> int:
+    """A state that an improper policy keeps coming back to."""
+    _, loop = graph.end_components(rows, graph.mask(policy, len(rows.rewards)))
+    return int(rows.owners()[loop.argmax()])

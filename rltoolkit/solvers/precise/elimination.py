@@ -19,7 +19,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Ints
 from rltoolkit.core.compiled import kernel, part_of_kernel, uncompiled
 from rltoolkit.mdp.rows import INDEX, Rows, follow
-from rltoolkit.solvers.numerics.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
+from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
 
 # What each row carries beside its successors: its probability of ending, and three sums along the way.
 _ENDING, _GAINS, _LOSSES, _STEPS = range(4)
@@ -32,6 +32,8 @@ _ROUNDOFFS_PER_SUBSTITUTION = 12
 _BOOKKEEPING = 8
 # Past this many steps, a probability that underflowed in floating point might have mattered.
 _MOST_FLOAT_STEPS = 1e250
+# A state with more successors than this many times the square root of the number of states is a hub.
+_HUB = 10
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def _elimination_order(chain: Rows) -> tuple[Array, Ints, Ints]:
 
     moves = chain.matrix().tocoo()
     real = moves.data > 0
-    sources, targets = moves.row[real], moves.col[real]
+    sources = moves.row[real]
+    targets = moves.col[real]
     edges = sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=moves.shape)
     _, components = connected_components(edges, connection="strong")
     if (components[sources] < components[targets]).any():  # SciPy numbers them so, but does not promise to.
@@ -114,7 +117,7 @@ def _elimination_order(chain: Rows) -> tuple[Array, Ints, Ints]:
     dominant = pattern + 2.0 * (len(sources) + 1) * sparse.eye_array(chain.states, format="csc")
     ranks = spilu(dominant, drop_tol=1.0, fill_factor=1, diag_pivot_thresh=0).perm_c
     # That order overlooks a state that leads nearly everywhere, and would fill every row that it met.
-    is_hub = np.diff(edges.indptr) > 10 * np.sqrt(chain.states)
+    is_hub = np.diff(edges.indptr) > _HUB * np.sqrt(chain.states)
 
     order = np.lexsort((ranks, is_hub, components)).astype(INDEX)
     ordered = components[order]

@@ -18,23 +18,32 @@ from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, follow
-from rltoolkit.solvers.discounted import Answer
-from rltoolkit.solvers.numerics.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
-from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, ROUNDOFF, TOO_LARGE
-from rltoolkit.solvers.numerics.elimination import ChainValues, eliminate
+from rltoolkit.solvers.numerics.answer import Answer
+from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE
+from rltoolkit.solvers.numerics.bounds import ROUNDOFF
 from rltoolkit.solvers.numerics.tolerance import Tolerance
+from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
+from rltoolkit.solvers.precise.elimination import ChainValues, eliminate
 
 # Digits beyond those that the length of an episode uses up: for the answer itself, and for rounding.
 SPARE_DIGITS = 40
+# Each try has this many times the digits of the last, so that all the earlier ones cost little beside it.
+DIGITS_GROWTH = 3
+# The first policy is kept if it loses no more than this share of the tolerance.
+_NEGLIGIBLE_LOSS = 1 / 4
 
 
 @dataclass(frozen=True)
 class Evaluated:
-    """A policy with its values. `doubt` is the most that any action may gain on it in one step."""
+    """A policy with its values. `doubt` is the most that any action may gain on it in one step.
+
+    `greedy` takes every action that is surely better, and so may never end.
+    """
 
     policy: Array
     chain: ChainValues
     doubt: Number
+    greedy: Array
 
 
 def solve_precisely(rows: Rows, discount: float, policy: Array, tolerance: Tolerance, budget: Budget) -> Answer | None:
@@ -44,7 +53,7 @@ def solve_precisely(rows: Rows, discount: float, policy: Array, tolerance: Toler
     best policy may take far longer, for a gain in the thirtieth digit.
     """
     first = latest = None
-    horizon = -math.log10(1 - discount) if discount < 1 else log_longest_episode(rows)
+    horizon = _log_horizon(rows, discount)
     for arithmetic in _longer_and_longer(horizon):
         try:
             with arithmetic.context():
@@ -65,10 +74,29 @@ def solve_precisely(rows: Rows, discount: float, policy: Array, tolerance: Toler
     if first is latest or not latest.converged:
         return latest
     loss = float(np.abs(latest.values - first.values).max())
-    if loss > tolerance.absolute / 4:
+    if loss > _NEGLIGIBLE_LOSS * tolerance.absolute:
         return latest
-    bound = None if latest.bound is None else latest.bound + loss
-    return replace(latest, policy=first.policy, bound=bound)
+    if latest.bound is None:
+        return replace(latest, policy=first.policy)
+    return replace(latest, policy=first.policy, bound=latest.bound + loss)
+
+
+def improper_improvement(rows: Rows, policy: Array, budget: Budget) -> Array | None:
+    """At discount 1, a policy that surely improves on a proper one and never ends. None if there is none, in budget."""
+    for arithmetic in _longer_and_longer(log_longest_episode(rows)):
+        try:
+            with arithmetic.context():
+                for step in evaluations(rows, arithmetic.number(0.0), policy, arithmetic, budget):
+                    policy = step.policy
+                    if len(graph.can_end(follow(rows, step.greedy))) < rows.states:
+                        return step.greedy
+                    if step.doubt == 0:
+                        return None
+        except OutOfRange:
+            continue
+        except TooCostly:
+            break
+    return None
 
 
 def evaluations(rows: Rows, leak: Number, policy: Array, arithmetic: Arithmetic, budget: Budget) -> Iterator[Evaluated]:
@@ -78,16 +106,16 @@ def evaluations(rows: Rows, leak: Number, policy: Array, arithmetic: Arithmetic,
         chain = eliminate(follow(rows, policy), leak, arithmetic, budget)
         rivals = np.flatnonzero(_differs_from_policy(rows, policy))
         if not len(rivals):
-            yield Evaluated(policy, chain, 0)
+            yield Evaluated(policy, chain, 0, policy)
             return
         advantages, errors = _advantages(follow(rows, rivals.astype(INDEX)), owners[rivals], leak, chain, arithmetic)
         budget.spend_on_pass(rows, arithmetic)
-        yield Evaluated(policy, chain, max((advantages + errors).max(), 0))
-
         better = np.flatnonzero(advantages > errors)
         best_last = rivals[better[np.argsort(advantages[better], kind="stable")]]
         improved = policy.copy()
         improved[owners[best_last]] = best_last
+        yield Evaluated(policy, chain, max((advantages + errors).max(), 0), improved)
+
         if leak == 0:
             improved = graph.made_to_end(rows, improved, policy)
         if (improved == policy).all():
@@ -101,10 +129,16 @@ def log_longest_episode(rows: Rows) -> float:
     owners = rows.owners()
     ending = rows.ending_probabilities()
     np.minimum.at(rarest, owners, np.where(ending > 0, ending, 1.0))
-    np.minimum.at(
-        rarest, np.repeat(owners, np.diff(rows.indptr)), np.where(rows.probabilities > 0, rows.probabilities, 1.0)
-    )
+    entry_owners = np.repeat(owners, np.diff(rows.indptr))
+    np.minimum.at(rarest, entry_owners, np.where(rows.probabilities > 0, rows.probabilities, 1.0))
     return math.log10(rows.states) - float(np.log10(rarest).sum())
+
+
+def _log_horizon(rows: Rows, discount: float) -> float:
+    """log10 of the most discounted steps that an episode can last on average."""
+    if discount < 1:
+        return -math.log10(1 - discount)
+    return log_longest_episode(rows)
 
 
 def _longer_and_longer(horizon: float) -> Iterator[Arithmetic]:
@@ -114,7 +148,7 @@ def _longer_and_longer(horizon: float) -> Iterator[Arithmetic]:
     enough = SPARE_DIGITS + math.ceil(horizon)
     while digits < enough:
         yield Arithmetic(digits)
-        digits *= 3
+        digits *= DIGITS_GROWTH
     yield Arithmetic(enough)
     yield Arithmetic(2 * enough)  # For values that are themselves as large as the episode is long.
 
@@ -135,7 +169,8 @@ def _advantages(
     """r + discount * P V - V for each rival row, and the most that it can be off by."""
     discount = 1 - leak
     entry_rows = np.repeat(np.arange(len(owners)), np.diff(rivals.indptr))
-    here, there = owners[entry_rows], rivals.successors
+    here = owners[entry_rows]
+    there = rivals.successors
     weights = discount * arithmetic.convert(rivals.probabilities)
     ending = leak + discount * arithmetic.convert(rivals.ending_probabilities())
     rewards = arithmetic.convert(rivals.rewards)
@@ -159,6 +194,7 @@ def _as_answer(step: Evaluated, horizon: float, tolerance: Tolerance) -> Answer:
         doubt = decimal.Decimal(step.doubt)
         bound = error + float(doubt * 10 ** decimal.Decimal(horizon))
         likely_error = error + float(doubt * decimal.Decimal(step.chain.steps.max()))
-    useful = step.doubt == 0 or tolerance.is_met(bound, values)
     converged = tolerance.is_met(likely_error, values)
-    return Answer(values, step.policy, bound if useful else None, converged, by_elimination=True)
+    if step.doubt == 0 or tolerance.is_met(bound, values):
+        return Answer(values, step.policy, bound, converged, by_elimination=True)
+    return Answer(values, step.policy, None, converged, by_elimination=True)

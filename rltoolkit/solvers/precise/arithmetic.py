@@ -10,7 +10,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp.rows import Rows
-from rltoolkit.solvers.numerics.bellman import ROUNDOFF
+from rltoolkit.solvers.numerics.bounds import ROUNDOFF
 
 # A float or a `decimal.Decimal`. The two never mix, which a union of them could not tell the type checker.
 Number: TypeAlias = Any
@@ -20,9 +20,15 @@ Number: TypeAlias = Any
 FULL_BUDGET = 2e10
 # This much takes under a second, and is spent on making a good answer surer.
 SPARE_BUDGET = 4e8
+# The eliminated rows may take up to about 4 GB.
 _MOST_ENTRIES = 300_000_000
 # Ordering a chain, or valuing each of a model's rows, costs about this many operations an entry.
-_FLOAT_PASS, _DECIMAL_PASS = 150, 8
+_FLOAT_PASS = 150
+_DECIMAL_PASS = 8
+# One operation on decimals costs this many compiled ones for the interpreter, and one more for each so many
+# products of two digits.
+_INTERPRETER_COST = 400
+_DIGIT_PRODUCTS = 150
 
 
 class TooCostly(Exception):
@@ -46,16 +52,22 @@ class Arithmetic:
     @property
     def roundoff(self) -> Number:
         """The largest relative error of one operation."""
-        return ROUNDOFF if self.digits is None else decimal.Decimal(f"1e{1 - self.digits}")
+        if self.digits is None:
+            return ROUNDOFF
+        return decimal.Decimal(f"1e{1 - self.digits}")
 
     @property
     def cost(self) -> float:
         """Of one operation, in compiled ones: the interpreter's share, and long multiplication's."""
-        return 1.0 if self.digits is None else 400 + self.digits**2 / 150
+        if self.digits is None:
+            return 1.0
+        return _INTERPRETER_COST + self.digits**2 / _DIGIT_PRODUCTS
 
     def number(self, value: float) -> Number:
         """A float, exactly."""
-        return value if self.is_float else decimal.Decimal(value)
+        if self.is_float:
+            return value
+        return decimal.Decimal(value)
 
     def convert(self, array: Floats) -> Array:
         """An array of floats, exactly."""
@@ -85,7 +97,8 @@ class Budget:
             raise TooCostly
 
     def spend_on_pass(self, rows: Rows, arithmetic: Arithmetic) -> None:
-        self.spend(rows.work * arithmetic.cost * (_FLOAT_PASS if arithmetic.is_float else _DECIMAL_PASS))
+        operations = _FLOAT_PASS if arithmetic.is_float else _DECIMAL_PASS
+        self.spend(rows.work * arithmetic.cost * operations)
 
     def check_room(self, entries: int) -> None:
         if entries > _MOST_ENTRIES:

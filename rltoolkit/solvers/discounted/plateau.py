@@ -12,12 +12,14 @@ is scaled up, and solved in turn.
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.core.compiled import kernel
+from rltoolkit.core.compiled import inlined, kernel
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, submodel
-from rltoolkit.solvers.discounted import Answer
 from rltoolkit.solvers.numerics import gauss_seidel
-from rltoolkit.solvers.numerics.bellman import ROUNDOFF, Bellman
+from rltoolkit.solvers.numerics.answer import Answer
+from rltoolkit.solvers.numerics.bellman import Bellman
+from rltoolkit.solvers.numerics.bounds import ROUNDOFF
+from rltoolkit.solvers.numerics.evaluation import LIKELY
 from rltoolkit.solvers.numerics.meter import Meter
 
 # A value within this many error bounds of wandering's counts as on the plateau. Outside it, the policy is
@@ -28,26 +30,35 @@ _SAME_REWARD = 8 * ROUNDOFF
 # Each takes a pass over the model.
 _MOST_PLATEAUS = 32
 # Each stage scales its largest reward to the top of the range of floats, and trusts heights down to near the bottom.
-_TOP, _TRUSTED, _FLOOR = 1e270, 1e-270, 1e-295
+_TOP = 1e270
+_TRUSTED = 1e-270
+_FLOOR = 1e-295
+# A loss of this many times the largest reward is ruinous, and a larger one would overflow.
+_RUINOUS = 1e10
 # The relative change, as a share of 1 - discount, at which a height has settled. Actions differ by about that much.
 _PRECISION = 0.003
-_SWEEPS, _ROUNDS = 256, 4
+# Sweeps stop on their own changes, so a full backup may change a height by this many times as much.
+_SWEEP_SLACK = 10
+# The work allowed for one order of the states, in full sweeps, and the orders that are tried.
+_SWEEPS = 256
+_ORDERS = 4
 
 
-def toward_goals(rows: Rows, discount: float, answer: Answer, meter: Meter) -> Answer:
-    """The answer with a policy that crosses its plateaus. It is the same object if there are none to cross."""
-    if not 0 < discount < 1 or not answer.converged or not answer.bound:
-        return answer
+def crossed(rows: Rows, discount: float, answer: Answer, meter: Meter) -> tuple[Answer, Bools]:
+    """The answer with a policy that crosses its plateaus, and the (S,) states in which it now knows the way.
+
+    It is the same object if there are none to cross.
+    """
+    assert answer.bound is not None
     margin = _MARGIN * answer.bound
-    paid = rows.rewards[answer.policy]
-    flat = np.abs(answer.values - paid / (1 - discount)) <= margin
-    if not (flat & ~rows.ends[answer.policy]).any():
-        return answer
-    stranded = _stranded(rows, answer.policy, flat)
-    for step_reward in _commonest(paid[stranded]) if stranded.any() else ():
-        on_plateau = np.abs(answer.values - step_reward / (1 - discount)) <= margin
-        answer = _cross(rows, discount, answer, step_reward, np.flatnonzero(on_plateau), meter)
-    return answer
+    led = np.zeros(rows.states, np.bool_)
+    stranded_rewards = _stranded_rewards(rows, discount, answer.values, answer.policy, margin)
+    if len(stranded_rewards) < 2:
+        return answer, led
+    for step_reward in _commonest(stranded_rewards):
+        plateau = np.flatnonzero(np.abs(answer.values - step_reward / (1 - discount)) <= margin)
+        answer = _cross(rows, discount, answer, step_reward, plateau, led, meter)
+    return answer, led
 
 
 def _commonest(rewards: Floats) -> list[float]:
@@ -59,8 +70,10 @@ def _commonest(rewards: Floats) -> list[float]:
     return list(ordered[firsts[commonest[counts[commonest] > 1]]].tolist())
 
 
-def _cross(rows: Rows, discount: float, answer: Answer, step_reward: float, plateau: Array, meter: Meter) -> Answer:
-    """The answer with a new policy on one plateau.
+def _cross(
+    rows: Rows, discount: float, answer: Answer, step_reward: float, plateau: Array, led: Bools, meter: Meter
+) -> Answer:
+    """The answer with a new policy on one plateau. The states that get one are marked in `led`.
 
     The policy is known to earn `lower`. With that at the plateau's edge, a new action that earns more than it
     cannot make the whole policy worse, so the error bound still holds.
@@ -76,6 +89,7 @@ def _cross(rows: Rows, discount: float, answer: Answer, step_reward: float, plat
     if slack > answer.bound:
         return answer
     better = found & (heights >= lower[plateau])
+    led[plateau[better]] = True
     policy = answer.policy.copy()
     policy[plateau[better]] = rows.first[plateau[better]] + actions[better]
     return Answer(answer.values, policy, answer.bound + slack / 2, True)
@@ -95,8 +109,12 @@ def _climb(part: Rows, discount: float, meter: Meter) -> tuple[Floats, Array, Bo
     actions = np.zeros(part.states, INDEX)
     found = np.zeros(part.states, np.bool_)
     states = np.arange(part.states)
-    unit, overshoot = 1.0, 0.0
-    while part.states and (greatest := float(part.rewards.max())) > 0:
+    unit = 1.0
+    overshoot = 0.0
+    while part.states:
+        greatest = float(part.rewards.max())
+        if not greatest > 0:
+            break
         unit = unit * greatest / _TOP
         part = _scaled(part, greatest)
         scaled, policy, excess = _relative_values(part, discount, meter)
@@ -113,8 +131,8 @@ def _climb(part: Rows, discount: float, meter: Meter) -> tuple[Floats, Array, Bo
 
 
 def _scaled(part: Rows, greatest: float) -> Rows:
-    """Rewards in units that put the greatest at `_TOP`. A loss too large for that is ruinous in any case."""
-    ruinous = -1e10 * greatest
+    """Rewards in units that put the greatest at `_TOP`."""
+    ruinous = -_RUINOUS * greatest
     rewards = np.where(part.rewards > -np.inf, np.maximum(part.rewards, ruinous), -np.inf)
     return part._replace(rewards=rewards / greatest * _TOP)
 
@@ -123,40 +141,57 @@ def _relative_values(part: Rows, discount: float, meter: Meter) -> tuple[Floats,
     """Values that are each right to a share of their own size, their greedy policy, and the most that T lowers one."""
     precision = max(_PRECISION * (1 - discount), gauss_seidel.ROUNDING)
     sources = np.flatnonzero(np.maximum.reduceat(part.rewards, part.first[:-1]) > 0)
-    order = graph.upstream_order(graph.predecessors(part, 0.5), sources)
+    order = graph.upstream_order(graph.predecessors(part, LIKELY), sources)
     bellman = Bellman(part, discount, skip=False)
     values = np.zeros(part.states)
-    for _ in range(_ROUNDS):
+    for _ in range(_ORDERS):
         values = gauss_seidel.sweep_in_order(part, discount, values, order, _FLOOR, _SWEEPS, meter.tick, precision)
         backup = bellman(values)
-        if (np.abs(backup.values - values) <= 10 * precision * np.abs(values) + _TRUSTED).all():
+        if (np.abs(backup.values - values) <= _SWEEP_SLACK * precision * np.abs(values) + _TRUSTED).all():
             break
         order = np.argsort(-np.abs(values)).astype(INDEX)
     return values, backup.policy, max(-backup.low, 0.0)
 
 
 @kernel
-def _stranded(rows: Rows, policy: Array, flat: Bools) -> Bools:
-    """The `flat` states where the policy moves on to more steps at the same reward, and could go elsewhere."""
-    result = np.zeros(len(policy), np.bool_)
+def _stranded_rewards(rows: Rows, discount: float, values: Floats, policy: Array, margin: float) -> Floats:
+    """The reward in each state that is worth about as much as wandering, and where the policy may be doing that."""
+    rewards = np.empty(len(policy))
+    count = 0
     for state in range(len(policy)):
         chosen = policy[state]
-        if not flat[state] or rows.ends[chosen]:
+        if rows.ends[chosen] or abs(values[state] - rows.rewards[chosen] / (1 - discount)) > margin:
             continue
-        first, stop = rows.indptr[chosen], rows.indptr[chosen + 1]
-        reward = rows.rewards[chosen]
-        level = True
-        for entry in range(first, stop):
-            difference = abs(rows.rewards[policy[rows.successors[entry]]] - reward)
-            level &= rows.probabilities[entry] == 0 or difference <= _SAME_REWARD * abs(reward)
-        has_choice = False
-        for row in range(rows.first[state], rows.first[state + 1]):
-            if has_choice or rows.rewards[row] == -np.inf:
-                continue
-            other = rows.indptr[row]
-            has_choice = rows.indptr[row + 1] - other != stop - first or rows.rewards[row] != reward
-            for offset in range(0 if has_choice else stop - first):
-                has_choice |= rows.successors[other + offset] != rows.successors[first + offset]
-                has_choice |= rows.probabilities[other + offset] != rows.probabilities[first + offset]
-        result[state] = level and has_choice
-    return result
+        if _leads_to_same_reward(rows, policy, chosen) and _has_alternative(rows, state, chosen):
+            rewards[count] = rows.rewards[chosen]
+            count += 1
+    return rewards[:count]
+
+
+@inlined
+def _leads_to_same_reward(rows: Rows, policy: Array, row: int) -> bool:
+    reward = rows.rewards[row]
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        difference = abs(rows.rewards[policy[rows.successors[entry]]] - reward)
+        if rows.probabilities[entry] > 0 and difference > _SAME_REWARD * abs(reward):
+            return False
+    return True
+
+
+@inlined
+def _has_alternative(rows: Rows, state: int, chosen: int) -> bool:
+    """Whether the state has an available row that is no copy of the `chosen` one."""
+    first = rows.indptr[chosen]
+    length = rows.indptr[chosen + 1] - first
+    for row in range(rows.first[state], rows.first[state + 1]):
+        if rows.rewards[row] == -np.inf:
+            continue
+        other = rows.indptr[row]
+        if rows.indptr[row + 1] - other != length or rows.rewards[row] != rows.rewards[chosen]:
+            return True
+        for offset in range(length):
+            if rows.successors[other + offset] != rows.successors[first + offset]:
+                return True
+            if rows.probabilities[other + offset] != rows.probabilities[first + offset]:
+                return True
+    return False

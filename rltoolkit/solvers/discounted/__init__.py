@@ -1,0 +1,1 @@
+"""Discounts below 1, where the Bellman operator is a contraction."""

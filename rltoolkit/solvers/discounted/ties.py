@@ -1,0 +1,154 @@
+"""Breaking ties toward a far goal, whatever the steps on the way pay.
+
+Rewards that alternate, or are shaped by a potential, hide a far goal just as a plateau does, but leave no one level
+to measure it from. The ties still show the way. Far from the goal, the best actions are tied and can go round in
+circles. Nearer, the values decide: some action is clearly worse, and the best ones never come back. So the policy
+takes, of its tied actions, the one that gets soonest to such a *decided* state.
+
+Ties are judged on values that are polished down to rounding, so this costs the policy next to nothing.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.compiled import inlined, kernel, signed
+from rltoolkit.mdp import graph
+from rltoolkit.mdp.rows import INDEX, Rows
+from rltoolkit.solvers.numerics.answer import Answer
+from rltoolkit.solvers.numerics.bellman import Bellman, row_values
+from rltoolkit.solvers.numerics.bounds import policy_bound
+from rltoolkit.solvers.numerics.evaluation import LIKELY
+from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.numerics.search import search
+from rltoolkit.solvers.numerics.tolerance import Tolerance
+
+# Two actions are tied if their values are within this many error bounds: each may be off by one, and two are margin.
+_TIE = 4
+# Taking tied actions for ever may use up this share of the tolerance.
+_TOLERANCE_SHARE = 1 / 2
+# Where a row leads, if it is likelier to end the episode than to reach any one state.
+_END = -1
+
+
+class _Way(NamedTuple):
+    """The policy with its ties broken toward decided states, and whether it was failing to get nearer to them."""
+
+    policy: Array
+    was_lost: bool
+
+
+def broken(rows: Rows, discount: float, answer: Answer, tolerance: Tolerance, fixed: Bools) -> Answer:
+    """The answer with its ties broken, outside the `fixed` states. It is the same object if it does not wander."""
+    assert answer.bound is not None
+    margin = _TIE * answer.bound
+    if not _circles_by_choice(rows, discount, answer.values, answer.policy, margin, fixed):
+        return answer
+    tied = _tied(rows, row_values(rows, discount, answer.values), margin)
+    if not _way(rows, tied, answer.policy, fixed).was_lost:
+        return answer
+
+    bellman = Bellman(rows, discount, skip=False)
+    values = search(bellman, answer.values, 0.0, Meter()).values
+    backup = bellman(values)
+    if not bellman.may_end:  # The search leaves a constant to be added.
+        values = values + (backup.low + backup.high) / 2 / (1 - discount)
+        backup = bellman(values)
+    allowed = np.maximum(tolerance.absolute, tolerance.relative * np.abs(values))
+    if (np.abs(values - answer.values) > 2 * allowed).any():
+        return answer  # The rounding of far larger values has swamped some.
+    affordable = _TOLERANCE_SHARE * (1 - discount) * allowed
+    q = row_values(rows, discount, values)
+    tied = _tied(rows, q, np.minimum(_TIE * policy_bound(discount, backup, 0.0), affordable))
+    policy = _way(rows, tied, np.where(tied[answer.policy], answer.policy, backup.policy), fixed).policy
+    bound = max(answer.bound, policy_bound(discount, backup, float(np.abs(q[policy] - values).max())))
+    if tolerance.is_met(bound, answer.values):
+        return replace(answer, policy=policy, bound=bound)
+    return answer
+
+
+def _tied(rows: Rows, q: Floats, margin: float | Floats) -> Bools:
+    """The rows whose values `q` are within `margin` of their state's best."""
+    least = np.maximum.reduceat(q, rows.first[:-1]) - margin
+    return np.asarray(q >= least[rows.owners()])
+
+
+def _way(rows: Rows, tied: Bools, policy: Array, fixed: Bools) -> _Way:
+    distances = _distances_to_decided(rows, tied)
+    free = np.flatnonzero((distances > 0) & (distances < rows.states) & ~fixed)
+    # An end that comes before a decided state is no goal, so it counts as being furthest of all.
+    distances_after = rows.matrix() @ distances + rows.states * rows.ending_probabilities()
+    distances_after[~tied] = np.inf
+    nearest = np.lexsort((distances_after, rows.owners()))[rows.first[free]]
+    is_lost = distances_after[policy[free]] >= distances[free]
+    gets_nearer = distances_after[nearest] < distances[free]
+    policy = policy.astype(INDEX)
+    policy[free[gets_nearer]] = nearest[gets_nearer]
+    return _Way(policy, bool((is_lost & gets_nearer).any()))
+
+
+def _distances_to_decided(rows: Rows, tied: Bools) -> Floats:
+    """(S,) steps along the likely moves of tied rows. Where there is no way, it is the number of states."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components, dijkstra
+
+    indptr, sources, _ = graph.predecessors(graph.restrict(rows, tied), LIKELY)
+    edges = (np.ones(len(sources)), sources.astype(np.int32), indptr[: rows.states + 1].astype(np.int32))
+    backward = sparse.csr_array(edges, shape=(rows.states, rows.states))
+    _, components = connected_components(backward, connection="strong")
+    never_returns = np.bincount(components)[components] == 1
+    has_worse = np.logical_or.reduceat(~tied & (rows.rewards > -np.inf), rows.first[:-1])
+    decided = np.flatnonzero(never_returns & has_worse)
+    if not len(decided):
+        return np.full(rows.states, float(rows.states))
+    distances = dijkstra(backward, indices=decided, unweighted=True, min_only=True)
+    return np.asarray(np.minimum(distances, rows.states))
+
+
+@inlined
+def _likeliest(rows: Rows, row: int, state: int) -> int:
+    """Where a row most likely goes when it leaves its `state`: another state, or `_END`. Else the state itself."""
+    likeliest = state
+    greatest = total = 0.0
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        probability = rows.probabilities[entry]
+        total += probability
+        if probability > greatest and rows.successors[entry] != state:
+            greatest = probability
+            likeliest = signed(rows.successors[entry])
+    if rows.ends[row] and 1 - total >= greatest:
+        return _END
+    return likeliest
+
+
+@inlined
+def _has_tied_turning(rows: Rows, discount: float, values: Floats, state: int, onward: int, margin: float) -> bool:
+    """Whether a row within `margin` of the best leads somewhere other than `onward`."""
+    for row in range(rows.first[state], rows.first[state + 1]):
+        value = rows.rewards[row]
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            value += discount * rows.probabilities[entry] * values[rows.successors[entry]]
+        if value >= values[state] - margin and _likeliest(rows, row, state) != onward:
+            return True
+    return False
+
+
+@kernel
+def _circles_by_choice(rows: Rows, discount: float, values: Floats, policy: Array, margin: float, fixed: Bools) -> bool:
+    """Whether the policy's likeliest moves go round a cycle that a tied action could turn off. This is quick."""
+    walks = np.zeros(len(policy), np.uint32)  # For each state, the number of the walk that came to it, from 1.
+    for start in range(len(policy)):
+        state = start
+        while state != _END and not walks[state] and not fixed[state]:
+            walks[state] = start + 1
+            state = _likeliest(rows, policy[state], state)
+        # If the walk has met itself, go once round that cycle.
+        while state != _END and walks[state] == start + 1:
+            walks[state] = len(policy) + 1
+            onward = _likeliest(rows, policy[state], state)
+            if _has_tied_turning(rows, discount, values, state, onward, margin):
+                return True
+            state = onward
+    return False

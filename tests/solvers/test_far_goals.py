@@ -20,7 +20,6 @@ def corridor(length, discount, step_reward, prizes=(0.0, 1.0), goals="end"):
     return rl.MDP(moves, rewards, discount, ending=ending)
 
 
-@pytest.mark.parametrize("solver", [rl.solve, rl.value_iteration, rl.policy_iteration])
 @pytest.mark.parametrize("discount", [0.01, 0.5, 0.9, 0.99])
 @pytest.mark.parametrize(("step_reward", "goals"), [(0, "end"), (-1, "end"), (0.001, "end"), (-0.02, "absorb")])
 def test_each_state_makes_for_the_end_that_is_worth_more(solver, discount, step_reward, goals):
@@ -30,6 +29,44 @@ def test_each_state_makes_for_the_end_that_is_worth_more(solver, discount, step_
     here = np.arange(1, length - 1)
     lead = np.log(gains[1] / gains[0]) + (length - 1 - 2 * here) * np.log(discount)
     assert (policy[here] == np.where(lead > 0, 2, 1)).all()
+
+
+def shaped(mdp, seed=0):
+    """The same best policy, from rewards that are all different: r + discount * potential(s') - potential(s)."""
+    potential = np.random.default_rng(seed).random(mdp.n_states) * ~mdp.terminal
+    after = (mdp.transitions @ potential).reshape(mdp.rewards.shape)
+    return mdp.replace(rewards=mdp.rewards + mdp.discount * after - potential[:, None])
+
+
+@pytest.mark.parametrize("length", [150, 5000])
+@pytest.mark.parametrize("goals", ["end", "absorb"])
+def test_rewards_that_are_shaped_by_a_potential(solver, length, goals):
+    mdp = shaped(corridor(length, 0.8, -1, prizes=(-9, 0), goals=goals))
+    solution = solver(mdp)
+    assert (solution.policy[1:-1] == 2).all()
+    assert np.abs(rl.policy_value(mdp, solution.policy) - solution.values).max() <= 2 * solution.error_bound + 1e-12
+
+
+def test_rewards_that_alternate(solver):
+    mdp = corridor(600, 0.8, 0)
+    rewards = np.tile(-1.0 - np.arange(600) % 2, (3, 1)).T
+    rewards[:, 0] = -3  # Staying put.
+    rewards[[0, -1]] = [[-99], [0]]
+    assert (solver(mdp.replace(rewards=rewards)).policy[1:-1] == 2).all()
+
+
+@pytest.mark.parametrize("slip", [0, 0.2, 0.6])
+def test_a_slipping_robot_crosses_a_room_with_shaped_rewards(solver, slip):
+    rows = ["S" + "." * 39, *["." * 40] * 38, "." * 39 + "G"]
+    mdp = rl.to_mdp(rl.make("gridworld", map="\n".join(rows), slip=slip, discount=0.5))
+    timed = mdp.replace(discount=1, rewards=np.where(mdp.terminal, 0, -1))
+    assert rl.policy_value(timed, solver(shaped(mdp)).policy)[0] > 1.1 * rl.solve(timed).start_value
+
+
+def test_shaped_rewards_lead_nowhere_that_is_worse_than_wandering(solver):
+    mdp = corridor(600, 0.8, -1, prizes=(-9, -9))
+    policy = solver(shaped(mdp)).policy
+    assert rl.policy_value(mdp, policy)[1:-1] == pytest.approx(-5, abs=2e-6)
 
 
 def test_a_far_loss_is_not_made_for():

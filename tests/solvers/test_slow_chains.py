@@ -11,8 +11,6 @@ from scipy import sparse
 
 import rltoolkit as rl
 
-every_solver = pytest.mark.parametrize("solver", [rl.solve, rl.value_iteration, rl.policy_iteration])
-
 
 def walk(length, ups, rewards=1.0, **options):
     """Action i steps up with probability ups[i], and else down. Stepping up from the top ends the episode."""
@@ -86,14 +84,12 @@ def test_an_end_too_rare_to_show_in_the_sum_of_a_row(states, ending):
     assert rl.policy_value(mdp, np.zeros(states, int)) == pytest.approx(np.full(states, 1 / ending), rel=1e-9)
 
 
-@every_solver
 @pytest.mark.parametrize("half", [20, 130])
 def test_haddad_and_monmeges_chain(solver, half):
     solution = solver(haddad_monmege(half, [0.6]))
     assert abs(solution.start_value - 0.6) <= solution.error_bound <= 1e-6
 
 
-@every_solver
 @pytest.mark.parametrize("quit_for", [None, 0.5])
 def test_a_choice_whose_advantage_is_far_below_rounding(solver, quit_for):
     solution = solver(haddad_monmege(90, [0.25, 0.75, 0.625], quit_for))
@@ -103,12 +99,60 @@ def test_a_choice_whose_advantage_is_far_below_rounding(solver, quit_for):
     assert solution.error_bound <= 1e-6
 
 
-@every_solver
 @pytest.mark.parametrize(("minimize", "best"), [(True, 0.375), (False, 0.25)])
 def test_the_best_of_several_slow_walks(solver, minimize, best):
     solution = solver(walk(120, [0.3125, 0.25, 0.375], minimize=minimize))
     assert solution.converged
     assert solution.start_value == pytest.approx(mean_time(120, best), rel=1e-9)
+
+
+def two_wells(depth, side_gain):
+    """A well that pays, a deeper one that costs, and a loop of two steps off state 0. Any state in them may quit."""
+
+    def step(state, action):
+        if action == "quit":
+            return [(1, state, 0, True)]
+        if state == "side":
+            return [(1, 0, -1)]
+        if action == "loop":
+            return [(1, "side", 1 + side_gain)]
+        up, reward = (0.25, 1) if state < depth else (0.75, -1)
+        return [(up, min(state + 1, 3 * depth), reward), (1 - up, max(state - 1, 0), reward)]
+
+    def actions(state):
+        return {0: ["walk", "quit", "loop"], "side": ["walk"]}.get(state, ["walk", "quit"])
+
+    return rl.MDP.from_function(step, start=0, actions=actions, discount=1)
+
+
+def test_a_slow_loop_that_loses_on_average_is_bounded_unless_a_small_one_gains(solver):
+    # From the rim, a third of the walks come back, and climbing the last step takes two thirds of the whole time.
+    assert solver(two_wells(50, -0.5)).value(0) == pytest.approx(4 / 3 * mean_time(50, 0.25), rel=1e-9)
+    with pytest.raises(rl.InputError, match="unbounded"):
+        solver(two_wells(50, 1))
+
+
+def test_a_level_loop_hides_no_choice_that_is_below_rounding(solver):
+    lefts = (0.25, 0.75, 0.625)
+
+    def step(state, action):
+        if action == "loop":
+            return [(1, "side", -1)]
+        if action == "quit":
+            return [(1, "gone", 0.5, True)]
+        if state == "side":
+            return [(1, 1, 1)]
+        if state == 0:
+            return [(action, -1, 0), (1 - action, 1, 0)]
+        if abs(state) == 70:
+            return [(1, "gone", float(state < 0), True)]
+        return [(0.5, state + np.sign(state), 0), (0.5, 0, 0)]
+
+    def actions(state):
+        return ["quit", *{0: lefts, 1: [lefts[0], "loop"]}.get(state, lefts[:1])]
+
+    mdp = rl.MDP.from_function(step, start=0, actions=actions, discount=1)
+    assert solver(mdp).value(0) == pytest.approx(0.75 + 0.25 * 0.5)
 
 
 def test_compare_marks_a_policy_that_walks_away_from_the_goal():
@@ -210,6 +254,17 @@ def test_average_reward_of_two_wells_that_are_all_but_cut_off(states):
     rewards = np.linspace(0, 1, states) ** 2
     solution = rl.solve_average(line(rewards[:, None], [ups]))
     assert abs(solution.gain - line_gain(rewards, ups)) <= solution.error_bound + 1e-12 <= 1e-6
+
+
+def test_average_reward_after_transient_states_that_take_for_ever_to_leave():
+    ups = np.r_[np.full(59, 0.25), 1]
+    assert rl.solve_average(line(np.r_[np.ones(59), 0.3][:, None], [ups])).gain == pytest.approx(0.3)
+
+
+def test_a_bias_past_the_largest_float_is_refused():
+    ups = np.r_[np.full(19, 1e-20), 1]
+    with pytest.raises(rl.InputError, match="bias is too large"):
+        rl.solve_average(line(np.r_[np.ones(19), 0.3][:, None], [ups]))
 
 
 def test_a_large_gain_converges_at_ten_digits():

@@ -25,8 +25,8 @@ from rltoolkit.solvers.numerics.meter import Meter
 # A value within this many error bounds of wandering's counts as on the plateau. Outside it, the policy is
 # already proved to earn 98% of what the goal adds.
 _MARGIN = 100
-# Rewards this many roundoffs apart are one reward, averaged over outcomes in different orders.
-_SAME_REWARD = 8 * ROUNDOFF
+# Rewards or probabilities this many roundoffs apart are the same, but summed over outcomes in different orders.
+_SAME = 8 * ROUNDOFF
 # Each takes a pass over the model.
 _MOST_PLATEAUS = 32
 # Each stage scales its largest reward to the top of the range of floats, and trusts heights down to near the bottom.
@@ -64,7 +64,7 @@ def crossed(rows: Rows, discount: float, answer: Answer, meter: Meter) -> tuple[
 def _commonest(rewards: Floats) -> list[float]:
     """The rewards that several states share, commonest first. A state that is alone on its level has nowhere to go."""
     ordered = np.sort(rewards)
-    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _SAME_REWARD * np.abs(ordered))
+    firsts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _SAME * np.abs(ordered))
     counts = np.diff(firsts, append=len(ordered))
     commonest = np.argsort(-counts, kind="stable")[:_MOST_PLATEAUS]
     return list(ordered[firsts[commonest[counts[commonest] > 1]]].tolist())
@@ -97,9 +97,13 @@ def _cross(
 
 def _shifted(rows: Rows, discount: float, step_reward: float) -> Rows:
     """The model whose values are the heights: r + discount * (1 - ending) * level - level in place of r."""
-    forgone = step_reward + discount * step_reward / (1 - discount) * rows.ending_probabilities()
-    rewards = rows.rewards - forgone
-    rewards[np.abs(rewards) <= _SAME_REWARD * np.abs(forgone)] = 0.0
+    rewards = rows.rewards - step_reward
+    rewards[np.abs(rewards) <= _SAME * abs(step_reward)] = 0.0
+    if rows.ends.any():
+        ending = rows.ending_probabilities()[rows.ends]
+        forgone = step_reward + discount * step_reward / (1 - discount) * ending
+        gained = rows.rewards[rows.ends] - forgone
+        rewards[rows.ends] = np.where(np.abs(gained) <= _SAME * np.abs(forgone), 0.0, gained)
     return rows._replace(rewards=rewards)
 
 
@@ -111,7 +115,7 @@ def _climb(part: Rows, discount: float, meter: Meter) -> tuple[Floats, Array, Bo
     states = np.arange(part.states)
     unit = 1.0
     overshoot = 0.0
-    while part.states:
+    while True:
         greatest = float(part.rewards.max())
         if not greatest > 0:
             break
@@ -125,6 +129,8 @@ def _climb(part: Rows, discount: float, meter: Meter) -> tuple[Floats, Array, Bo
         actions[states] = policy - part.first[:-1]
         found[states] = trusted
         overshoot = max(overshoot, excess * unit)
+        if trusted.all():
+            break
         states = states[~trusted]
         part = submodel(part, discount, np.flatnonzero(~trusted), scaled)
     return heights, actions, found, overshoot
@@ -173,7 +179,7 @@ def _leads_to_same_reward(rows: Rows, policy: Array, row: int) -> bool:
     reward = rows.rewards[row]
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
         difference = abs(rows.rewards[policy[rows.successors[entry]]] - reward)
-        if rows.probabilities[entry] > 0 and difference > _SAME_REWARD * abs(reward):
+        if rows.probabilities[entry] > 0 and difference > _SAME * abs(reward):
             return False
     return True
 
@@ -192,6 +198,6 @@ def _has_alternative(rows: Rows, state: int, chosen: int) -> bool:
         for offset in range(length):
             if rows.successors[other + offset] != rows.successors[first + offset]:
                 return True
-            if rows.probabilities[other + offset] != rows.probabilities[first + offset]:
+            if abs(rows.probabilities[other + offset] - rows.probabilities[first + offset]) > _SAME:
                 return True
     return False

@@ -20,7 +20,6 @@ from rltoolkit.mdp.rows import INDEX, Rows
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Bellman, row_values
 from rltoolkit.solvers.numerics.bounds import policy_bound
-from rltoolkit.solvers.numerics.evaluation import LIKELY
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import search
 from rltoolkit.solvers.numerics.tolerance import Tolerance
@@ -29,8 +28,15 @@ from rltoolkit.solvers.numerics.tolerance import Tolerance
 _TIE = 4
 # Taking tied actions for ever may use up this share of the tolerance.
 _TOLERANCE_SHARE = 1 / 2
-# Where a row leads, if it is likelier to end the episode than to reach any one state.
-_END = -1
+# A move with this share of its row's greatest probability is likely. The others are slips.
+_LIKELY = 0.9
+# Where a row leads if it has no one likely move, or is likely to end the episode.
+_NOWHERE = -1
+# Following the policy from every state of a larger model than this would slow every solve. There, it is followed from
+# one state in so many (a prime, so as not to line up with a grid), if that state has a tie, and only for so far.
+_SMALL_MODEL = 4096
+_STRIDE = 31
+_LONGEST_WALK = 8
 
 
 class _Way(NamedTuple):
@@ -94,61 +100,83 @@ def _distances_to_decided(rows: Rows, tied: Bools) -> Floats:
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components, dijkstra
 
-    indptr, sources, _ = graph.predecessors(graph.restrict(rows, tied), LIKELY)
+    indptr, sources, _ = graph.predecessors(graph.restrict(rows, tied), _LIKELY)
     edges = (np.ones(len(sources)), sources.astype(np.int32), indptr[: rows.states + 1].astype(np.int32))
     backward = sparse.csr_array(edges, shape=(rows.states, rows.states))
     _, components = connected_components(backward, connection="strong")
     never_returns = np.bincount(components)[components] == 1
     has_worse = np.logical_or.reduceat(~tied & (rows.rewards > -np.inf), rows.first[:-1])
-    decided = np.flatnonzero(never_returns & has_worse)
+    can_stay = np.logical_or.reduceat(tied & _stays(rows), rows.first[:-1])
+    decided = np.flatnonzero(never_returns & has_worse & ~can_stay)
     if not len(decided):
         return np.full(rows.states, float(rows.states))
     distances = dijkstra(backward, indices=decided, unweighted=True, min_only=True)
     return np.asarray(np.minimum(distances, rows.states))
 
 
+def _stays(rows: Rows) -> Bools:
+    """The rows that never leave their state."""
+    entry_rows = np.repeat(np.arange(len(rows.rewards)), np.diff(rows.indptr))
+    leaving = (rows.successors != rows.owners()[entry_rows]) & (rows.probabilities > 0)
+    return ~graph.mask(entry_rows[leaving], len(rows.rewards)) & ~rows.ends
+
+
 @inlined
-def _likeliest(rows: Rows, row: int, state: int) -> int:
-    """Where a row most likely goes when it leaves its `state`: another state, or `_END`. Else the state itself."""
-    likeliest = state
-    greatest = total = 0.0
+def _onward(rows: Rows, row: int, state: int) -> int:
+    """The one state that a row is likely to go to when it leaves its `state`; that state, if it never does."""
+    onward = state
+    greatest = second = total = 0.0
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-        probability = rows.probabilities[entry]
-        total += probability
-        if probability > greatest and rows.successors[entry] != state:
-            greatest = probability
-            likeliest = signed(rows.successors[entry])
-    if rows.ends[row] and 1 - total >= greatest:
-        return _END
-    return likeliest
+        total += rows.probabilities[entry]
+        probability = rows.probabilities[entry] * (rows.successors[entry] != state)
+        onward = signed(rows.successors[entry]) if probability > greatest else onward  # Not a branch.
+        second = max(second, min(probability, greatest))
+        greatest = max(greatest, probability)
+    if rows.ends[row]:
+        second = max(second, 1 - total)
+    if second > 0 and second >= _LIKELY * greatest:
+        return _NOWHERE
+    return onward
 
 
 @inlined
-def _has_tied_turning(rows: Rows, discount: float, values: Floats, state: int, onward: int, margin: float) -> bool:
-    """Whether a row within `margin` of the best leads somewhere other than `onward`."""
+def _has_tied_turning(rows: Rows, discount: float, values: Floats, policy: Array, state: int, margin: float) -> bool:
+    """Whether a row within `margin` of the best leads elsewhere than the policy does."""
+    onward = _onward(rows, policy[state], state)
+    if onward == _NOWHERE:
+        return False
     for row in range(rows.first[state], rows.first[state + 1]):
         value = rows.rewards[row]
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
             value += discount * rows.probabilities[entry] * values[rows.successors[entry]]
-        if value >= values[state] - margin and _likeliest(rows, row, state) != onward:
+        if value >= values[state] - margin and _onward(rows, row, state) != onward:
             return True
     return False
 
 
 @kernel
 def _circles_by_choice(rows: Rows, discount: float, values: Floats, policy: Array, margin: float, fixed: Bools) -> bool:
-    """Whether the policy's likeliest moves go round a cycle that a tied action could turn off. This is quick."""
-    walks = np.zeros(len(policy), np.uint32)  # For each state, the number of the walk that came to it, from 1.
-    for start in range(len(policy)):
+    """Whether the policy's likely moves go round a cycle that a tied action could turn off. This is quick."""
+    states = len(policy)
+    stride = 1
+    longest = states
+    if states > _SMALL_MODEL:
+        stride = _STRIDE
+        longest = _LONGEST_WALK
+    walks = np.zeros(states, np.uint32)  # For each state, the number of the walk that came to it, from 1.
+    for start in range(0, states, stride):
+        if fixed[start] or (stride > 1 and not _has_tied_turning(rows, discount, values, policy, start, margin)):
+            continue
         state = start
-        while state != _END and not walks[state] and not fixed[state]:
+        for _ in range(longest):
+            if state == _NOWHERE or walks[state] or fixed[state]:
+                break
             walks[state] = start + 1
-            state = _likeliest(rows, policy[state], state)
+            state = _onward(rows, policy[state], state)
         # If the walk has met itself, go once round that cycle.
-        while state != _END and walks[state] == start + 1:
-            walks[state] = len(policy) + 1
-            onward = _likeliest(rows, policy[state], state)
-            if _has_tied_turning(rows, discount, values, state, onward, margin):
+        while state != _NOWHERE and walks[state] == start + 1:
+            walks[state] = states + 1
+            if _has_tied_turning(rows, discount, values, policy, state, margin):
                 return True
-            state = onward
+            state = _onward(rows, policy[state], state)
     return False

@@ -1,4 +1,4 @@
-"""Pictures of states on pygame surfaces."""
+"""Shapes, charts and a window on pygame, and what a world builds its view from."""
 
 import os
 

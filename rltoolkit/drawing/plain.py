@@ -1,119 +1,192 @@
-"""Pictures for models that have none of their own."""
+"""Pictures for models that have none of their own: tiles for finite states, and gauges for continuous ones."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import charts, shapes, style
-from rltoolkit.drawing.style import text
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.drawing import charts, lettering, shapes, style
+from rltoolkit.drawing.lettering import text
+from rltoolkit.drawing.style import Colour
 from rltoolkit.mdp.model import MDP
 
-_TILES = 48
+State = TypeVar("State")
+
+# More tiles than this would be too small to read, so further states go on further pages.
+_TILES_A_PAGE = 48
+# Pixels.
+_PAGE_MARGIN = 8
+_TILE_GAP = 8
+_TILE_PADDING = 3
+_WIDEST_TILE = 260
+_TALLEST_TILE = 170
+_RING_RADIUS = 11
+# The shape that the tiles are arranged to come near: width over height.
+_TILE_ASPECT = 1.4
+# In sizes of a tile's text: its height, the least and most for its width, a letter's width, and the step between lines.
+_TILE_HEIGHT = 5.2
+_TILE_WIDTHS = (7, 10)
+_LETTER_WIDTH = 0.72
+_LINE_STEP = 1.3
+_DETAIL_SIZE = 0.85
+
+# Shares of the height: what the overview of all states takes, and what it takes with the gap above it.
+_OVERVIEW = 0.2
+_OVERVIEW_WITH_GAP = 0.23
+# Pixels.
+_CAPTION_HEIGHT = 18
+_CAPTION_GAP = 3
+_CURSOR_WIDTH = 3
+
+_MOST_GAUGES = 12
+# Pixels.
+_GAUGE_MARGINS = (48, 32)
+_TALLEST_GAUGE = 80
+_LARGEST_GAUGE_TEXT = 17
+_TRACK_HEIGHT = 6
+_BOUNDS_BELOW = 8
+# Shares of the width.
+_NAME_WIDTH = 0.23
+_TRACK_LEFT = 0.25
+_TRACK_WIDTH = 0.58
+# Shares of a gauge's height for its text, and of that for its bounds.
+_GAUGE_TEXT = 1 / 3
+_BOUND_TEXT = 0.7
+# Environments write the largest float32 where they mean no bound.
+_UNBOUNDED = 1e30
 
 
-def draw_custom(surface: pygame.Surface, draw: Callable[[pygame.Surface, Any], None], state: Any) -> None:
+def draw_custom(surface: pygame.Surface, draw: Callable[[pygame.Surface, State], None], state: State) -> None:
+    """A plug-in's own picture, on white and with fonts ready."""
     surface.fill(style.WHITE)
     pygame.font.init()
     draw(surface, state)
 
 
-def draw_model(surface: pygame.Surface, mdp: MDP, state: int, values: Floats | None = None, policy: Any = None) -> None:
+def draw_model(
+    surface: pygame.Surface, mdp: MDP, state: int, values: Floats | None = None, policy: Array | None = None
+) -> None:
     draw_states(surface, mdp.state_labels, mdp.action_labels, state, values, policy, mdp.sign)
 
 
 def draw_states(
     surface: pygame.Surface,
-    labels: Sequence[Any],
-    actions: Sequence[Any],
+    labels: Sequence[object],
+    actions: Sequence[object],
     state: int,
     values: Floats | None,
-    policy: Any,
+    policy: Array | None,
     sign: float = 1.0,
 ) -> None:
-    """A tile for each state, with its value and action, and the current one ringed. Past 48, the page that holds it."""
+    """A tile for each state on the page that holds `state`, which is ringed.
+
+    `values` and `policy` are (S,). A negative action is left out. A `sign` of -1 says that the values are costs.
+    """
     surface.fill(style.WHITE)
-    area, first = surface.get_rect().inflate(-16, -16), state // _TILES * _TILES
-    limits = (0.0, 0.0) if values is None else style.value_range(values)
-    if len(labels) > _TILES:
-        strip = pygame.Rect(area.x + 4, area.bottom - 0.2 * area.height, area.width - 8, 0.2 * area.height - 18)
-        area.height -= round(0.23 * area.height)
-        _draw_overview(surface, strip, len(labels), state, values, limits)
-    count = min(len(labels), _TILES)
-    columns = max(range(1, count + 1), key=lambda n: min(area.width / n / 1.4, area.height / -(-count // n)))
-    rows = -(-count // columns)
-    width, height = min(area.width / columns, 260), min(area.height / rows, 170)
-    longest = max(len(str(labels[number])) for number in range(first, min(first + _TILES, len(labels))))
-    size = min(height / 5.2, width / np.clip(0.72 * longest + 1, 7, 10))
-    for place, number in enumerate(range(first, min(first + _TILES, len(labels)))):
-        row, column = divmod(place, columns)
-        tile = pygame.Rect(
-            area.centerx + (column - columns / 2) * width, area.centery + (row - rows / 2) * height, width, height
-        ).inflate(-8, -8)
-        red, green, blue = (
-            style.PAPER
-            if values is None
-            else style.heat(sign * values[number], *sorted(sign * end for end in limits)).tolist()
-        )
+    area = surface.get_rect().inflate(-2 * _PAGE_MARGIN, -2 * _PAGE_MARGIN)
+    if len(labels) > _TILES_A_PAGE:
+        _draw_overview(surface, area, len(labels), state, values)
+        area.height -= round(_OVERVIEW_WITH_GAP * area.height)
+    first = state - state % _TILES_A_PAGE
+    page = range(first, min(first + _TILES_A_PAGE, len(labels)))
+    longest = max(len(str(labels[number])) for number in page)
+    tiles, text_size = _arrange(area, min(len(labels), _TILES_A_PAGE), longest)
+    for number, tile, colour in zip(page, tiles, _tile_colours(page, values, sign), strict=False):
+        details = []
+        if values is not None:
+            details.append(lettering.short(values[number]))
+        if policy is not None and policy[number] >= 0:
+            details.append(f"→ {actions[policy[number]]}")
         if number == state:
-            shapes.box(surface, tile.inflate(8, 8), style.AMBER, style.INK, 11)
-        shapes.box(surface, tile, (red, green, blue))
-        lines = [str(labels[number]), *([] if values is None else [style.short(values[number])])]
-        lines += [] if policy is None or policy[number] < 0 else [f"→ {actions[policy[number]]}"]
-        for index, words in enumerate(lines):
-            y = tile.centery + (index - (len(lines) - 1) / 2) * 1.3 * size
-            text(
-                surface,
-                words,
-                size * (0.85 if index else 1),
-                style.legible_on((red, green, blue)),
-                not index,
-                tile.width - 6,
-                center=(tile.centerx, y),
-            )
-
-
-def _draw_overview(
-    surface: pygame.Surface,
-    rect: pygame.Rect,
-    count: int,
-    state: int,
-    values: Floats | None,
-    limits: tuple[float, float],
-) -> None:
-    pygame.draw.line(surface, style.RULE, rect.bottomleft, rect.bottomright)
-    if values is not None:
-        picked = np.unique(np.linspace(0, count - 1, rect.width).astype(int))
-        charts.trace(surface, rect, picked, np.nan_to_num(values[picked]), (0, count - 1, *limits), style.BLUE)
-    surface.fill(style.AMBER, (rect.x + state / (count - 1) * rect.width - 1, rect.y, 3, rect.height))
-    text(
-        surface,
-        f"{'Values of all' if values is not None else 'All'} {count:,} states",
-        12,
-        style.MUTED,
-        midtop=(rect.centerx, rect.bottom + 3),
-    )
+            shapes.box(surface, tile.inflate(_TILE_GAP, _TILE_GAP), style.AMBER, style.INK, _RING_RADIUS)
+        _draw_tile(surface, tile, colour, str(labels[number]), details, text_size)
 
 
 def draw_gauges(surface: pygame.Surface, names: Sequence[str], state: Floats, low: Floats, high: Floats) -> None:
     """A gauge for each of the first twelve coordinates. One with no bounds is scaled to the next power of ten."""
     surface.fill(style.WHITE)
-    area, count = surface.get_rect().inflate(-48, -32), min(len(state), 12)
-    height = min(area.height / count, 80)
+    area = surface.get_rect().inflate(-_GAUGE_MARGINS[0], -_GAUGE_MARGINS[1])
+    count = min(len(state), _MOST_GAUGES)
+    height = min(area.height / count, _TALLEST_GAUGE)
+    size = min(_GAUGE_TEXT * height, _LARGEST_GAUGE_TEXT)
     for axis, value in enumerate(state[:count].tolist()):
+        y = area.centery + (axis - (count - 1) / 2) * height
         reach = 10.0 ** np.ceil(np.log10(max(abs(value), 1)))
-        left, right = (
-            bound if abs(bound) < 1e30 else sign * reach for bound, sign in ((low[axis], -1), (high[axis], 1))
-        )
-        y, size = area.centery + (axis - (count - 1) / 2) * height, min(height / 3, 17)
-        track = pygame.Rect(area.x + 0.25 * area.width, y - 3, 0.58 * area.width, 6)
-        shapes.box(surface, track, style.RULE, None, 3)
-        shapes.disc(
-            surface, style.BLUE, (track.x + np.clip((value - left) / (right - left), 0, 1) * track.width, y), size / 2
-        )
-        text(surface, names[axis], size, width=0.23 * area.width, midleft=(area.x, y))
+        left = _bound(low[axis], otherwise=-reach)
+        right = _bound(high[axis], otherwise=reach)
+        share = np.clip((value - left) / (right - left), 0, 1)
+        x = area.x + _TRACK_LEFT * area.width
+        track = pygame.Rect(x, y - _TRACK_HEIGHT / 2, _TRACK_WIDTH * area.width, _TRACK_HEIGHT)
+        shapes.box(surface, track, style.RULE, None, _TRACK_HEIGHT / 2)
+        shapes.disc(surface, style.BLUE, (track.x + share * track.width, y), size / 2)
+        text(surface, names[axis], size, width=_NAME_WIDTH * area.width, midleft=(area.x, y))
         text(surface, f"{value:.4g}", size, midright=(area.right, y))
-        text(surface, f"{left:.3g}", 0.7 * size, style.MUTED, topleft=(track.left, y + 8))
-        text(surface, f"{right:.3g}", 0.7 * size, style.MUTED, topright=(track.right, y + 8))
+        text(surface, f"{left:.3g}", _BOUND_TEXT * size, style.MUTED, topleft=(track.left, y + _BOUNDS_BELOW))
+        text(surface, f"{right:.3g}", _BOUND_TEXT * size, style.MUTED, topright=(track.right, y + _BOUNDS_BELOW))
+
+
+def _bound(given: float, otherwise: float) -> float:
+    if abs(given) < _UNBOUNDED:
+        return given
+    return otherwise
+
+
+def _arrange(area: pygame.Rect, count: int, longest_label: int) -> tuple[list[pygame.Rect], float]:
+    """Places for `count` tiles, in the number of columns that makes them largest; and the size of their text."""
+
+    def tile_size(columns: int) -> float:
+        return min(area.width / columns / _TILE_ASPECT, area.height / math.ceil(count / columns))
+
+    columns = max(range(1, count + 1), key=tile_size)
+    rows = math.ceil(count / columns)
+    width = min(area.width / columns, _WIDEST_TILE)
+    height = min(area.height / rows, _TALLEST_TILE)
+    tiles = []
+    for place in range(count):
+        row, column = divmod(place, columns)
+        x = area.centerx + (column - columns / 2) * width
+        y = area.centery + (row - rows / 2) * height
+        tiles.append(pygame.Rect(x, y, width, height).inflate(-_TILE_GAP, -_TILE_GAP))
+    label_width = np.clip(_LETTER_WIDTH * longest_label + 1, *_TILE_WIDTHS)
+    return tiles, min(height / _TILE_HEIGHT, width / label_width)
+
+
+def _tile_colours(page: range, values: Floats | None, sign: float) -> list[Colour]:
+    if values is None:
+        return [style.PAPER for _ in page]
+    worst, best = sorted(sign * end for end in style.value_range(values))
+    return list(map(tuple, style.heat(sign * values[page], worst, best).tolist()))
+
+
+def _draw_tile(
+    surface: pygame.Surface, tile: pygame.Rect, colour: Colour, label: str, details: list[str], size: float
+) -> None:
+    shapes.box(surface, tile, colour)
+    ink = style.legible_on(colour)
+    width = tile.width - 2 * _TILE_PADDING
+
+    def centre_of(line: int) -> tuple[float, float]:
+        return tile.centerx, tile.centery + (line - len(details) / 2) * _LINE_STEP * size
+
+    text(surface, label, size, ink, bold=True, width=width, center=centre_of(0))
+    for line, words in enumerate(details, 1):
+        text(surface, words, _DETAIL_SIZE * size, ink, width=width, center=centre_of(line))
+
+
+def _draw_overview(surface: pygame.Surface, area: pygame.Rect, count: int, state: int, values: Floats | None) -> None:
+    """At the foot of `area`: the values of all `count` states, with a cursor at the current one."""
+    height = _OVERVIEW * area.height
+    strip = pygame.Rect(area.x, area.bottom - height, area.width, height - _CAPTION_HEIGHT).inflate(-_TILE_GAP, 0)
+    pygame.draw.line(surface, style.RULE, strip.bottomleft, strip.bottomright)
+    caption = f"All {count:,} states"
+    if values is not None:
+        caption = f"Values of all {count:,} states"
+        picked = np.unique(np.linspace(0, count - 1, strip.width).astype(int))
+        limits = charts.Limits(0, count - 1, *style.value_range(values))
+        charts.trace(surface, strip, picked, np.nan_to_num(values[picked]), limits, style.BLUE)
+    cursor = strip.x + state / (count - 1) * strip.width
+    surface.fill(style.AMBER, (cursor - _CURSOR_WIDTH // 2, strip.y, _CURSOR_WIDTH, strip.height))
+    text(surface, caption, lettering.SMALL, style.MUTED, midtop=(strip.centerx, strip.bottom + _CAPTION_GAP))

@@ -1,14 +1,9 @@
-"""Colours and text. The accents are from Okabe and Ito's palette, which colour-blind viewers can tell apart."""
-
-import functools
-import importlib.util
-from pathlib import Path
-from typing import Any
+"""Colours. The accents are from Okabe and Ito's palette, which colour-blind viewers can tell apart."""
 
 import numpy as np
-import pygame
+from numpy.typing import ArrayLike
 
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats
 
 Colour = tuple[int, int, int]
 
@@ -28,85 +23,59 @@ SERIES = (BLUE, RED, GREEN, PINK, AMBER, SKY)
 
 # From the worst through neutral to the best.
 HEAT = ((190, 80, 10), (240, 172, 110), (250, 249, 246), (140, 196, 230), (16, 104, 170))
+SHADES = 256
 _RAMP = np.column_stack(
-    [np.interp(np.linspace(0, 4, 256), range(5), channel) for channel in zip(*HEAT, strict=True)]
+    [np.interp(np.linspace(0, len(HEAT) - 1, SHADES), range(len(HEAT)), channel) for channel in np.transpose(HEAT)]
 ).astype(np.uint8)
+# Where white lies along the ramp.
+_NEUTRAL = 0.5
+
+# How bright red, green and blue look, and the brightness above which dark text is the easier to read.
+_LUMA = (0.3, 0.59, 0.11)
+_LIGHT = 135
 
 
 def value_range(values: Floats) -> tuple[float, float]:
+    """The least and the greatest of those that are finite."""
     finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if not finite.size:
+        return 0.0, 0.0
+    return float(finite.min()), float(finite.max())
 
 
-def heat(values: Any, low: float, high: float) -> Array:
+def heat(values: ArrayLike, low: float, high: float) -> Array:
     """(..., 3) colours. A range across 0 runs from orange through white to blue, and any other from white to blue."""
+    numbers = np.asarray(values)
     if low < 0 < high:
-        shares = 0.5 + np.where(np.less(values, 0), -0.5 / low, 0.5 / high) * values
+        shares = _NEUTRAL + np.where(numbers < 0, -_NEUTRAL / low, _NEUTRAL / high) * numbers
+    elif low < high:
+        shares = _NEUTRAL + _NEUTRAL * (numbers - low) / (high - low)
     else:
-        shares = (
-            0.5 + 0.5 * (np.asarray(values) - low) / (high - low)
-            if high > low
-            else np.where(np.isfinite(values), 0.5, 0.0)
-        )
-    return np.asarray(_RAMP[(np.nan_to_num(shares).clip(0, 1) * 255).astype(np.uint8)])
+        shares = np.where(np.isfinite(numbers), _NEUTRAL, 0.0)
+    shades = np.nan_to_num(shares).clip(0, 1) * (SHADES - 1)
+    return np.asarray(_RAMP[shades.astype(np.uint8)])
 
 
-def legible_on(background: Any) -> Colour:
-    red, green, blue = map(int, background[:3])
-    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else WHITE
+def is_light(colours: ArrayLike) -> Bools:
+    """For each of (..., 3) colours."""
+    return np.asarray(np.dot(colours, _LUMA) > _LIGHT)
+
+
+def ink(on_light: bool) -> Colour:
+    if on_light:
+        return INK
+    return WHITE
+
+
+def legible_on(background: ArrayLike) -> Colour:
+    return ink(bool(is_light(background)))
 
 
 def mix(one: Colour, other: Colour, share: float) -> Colour:
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(one, other, strict=True))
+    red, green, blue = (round(start + (end - start) * share) for start, end in zip(one, other, strict=True))
     return red, green, blue
 
 
-def short(value: float) -> str:
-    """A number in about five characters."""
-    size = abs(value)
-    text = (
-        "∞"
-        if size == np.inf
-        else f"{size:.2f}"
-        if size < 9.995
-        else f"{size:.1f}"
-        if size < 99.95
-        else f"{size:.0f}"
-        if size < 1e6
-        else f"{size:.1e}"
-    )
-    return "−" + text if value < 0 and text != "0.00" else text
-
-
-@functools.cache
-def font(size: int, bold: bool = False) -> pygame.font.Font:
-    """DejaVu Sans, which comes with Matplotlib."""
-    pygame.font.init()
-    pygame.register_quit(font.cache_clear)
-    spec = importlib.util.find_spec("matplotlib")
-    assert spec is not None and spec.origin is not None
-    return pygame.font.Font(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", size)
-
-
-@functools.lru_cache(maxsize=4096)
-def _rendered(words: str, size: int, colour: Colour, bold: bool, width: int | None) -> pygame.Surface:
-    face = font(size, bold)
-    words = "".join(character if character.isprintable() else " " for character in words[:300])
-    while width is not None and len(words) > 1 and face.size(words)[0] > width:
-        words = words[:-2] + "…"
-    return face.render(words, True, colour)
-
-
-def text(
-    surface: pygame.Surface,
-    words: str,
-    size: float,
-    colour: Colour = INK,
-    bold: bool = False,
-    width: float | None = None,
-    **anchor: Any,
-) -> pygame.Rect:
-    """Write a line at an anchor such as `center=(x, y)`, shortened to `width` if need be."""
-    picture = _rendered(words, max(round(size), 6), colour, bold, None if width is None else int(width))
-    surface.blit(picture, place := picture.get_rect(**anchor))
-    return place
+def fractions(colours: ArrayLike) -> Floats:
+    """Channels from 0 to 1, as Matplotlib takes them."""
+    return np.asarray(np.divide(colours, 255))

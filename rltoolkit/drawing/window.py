@@ -1,8 +1,9 @@
 """A bare window, and pictures as arrays. Only pygame's display is started: never its audio."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pygame
@@ -10,6 +11,8 @@ import pygame
 from rltoolkit.core.arrays import Array
 
 Paint = Callable[[pygame.Surface], None]
+
+_AUDIO_DRIVER = "SDL_AUDIODRIVER"
 
 
 def has_display() -> bool:
@@ -22,23 +25,44 @@ def has_display() -> bool:
     return pygame.display.get_driver() not in ("dummy", "offscreen")
 
 
+@contextlib.contextmanager
+def silent_audio() -> Iterator[None]:
+    """Meanwhile, a call of `pygame.init()` opens no sound card: looking for one prints errors on a server.
+
+    Audio that the user has started, or has chosen a driver for, is left alone.
+    """
+    if pygame.mixer.get_init() or _AUDIO_DRIVER in os.environ:
+        yield
+        return
+    os.environ[_AUDIO_DRIVER] = "dummy"
+    try:
+        yield
+    finally:
+        os.environ.pop(_AUDIO_DRIVER, None)
+        pygame.mixer.quit()  # Or else the user's own `pygame.init()` would keep the silent driver.
+
+
 def capture(size: tuple[int, int], paint: Paint) -> Array:
     """An (H, W, 3) picture. The surface is the array's own memory, so nothing is copied out."""
-    pixels = np.empty((size[1], size[0], 3), np.uint8)
+    width, height = size
+    pixels = np.empty((height, width, 3), np.uint8)
     paint(pygame.image.frombuffer(pixels.data, size, "RGB"))
     return pixels
 
 
 def surface_of(pixels: Array) -> pygame.Surface:
     """A surface on an (H, W, 3) array."""
-    return pygame.image.frombuffer(np.ascontiguousarray(pixels, np.uint8).data, pixels.shape[1::-1], "RGB")
+    height, width, _ = pixels.shape
+    return pygame.image.frombuffer(np.ascontiguousarray(pixels, np.uint8).data, (width, height), "RGB")
 
 
 class Window:
     """One window. Closing it leaves pygame, and any other window, running. With no display, it shows nothing."""
 
     def __init__(self, size: tuple[int, int], title: str = "rltoolkit") -> None:
-        self._size, self._title, self._clock = size, title, pygame.time.Clock()
+        self._size = size
+        self._title = title
+        self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
         self._closed = not has_display()
 
@@ -57,15 +81,16 @@ class Window:
 
     def close_if_asked(self) -> None:
         """For a window with no event loop of its own: honour its close button."""
-        if self._window is not None and any(
-            event.window is self._window for event in pygame.event.get(pygame.WINDOWCLOSE)
-        ):
+        if self._window is None:
+            return
+        if any(event.window is self._window for event in pygame.event.get(pygame.WINDOWCLOSE)):
             self.close()
 
     def close(self) -> None:
         if self._window is not None:
             self._window.destroy()
-        self._window, self._closed = None, True
+        self._window = None
+        self._closed = True
 
     def _forget(self) -> None:
         self._window = None

@@ -23,14 +23,20 @@ class Feed:
 
     def __init__(self, source: Source) -> None:
         self.events: deque[Step | Progress] = deque()
-        self.done, self.steps = False, 0
-        self._changed, self._allowance, self._parked, self._stopping = (threading.Condition(), 0.0, False, False)
+        self.done = False
+        self.steps = 0
+        self._changed = threading.Condition()
+        self._allowance = 0.0
+        self._parked = False
+        self._stopping = False
         self._error: BaseException | None = None
         threading.Thread(target=self._run, args=(source,), daemon=True).start()
 
     def allow(self, units: float) -> None:
         with self._changed:
-            self._allowance, self._parked = self._allowance + units, self._parked and units <= 0
+            self._allowance += units
+            if units > 0:
+                self._parked = False
             self._changed.notify_all()
 
     def wait(self, seconds: float | None) -> bool:
@@ -46,10 +52,10 @@ class Feed:
 
     def _run(self, source: Source) -> None:
         try:
-            self._spend(0)
+            self._spend(0)  # Wait for the first allowance.
             for progress in source(self._on_step):
                 self.events.append(progress)
-                self._spend(0 if self.steps else 1)
+                self._spend(int(self.steps == 0))
         except _Stopped:
             pass
         except BaseException as error:
@@ -59,7 +65,8 @@ class Feed:
             self._changed.notify_all()
 
     def _on_step(self, step: Step) -> None:
-        self.steps += step.action is not None
+        if step.action is not None:
+            self.steps += 1
         self.events.append(step)
         self._spend(1)
 

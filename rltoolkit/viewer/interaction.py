@@ -12,46 +12,58 @@ from rltoolkit.viewer.screen import Screen
 from rltoolkit.viewer.stage import Stage
 
 _FRAME_RATE = 60
+# Seconds. A frame waits this long for a trainer, which leaves most of its time for drawing.
+_PATIENCE = 0.004
+# After a stall the show goes on from where it was, and does not jump ahead.
+_LONGEST_TICK = 0.1
+_SLOWEST = 1 / 16
+_FASTEST = 256
 _MOUSE = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION, pygame.MOUSEWHEEL)
 
 
 def run(stages: Sequence[Stage], size: tuple[int, int], speed: float) -> None:
     """Show each stage in turn, until the last is over or the window is closed."""
-    window, screen = Window(size), Screen(live=True, speed=speed)
+    window = Window(size)
+    screen = Screen(live=True, speed=speed)
     try:
         for stage in stages:
-            controls, stage.patience = Controls(stage, screen), 0.004
-            stage.start()
-            while not stage.finished:
-                seconds = min(window.show(controls.paint, _FRAME_RATE), 0.1)
-                for event in pygame.event.get():
-                    if not controls.handle(event):
-                        return
-                stage.message_seconds -= seconds
-                if not screen.paused and not screen.helping:
-                    stage.tick(seconds * screen.speed)
-                elif stage.training:
-                    stage.tick(0)  # A step that was asked for may still be on its way.
+            if not _show(stage, screen, window):
+                return
     except KeyboardInterrupt:
         pass
     finally:
         window.close()
 
 
+def _show(stage: Stage, screen: Screen, window: Window) -> bool:
+    """Returns False if the window is to close."""
+    controls = Controls(stage, screen)
+    stage.patience = _PATIENCE
+    stage.start()
+    while not stage.finished:
+        seconds = min(window.show(controls.paint, _FRAME_RATE), _LONGEST_TICK)
+        for event in pygame.event.get():
+            if not controls.handle(event):
+                return False
+        stage.message_seconds -= seconds
+        if not screen.paused and not screen.helping:
+            stage.tick(seconds * screen.speed)
+        elif stage.training:
+            stage.tick(0)  # A step that was asked for may still be on its way.
+    return True
+
+
 class Controls:
     def __init__(self, stage: Stage, screen: Screen) -> None:
-        self.stage, self.screen = stage, screen
-        self._shot_wanted = False
+        self.stage = stage
+        self.screen = screen
+        self._screenshot_wanted = False
 
     def paint(self, surface: pygame.Surface) -> None:
         self.screen.draw(surface, self.stage)
-        if self._shot_wanted:
-            self._shot_wanted = False
-            try:
-                pygame.image.save(surface, path := output.writable(output.unused(Path("screenshot.png"))))
-                self.stage.say(f"Saved {path}")
-            except InputError as error:
-                self.stage.say(str(error))
+        if self._screenshot_wanted:
+            self._screenshot_wanted = False
+            self._save(surface)
 
     def handle(self, event: pygame.Event) -> bool:
         """Returns False if the window is to close."""
@@ -69,8 +81,18 @@ class Controls:
             self.stage.say(str(error))
         return True
 
+    def _save(self, surface: pygame.Surface) -> None:
+        try:
+            path = output.writable(output.unused(Path("screenshot.png")))
+        except InputError as error:
+            self.stage.say(str(error))
+            return
+        pygame.image.save(surface, path)
+        self.stage.say(f"Saved {path}")
+
     def _key(self, event: pygame.Event) -> None:
-        stage, screen = self.stage, self.screen
+        stage = self.stage
+        screen = self.screen
         match event.key:
             case pygame.K_SPACE:
                 screen.paused = not screen.paused
@@ -78,9 +100,9 @@ class Controls:
                 screen.paused = True
                 stage.step()
             case pygame.K_PLUS | pygame.K_EQUALS | pygame.K_KP_PLUS:
-                screen.speed = min(screen.speed * 2, 256)
+                screen.speed = min(screen.speed * 2, _FASTEST)
             case pygame.K_MINUS | pygame.K_KP_MINUS:
-                screen.speed = max(screen.speed / 2, 1 / 16)
+                screen.speed = max(screen.speed / 2, _SLOWEST)
             case pygame.K_RETURN:
                 stage.finished = not stage.training and stage.episodes is not None
                 stage.hurry()
@@ -90,26 +112,31 @@ class Controls:
                 stage.start()
             case pygame.K_p:
                 stage.hurry()
-                stage.human, screen.paused = not stage.human, False
+                stage.human = not stage.human
+                screen.paused = False
             case pygame.K_s:
-                self._shot_wanted = True
+                self._screenshot_wanted = True
             case pygame.K_h | pygame.K_F1 | pygame.K_SLASH | pygame.K_ESCAPE:
                 screen.helping = not screen.helping
-            case _ if not stage.press(event.key):
-                # A key that changes the world or writes a file must act once, not once for each lane.
-                once = event.key in (pygame.K_d, pygame.K_l, pygame.K_w, pygame.K_m)
-                for view in stage.views[: 1 if once else None]:
-                    view.handle(event)
+            case _:
+                if not stage.press(event.key):
+                    self._key_to_views(event)
+
+    def _key_to_views(self, event: pygame.Event) -> None:
+        first, *others = self.stage.views
+        first.handle(event)
+        if event.key not in first.single_keys:
+            for view in others:
+                view.handle(event)
 
     def _mouse(self, event: pygame.Event) -> None:
-        point = getattr(event, "pos", None) or pygame.mouse.get_pos()
+        x, y = getattr(event, "pos", None) or pygame.mouse.get_pos()  # The wheel's events have no position.
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
-            for rect, button in self.screen.hotspots:
-                if rect.collidepoint(point) and button.press:
-                    button.press()
+            for rect, press in self.screen.hotspots:
+                if rect.collidepoint(x, y):
+                    press()
                     return
         for view in self.stage.views:
-            if view.rect.collidepoint(point):
-                view.handle(
-                    pygame.Event(event.type, event.dict | {"pos": (point[0] - view.rect.x, point[1] - view.rect.y)})
-                )
+            if view.rect.collidepoint(x, y):
+                within = (x - view.rect.x, y - view.rect.y)
+                view.handle(pygame.Event(event.type, event.dict | {"pos": within}))

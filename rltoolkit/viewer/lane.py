@@ -1,10 +1,12 @@
 """One agent in its own copy of the environment: first learning, then playing episodes."""
 
+import contextlib
+import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,14 +15,17 @@ from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.storage import load
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.training import train_steps
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.core.errors import InputError
+from rltoolkit.drawing.run import HISTORY, Change, Knowledge, ResetOptions, Resume
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.episodes import Episode, Info, kept
 from rltoolkit.envs.live import Step
-from rltoolkit.envs.sampling import Player, kept
+from rltoolkit.envs.players import Player
 from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer.feed import Feed
+from rltoolkit.viewer.offers import knowledge_of
 
 Training = Callable[[Env, Callable[[Step], None]], Iterator[Progress]]
 
@@ -32,55 +37,60 @@ class Entrant:
     name: str
     training: Training
     learns: bool = False
-    steps: int = 0
 
 
-def is_saved(agent: Any) -> bool:
+def is_saved(agent: str | Path) -> bool:
     """Whether this names a file of a trained agent, and not an agent to train."""
-    if not isinstance(agent, str | Path) or str(agent) in catalog.KINDS or Path(agent).suffix == ".py":
+    path = Path(agent)
+    if str(agent) in catalog.KINDS or path.suffix == ".py":
         return False
-    return bool(Path(agent).suffix) or Path(agent).is_file()
+    return bool(path.suffix) or path.is_file()
 
 
-def entrant(agent: Any, env: Env, seed: int, steps: int | None, trust: bool, options: dict[str, Any]) -> Entrant:
+def entrant(agent: object, env: Env, seed: int, steps: int | None, trust: bool, options: Mapping[str, Any]) -> Entrant:
     """From an agent's name, a plug-in, a saved file, an agent, an array, or an iterator of agents or arrays."""
-    if is_saved(agent):
+    if agent is None:
+        agent, _ = catalog.choose(env)
+    if isinstance(agent, str | Path) and is_saved(agent):
         agent = load(agent, env, trust=trust)
-    if (
-        agent is None
-        or isinstance(agent, str | Path | catalog.Kind)
-        or (callable(agent) and not hasattr(agent, "predict"))
-    ):
-        kind = catalog.find(catalog.choose(env)[0] if agent is None else agent)
-        kind.check(env, options)
-        cap = kind.steps if steps is None else steps
-        return Entrant(
-            kind.name,
-            lambda env, on_step: train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options),
-            True,
-            cap,
-        )
+    if isinstance(agent, str | Path | catalog.Kind) or (callable(agent) and not hasattr(agent, "predict")):
+        return _to_train(catalog.find(agent), env, seed, steps, dict(options))
     if options:
         raise InputError(f"The agent is already trained, so it takes no options such as {next(iter(options))!r}.")
     if isinstance(agent, Iterator):
-        reader, items = Reader(env, seed), agent
-        reports = (reader.progress(item, f"Iteration {count}") for count, item in enumerate(items, 1))
-        return Entrant(getattr(agent, "__name__", "your algorithm"), lambda env, on_step: reports)
-    ready = Reader(env, seed).agent(agent)
-    check_spaces(ready, env)
-    name = (
-        type(agent).__name__
-        if ready.name == "agent" and not isinstance(agent, Agent | np.ndarray | list)
-        else ready.name
-    )
-    return Entrant(name, lambda env, on_step: iter([Progress(ready, ready.method, getattr(ready, "model", None))]))
+        return _to_animate(agent, Reader(env, seed))
+    return _trained(agent, env, seed)
+
+
+def _to_train(kind: catalog.Kind, env: Env, seed: int, steps: int | None, options: dict[str, Any]) -> Entrant:
+    kind.check(env, options)
+
+    def training(env: Env, on_step: Callable[[Step], None]) -> Iterator[Progress]:
+        return train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options)
+
+    return Entrant(kind.name, training, learns=True)
+
+
+def _to_animate(answers: Iterator[object], reader: Reader) -> Entrant:
+    reports = (reader.progress(answer, f"Iteration {count}") for count, answer in enumerate(answers, 1))
+    return Entrant(getattr(answers, "__name__", "your algorithm"), lambda env, on_step: reports)
+
+
+def _trained(given: object, env: Env, seed: int) -> Entrant:
+    agent = Reader(env, seed).agent(given)
+    check_spaces(agent, env)
+    name = agent.name
+    if name == Agent.name and not isinstance(given, Agent | np.ndarray | list):
+        name = type(given).__name__
+    report = Progress(agent, agent.method, getattr(agent, "model", None))
+    return Entrant(name, lambda env, on_step: iter([report]))
 
 
 @dataclass
-class Episode:
-    """The last few hundred steps, after the reset or step that came before them."""
+class History:
+    """An episode as it has been shown, whether a trainer played it or the lane did."""
 
-    steps: deque[Step] = field(default_factory=lambda: deque(maxlen=300))
+    steps: deque[Step] = field(default_factory=lambda: deque(maxlen=HISTORY))
     length: int = 0
     total: float = 0.0
 
@@ -89,86 +99,154 @@ class Episode:
         return bool(self.steps) and (self.steps[-1].terminated or self.steps[-1].truncated)
 
 
-class Lane:
-    """The state that the views draw. `phase` runs from 0 to 1 between one step and the next."""
+class Host(Protocol):
+    """Does for a view what concerns all the lanes."""
 
-    def __init__(self, entry: Entrant, env: Env) -> None:
-        self.entry, self.env = entry, env
-        self.progress: Progress | None = None
+    def edit(self, change: Change, resume: Resume | None = None) -> None: ...
+    def say(self, words: str) -> None: ...
+
+
+class Lane:
+    """The `Run` that a view draws.
+
+    Attributes:
+        feed: The trainer, until it has finished.
+        shown: How many steps, or reports of a planner, its training has shown.
+        returns: Of the episodes that it has played since.
+    """
+
+    def __init__(self, entry: Entrant, env: Env, host: Host) -> None:
+        self.entry = entry
+        self.env = env
+        self._host = host
         self.feed: Feed | None = None
-        self.episode, self.phase = Episode(), 1.0
+        self.busy = False
+        self.phase = 1.0
+        self.version = 0
+        self._forget()
+
+    def _forget(self) -> None:
+        """Be as before any training."""
+        self.progress: Progress | None = None
+        self.knowledge = Knowledge()
+        self.episode = History()
+        self.shown = 0
         self.residuals: list[float] = []
         self.returns: list[float] = []
         self.training_returns: Floats = np.empty((0, 2))
-        self.busy, self.shown = False, 0
+        self._live: Episode | None = None
         self._player: Player | None = None
-        self._info: dict[str, Any] = {}
-        self.version = 0
+        self._missed: list[tuple[Observation, Info]] = []
 
     @property
     def agent(self) -> Agent | None:
-        return self.progress.agent if self.progress else None
+        if self.progress is None:
+            return None
+        return self.progress.agent
 
     @property
-    def limit(self) -> int:
-        return wrappers.time_limit(self.env) or wrappers.DEFAULT_LIMIT
+    def training(self) -> bool:
+        return self.feed is not None
+
+    @property
+    def learns_from_samples(self) -> bool:
+        if not self.entry.learns:
+            return False
+        if self.agent is not None:
+            return self.agent.env_steps > 0
+        return self.feed is not None and self.feed.steps > 0
+
+    def edit(self, change: Change, resume: Resume | None = None) -> None:
+        self._host.edit(change, resume)
+
+    def say(self, words: str) -> None:
+        self._host.say(words)
 
     def train(self) -> None:
+        """Start training afresh, in the background."""
         self.stop()
-        self.progress, self.episode, self.residuals, self.returns = None, Episode(), [], []
-        self.training_returns, self.shown, env = np.empty((0, 2)), 0, self.env
+        self._forget()
+        env = self.env
         self.feed = Feed(lambda on_step: self.entry.training(env, on_step))
 
     def stop(self) -> None:
         if self.feed is not None:
             self.feed.stop()
-        self.feed, self.busy = None, False
+        self.feed = None
+        self.busy = False
 
     def learn(self, units: float, patience: float | None) -> None:
         """Let training go on by some units, waiting at most `patience` seconds for it."""
-        assert self.feed is not None
         feed = self.feed
-        feed.allow(0 if self.busy and units < np.inf else units)
+        assert feed is not None
+        if not self.busy or units == math.inf:  # A slow trainer must not build up a backlog.
+            feed.allow(units)
         self.busy = not feed.wait(patience)
-        finished = feed.done
+        finished = feed.done  # Read first, so that no event can come after it.
         for _ in range(len(feed.events)):
             event = feed.events.popleft()
-            self.shown += isinstance(event, Step) or not feed.steps
-            self.see(event) if isinstance(event, Step) else self.adopt(event)
+            if isinstance(event, Step):
+                self._record(event)
+            else:
+                self.adopt(event)
+            if isinstance(event, Step) or not feed.steps:
+                self.shown += 1
         if finished:
             if self.progress is None:
                 raise InputError(f"{self.entry.name} gave no agent.")
-            self.feed, self.busy = None, False
+            self.stop()
 
     def adopt(self, progress: Progress) -> None:
-        self.progress, self._player = progress, None
+        """Act by a newer agent from now on."""
+        self.progress = progress
+        self.knowledge = knowledge_of(progress)
         self.training_returns = progress.episodes
+        self._player = None
         if progress.residual is not None:
             self.residuals.append(progress.residual)
 
-    def see(self, step: Step) -> None:
+    def reset(self, seed: int, options: ResetOptions = None) -> None:
+        """Begin an episode, in which the agent starts with no memory."""
+        limit = wrappers.time_limit(self.env) or wrappers.DEFAULT_LIMIT
+        self._live = Episode(self.env, limit, seed=seed, options=options)
+        self._player = None
+        self._missed.clear()
+        self.phase = 1.0
+        self._record(Step(self._live.observation))
+
+    def act(self, action: Action | None = None) -> None:
+        """Take one step: a person's action, or else the agent's."""
+        live = self._live
+        assert live is not None
+        if action is None:
+            action = self._agents_action(live)
+        else:
+            self._missed.append((live.observation, live.info))
+        step = live.step(action)
+        self._record(Step(step.next_observation, step.action, step.reward, step.terminated, step.truncated))
+        if live.over:
+            self.returns.append(live.total)
+
+    def replace_observation(self, observation: Observation) -> None:
+        assert self._live is not None
+        self._live.observation = observation
+        self.episode.steps[-1] = self.episode.steps[-1]._replace(observation=observation)
+
+    def _agents_action(self, live: Episode) -> Action:
+        """It is first shown the steps that a person took, so that its memory covers the whole episode."""
+        if self._player is None:
+            self._player = Player(self.agent, self.env.action_space)
+        for observation, info in self._missed:
+            with contextlib.suppress(InputError):  # A person may have passed where the agent cannot act.
+                self._player(observation, info)
+        self._missed.clear()
+        return self._player(live.observation, live.info)
+
+    def _record(self, step: Step) -> None:
         if step.action is None:
-            self.episode = Episode()
+            self.episode = History()
+        else:
+            self.episode.length += 1
         self.episode.steps.append(step._replace(observation=kept(step.observation)))
-        self.episode.length += step.action is not None
         self.episode.total += step.reward
         self.version += 1
-
-    def reset(self, seed: int, options: dict[str, Any] | None = None) -> None:
-        self._player, self.phase = None, 1.0
-        observation, self._info = self.env.reset(seed=seed, options=options)
-        self.see(Step(observation))
-
-    def act(self, action: Any = None) -> None:
-        """Take one step: the given action, or else the agent's."""
-        if action is None:
-            self._player = self._player or Player(self.agent, self.env.action_space)
-            action = self._player(self.episode.steps[-1].observation, self._info)
-        observation, reward, terminated, truncated, self._info = self.env.step(action)
-        self.see(
-            Step(
-                observation, action, float(reward), bool(terminated), truncated or self.episode.length + 1 >= self.limit
-            )
-        )
-        if self.episode.over:
-            self.returns.append(self.episode.total)

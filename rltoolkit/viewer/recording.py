@@ -25,7 +25,11 @@ MAX_GIF_FRAMES = 3000
 # H.264's constant rate factor, from 0 (lossless) to 51. This keeps small text sharp.
 _RATE_FACTOR = 15
 # The last of a GIF's 256 colours stands for a pixel that has not changed.
-_CLEAR = 255
+_COLOURS = 256
+_CLEAR = _COLOURS - 1
+# A GIF's code for drawing the next frame over this one, and its last byte.
+_LEAVE_IN_PLACE = 1
+_GIF_TRAILER = b";"
 # Median cut keeps flat colours true, but is slow on a picture with more than these.
 _MEDIAN_CUT_COLOURS = 8000
 
@@ -43,7 +47,8 @@ def record(stages: Sequence[Stage], path: Path, size: tuple[int, int], speed: fl
     """Play the stages to their ends. A PNG is the last frame. If the write fails, `path` is left as it was."""
     screen = Screen(live=False)
     suffix = path.suffix.lower()
-    size = (size[0] // 2 * 2, size[1] // 2 * 2)  # Video needs even sides.
+    width, height = size
+    size = (width - width % 2, height - height % 2)  # Video needs even sides.
     moments = _moments(stages, speed / FRAME_RATE)
 
     def frame(stage: Stage) -> Array:
@@ -63,6 +68,7 @@ def record(stages: Sequence[Stage], path: Path, size: tuple[int, int], speed: fl
 
 def _moments(stages: Sequence[Stage], seconds: float) -> Iterator[Stage]:
     for stage in stages:
+        stage.episodes = stage.episodes or 1  # A recording must end.
         stage.start()
         while not stage.finished:
             stage.tick(seconds)
@@ -109,13 +115,15 @@ def _exit_reason(code: int) -> str:
 
 def _write_gif(frames: Iterator[Array], path: Path) -> None:
     """Each frame holds only the pixels that changed, in a palette of their own."""
-    options = {"disposal": 1, "transparency": _CLEAR, "include_color_table": True}
+    options = {"disposal": _LEAVE_IN_PLACE, "transparency": _CLEAR, "include_color_table": True}
     with path.open("wb") as file:
         for index, (picture, corner, count) in enumerate(_patches(frames)):
             if index == 0:
-                file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0, "optimize": False})[0])
-            file.writelines(GifImagePlugin.getdata(picture, corner, duration=count * 1000 // FRAME_RATE, **options))
-        file.write(b";")
+                header, _ = GifImagePlugin.getheader(picture.copy(), info={"loop": 0, "optimize": False})
+                file.writelines(header)
+            milliseconds = count * 1000 // FRAME_RATE
+            file.writelines(GifImagePlugin.getdata(picture, corner, duration=milliseconds, **options))
+        file.write(_GIF_TRAILER)
 
 
 def _patches(frames: Iterator[Array]) -> Iterator[tuple[Image.Image, tuple[int, int], int]]:
@@ -141,10 +149,12 @@ def _patch(frame: Array, changed: Bools) -> tuple[Image.Image, tuple[int, int]]:
     columns = np.flatnonzero(changed.any(axis=0))
     box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     pixels = Image.fromarray(frame[box][changed[box]][None])
-    method = Image.Quantize.MEDIANCUT if pixels.getcolors(_MEDIAN_CUT_COLOURS) else Image.Quantize.FASTOCTREE
+    method = Image.Quantize.FASTOCTREE
+    if pixels.getcolors(_MEDIAN_CUT_COLOURS):
+        method = Image.Quantize.MEDIANCUT
     reduced = pixels.quantize(_CLEAR, method, dither=Image.Dither.NONE)
     indices = np.full(changed[box].shape, _CLEAR, np.uint8)
     indices[changed[box]] = np.asarray(reduced)[0]
     picture = Image.fromarray(indices)
-    picture.putpalette(bytes(reduced.getpalette() or []).ljust(3 * 256, b"\0"))
+    picture.putpalette(bytes(reduced.getpalette() or []).ljust(3 * _COLOURS, b"\0"))
     return picture, (int(columns[0]), int(rows[0]))

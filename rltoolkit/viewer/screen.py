@@ -1,30 +1,69 @@
-"""The layout around the views: heading, panels of facts and controls, hints and help."""
+"""The layout around the views: the heading, a picture and a panel for each lane, hints and help.
 
+Lengths are in pixels, and those that are multiplied by `unit` grow with the window.
+"""
+
+import math
 from dataclasses import dataclass, field
 
-import numpy as np
 import pygame
 
-from rltoolkit.drawing import charts, shapes, style
-from rltoolkit.drawing.style import text
-from rltoolkit.viewer.lane import Lane
+from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.lettering import text
+from rltoolkit.drawing.view import View
+from rltoolkit.viewer import panel
 from rltoolkit.viewer.stage import Stage
-from rltoolkit.viewer.view import Button, View
 
-KEYS = (
-    ("Space", "pause"),
-    ("N", "one step or sweep"),
-    ("+  −", "faster, slower"),
-    ("Enter", "skip ahead"),
-    ("R", "new episode"),
-    ("T", "train again"),
-    ("P", "play it yourself"),
-    ("S", "screenshot"),
-    ("H", "help"),
-    ("Esc", "close"),
-)
-_HINTS = (0, 1, 2, 4, 6, 8)
-_SMALLEST = 420, 300
+KEYS = {
+    "Space": "pause",
+    "N": "one step or sweep",
+    "+  −": "faster, slower",
+    "Enter": "skip ahead",
+    "R": "new episode",
+    "T": "train again",
+    "P": "play it yourself",
+    "S": "screenshot",
+    "H": "help",
+    "Esc": "close",
+}
+_HINTED_KEYS = ("Space", "N", "+  −", "R", "P", "H")
+
+SMALLEST_WIDTH = 420
+SMALLEST_HEIGHT = 300
+# The window in which `unit` is 1, and the least `unit` at which text can be read.
+_USUAL_WIDTH = 1040
+_USUAL_HEIGHT = 660
+_SMALLEST_UNIT = 0.72
+# More lanes than the first take two rows, and more than the second are drawn smaller.
+_MOST_IN_ONE_ROW = 3
+_MOST_AT_FULL_SIZE = 2
+_CROWDED_SCALE = 0.85
+
+_GAP = 14
+_HEADING_HEIGHT = 56
+_HINTS_HEIGHT = 38
+# Text lines up with the cards' rounded corners if it is set in a little.
+_TEXT_INSET = 2
+_CAPTION_DROP = 2
+_KEY_GAP = 6
+_HINT_GAP = 22
+
+_PANEL_WIDTH = 270
+_PANEL_HEIGHT = 168
+_PICTURE_PADDING = 5
+_SMALLEST_PICTURE = 60
+
+# Multiplies the colours behind the help.
+_SHADE = (150, 155, 165)
+_HELP_WIDTH = 660
+_HELP_RADIUS = 12
+_HELP_LINE = 28
+_HELP_TITLE_TOP = 18
+_HELP_KEYS_TOP = 60
+_HELP_BOTTOM = 24
+_HELP_MARGINS = 26
+_HELP_KEY_RIGHT = 220
+_HELP_MEANING_LEFT = 240
 
 
 @dataclass
@@ -35,171 +74,111 @@ class Screen:
     paused: bool = False
     speed: float = 1.0
     helping: bool = False
-    hotspots: list[tuple[pygame.Rect, Button]] = field(default_factory=list)
+    hotspots: list[panel.Hotspot] = field(default_factory=list)
 
     def draw(self, surface: pygame.Surface, stage: Stage) -> None:
         surface.fill(style.PAPER)
-        (width, height), count = surface.get_size(), len(stage.views)
         self.hotspots = []
-        if width < _SMALLEST[0] or height < _SMALLEST[1]:
-            text(surface, "Make the window larger", 12, center=(width / 2, height / 2))
+        width, height = surface.get_size()
+        if width < SMALLEST_WIDTH or height < SMALLEST_HEIGHT:
+            text(surface, "Make the window larger", lettering.SMALL, center=(width / 2, height / 2))
             return
-        unit = max(min(height / 660, width / 1040), 0.72)
-        gap, top, foot = round(14 * unit), round(56 * unit), round((38 if self.live else 14) * unit)
-        self._draw_heading(surface, stage, gap, top, unit)
-        body = pygame.Rect(gap, top, width - 2 * gap, height - top - foot)
-        columns = count if count <= 3 else -(-count // 2)
-        rows = -(-count // columns)
-        for index, view in enumerate(stage.views):
-            across, down = (body.width + gap) / columns, (body.height + gap) / rows
-            cell = pygame.Rect(
-                body.x + index % columns * across, body.y + index // columns * down, across - gap, down - gap
-            )
-            self._draw_lane(surface, cell, stage, view, gap, unit * (1 if count <= 2 else 0.85))
+        unit = max(min(height / _USUAL_HEIGHT, width / _USUAL_WIDTH), _SMALLEST_UNIT)
+        gap = round(_GAP * unit)
+        top = round(_HEADING_HEIGHT * unit)
+        foot = gap
         if self.live:
-            self._draw_hints(surface, stage, pygame.Rect(gap, body.bottom, body.width, foot), unit)
+            foot = round(_HINTS_HEIGHT * unit)
+        body = pygame.Rect(gap, top, width - 2 * gap, height - top - foot)
+        self._draw_heading(surface, pygame.Rect(gap, 0, body.width, top), stage, gap, unit)
+        if len(stage.views) == 1:
+            self._draw_alone(surface, body, stage, gap, unit)
+        else:
+            _draw_side_by_side(surface, body, stage, gap, unit)
+        if self.live:
+            _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, unit)
         if self.helping:
-            _draw_help(surface, [*KEYS, *stage.views[0].keys], unit)
+            _draw_help(surface, [*KEYS.items(), *stage.views[0].keys], unit)
 
-    def _draw_heading(self, surface: pygame.Surface, stage: Stage, gap: int, height: int, unit: float) -> None:
-        notes = (
-            ["Paused"] * self.paused
-            + ["You are playing"] * stage.human
-            + [f"Speed ×{self.speed:g}"] * (self.speed != 1 and self.live)
-        )
-        status = text(
-            surface, "   ".join(notes), 15 * unit, style.RED, True, midright=(surface.get_width() - gap - 2, height / 2)
-        )
-        title = text(
-            surface, stage.title, 22 * unit, bold=True, width=status.left - 2 * gap, midleft=(gap + 2, height / 2)
-        )
-        text(
-            surface,
-            stage.caption,
-            15 * unit,
-            style.MUTED,
-            width=status.left - title.right - 2 * gap,
-            midleft=(title.right + gap, height / 2 + 2 * unit),
-        )
+    def _draw_heading(self, surface: pygame.Surface, area: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
+        y = area.height / 2
+        size = lettering.LARGE * unit
+        status = text(surface, self._status(stage), size, style.RED, bold=True, midright=(area.right - _TEXT_INSET, y))
+        room = status.left - 2 * gap
+        left = area.x + _TEXT_INSET
+        title = text(surface, stage.title, lettering.TITLE * unit, bold=True, width=room, midleft=(left, y))
+        after_title = (title.right + gap, y + _CAPTION_DROP * unit)
+        text(surface, stage.caption, size, style.MUTED, width=room - title.right, midleft=after_title)
 
-    def _draw_lane(
-        self, surface: pygame.Surface, cell: pygame.Rect, stage: Stage, view: View, gap: int, unit: float
-    ) -> None:
-        alone, picture, panel = len(stage.views) == 1, cell.copy(), cell.copy()
-        if alone:
-            panel.width = round(270 * unit)
-            picture.width -= panel.width + gap
-            panel.right = cell.right
-        else:
-            panel.height = min(round(168 * unit), cell.height // 2)
-            picture.height -= panel.height + gap // 2
-            panel.bottom = cell.bottom
-        shapes.box(surface, picture)
-        shapes.box(surface, panel)
-        view.rect = picture.inflate(-10, -10)
-        if min(view.rect.size) > 60:
-            view.draw(surface.subsurface(view.rect), unit)
-        surface.set_clip(panel)
-        inside = panel.inflate(-30 * unit, -24 * unit)
-        facts = pygame.Rect(inside.topleft, (inside.width if alone else 0.48 * inside.width, inside.height))
-        bottom = _draw_facts(surface, facts, stage, view, unit, alone)
-        if alone:
-            end = self._draw_buttons(surface, inside, view.buttons() if self.live else [], unit)
-            chart = pygame.Rect(inside.x, bottom + 14 * unit, inside.width, min(end - bottom - 22 * unit, 300 * unit))
-        else:
-            chart = pygame.Rect(
-                facts.right + 16 * unit, inside.y, inside.width - facts.width - 16 * unit, inside.height
-            )
-        _draw_chart(surface, chart, view.lane, unit)
-        surface.set_clip(None)
+    def _status(self, stage: Stage) -> str:
+        notes = []
+        if self.paused:
+            notes.append("Paused")
+        if stage.human:
+            notes.append("You are playing")
+        if self.live and self.speed != 1:
+            notes.append(f"Speed ×{self.speed:g}")
+        return "   ".join(notes)
 
-    def _draw_buttons(self, surface: pygame.Surface, area: pygame.Rect, rows: list[list[Button]], unit: float) -> float:
-        """Rows of buttons at the foot of `area`. Returns where they begin."""
-        top = area.bottom - 33 * unit * len(rows)
-        for index, row in enumerate(rows):
-            weights = np.array([len(button.words) + 3 if button.press else 22 for button in row])
-            edges = area.x + np.append(0, np.cumsum(weights)) / weights.sum() * (area.width + 4 * unit)
-            for button, left, right in zip(row, edges, edges[1:], strict=False):
-                rect = pygame.Rect(left, top + (33 * index + 5) * unit, right - left - 4 * unit, 28 * unit)
-                if button.press is None:
-                    text(surface, button.words, 14 * unit, midleft=rect.midleft)
-                    continue
-                shapes.box(
-                    surface,
-                    rect,
-                    style.BLUE if button.lit else style.PAPER,
-                    None if button.lit else style.RULE,
-                    6 * unit,
-                )
-                text(surface, button.words, 13 * unit, style.WHITE if button.lit else style.INK, center=rect.center)
-                self.hotspots.append((rect, button))
-        return top
-
-    def _draw_hints(self, surface: pygame.Surface, stage: Stage, area: pygame.Rect, unit: float) -> None:
-        if stage.message_seconds > 0:
-            text(surface, stage.message, 13 * unit, style.RED, width=area.width, midleft=area.midleft)
-            return
-        x = area.x + 2.0
-        for key, meaning in (KEYS[index] for index in _HINTS):
-            x = text(surface, key, 13 * unit, bold=True, midleft=(x, area.centery)).right + 6 * unit
-            x = text(surface, meaning, 13 * unit, style.MUTED, midleft=(x, area.centery)).right + 22 * unit
+    def _draw_alone(self, surface: pygame.Surface, body: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
+        """The picture, with a tall panel to its right."""
+        [lane] = stage.lanes
+        [view] = stage.views
+        width = round(_PANEL_WIDTH * unit)
+        _draw_picture(surface, pygame.Rect(body.x, body.y, body.width - width - gap, body.height), view, unit)
+        card = pygame.Rect(body.right - width, body.y, width, body.height)
+        self.hotspots = panel.draw_tall(surface, card, stage, lane, view, self.live, unit)
 
 
-def _draw_facts(
-    surface: pygame.Surface, area: pygame.Rect, stage: Stage, view: View, unit: float, roomy: bool
-) -> float:
-    """Returns where they end."""
-    lane, episode = view.lane, view.lane.episode
-    name = "You" if stage.human and lane is stage.lanes[0] else lane.entry.name
-    text(surface, name, 18 * unit, bold=True, width=area.width, topleft=area.topleft)
-    label = (
-        "Planning…"
-        if lane.busy and (lane.progress is None or not episode.steps)
-        else lane.progress.label
-        if lane.progress
-        else "Learning"
-    )
-    text(surface, label, 13 * unit, style.BLUE, width=area.width, topleft=(area.x, area.y + 26 * unit))
-    ending = ("  (ended)" if episode.steps[-1].terminated else "  (time is up)") if episode.over and roomy else ""
-    facts = [
-        ("Training steps", f"{lane.feed.steps:,}")
-        if lane.feed and lane.feed.steps
-        else ("Episode", f"{stage.played or ''}"),
-        ("Step", f"{episode.length:,}{ending}"),
-        ("Return", f"{episode.total:,.6g}".replace("-", "−")),
-        *(
-            view.facts()
-            if roomy
-            else [("Mean return", style.short(float(np.mean(lane.returns))) if lane.returns else "")]
-        ),
-    ]
-    for index, (title, value) in enumerate(facts):
-        y = area.y + (54 + 23 * index) * unit
-        left = text(surface, title, 14 * unit, style.MUTED, topleft=(area.x, y)).right
-        text(surface, value, 14 * unit, width=area.right - left - 6, topright=(area.right, y))
-    return area.y + (54 + 23 * (3 if view.buttons() else 4)) * unit
+def _draw_side_by_side(surface: pygame.Surface, body: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
+    """Each picture, with a wide panel under it."""
+    count = len(stage.views)
+    rows = 1
+    if count > _MOST_IN_ONE_ROW:
+        rows = 2
+    if count > _MOST_AT_FULL_SIZE:
+        unit *= _CROWDED_SCALE
+    columns = math.ceil(count / rows)
+    across = (body.width + gap) / columns
+    down = (body.height + gap) / rows
+    for index, (lane, view) in enumerate(zip(stage.lanes, stage.views, strict=True)):
+        row, column = divmod(index, columns)
+        cell = pygame.Rect(body.x + column * across, body.y + row * down, across - gap, down - gap)
+        height = min(round(_PANEL_HEIGHT * unit), cell.height // 2)
+        _draw_picture(surface, pygame.Rect(cell.x, cell.y, cell.width, cell.height - height - gap // 2), view, unit)
+        panel.draw_wide(surface, pygame.Rect(cell.x, cell.bottom - height, cell.width, height), stage, lane, unit)
 
 
-def _draw_chart(surface: pygame.Surface, area: pygame.Rect, lane: Lane, unit: float) -> None:
-    def numbered(values: list[float]) -> np.ndarray:
-        return np.column_stack([np.arange(1, len(values) + 1), values])
+def _draw_picture(surface: pygame.Surface, card: pygame.Rect, view: View, unit: float) -> None:
+    shapes.box(surface, card)
+    view.rect = card.inflate(-2 * _PICTURE_PADDING, -2 * _PICTURE_PADDING)
+    if min(view.rect.size) > _SMALLEST_PICTURE:
+        view.draw(surface.subsurface(view.rect), unit)
 
-    if len(lane.training_returns):
-        charts.curve(surface, area, "Return in training", "steps", lane.training_returns, unit)
-    elif len(lane.residuals) > 1 or (lane.residuals and lane.feed):
-        charts.curve(surface, area, "Largest change in value", "iterations", numbered(lane.residuals), unit, log=True)
-    else:
-        charts.curve(surface, area, "Return", "episodes", numbered(lane.returns), unit)
+
+def _draw_hints(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
+    """The commonest keys or, while there is one, a message."""
+    size = lettering.LABEL * unit
+    if stage.message_seconds > 0:
+        text(surface, stage.message, size, style.RED, width=area.width, midleft=area.midleft)
+        return
+    x: float = area.x + _TEXT_INSET
+    for key in _HINTED_KEYS:
+        name = text(surface, key, size, bold=True, midleft=(x, area.centery))
+        meaning = text(surface, KEYS[key], size, style.MUTED, midleft=(name.right + _KEY_GAP * unit, area.centery))
+        x = meaning.right + _HINT_GAP * unit
 
 
 def _draw_help(surface: pygame.Surface, keys: list[tuple[str, str]], unit: float) -> None:
-    surface.fill((150, 155, 165), special_flags=pygame.BLEND_RGB_MULT)
-    unit = min(unit, surface.get_height() / (28 * len(keys) + 110))
-    card = pygame.Rect(0, 0, 660 * unit, (28 * len(keys) + 84) * unit)
+    surface.fill(_SHADE, special_flags=pygame.BLEND_RGB_MULT)
+    height = _HELP_KEYS_TOP + _HELP_LINE * len(keys) + _HELP_BOTTOM
+    unit = min(unit, surface.get_height() / (height + _HELP_MARGINS))
+    card = pygame.Rect(0, 0, _HELP_WIDTH * unit, height * unit)
     card.center = surface.get_rect().center
-    shapes.box(surface, card, radius=12)
-    text(surface, "Keys", 20 * unit, bold=True, midtop=(card.centerx, card.y + 18 * unit))
+    shapes.box(surface, card, radius=_HELP_RADIUS)
+    text(surface, "Keys", lettering.HEADING * unit, bold=True, midtop=(card.centerx, card.y + _HELP_TITLE_TOP * unit))
+    size = lettering.LARGE * unit
     for index, (key, meaning) in enumerate(keys):
-        y = card.y + (60 + 28 * index) * unit
-        text(surface, key, 15 * unit, style.BLUE, True, topright=(card.x + 220 * unit, y))
-        text(surface, meaning, 15 * unit, topleft=(card.x + 240 * unit, y))
+        y = card.y + (_HELP_KEYS_TOP + _HELP_LINE * index) * unit
+        text(surface, key, size, style.BLUE, bold=True, topright=(card.x + _HELP_KEY_RIGHT * unit, y))
+        text(surface, meaning, size, topleft=(card.x + _HELP_MEANING_LEFT * unit, y))

@@ -14,13 +14,16 @@ from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.drawing import style
 from rltoolkit.envs.spaces.layout import Layout
 
-_BLUE = np.divide(style.BLUE, 255)
+_BLUE = style.fractions(style.BLUE)
 # More names than this would run into each other, so then only every few are written.
 _MOST_NAMES = 20
 # About how many letters fit side by side under a plot. Longer names are slanted.
 _LETTERS_ACROSS = 60
 # Past this many states, dots are drawn small, and left off a line.
 _MANY_STATES = 150
+# In points.
+_DOT = 4.0
+_SMALL_DOT = 2.0
 
 
 class Scale(NamedTuple):
@@ -36,11 +39,18 @@ def values(ax: Axes, agent: TableAgent, world: Layout) -> Axes:
     shown = _shown(agent, world)
     states = _draw_states(ax, agent, world, shown)
     order = np.argsort(states.positions)
-    line = "-" if states.names is None else "none"
-    marker = "none" if states.names is None and len(order) > _MANY_STATES else "o"
+    line = "none"
+    marker = "o"
+    if states.names is None:
+        line = "-"
+        if len(order) > _MANY_STATES:
+            marker = "none"
     heights = agent.values[shown][order]
     ax.plot(states.positions[order], heights, linestyle=line, marker=marker, markersize=_dot_size(shown), color=_BLUE)
-    ax.set_ylabel("Cost" if world.minimize else "Value")
+    if world.minimize:
+        ax.set_ylabel("Cost")
+    else:
+        ax.set_ylabel("Value")
     return ax
 
 
@@ -59,21 +69,27 @@ def policy(ax: Axes, agent: TableAgent, world: Layout) -> Axes:
 
 def _shown(agent: TableAgent, world: Layout) -> Bools:
     """The states in which it acts."""
-    shown = ~world.terminal if world.is_ours else np.ones(len(agent.policy), np.bool_)
-    return shown if agent.unknown is None else shown & ~agent.unknown
+    shown = np.ones(len(agent.policy), np.bool_)
+    if world.is_ours:
+        shown &= ~world.terminal
+    if agent.unknown is not None:
+        shown &= ~agent.unknown
+    return shown
 
 
 def _draw_states(ax: Axes, agent: TableAgent, world: Layout, shown: Bools) -> Scale:
     """Set up the horizontal axis, and return the places on it of the states that are shown."""
     numbers = np.flatnonzero(shown).tolist()
-    in_cells = agent.indexer.lattice is not None
-    names = numbers if in_cells else [world.state_label(number) for number in numbers]
-    scale = _scale(list(map(str, names)))
+    if agent.indexer.lattice is None:
+        scale = _scale([str(world.state_label(number)) for number in numbers])
+        ax.set_xlabel("State")
+    else:
+        scale = Scale(np.array(numbers, float), None)
+        ax.set_xlabel("Cell")
     _mark(ax.xaxis, scale)
     if scale.names is not None and sum(map(len, scale.names[:_MOST_NAMES])) > _LETTERS_ACROSS:
         for label in ax.get_xticklabels():
             label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
-    ax.set_xlabel("Cell" if in_cells else "State")
     return scale
 
 
@@ -103,4 +119,6 @@ def _mark(axis: Axis, scale: Scale) -> None:
 
 
 def _dot_size(shown: Bools) -> float:
-    return 2.0 if shown.sum() > _MANY_STATES else 4.0
+    if shown.sum() > _MANY_STATES:
+        return _SMALL_DOT
+    return _DOT

@@ -2,12 +2,12 @@
 
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,16 +17,37 @@ from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import output
-from rltoolkit.viewer import interaction, recording
-from rltoolkit.viewer.lane import entrant, is_saved
+from rltoolkit.viewer import interaction, recording, screen
+from rltoolkit.viewer.lane import Entrant, entrant, is_saved
 from rltoolkit.viewer.stage import Stage
-from rltoolkit.worlds.grid.view import GridView
 
-_WINDOW, _RECORDING = (1120, 700), (880, 540)
+# Pixels.
+_WINDOW = (1120, 700)
+_RECORDING = (880, 540)
+_STILL = (720, 540)
+_LONGEST_SIDE = 8192
+# A still picture's text shrinks with its height, but only this far.
+_SMALLEST_STILL_UNIT = 0.8
+# What `show` may be asked for where a view has only one picture.
+_USUAL_LAYERS = ("values", "q-values", "policy", "map")
+_MOST_AGENTS = 8
+_RETURNS_LISTED = 10
+
+
+class _Scene(NamedTuple):
+    env: str
+    agent: str
+    steps: int | None
+    caption: str
+
+
 _TOUR = (
-    ("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
-    ("inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"),
+    _Scene("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
+    _Scene(
+        "inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"
+    ),
 )
 
 
@@ -39,17 +60,19 @@ class Watched:
     path: Path | None
 
     def __repr__(self) -> str:
-        scores = (
-            f"{name}: return {', '.join(f'{value:.6g}' for value in returns[-10:])}"
-            for name, returns in zip(self.names, self.returns, strict=True)
-            if returns
-        )
-        return "\n".join([*scores, *[f"Recorded {self.path}"] * bool(self.path)])
+        lines = []
+        for name, returns in zip(self.names, self.returns, strict=True):
+            if returns:
+                latest = ", ".join(f"{value:.6g}" for value in returns[-_RETURNS_LISTED:])
+                lines.append(f"{name}: return {latest}")
+        if self.path:
+            lines.append(f"Recorded {self.path}")
+        return "\n".join(lines)
 
 
 def watch(
-    agent: Any,
-    env: Any,
+    agent: object,
+    env: object,
     *,
     record: str | Path | None = None,
     episodes: int | None = None,
@@ -59,7 +82,7 @@ def watch(
     size: tuple[int, int] | None = None,
     overwrite: bool = False,
     trust: bool = False,
-    **options: Any,
+    **options: object,
 ) -> Watched:
     """Watch an agent in a window, or in a notebook's cell; or `record` it to a .gif, .mp4 or .png.
 
@@ -75,96 +98,125 @@ def watch(
 
 
 def show(
-    agent: Any, env: Any, *, layer: str = "values", size: tuple[int, int] = (720, 540), seed: int = 0
+    agent: object, env: object, *, layer: str | None = None, size: tuple[int, int] = _STILL, seed: int = 0
 ) -> Image.Image:
-    """A picture of what a solution or an agent knows. For a grid, `layer` is values, q-values, policy or map."""
-    checks.among("layer", [layer], ("values", "q-values", "policy", "map"))
-    stage = staged(agent, env, 1, seed, None, False, {})
-    try:
-        stage.start()
-        stage.hurry()
-        if isinstance(view := stage.views[0], GridView):
-            view.layer = layer.capitalize()
-        else:
-            stage.next_episode()
-        return Image.fromarray(window.capture(_checked_size(size), partial(view.draw, unit=max(size[1] / 540, 0.8))))
-    finally:
-        stage.close()
+    """A picture of what a solution or an agent knows. `layer` is one of the view's layers, and by default its first."""
+    size = _checked_size(size)
+    unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
+    stage = staged(agent, env, episodes=1, seed=seed, steps=None, trust=False, options={})
+    view = stage.views[0]
+    with window.silent_audio():
+        try:
+            if layer is not None:
+                checks.among("layer", [layer], view.layers or _USUAL_LAYERS)
+                view.layer = layer
+            stage.start()
+            stage.hurry()
+            if not view.layers:  # A layer shows the whole world, but any other picture needs a state to show.
+                stage.next_episode()
+            return Image.fromarray(window.capture(size, partial(view.draw, unit=unit)))
+        finally:
+            stage.close()
 
 
 def tour(episodes: int, seed: int) -> list[Stage]:
     """What `rltoolkit demo` shows by itself."""
-    return [staged(agent, env, episodes, seed, steps, False, {}, caption) for env, agent, steps, caption in _TOUR]
+    return [
+        staged(scene.agent, scene.env, episodes, seed, scene.steps, trust=False, options={}, caption=scene.caption)
+        for scene in _TOUR
+    ]
 
 
 def staged(
-    agent: Any,
-    env: Any,
+    agent: object,
+    env: object,
     episodes: int | None,
     seed: int | None,
     steps: int | None,
     trust: bool,
-    options: dict[str, Any],
+    options: Mapping[str, object],
     caption: str = "",
 ) -> Stage:
-    env, seed = (
-        as_env(env),
-        int(np.random.default_rng().integers(2**31)) if seed is None else checks.whole("seed", seed, 0),
-    )
-    several = isinstance(agent, list | tuple) and len(agent) > 0 and not isinstance(agent[0], Number | list)
-    agents = list(agent) if several else [agent]
-    if len(agents) > 8:
-        raise InputError(f"At most 8 agents fit side by side, not {len(agents)}.")
-    named = [catalog.find(item) if isinstance(item, str | Path) and not is_saved(item) else None for item in agents]
-    shares = catalog.share_out(options, named) if several else [options]
-    entrants = [
-        entrant(kind or item, env, seed, steps, trust, share)
-        for item, kind, share in zip(agents, named, shares, strict=True)
-    ]
-    return Stage(entrants, env, seed, None if episodes is None else checks.whole("episodes", episodes), caption)
+    """A stage for the arguments of `watch`."""
+    world = as_env(env)
+    if seed is None:
+        seed = int(np.random.default_rng().integers(2**31))
+    seed = checks.whole("seed", seed, 0)
+    if episodes is not None:
+        episodes = checks.whole("episodes", episodes)
+    # A list of numbers, or of lists, is one agent's table.
+    if isinstance(agent, list | tuple) and agent and not isinstance(agent[0], Number | list):
+        entrants = _side_by_side(agent, world, seed, steps, trust, options)
+    else:
+        entrants = [entrant(agent, world, seed, steps, trust, options)]
+    return Stage(entrants, world, seed, episodes, caption)
 
 
 def present(
     stages: Sequence[Stage], record: str | Path | None, speed: float, size: tuple[int, int] | None, overwrite: bool
 ) -> Watched:
     """Show stages in whichever way suits: a file, a notebook's cell or a window."""
-    speed, inline = checks.positive("speed", speed), record is None and _in_notebook()
-    if record is None and not inline and not window.has_display():
+    speed = checks.positive("speed", speed)
+    if record is None and not _in_notebook() and not window.has_display():
         record = output.unused(Path("rltoolkit-demo.gif").absolute())
         print(f"There is no display, so this is being recorded to {record}", file=sys.stderr)
-    path = None if record is None else recording.checked_path(record, overwrite)
-    try:
-        if path is None and not inline:
-            interaction.run(stages, _checked_size(size or _WINDOW), speed)
-        else:
+    path = None
+    if record is not None:
+        path = recording.checked_path(record, overwrite)
+    with window.silent_audio():
+        try:
+            if path is not None:
+                recording.record(stages, path, _checked_size(size or _RECORDING), speed)
+            elif _in_notebook():
+                _play_in_cell(stages, _checked_size(size or _RECORDING), speed)
+            else:
+                interaction.run(stages, _checked_size(size or _WINDOW), speed)
+        finally:
             for stage in stages:
-                stage.episodes = stage.episodes or 1
-            film = partial(recording.record, stages, size=_checked_size(size or _RECORDING), speed=speed)
-            film(path) if path else _play_inline(film)
-    finally:
-        for stage in stages:
-            stage.close()
+                stage.close()
     lanes = [lane for stage in stages for lane in stage.lanes]
     return Watched(tuple(lane.entry.name for lane in lanes), tuple(tuple(lane.returns) for lane in lanes), path)
 
 
-def _checked_size(size: Any) -> tuple[int, int]:
+def _side_by_side(
+    agents: Sequence[object], env: Env, seed: int, steps: int | None, trust: bool, options: Mapping[str, object]
+) -> list[Entrant]:
+    """Each agent that is to be trained gets those of the options that it takes."""
+    if len(agents) > _MOST_AGENTS:
+        raise InputError(f"At most {_MOST_AGENTS} agents fit side by side, not {len(agents)}.")
+    kinds = [_named_kind(agent) for agent in agents]
+    shares = catalog.share_out(dict(options), kinds)
+    return [
+        entrant(kind or agent, env, seed, steps, trust, share)
+        for agent, kind, share in zip(agents, kinds, shares, strict=True)
+    ]
+
+
+def _named_kind(agent: object) -> catalog.Kind | None:
+    if isinstance(agent, str | Path) and not is_saved(agent):
+        return catalog.find(agent)
+    return None
+
+
+def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
     if np.shape(size) != (2,):
         raise InputError(f"size must be (width, height) in pixels, not {size!r}.")
-    width, height = (
-        int(checks.number("size", checks.whole("size", side), least, 8192))
-        for side, least in zip(size, (420, 300), strict=True)
-    )
-    return width, height
+    width, height = size
+    return _checked_side(width, screen.SMALLEST_WIDTH), _checked_side(height, screen.SMALLEST_HEIGHT)
+
+
+def _checked_side(side: int, least: int) -> int:
+    return int(checks.number("size", checks.whole("size", side), least, _LONGEST_SIDE))
 
 
 def _in_notebook() -> bool:
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
-def _play_inline(film: Any) -> None:
+def _play_in_cell(stages: Sequence[Stage], size: tuple[int, int], speed: float) -> None:
     from IPython import display
 
     with tempfile.TemporaryDirectory() as folder:
-        film(path := Path(folder) / "watch.gif")
+        path = Path(folder) / "watch.gif"
+        recording.record(stages, path, size, speed)
         display.display(display.Image(path.read_bytes(), format="gif"))

@@ -1,10 +1,13 @@
-"""A recording that cannot be written whole is an error, and keeps the old file."""
+"""Recordings. One that cannot be written whole is an error, and keeps the old file."""
 
 import contextlib
 import sys
 from pathlib import Path
 
+import imageio_ffmpeg
+import numpy as np
 import pytest
+from PIL import Image
 
 import rltoolkit as rl
 from rltoolkit.viewer import recording
@@ -68,3 +71,22 @@ def test_an_interrupted_video_keeps_the_old_one(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         film("a.mp4")
     assert [path.read_text() for path in Path().iterdir()] == ["old"]
+
+
+def test_the_three_formats_end_on_the_same_picture():
+    for name in ("a.png", "a.gif", "a.mp4"):
+        rl.watch("policy-iteration", "gridworld", record=name, seed=0, speed=4)
+    still, gif = np.asarray(Image.open("a.png"), float), Image.open("a.gif")
+    gif.seek(gif.n_frames - 1)
+    *_, frame = imageio_ffmpeg.read_frames("a.mp4")
+    assert np.abs(np.asarray(gif.convert("RGB")) - still).mean() < 0.5
+    assert np.abs(np.frombuffer(frame, np.uint8) - still.ravel()).mean() < 3
+    with pytest.raises(rl.InputError, match="already exists"):
+        rl.watch("random", "gridworld", record="a.gif")
+
+
+def test_a_gif_stops_at_its_cap(monkeypatch):
+    monkeypatch.setattr(recording, "MAX_GIF_FRAMES", 5)
+    with pytest.warns(UserWarning, match="cap for a GIF"):
+        rl.watch("random", "inverted-pendulum", record="a.gif")
+    assert Image.open("a.gif").n_frames <= 5

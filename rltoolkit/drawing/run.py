@@ -1,0 +1,109 @@
+"""What a view may read and ask for: one agent's run in one environment. The viewer provides it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import gymnasium
+
+from rltoolkit.core.arrays import Action, Array, Floats, Observation
+from rltoolkit.mdp.model import MDP
+
+Env = gymnasium.Env[Observation, Action]
+ResetOptions = dict[str, Any] | None
+Change = Callable[[Env], Env]
+Resume = Callable[[Observation], ResetOptions]
+
+# How many of an episode's latest steps are kept.
+HISTORY = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """What an agent offers to be drawn. Whatever it lacks is None.
+
+    Attributes:
+        values: (S,), from its table.
+        q_values: (S, A), from its table.
+        policy: From its table: the (S,) numbers of its actions, or their (S, A) probabilities.
+        actions: The A actions that its table numbers.
+        value_of: Gives the (n,) values of n observations.
+        action_for: Gives its actions for n observations. Asking leaves the run as it was.
+        mdp: The finite model that it plans in.
+        forecast: Gives its learned simulator's mean next states, for (n, d) states and n actions.
+    """
+
+    values: Floats | None = None
+    q_values: Floats | None = None
+    policy: Array | None = None
+    actions: Array | None = None
+    value_of: Callable[[Array], Floats] | None = None
+    action_for: Callable[[Array], Array] | None = None
+    mdp: MDP | None = None
+    forecast: Callable[[Floats, Array], Floats] | None = None
+
+
+class Step(Protocol):
+    """An action and what followed. A reset is a step whose action is None."""
+
+    @property
+    def observation(self) -> Observation: ...
+    @property
+    def action(self) -> Action: ...
+    @property
+    def reward(self) -> float: ...
+
+
+class Episode(Protocol):
+    @property
+    def steps(self) -> Sequence[Step]:
+        """The latest, up to `HISTORY` of them. There are none until the first reset."""
+
+    @property
+    def length(self) -> int:
+        """The actions taken in all."""
+
+    @property
+    def over(self) -> bool: ...
+
+
+class Run(Protocol):
+    @property
+    def env(self) -> Env:
+        """The viewer's own copy. An edit replaces it."""
+
+    @property
+    def episode(self) -> Episode: ...
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """A new object whenever the agent changes, so that a picture of it can be kept until then."""
+
+    @property
+    def phase(self) -> float:
+        """How far the latest step's animation has come, from 0 to 1."""
+
+    @property
+    def version(self) -> int:
+        """Counts resets and steps."""
+
+    @property
+    def training(self) -> bool:
+        """Whether the agent is still learning or planning. Meanwhile, the environment is the trainer's to change."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether the trainer is at work on its own thread, so that the environment's state may change at any time."""
+
+    def replace_observation(self, observation: Observation) -> None:
+        """Say what the agent now sees, after the view has changed the environment's state."""
+
+    def edit(self, change: Change, resume: Resume | None = None) -> None:
+        """Give every agent on the screen a changed finite world, or raise `InputError` if that has no solution.
+
+        `change` makes a new unwrapped environment from the old. `resume` gives the options with which the new one's
+        `reset` carries on from an observation, or None to start afresh.
+        """
+
+    def say(self, words: str) -> None:
+        """Show a message for a few seconds."""

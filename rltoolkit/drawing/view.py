@@ -1,0 +1,100 @@
+"""The base of the viewer's pictures. An environment offers its own by a method `view()` that returns a subclass."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pygame
+from gymnasium import spaces
+
+from rltoolkit.core.arrays import Action
+from rltoolkit.core.errors import InputError
+from rltoolkit.drawing.run import Run
+from rltoolkit.simulation.simulator import action_grid
+
+# Steps a second, for an environment that does not say.
+_USUAL_RATE = 30
+# A person gets the least, the middle and the greatest of a continuous action.
+_LEVELS = 3
+_DIGITS = 10
+
+
+class Button(NamedTuple):
+    """A control. One with no `press` is a label."""
+
+    words: str
+    press: Callable[[], object] | None = None
+    lit: bool = False
+
+
+class View:
+    """Shows a `run`. A subclass needs only `draw`.
+
+    It may also have static methods `plot_values(ax, world, knowledge)` and `plot_policy(ax, world, knowledge)`, with
+    which `rl.plots` draws the unwrapped environment on Matplotlib's axes.
+
+    Attributes:
+        keys: For the help: each key, and what it does.
+        single_keys: Keys that change the world or write a file. Of views side by side, only the first gets them.
+        layers: The names of its pictures, if it has several. `rl.show` sets `layer` to one of them.
+        turn_based: Whether the world waits for the key of a person who plays.
+        rate: Steps a second.
+        rect: Where it was last drawn in the window.
+    """
+
+    keys: Sequence[tuple[str, str]] = (("← →  or  0-9", "actions, when you play"),)
+    single_keys: Collection[int] = ()
+    layers: Sequence[str] = ()
+    turn_based = False
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.layer = next(iter(self.layers), None)
+        self.rate: float = run.env.metadata.get("render_fps") or _USUAL_RATE
+        self.rect = pygame.Rect()
+
+    def draw(self, surface: pygame.Surface, unit: float) -> None:
+        """Paint the whole surface. Multiply lengths by `unit`, and they grow with the window."""
+        raise NotImplementedError
+
+    def handle(self, event: pygame.Event) -> None:
+        """A key, or the mouse in this view's own coordinates. The user is shown any `InputError`."""
+
+    def buttons(self) -> list[list[Button]]:
+        """Rows of controls for the panel."""
+        return []
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Titles and values for the panel."""
+        return []
+
+    def action_for(self, key: int) -> Action | None:
+        """The action that a person asks for with this key, if any."""
+        actions = self._ordered_actions()
+        if not actions:
+            return None
+        by_digit = {pygame.K_0 + digit: action for digit, action in enumerate(actions[:_DIGITS])}
+        by_arrow = {pygame.K_LEFT: actions[0], pygame.K_RIGHT: actions[-1]}
+        return (by_digit | by_arrow).get(key)
+
+    def idle_action(self) -> Action | None:
+        """What a person does by holding no key: the middle action or, with no middle, the two ends in turn."""
+        actions = self._ordered_actions()
+        if not actions:
+            return None
+        if len(actions) % 2:
+            return actions[len(actions) // 2]
+        if self.run.episode.length % 2:
+            return actions[-1]
+        return actions[0]
+
+    def _ordered_actions(self) -> list[Action]:
+        """From the least to the greatest. There are none if the space cannot be listed."""
+        space = self.run.env.action_space
+        try:
+            actions = action_grid(space, _LEVELS)
+        except InputError:
+            return []
+        if isinstance(space, spaces.Discrete):
+            return list(actions.tolist())
+        return list(np.unique(actions, axis=0).astype(space.dtype))

@@ -1,0 +1,91 @@
+"""What environments and agents offer to be drawn."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol, runtime_checkable
+
+import gymnasium
+
+from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.uniform import RandomAgent
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.drawing.run import Knowledge
+from rltoolkit.drawing.view import View
+from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.simulator import Simulator
+
+
+@runtime_checkable
+class _Tables(Protocol):
+    indexer: Indexer
+    actions: Array
+    policy: Array
+    values: Floats | None
+    q_values: Floats | None
+
+
+def offered_view(env: Env) -> type[View] | None:
+    """What the environment's `view()` returns, unless its observations or actions may no longer be those drawn."""
+    offer = capabilities._standing(env.unwrapped, "view")
+    if offer is None or not passes_through(env) or _needs_arguments(offer):
+        return None
+    view = offer()
+    # Somebody else's environment may have a method of this name for another purpose.
+    if isinstance(view, type) and issubclass(view, View):
+        return view
+    return None
+
+
+def passes_through(env: Env) -> bool:
+    """Whether its wrappers are known to leave observations and actions as they are."""
+    return all(isinstance(layer, gymnasium.RewardWrapper) for layer in wrappers.changes(env))
+
+
+def knowledge_of(progress: Progress) -> Knowledge:
+    agent = progress.agent
+    knowledge = Knowledge(value_of=_value_function(agent), action_for=_policy_function(agent))
+    if isinstance(agent, _Tables):
+        knowledge = replace(
+            knowledge, values=agent.values, q_values=agent.q_values, policy=agent.policy, actions=agent.actions
+        )
+    if isinstance(progress.model, MDP):
+        return replace(knowledge, mdp=progress.model)
+    if isinstance(progress.model, Simulator):
+        return replace(knowledge, forecast=getattr(progress.model, "predict", None))
+    return knowledge
+
+
+def _needs_arguments(method: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(method).bind()
+    except TypeError:
+        return True
+    return False
+
+
+def _value_function(agent: Agent) -> Callable[[Array], Floats] | None:
+    if isinstance(agent, _Tables) and agent.values is not None:
+        values = agent.values
+        indexer = agent.indexer
+        return lambda observations: values[indexer.many(observations)]
+    value: Callable[[Array], Floats] | None = getattr(agent, "value", None)
+    if callable(value):
+        return value
+    return None
+
+
+def _policy_function(agent: Agent) -> Callable[[Array], Array] | None:
+    # Asking would use up the one's random numbers, and might disturb whatever the other keeps.
+    if isinstance(agent, RandomAgent | ForeignAgent):
+        return None
+
+    def action_for(observations: Array) -> Array:
+        actions: Array = agent.predict(observations)[0]
+        return actions
+
+    return action_for

@@ -1,0 +1,1 @@
+"""The parts of a grid world's pictures."""

@@ -1,0 +1,185 @@
+"""What is written on single cells: letters, payouts, values, Q-values and arrows."""
+
+import functools
+from typing import NamedTuple
+
+import pygame
+
+from rltoolkit.core.arrays import Ints
+from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.lettering import text
+from rltoolkit.drawing.style import Colour
+from rltoolkit.worlds.grid.picture.camera import Camera
+from rltoolkit.worlds.grid.picture.overlay import Overlay
+from rltoolkit.worlds.grid.rules import MOVES, Cell
+
+# The side of a cell, in pixels, from which it has room for one number, for the word "start", and for four numbers.
+NUMBERS_FROM = 38
+_WORD_ABOVE = 70
+_Q_NUMBERS_FROM = 84
+
+# Shares of a cell's side.
+_LETTER_TEXT = 0.4
+_EXIT_INSET = 0.16
+_EXIT_LINE = 1 / 50
+_EXIT_CORNER = 1 / 14
+_PAYOUT_TEXT = 0.3
+_PAYOUT_WIDTH = 0.95
+_START_TEXT = 0.1
+_START_RIGHT = 0.05
+_START_DOWN = 0.03
+_Q_TEXT = 0.115
+_Q_ACROSS = 0.3
+_Q_DOWN = 0.33
+_BEST_DOT = 1 / 16
+_SHAFT_WIDTH = 0.07
+# A value takes the first share or, to stay legible in a small cell, up to the second.
+_VALUE_TEXT = 0.165
+_SMALL_VALUE_TEXT = 0.23
+# Pixels.
+_SMALLEST_START_TEXT = 8
+
+# A set of actions is one number, with a bit for each.
+_ACTION_BITS = [1 << action for action in range(len(MOVES))]
+
+
+class _Arrow(NamedTuple):
+    """Shares of a cell's side, outward from its middle. `wing` is half the head's width. No `tail`, no shaft."""
+
+    tip: float
+    neck: float
+    wing: float
+    tail: float | None
+
+
+_AT_RIM = _Arrow(tip=0.47, neck=0.37, wing=0.075, tail=None)
+_ALONE = _Arrow(tip=0.3, neck=0.04, wing=0.17, tail=-0.26)
+_AMONG_OTHERS = _Arrow(tip=0.4, neck=0.2, wing=0.12, tail=0.0)
+
+
+def draw_marks(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, triangles: bool) -> None:
+    """On each of these cells. With `triangles`, any Q-values take the place of values and arrows."""
+    grid = overlay.grid
+    side = camera.side
+    triangles = triangles and overlay.q_values is not None
+    roomy = side >= NUMBERS_FROM
+    states = states[grid.cells.flat[states] != Cell.WALL]
+    kinds = grid.cells.flat[states]
+    light = style.is_light(overlay.colours.reshape(-1, 3)[states])
+    free = kinds < Cell.EXIT
+    for state, is_light in zip(states[~free].tolist(), light[~free].tolist(), strict=True):
+        _draw_ending(surface, camera, overlay, state, style.ink(is_light))
+    states = states[free]
+    inks = list(map(style.ink, light[free].tolist()))
+    if triangles and roomy:
+        for state in states.tolist():
+            _draw_q_values(surface, camera.rect(*divmod(state, grid.width)), overlay, state)
+        return
+    numbered = roomy and overlay.values is not None
+    if numbered:
+        _draw_values(surface, camera, overlay, states, inks)
+    if not triangles:
+        for state in states[kinds[free] == Cell.START].tolist():
+            _draw_start(surface, camera, overlay, state)
+    _draw_arrows(surface, camera, overlay, states, inks, at_rim=numbered)
+
+
+def _draw_ending(surface: pygame.Surface, camera: Camera, overlay: Overlay, state: int, ink: Colour) -> None:
+    """An exit's frame and payout, or the initial of a goal, a hole or a cliff."""
+    grid = overlay.grid
+    side = camera.side
+    row, column = divmod(state, grid.width)
+    centre = camera.centre(row, column)
+    kind = Cell(grid.cells[row, column])
+    if kind != Cell.EXIT:
+        text(surface, kind.name[0], _LETTER_TEXT * side, ink, bold=True, center=centre)
+        return
+    frame = camera.rect(row, column).inflate(-_EXIT_INSET * side, -_EXIT_INSET * side)
+    pygame.draw.rect(surface, ink, frame, max(1, int(_EXIT_LINE * side)), int(_EXIT_CORNER * side))
+    payout = lettering.true_minus(f"{grid.payouts[row, column]:+.4g}")
+    text(surface, payout, side * min(_PAYOUT_TEXT, _PAYOUT_WIDTH / len(payout)), ink, bold=True, center=centre)
+
+
+def _draw_start(surface: pygame.Surface, camera: Camera, overlay: Overlay, state: int) -> None:
+    side = camera.side
+    row, column = divmod(state, overlay.grid.width)
+    words = "S"
+    if side > _WORD_ABOVE:
+        words = "start"
+    corner = camera.rect(row, column).move(_START_RIGHT * side, _START_DOWN * side).topleft
+    ink = style.legible_on(overlay.colours[row, column])
+    text(surface, words, max(_START_TEXT * side, _SMALLEST_START_TEXT), ink, topleft=corner)
+
+
+def _draw_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: list[Colour]) -> None:
+    assert overlay.values is not None
+    size = max(_VALUE_TEXT * camera.side, min(_SMALL_VALUE_TEXT * camera.side, lettering.LABEL))
+    for state, value, ink in zip(states.tolist(), overlay.values[states].tolist(), inks, strict=True):
+        text(surface, lettering.short(value), size, ink, center=camera.centre(*divmod(state, overlay.grid.width)))
+
+
+def _draw_q_values(surface: pygame.Surface, rect: pygame.Rect, overlay: Overlay, state: int) -> None:
+    """A triangle for each action, on the side that it leads to."""
+    assert overlay.q_values is not None and overlay.arrows is not None
+    q = overlay.q_values[state]
+    colours = style.heat(q, *overlay.range)
+    clockwise = (rect.topleft, rect.topright, rect.bottomright, rect.bottomleft, rect.topleft)
+    for action, colour in enumerate(colours.tolist()):
+        pygame.draw.polygon(surface, colour, [rect.center, clockwise[action], clockwise[action + 1]])
+    for corner in (rect.topleft, rect.topright):
+        opposite = 2 * pygame.Vector2(rect.center) - corner
+        pygame.draw.aaline(surface, style.WHITE, corner, opposite)
+    light = style.is_light(colours).tolist()
+    for action, (down, across) in enumerate(MOVES):
+        taken = bool(overlay.arrows[state, action])
+        ink = style.ink(light[action])
+        place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
+        if rect.width >= _Q_NUMBERS_FROM:
+            text(surface, lettering.short(q[action]), _Q_TEXT * rect.width, ink, bold=taken, center=place)
+        elif taken:
+            shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
+
+
+def _draw_arrows(
+    surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: list[Colour], at_rim: bool
+) -> None:
+    if overlay.arrows is None:
+        return
+    side = int(camera.side)
+    width = overlay.grid.width
+    action_sets = overlay.arrows[states] @ _ACTION_BITS
+    sprites = []
+    for state, actions, ink in zip(states.tolist(), action_sets.tolist(), inks, strict=True):
+        x, y = camera.centre(*divmod(state, width))
+        corner = (x - side / 2 + 0.5, y - side / 2 + 0.5)
+        sprites.append((_arrows(side, actions, ink, at_rim), corner))
+    surface.fblits(sprites)
+
+
+@functools.lru_cache(maxsize=256)
+def _arrows(side: int, actions: int, colour: Colour, at_rim: bool) -> pygame.Surface:
+    """An arrow for each bit of `actions`. Those `at_rim` leave the middle clear for a number."""
+    if at_rim:
+        shape = _AT_RIM
+    elif actions.bit_count() == 1:
+        shape = _ALONE
+    else:
+        shape = _AMONG_OTHERS
+
+    def paint(large: pygame.Surface) -> None:
+        for bit, (down, across) in zip(_ACTION_BITS, MOVES, strict=True):
+            if actions & bit:
+                _paint_arrow(large, colour, shape, pygame.Vector2(across, down))
+
+    return shapes.sprite(side, side, paint, colour)
+
+
+def _paint_arrow(cell: pygame.Surface, colour: Colour, shape: _Arrow, direction: pygame.Vector2) -> None:
+    side = cell.get_width()
+    middle = pygame.Vector2(side / 2, side / 2)
+    outward = direction * side
+    neck = middle + outward * shape.neck
+    wing = outward.rotate(90) * shape.wing
+    pygame.draw.polygon(cell, colour, [middle + outward * shape.tip, neck + wing, neck - wing])
+    if shape.tail is not None:
+        pygame.draw.line(cell, colour, middle + outward * shape.tail, neck, max(int(_SHAFT_WIDTH * side), 1))

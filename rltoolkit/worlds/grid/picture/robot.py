@@ -1,0 +1,131 @@
+"""The robot, and its walk: the move under way, the trail behind it, and a slip."""
+
+import functools
+import itertools
+import math
+
+import pygame
+from pygame import Vector2
+
+from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.run import Run
+from rltoolkit.drawing.shapes import Point
+from rltoolkit.worlds.grid.picture.camera import Camera
+from rltoolkit.worlds.grid.rules import MOVES, Cell, Grid
+
+# The robot takes the first share of a cell's side or, to stay visible in a small cell, up to the second.
+_ROBOT = 0.46
+_SMALL_ROBOT = 0.9
+# Pixels.
+_VISIBLE_ROBOT = 20
+_SMALLEST_ROBOT = 11
+# Rounded blocks, in hundredths of its size: colour, (left, top, width, height), and the corners' radius.
+_BLOCKS = (
+    (style.INK, (47, 8, 6, 16), 0),  # The aerial,
+    (style.INK, (42, 0, 16, 16), 8),  # and its knob.
+    (style.INK, (0, 44, 100, 26), 7),  # The ears.
+    (style.INK, (7, 21, 86, 72), 22),  # The head,
+    (style.AMBER, (12, 26, 76, 62), 18),  # and the face.
+    (style.INK, (27, 44, 16, 18), 8),  # The eyes,
+    (style.INK, (57, 44, 16, 18), 8),
+    (style.WHITE, (35, 47, 5, 6), 3),  # and their glints.
+    (style.WHITE, (65, 47, 5, 6), 3),
+    (style.INK, (39, 71, 22, 5), 3),  # The mouth.
+)
+
+# The trail holds the steps of the last few seconds, and at least this many.
+_TRAIL_SECONDS = 3
+_SHORTEST_TRAIL = 12
+# The robot moves for a share of each step's time and then stands. From this many steps a second, that would flicker.
+_MOVING_SHARE = 0.7
+_GLIDING_RATE = 8
+
+# Shares of a cell's side.
+_BUMP = 0.14
+_TRAIL_WIDTH = 1 / 36
+_TRAIL_DOT = 1 / 26
+_INTENT_TAIL = 0.26
+_INTENT_TIP = 0.62
+_INTENT_WIDTH = 1 / 24
+_TAG_LIFT = 0.26
+# A longer jump is a teleport or a fall, and leaves no trail.
+_LONGEST_STRIDE = 3.5
+# Pixels.
+_THINNEST_LINE = 2
+_TAG_WIDTH = 62
+_TAG_HEIGHT = 22
+_TAG_GAP = 4
+_SLIPS_ABOVE = 14
+
+
+def draw_robot(surface: pygame.Surface, centre: Point, side: float) -> None:
+    """At the size for a cell of this side."""
+    size = max(_ROBOT * side, min(_SMALL_ROBOT * side, _VISIBLE_ROBOT), _SMALLEST_ROBOT)
+    picture = _robot(round(size))
+    surface.blit(picture, picture.get_rect(center=(round(centre[0]), round(centre[1]))))
+
+
+def draw_walk(surface: pygame.Surface, camera: Camera, grid: Grid, run: Run, rate: float, aside: float) -> Vector2:
+    """The trail of a run at `rate` steps a second, `aside` cells down and left of the middles.
+
+    Returns where the robot is, part of the way through the latest step.
+    """
+    steps = list(run.episode.steps)[-max(_SHORTEST_TRAIL, int(_TRAIL_SECONDS * rate)) :]
+    cells = (divmod(step.observation, grid.width) for step in steps)
+    points = [Vector2(camera.centre(row + aside, column - aside)) for row, column in cells]
+    if len(steps) == 1:
+        return points[0]
+    state = steps[-2].observation
+    action = steps[-1].action
+    next_state = steps[-1].observation
+    down, across = MOVES[action]
+    heading = Vector2(across, down)
+    start = points[-2]
+    time, distance = _progress(run.phase, rate)
+    robot = start.lerp(points[-1], distance)
+    if next_state == state and grid.cells.flat[state] != Cell.EXIT:
+        robot += heading * _BUMP * camera.side * math.sin(math.pi * time)
+    _draw_trail(surface, [*points[:-1], robot], camera.side)
+    if grid.slip and next_state != grid.intended(state, action) and camera.side > _SLIPS_ABOVE:
+        _draw_slip(surface, start, heading, robot, camera.side)
+    return robot
+
+
+def _progress(phase: float, rate: float) -> tuple[float, float]:
+    """The shares of a move's time and of its distance that are behind the robot."""
+    if rate >= _GLIDING_RATE:
+        time = min(phase, 1)
+        return time, time
+    time = min(phase / _MOVING_SHARE, 1)
+    smoothstep = time * time * (3 - 2 * time)
+    return time, smoothstep
+
+
+def _draw_trail(surface: pygame.Surface, points: list[Vector2], side: float) -> None:
+    in_sight = surface.get_rect().inflate(side, side)
+    for start, end in itertools.pairwise(points):
+        if start.distance_to(end) < _LONGEST_STRIDE * side and in_sight.collidepoint(start):
+            shapes.line(surface, style.AMBER, start, end, max(_TRAIL_WIDTH * side, _THINNEST_LINE))
+            shapes.disc(surface, style.AMBER, start, _TRAIL_DOT * side)
+
+
+def _draw_slip(surface: pygame.Surface, start: Vector2, heading: Vector2, robot: Vector2, side: float) -> None:
+    """An arrow the way that it meant to go, and a tag over its head."""
+    tail = start + heading * _INTENT_TAIL * side
+    tip = start + heading * _INTENT_TIP * side
+    shapes.arrow(surface, style.RED, tail, tip, max(_INTENT_WIDTH * side, _THINNEST_LINE))
+    top = robot.y - _TAG_LIFT * side - (_TAG_GAP + _TAG_HEIGHT)
+    tag = pygame.Rect(robot.x - _TAG_WIDTH / 2, top, _TAG_WIDTH, _TAG_HEIGHT).clamp(surface.get_rect())
+    shapes.box(surface, tag, style.RED, None, _TAG_HEIGHT / 2)
+    lettering.text(surface, "slipped", lettering.SMALL, style.WHITE, bold=True, center=tag.center)
+
+
+@functools.lru_cache(maxsize=16)
+def _robot(size: int) -> pygame.Surface:
+    def paint(large: pygame.Surface) -> None:
+        hundredth = large.get_width() / 100
+        for colour, box, radius in _BLOCKS:
+            rect = [length * hundredth for length in box]
+            pygame.draw.rect(large, colour, rect, border_radius=int(radius * hundredth))
+
+    return shapes.sprite(size, size, paint, style.INK)

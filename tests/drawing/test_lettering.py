@@ -1,0 +1,23 @@
+"""Words and numbers on a surface."""
+
+import math
+
+import pygame
+import pytest
+
+from rltoolkit.drawing import lettering
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [(-0.001, "0.00"), (-0.5, "−0.50"), (9.996, "10.0"), (99.96, "100"), (2e6, "2.0e+06"), (-math.inf, "−∞")],
+)
+def test_short_numbers(value, words):
+    assert lettering.short(value) == words
+
+
+def test_any_words_make_one_line_that_keeps_to_its_width():
+    surface = pygame.Surface((200, 50))
+    place = lettering.text(surface, "one\ntwo\0" * 1000, 14, width=100, topleft=(0, 0))
+    assert 80 < place.width <= 100
+    assert place.height == lettering.text(surface, "one", 14, topleft=(0, 0)).height

@@ -27,7 +27,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import registry, wrappers
+from rltoolkit.envs import batches, registry, wrappers
 from rltoolkit.envs.batches import Batch, Copies
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
@@ -154,18 +154,25 @@ def vector(
     offer = _standing(env, "as_vector")
     if offer is None or not _is_unwatched(env):
         return None
-    offered: object = offer(num_envs, max_episode_steps, AutoresetMode(autoreset_mode))
-    return _checked(offered, VectorEnv, env, "as_vector")
+    mode = AutoresetMode(autoreset_mode)
+    offered: object = offer(num_envs, max_episode_steps, mode)
+    envs = _checked(offered, VectorEnv, env, "as_vector")
+    if envs.num_envs != num_envs or envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP) != mode:
+        raise InputError(f"as_vector() of {wrappers.name_of(env)} must give {num_envs} copies in {mode}.")
+    return envs
 
 
 def batch(env: Env) -> Batch | None:
     """What plays the very episodes that `reset(seed=)` and `step` would, side by side, with no time limit.
 
-    It is the environment's own fast batch or, where `copies_are_faithful`, a copy for each episode.
+    It is the environment's own fast batch or, where `copies_are_faithful`, a copy for each episode. Anybody
+    else's fast batch is first tested against `step`.
     """
     offer = _standing(env, "as_batch")
     if offer is not None and _is_unwatched(env):
         offered: Batch = offer()
+        if not is_native(env) or _owner(env.unwrapped, "as_batch") is not _owner(env.unwrapped, "step"):
+            batches.check(env, offered)
         return offered
     if copies_are_faithful(env):
         return Copies(env)
@@ -215,7 +222,7 @@ def tuned_settings(env: Env) -> TunedSettings | None:
     """The settings for Stable-Baselines3 that suit it. Where it has been changed, they were not `tuned_here`."""
     inner = env.unwrapped
     offer = _method(inner, "tuned_settings") or registry.stock_facts(inner).tuned_settings
-    offered = None if offer is None else offer()
+    offered = offer and offer()
     if offered is None:
         return None
     settings = _checked(offered, TunedSettings, env, "tuned_settings")
@@ -227,7 +234,9 @@ def tuned_settings(env: Env) -> TunedSettings | None:
 def _method(inner: Env, name: str) -> Any:
     """The bound method, if there is one. Data that happens to have its name is no offer."""
     method = getattr(inner, name, None)
-    return method if callable(method) else None
+    if not callable(method):
+        return None
+    return method
 
 
 def _standing(env: Env, name: str) -> Any:
@@ -271,6 +280,6 @@ def _numbers(space: spaces.Space[Any], count: int) -> bool:
 def _checked(offered: object, kind: type[Offered], env: Env, method: str) -> Offered:
     if not isinstance(offered, kind):
         raise InputError(
-            f"{method}() of {wrappers.name_of(env)} must return a {kind.__name__}, not {type(offered).__name__}."
+            f"{method}() of {wrappers.name_of(env)} returned {type(offered).__name__}, in place of {kind.__name__}."
         )
     return offered

@@ -88,9 +88,11 @@ def to_simulator(env: Env | Simulator, access: settable.StateAccess | None = Non
     if isinstance(env, Simulator):
         return env
     check_env(env)
-    offered = None if access else capabilities.simulator(env)
-    if offered is None:
+    if access is not None:
         return settable.simulate(env, access)
+    offered = capabilities.simulator(env)
+    if offered is None:
+        return settable.simulate(env)
     if not capabilities.is_native(env):
         simulator_agreement.check(env, offered)
     return offered

@@ -42,14 +42,14 @@ class StockFacts:
         table_is_true: `P` and `initial_state_distrib` say all that `step` and `reset` do.
         safe_to_copy: Shallow copies play apart from each other, and their observations stack into an array.
         constant_attributes: Those that a copy may share.
-        surfaces: The attributes in which it keeps pygame's surfaces.
+        drop_surfaces: Takes its surfaces from it, so that closing it leaves pygame running.
         state_access, text_map, tuned_settings: The offers that it would make.
     """
 
     table_is_true: bool = False
     safe_to_copy: bool = False
     constant_attributes: tuple[str, ...] = ()
-    surfaces: tuple[str, ...] = ()
+    drop_surfaces: Callable[[Any], None] | None = None
     state_access: "Callable[[], StateAccess] | None" = None
     text_map: "Callable[[], TextMap] | None" = None
     tuned_settings: "Callable[[], TunedSettings] | None" = None

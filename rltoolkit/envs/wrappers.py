@@ -31,6 +31,15 @@ _TRANSPARENT = (
 )
 # More of them, as (module, class). One would import PyTorch, and the other imports this file.
 _TRANSPARENT_ONCE_IMPORTED = (("stable_baselines3.common.monitor", "Monitor"), ("rltoolkit.envs.live", "LiveEnv"))
+# What pygame draws and plays with. A copy goes without, since it makes its own if it needs any.
+_DEVICES = (
+    ("pygame.surface", "Surface"),
+    ("pygame.window", "Window"),
+    ("pygame.time", "Clock"),
+    ("pygame.font", "Font"),
+    ("pygame.freetype", "Font"),
+    ("pygame.mixer", "Sound"),
+)
 # Where RecordEpisodeStatistics and Stable-Baselines3's Monitor list finished episodes.
 _EPISODE_LOGS = (
     "return_queue",
@@ -133,15 +142,21 @@ def working_copy(env: Env, number: int) -> Env:
 def close(env: Env) -> None:
     """Close an environment. Gymnasium's own shut down all of pygame when they hold a surface, so it is taken first."""
     inner = env.unwrapped
-    if registry.is_stock(inner):
-        for name in vars(inner).keys() & registry.stock_facts(inner).surfaces:
-            setattr(inner, name, None)
+    drop_surfaces = registry.stock_facts(inner).drop_surfaces
+    if drop_surfaces and registry.is_stock(inner):
+        drop_surfaces(inner)
     env.close()
 
 
+def _imported(places: tuple[tuple[str, str], ...]) -> tuple[type, ...]:
+    """The classes at (module, name), among modules that have been imported. Any other has no instances yet."""
+    classes = [getattr(sys.modules.get(module), name, None) for module, name in places]
+    return tuple(filter(None, classes))
+
+
 def _is_transparent(layer: Env) -> bool:
-    imported = [getattr(sys.modules.get(module), name, None) for module, name in _TRANSPARENT_ONCE_IMPORTED]
-    return type(layer) in (*_TRANSPARENT, *imported) and not _is_patched(layer)
+    known = type(layer) in _TRANSPARENT or type(layer) in _imported(_TRANSPARENT_ONCE_IMPORTED)
+    return known and not _is_patched(layer)
 
 
 def _is_patched(layer: Env) -> bool:
@@ -153,8 +168,9 @@ def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: list[Any],
     """A deep copy with only the `kept` wrappers. The objects in `shared` are not copied."""
     inner = env.unwrapped
     memo = {id(value): value for value in (*shared, *_constants(inner))}
+    devices = _imported(_DEVICES)
     for layer in (inner, *kept):
-        memo.update({id(value): None for value in vars(layer).values() if _is_pygame(value)})
+        memo.update({id(value): None for value in vars(layer).values() if isinstance(value, devices)})
     try:
         result = _copy_innermost(inner, memo)
         result.render_mode = render_mode
@@ -176,11 +192,6 @@ def _constants(inner: Env) -> list[object]:
     if registry.is_stock(inner):
         names = registry.stock_facts(inner).constant_attributes
     return [vars(inner)[name] for name in names if name in vars(inner)]
-
-
-def _is_pygame(value: object) -> bool:
-    """A window, a surface, a clock or a font, none of which can be copied. They have no base class in common."""
-    return type(value).__module__.startswith("pygame")
 
 
 def _copy_innermost(inner: Env, memo: dict[int, Any]) -> Env:

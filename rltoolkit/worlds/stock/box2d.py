@@ -3,5 +3,6 @@
 from gymnasium.envs.box2d import BipedalWalker, CarRacing, LunarLander
 
 from rltoolkit.envs.registry import StockFacts
+from rltoolkit.worlds.stock import surfaces
 
-FACTS = dict.fromkeys((BipedalWalker, CarRacing, LunarLander), lambda env: StockFacts(surfaces=("screen",)))
+FACTS = dict.fromkeys((BipedalWalker, CarRacing, LunarLander), lambda env: StockFacts(drop_surfaces=surfaces.blank))

@@ -15,9 +15,10 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.capabilities import TunedSettings
 from rltoolkit.envs.registry import StockFacts
 from rltoolkit.envs.settable import Circles, StateAccess
+from rltoolkit.worlds.stock import surfaces
 from rltoolkit.worlds.stock.tuned import CART_POLE
 
-_CLASSIC = StockFacts(safe_to_copy=True, surfaces=("screen",))
+_CLASSIC = StockFacts(safe_to_copy=True, drop_surfaces=surfaces.blank)
 
 
 def set_cart_pole(env: CartPoleEnv, state: Floats) -> None:

@@ -7,12 +7,11 @@ from gymnasium.envs.toy_text import BlackjackEnv, CliffWalkingEnv, FrozenLakeEnv
 
 from rltoolkit.envs.capabilities import TextMap
 from rltoolkit.envs.registry import StockFacts
+from rltoolkit.worlds.stock import surfaces
 
-_TABULAR = StockFacts(
-    table_is_true=True, safe_to_copy=True, constant_attributes=("P",), surfaces=("window", "window_surface")
-)
+_TABULAR = StockFacts(table_is_true=True, safe_to_copy=True, constant_attributes=("P",), drop_surfaces=surfaces.blank)
 # Its observations are tuples, which do not stack into an array.
-_BLACKJACK = StockFacts(surfaces=("screen",))
+_BLACKJACK = StockFacts(drop_surfaces=surfaces.remove)
 
 
 def _frozen_lake(env: FrozenLakeEnv) -> StockFacts:

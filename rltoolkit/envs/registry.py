@@ -3,6 +3,7 @@
 They say where things are, as "module:name" within the package, and nothing is imported until it is needed.
 """
 
+import functools
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
@@ -63,6 +64,7 @@ ANY_TEXT = "*"
 STOCK: dict[str, str] = {}
 
 
+@functools.cache
 def resolve(place: str) -> Any:
     """The thing at "module:name" within the package."""
     return pkgutil.resolve_name(f"rltoolkit.{place}")
@@ -102,7 +104,7 @@ def is_stock(inner: gymnasium.Env[Any, Any]) -> bool:
 
 def _stock_classes() -> Mapping[type, Callable[[Any], StockFacts]]:
     """A package that nobody has imported has no environments yet, so it is left alone."""
-    known = {}
+    known: dict[type, Callable[[Any], StockFacts]] = {}
     for package, place in STOCK.items():
         if package in sys.modules:
             known.update(resolve(place))

@@ -163,3 +163,24 @@ def test_the_steps_of_a_plan_are_taken_by_their_headings():
 def test_a_point_is_not_a_decimal_mark_among_decimal_commas():
     with pytest.raises(rl.InputError, match=r"'1\.500' may be a decimal or over a thousand"):
         model(table('s,go,s,"0,5",1.500 / s,go,s,"0,5",2'))
+
+
+@pytest.mark.parametrize(
+    ("rows", "header", "options", "message"),
+    [
+        ("a,go,a,1,0", HEADER, {"match_case": "maybe"}, "match_case must be true or false"),
+        ("a,go,a,1,0,0", f"{HEADER},cost", {}, "both a reward and a cost"),
+        (",go,a,1,0", HEADER, {}, "line 2, column 1.*needs a name"),
+        ("a,go,a,1,0 / a,stay,,1,0", HEADER, {}, "line 3, column 3.*needs a name"),
+        ("a,go,a,-1,0 / a,go,a,2,0", HEADER, {}, "cannot be -1"),
+        ("a,go,a,1,0,no / a,stay,a,1,0,soon", f"{HEADER},done", {}, "line 3.*expected true or false, not 'soon'"),
+        ("a,go,a,1,0", HEADER, {"start": "b"}, "Unknown start 'b'"),
+    ],
+)
+def test_a_bad_table_names_its_cause(rows, header, options, message):
+    with pytest.raises(rl.InputError, match=message):
+        model(table(rows, header), **options)
+
+
+def test_an_end_needs_no_next_state():
+    assert rl.solve(model(table("a,go,,1,5,yes", f"{HEADER},done"))).values.tolist() == [5]

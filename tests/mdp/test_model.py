@@ -144,3 +144,21 @@ def test_outcomes_stay_unmerged_for_sampling():
     mdp = rl.MDP.from_table({0: {0: outcomes}})
     assert mdp.rewards[0, 0] == 0
     assert mdp.replace(discount=0.5).outcomes.of(0) == outcomes
+
+
+def test_rewards_may_be_sparse_and_need_not_be_finite_where_an_action_is_unavailable():
+    assert (rl.MDP(P, sparse.csr_array(R)).rewards == R).all()
+    available = R != 1
+    assert (rl.MDP(P, np.where(available, R, np.nan), available=available).rewards == R * available).all()
+
+
+def test_pairs_may_end():
+    mdp = rl.MDP.from_pairs([1, 0], [0, 0], [[0, 0.5], [0, 1]], [1, 0], 1, ending=[0.5, 0])
+    assert rl.solve(mdp).values == pytest.approx([2, 2])
+
+
+def test_an_end_needs_no_next_state_and_new_rewards_reach_the_outcomes():
+    mdp = rl.MDP.from_function(lambda state, action: [(1, None, 3, True)], start="only", actions=["stop"])
+    assert mdp.state_labels == ("only",)
+    assert mdp.replace(rewards=[5]).outcomes.of(0) == [(1, 0, 5, True)]
+    assert mdp.replace(minimize=True).outcomes.of(0) == [(1, 0, 3, True)]

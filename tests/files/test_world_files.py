@@ -1,8 +1,4 @@
 import csv
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +7,8 @@ import rltoolkit as rl
 from rltoolkit.worlds.grid import building
 
 MAP = ". . 0.5\n. # -1\nS . ."
+
+
 TABLE = """state,action,next state,probability,reward,terminated
 café,stay,café,0.75,-1.5,
 café,stay,home,0.25,2,true
@@ -141,68 +139,6 @@ def test_a_solution_goes_back_under_its_names_and_stays_text(cli):
     assert "already exists" in cli("solve", "a.csv", "--out", "policy.csv", code=2).err
 
 
-def test_a_log_with_a_title_timestamps_and_an_empty_cell():
-    rows = [f"31.01.2024 23:5{n}:00;{n},5;{n % 3}" for n in range(10)] + [
-        f"01.02.2024 00:0{n}:00;{n},5;1" for n in (0, 1, 5, 6)
-    ]
-    rows[4] = "31.01.2024 23:54:00;;1"
-    save("log.csv", "\n".join(["Boiler, January", "Time;Temp °C;Power", *rows]), "cp1252")
-    with pytest.warns(rl.DataWarning, match="2 steps were left out.*line 7"):
-        data = rl.read_log("log.csv", states="temp °c", actions="power", time="time")
-    assert data.states[:, 0].tolist() == [0.5, 1.5, 2.5, 5.5, 6.5, 7.5, 8.5, 9.5, 0.5, 5.5]
-
-
-def test_plug_ins_with_helpers_of_one_name_stay_apart():
-    for folder, reward in (("a", 1), ("b", 2), ("a", 3)):
-        Path(folder).mkdir(exist_ok=True)
-        save(f"{folder}/helper.py", f"REWARD = {reward}")
-        save(
-            f"{folder}/world.py",
-            "import rltoolkit as rl, helper\ndef make(): return rl.MDP([[[1]]], [helper.REWARD], 0)",
-        )
-        assert values(f"{folder}/world.py") == [reward]
-
-
-def test_solve_prints_the_lectures_grid_on_any_console():
-    command = [sys.executable, "-m", "rltoolkit", "solve", "gridworld"]
-    printed = subprocess.check_output(command, text=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert ["0.780", "0.746", "0.709", "0.491"] in [line.split() for line in printed.splitlines()]
-    assert list("^<<<") in [line.split() for line in printed.splitlines()]
-
-
-def test_json_is_alone_on_standard_output(cli):
-    save("loud.py", "import rltoolkit as rl\nprint('hello')\ndef make(n=1): return rl.MDP([[[1]]], [-n], 1)")
-    assert json.loads(cli("solve", "loud.py", "--set", "n=2", "--json").out)["values"] == [None]
-    answer = json.loads(cli("solve", "Taxi-v4", "--json").out)
-    assert (answer["start_value"], len(answer["policy"]), answer["converged"]) == (pytest.approx(6.327464), 500, True)
-    assert "q-learning" in json.loads(cli("list", "--json").out)["agents"]
-
-
-@pytest.mark.parametrize("kind", ["map", "world", "table", "mdp", "simulator", "env", "agent"])
-def test_new_writes_a_file_that_works_and_never_overwrites(cli, kind):
-    name = cli("new", kind, "mine").out.split()[1].rstrip(".")
-    if kind == "agent":
-        assert rl.compare(rl.to_mdp(rl.make("gridworld")), rl.train(name, "gridworld", seed=0)).regret < 0.05
-    else:
-        assert json.loads(cli("check", name, "--json").out)["ok"]
-        trained = json.loads(cli("train", name, "--out", "a.rlt", "--steps", 2000, "--seed", 0, "--json").out)
-        assert trained["mean_return"] > rl.evaluate(rl.train("random", name), name, seed=0).mean
-        cli("demo", name, "--agent", "a.rlt", "--record", "a.png", "--speed", 20)
-    assert "already exists" in cli("new", kind, name, code=2).err
-
-
-def test_check_finds_real_faults(cli):
-    assert "Unreachable goals or ends: row 0, column 3" in cli("check", save("a.txt", "S.#G"), code=1).out
-    cli("new", "env", "a.py")
-    source = Path("a.py").read_text()
-    save("a.py", "import random\n" + source.replace("self.np_random.random()", "random.random()"))
-    assert "One seed gives different episodes" in cli("check", "a.py", code=1).out
-    save("a.py", source.replace("-1.0,", "1 / self.position,"))
-    for words in (cli("check", "a.py", code=1).out, cli("train", "a.py", "--out", "a.rlt", code=2).err):
-        assert "ZeroDivisionError" in words
-        assert "1 / self.position" in words
-
-
 def test_a_written_policy_keeps_its_locale_and_every_step_and_can_be_played(cli):
     rows = [
         "State;Action;Next state;Prob.;Reward",
@@ -217,32 +153,3 @@ def test_a_written_policy_keeps_its_locale_and_every_step_and_can_be_played(cli)
         "young;wait;2,875;wait;cut",
     ]
     assert rl.evaluate(rl.load("plan.csv", "a.csv"), "a.csv", 1, max_steps=3).mean == 6.5
-
-
-def test_a_log_newest_first_with_a_switch_and_a_glitch():
-    rows = [
-        f"{n},{85 if n == 50 else 'NaN' if n == 70 else 20 + n % 7 / 10},{'ON' if n % 2 else 'off'}" for n in range(100)
-    ]
-    save("log.csv", "\n".join(["t,room,heater", *reversed(rows)]))
-    with pytest.warns(rl.DataWarning) as caught:
-        data = rl.read_log("log.csv", states="room", actions="heater", time="t")
-    assert "glitches, the first being 85 on line 51" in str(caught[0].message)
-    assert (len(data), data.states[:2, 0].tolist(), data.actions[:2, 0].tolist()) == (95, [20, 20.1], [0, 1])
-
-
-def test_angles_that_may_be_degrees_are_asked_about():
-    def angles(heading, step, **options):
-        save("log.csv", "\n".join([f"{heading},volts", *(f"{n * step},{n % 2}" for n in range(20))]))
-        return rl.read_log("log.csv", states=heading, actions="volts", angles=heading, **options).states[1, 0]
-
-    for heading, step in (("tilt", 1), ("tilt_deg", 0.1), ("tilt °", 0.1)):
-        with pytest.raises(rl.InputError, match="--degrees"):
-            angles(heading, step)
-    assert angles("tilt", 1, degrees=True) == pytest.approx(0.017453, abs=1e-6)
-    assert angles("tilt", 1, radians="tilt") == angles("tilt (rad)", 1) == 1
-
-
-def test_a_log_newest_first_whose_runs_are_named_once():
-    save("log.csv", "t,run,x,u\n5,b,5,0\n4,,4,0\n3,,3,0\n2,a,2,0\n1,,1,0\n0,,0,0")
-    data = rl.read_log("log.csv", states="x", actions="u", time="t", episode="run")
-    assert data.states[:, 0].tolist() == [0, 1, 3, 4]

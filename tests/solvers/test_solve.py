@@ -156,3 +156,17 @@ def test_a_huge_penalty_elsewhere_costs_small_values_no_digits(solver, discount,
     moves = sparse.block_diag([small.transitions, np.full((3, 1), 0.5)])
     both = rl.MDP(moves, np.r_[small.rewards, [[-penalty] * 3]], discount, ending=np.r_[small.ending, [[0.5] * 3]])
     assert solver(both).values[:200] == pytest.approx(rl.solve(small).values, abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("mdp", "options", "message"),
+    [
+        ("forest", {}, "Expected an MDP"),
+        (rl.problems.forest(), {"initial_values": [1, 2]}, "must be 3 numbers"),
+        (rl.problems.forest(), {"horizon": 5, "max_iterations": 4}, "takes 5 iterations"),
+        (rl.problems.gambler(), {"device": "cuda"}, "At discount 1, use 'cpu'"),
+    ],
+)
+def test_bad_arguments_are_refused(mdp, options, message):
+    with pytest.raises(rl.InputError, match=message):
+        rl.solve(mdp, **options)

@@ -24,6 +24,8 @@ from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import search
 from rltoolkit.solvers.numerics.tolerance import Tolerance
 
+# No goal counts as far if the discount leaves more than this share of it after a step through every state.
+_FAINT = 1e-3
 # Two actions are tied if their values are within this many error bounds: each may be off by one, and two are margin.
 _TIE = 4
 # Taking tied actions for ever may use up this share of the tolerance.
@@ -48,6 +50,8 @@ class _Way(NamedTuple):
 
 def broken(rows: Rows, discount: float, answer: Answer, tolerance: Tolerance, fixed: Bools) -> Answer:
     """The answer with its ties broken, outside the `fixed` states. It is the same object if it does not wander."""
+    if discount**rows.states > _FAINT:
+        return answer
     assert answer.bound is not None
     margin = _TIE * answer.bound
     if not _circles_by_choice(rows, discount, answer.values, answer.policy, margin, fixed):

@@ -61,10 +61,6 @@ def layers(env: Env) -> Iterator[Env]:
         env = env.env
 
 
-def package_of(env: Env) -> str:
-    return type(env).__module__.partition(".")[0]
-
-
 def changes(env: Env) -> list[Env]:
     """The wrappers that may change the problem, outermost first."""
     return [layer for layer in layers(env) if not _is_transparent(layer)]
@@ -77,12 +73,8 @@ def watchers(env: Env) -> list[Env]:
 
 def is_plain(env: Env, *packages: str) -> bool:
     """Whether this is an environment of one of these packages, not subclassed or changed by a wrapper."""
-    return package_of(env.unwrapped) in packages and not _is_patched(env.unwrapped) and not changes(env)
-
-
-def is_bare(env: Env, *packages: str) -> bool:
-    """Whether it is plain and nobody is watching, so that a fast path may do without its `reset` and `step`."""
-    return is_plain(env, *packages) and not watchers(env) and env.render_mode != "human"
+    package, _, _ = type(env.unwrapped).__module__.partition(".")
+    return package in packages and not _is_patched(env.unwrapped) and not changes(env)
 
 
 def time_limit(env: Env) -> int | None:

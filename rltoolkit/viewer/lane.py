@@ -32,11 +32,17 @@ Training = Callable[[Env, Callable[[Step], None]], Iterator[Progress]]
 
 @dataclass(frozen=True)
 class Entrant:
-    """What a user asked to watch. `learns`: it trains from the environment, so it can do so again in an edited one."""
+    """What a user asked to watch.
+
+    Attributes:
+        learns: It trains from the environment, so it can do so again in an edited one.
+        samples_only: It is never given the model.
+    """
 
     name: str
     training: Training
     learns: bool = False
+    samples_only: bool = False
 
 
 def is_saved(agent: str | Path) -> bool:
@@ -68,7 +74,7 @@ def _to_train(kind: catalog.Kind, env: Env, seed: int, steps: int | None, option
     def training(env: Env, on_step: Callable[[Step], None]) -> Iterator[Progress]:
         return train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options)
 
-    return Entrant(kind.name, training, learns=True)
+    return Entrant(kind.name, training, learns=True, samples_only=kind.access == "samples")
 
 
 def _to_animate(answers: Iterator[object], reader: Reader) -> Entrant:
@@ -150,6 +156,9 @@ class Lane:
 
     @property
     def learns_from_samples(self) -> bool:
+        """Whether it must, or has been seen to."""
+        if self.entry.samples_only:
+            return True
         if not self.entry.learns:
             return False
         if self.agent is not None:

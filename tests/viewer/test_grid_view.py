@@ -115,3 +115,9 @@ def test_wind_and_teleports_are_drawn_in_red(rules):
 
     assert has_red(**rules)
     assert not has_red()
+
+
+def test_a_learner_is_not_handed_the_optimum_by_an_edit_before_its_first_step(open_desk):
+    desk = open_desk("q-learning", "gridworld", steps=200)
+    desk.press("l", "l", pygame.K_RETURN)
+    assert desk.lane.agent.env_steps == 200

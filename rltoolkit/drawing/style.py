@@ -1,5 +1,7 @@
 """Colours. The accents are from Okabe and Ito's palette, which colour-blind viewers can tell apart."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -67,7 +69,8 @@ def ink(on_light: bool) -> Colour:
     return WHITE
 
 
-def legible_on(background: ArrayLike) -> Colour:
+@functools.lru_cache(maxsize=SHADES)
+def legible_on(background: Colour) -> Colour:
     return ink(bool(is_light(background)))
 
 

@@ -159,9 +159,10 @@ def _draw_pushes(picture: pygame.Surface, actions: Array, backgrounds: Array) ->
     pushes = actions.astype(float)  # pygame takes no float32.
     if np.issubdtype(actions.dtype, np.integer):
         pushes = 2 * pushes - 1
+    light = style.is_light(backgrounds).tolist()
     for (row, column), push in np.ndenumerate(pushes):
         x = (column + 0.5) * _MARK_EVERY * width / _COLUMNS
         y = (row + 0.5) * _MARK_EVERY * height / _ROWS
         half = push * _MARK_SIZE * width / _COLUMNS
         corners = [(x - half, y - abs(half)), (x + half, y), (x - half, y + abs(half))]
-        pygame.draw.aalines(picture, style.legible_on(backgrounds[row, column]), False, corners)
+        pygame.draw.aalines(picture, style.ink(light[row][column]), False, corners)

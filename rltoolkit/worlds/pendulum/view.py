@@ -84,18 +84,14 @@ class PendulumView(View):
     def facts(self) -> list[tuple[str, str]]:
         if not self._ghost.states:
             return []
-        states = self._states()
-        ghosts = self._ghosts_beside(states)
-        errors = ghosts[:, ANGLE] - states[-len(ghosts) :, ANGLE]
-        return [("Worst angle forecast", f"{np.degrees(np.abs(errors).max()):.2f}° off")]
+        latest_first = zip(reversed(self._ghost.states), reversed(self.run.episode.steps), strict=False)
+        worst = max((abs(ghost[ANGLE] - float(step.observation[ANGLE])) for ghost, step in latest_first), default=0.0)
+        return [("Worst angle forecast", f"{np.degrees(worst):.2f}° off")]
 
     def _states(self) -> Floats:
         """(n, 4): the episode's latest or, before there is one, the upright state."""
         observations = [step.observation for step in self.run.episode.steps]
         return np.array(observations or [np.zeros(4)], float)
-
-    def _ghosts_beside(self, states: Floats) -> Floats:
-        return np.array(self._ghost.states)[-len(states) :]
 
     def _force(self) -> float:
         steps = self.run.episode.steps
@@ -130,7 +126,8 @@ class PendulumView(View):
         gap = _CHART_GAP * unit
         left = pygame.Rect(area.x, area.y, _TRACES_SHARE * area.width, area.height)
         right = pygame.Rect(left.right + gap, area.y, area.width - left.width - gap, area.height)
-        charts.draw_traces(surface, left, self._physics, states, self._ghosts_beside(states), unit)
+        ghosts = np.array(self._ghost.states)[-len(states) :]
+        charts.draw_traces(surface, left, self._physics, states, ghosts, unit)
         self._slice.draw(surface, right, self.run.knowledge, states[-1], self.run.version, unit)
 
 

@@ -107,7 +107,7 @@ def _draw_start(surface: pygame.Surface, camera: Camera, overlay: Overlay, state
     if side > _WORD_ABOVE:
         words = "start"
     corner = camera.rect(row, column).move(_START_RIGHT * side, _START_DOWN * side).topleft
-    ink = style.legible_on(overlay.colours[row, column])
+    ink = style.legible_on(tuple(overlay.colours[row, column]))
     text(surface, words, max(_START_TEXT * side, _SMALLEST_START_TEXT), ink, topleft=corner)
 
 

@@ -71,6 +71,6 @@ def _draw_map(ax: Axes, overlay: Overlay) -> None:
 
 
 def _write(ax: Axes, overlay: Overlay, row: int, column: int, words: str) -> None:
-    ink = style.fractions(style.legible_on(overlay.colours[row, column]))
+    ink = style.fractions(style.legible_on(tuple(overlay.colours[row, column])))
     size = min(_LARGEST_TEXT, _TEXT_ACROSS / overlay.grid.width)
     ax.text(column, row, words, ha="center", va="center", color=ink, fontsize=size)

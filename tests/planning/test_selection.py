@@ -162,6 +162,11 @@ def test_the_agent_cannot_diverge_where_the_plain_algorithm_does():
         ("fitted-value-iteration", {"shaping": "yes"}, "shaping must be"),
         ("discretized", {"shaping": 2}, "shaping must be"),
         ("discretized", {"bins": 5, "edges": [[0, 1]]}, "not both"),
+        ("discretized", {"interpolate": "no"}, "interpolate must be"),
+        ("discretized", {"bins": [3, 3]}, "one for each of the 4"),
+        ("discretized", {"edges": [[0, 1]]}, "a list for each of the 4"),
+        ("discretized", {"edges": [[1, 0]] * 4}, "increasing"),
+        ("learned-linear", {"samples": 0, "steps": 2}, "samples must be"),
         ("discretized", {"bins": 1000}, "fewer bins"),
         ("fitted-value-iteration", {"states": 10, "features": "cubic"}, "too few"),
         ("learned-linear", {"discount": 7, "steps": 2}, "discount must be"),
@@ -170,3 +175,77 @@ def test_the_agent_cannot_diverge_where_the_plain_algorithm_does():
 def test_bad_options_are_named(name, options, message):
     with pytest.raises(rl.InputError, match=message):
         rl.train(name, "inverted-pendulum", **options)
+
+
+def cube(dimension, reward):
+    """The action moves the first coordinate, and the others decay."""
+
+    def step(states, actions, rng):
+        after = 0.9 * states
+        after[:, 0] += 0.1 * (2 * actions - 1)
+        return after, reward(after[:, 0]), False
+
+    def start(count, rng):
+        return rng.uniform(-1, 1, (count, dimension))
+
+    return rl.Simulator(step, actions=spaces.Discrete(2), start=start, bounds=(-1, 1), max_steps=20)
+
+
+def test_radial_features_take_over_where_a_grid_is_too_large_and_a_quadratic_too_simple():
+    simulator = cube(4, lambda x: np.sin(4.5 * x))
+    options = {"shaping": False, "discount": 0.8, "seed": 0}
+    agent = rl.train("fitted-value-iteration", simulator, **options)
+    quadratic = rl.train("fitted-value-iteration", simulator, features="quadratic", **options)
+    assert "Radial features" in agent.method
+    assert rl.evaluate(agent, simulator, 50, 0).mean > rl.evaluate(quadratic, simulator, 50, 0).mean
+
+
+def test_many_coordinates_get_linear_features_and_no_grid():
+    simulator = cube(30, lambda x: x)
+    agent = rl.train("fitted-value-iteration", simulator, states=200, discount=0.8, seed=0)
+    assert "linear features" in agent.method
+    assert agent.predict(np.zeros(30))[0] == 1
+    with pytest.raises(rl.InputError, match="too large for a useful grid"):
+        rl.train("discretized", simulator)
+
+
+def test_a_shaped_fit_that_diverges_says_so():
+    simulator = replace(walker(), step=lambda states, actions, rng: (2 * states, -np.square(states[:, 0]), False))
+    with pytest.raises(rl.DivergenceError, match="on the shaped reward"):
+        rl.train("fitted-value-iteration", simulator, shaping=True, seed=0)
+
+
+def test_endless_losses_need_a_discount():
+    with pytest.raises(rl.InputError, match="discount below 1"):
+        rl.train("discretized", walker(), bins=8, discount=1, seed=0)
+
+
+def test_one_sample_of_a_noisy_simulator_is_repeatable():
+    def q_values():
+        agent = rl.train("fitted-value-iteration", walker(noise=0.1), samples=1, discount=0.5, states=50, seed=0)
+        return agent.policy.q_values(np.zeros((3, 1)))
+
+    assert (q_values() == q_values()).all()
+
+
+def test_samples_average_a_learned_models_noise():
+    def value(**options):
+        agent = rl.train("learned-linear", walker(noise=0.1), steps=90, discount=0.5, states=50, seed=0, **options)
+        return agent.value(np.array([[0.3]]))[0]
+
+    assert value(samples=1) == value()
+    assert value(samples=20) < value() - 0.005  # The noise's variance of 0.01 is a cost at every step.
+
+
+@pytest.mark.filterwarnings("ignore::rltoolkit.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_the_true_reward_balances_in_a_learned_model(seed):
+    agent = rl.train("learned-linear", "inverted-pendulum", shaping=False, steps=1000, seed=seed)
+    assert "true reward" in agent.method
+    assert rl.evaluate(agent, "inverted-pendulum", 30, seed=0).mean >= 475
+
+
+def test_a_learned_model_can_be_put_on_a_grid_to_survive():
+    agent = rl.train("learned-linear", "inverted-pendulum", planner="discretized", bins=7, steps=80, seed=0)
+    assert "7 x 7 x 7 x 7" in agent.method
+    assert rl.evaluate(agent, "inverted-pendulum", 20, seed=0).mean > 100

@@ -259,6 +259,8 @@ def _best_discount(
         horizon = 1 / (1 - min(discount, SEARCH.discounts[-1]))
         tolerance = SEARCH.precision * largest_reward * horizon
         solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
+        if np.isinf(solution.values).any():
+            raise InputError("At discount 1, some states of the grid lose reward for ever. Use a discount below 1.")
         policy = Greedy(grid.interpolate(solution.q_values), grid.actions)
         method = describe(task, reward, [lattice, f"discount {discount:g}"], grid.samples)
         value = grid.interpolate(solution.values)

@@ -26,9 +26,15 @@ def vector_observations(env: Env) -> str | None:
     return f"it observes {env.observation_space}, not a vector of numbers"
 
 
+def finite_observations(env: Env) -> str | None:
+    if digits(env.observation_space) is not None:
+        return None
+    return f"it observes {env.observation_space}, not a few whole numbers"
+
+
 def countable_observations(env: Env) -> str | None:
     """Finitely many, or vectors, which can be cut into cells."""
-    if digits(env.observation_space) is not None:
+    if finite_observations(env) is None:
         return None
     return vector_observations(env)
 

@@ -21,11 +21,9 @@ from rltoolkit.envs.episodes import (
     play_batch,
     until_cap,
 )
-from rltoolkit.envs.episodes import kept as kept
 from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.players import AnyBatchPlayer, RandomBatchPolicy, RandomPolicy
-from rltoolkit.envs.players import Player as Player
+from rltoolkit.envs.players import AnyBatchPlayer, Player, RandomBatchPolicy, RandomPolicy
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.spaces.fitting import Vector, check_spaces, spaces_of
 from rltoolkit.envs.spaces.layout import Layout

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -43,3 +44,15 @@ def test_every_array_of_a_solution_acts_as_it_does(world, root):
     solution = rl.solve(rl.to_mdp(env))
     answers = solution, solution.values, solution.q_values, solution.policy.astype(float)
     assert len({rl.evaluate(answer, env, 3, seed=0).mean for answer in answers}) == 1
+
+
+def test_one_episode_gives_no_interval():
+    assert rl.evaluate(rl.train("random", "cliff"), "cliff", 1, max_steps=5).interval == (-np.inf, np.inf)
+
+
+def test_a_reward_that_is_not_finite_is_refused():
+    env = gym.wrappers.TransformReward(rl.make("gridworld"), lambda reward: np.nan)
+    with pytest.raises(rl.InputError, match="not finite, in episode 0"):
+        rl.evaluate(np.zeros(12, int), env, 2)
+    with pytest.raises(rl.InputError, match="reward of nan"):
+        rl.collect(env, 5)

@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rltoolkit as rl
+from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.exact_returns import exact_return, optimal_return
 
 
@@ -28,3 +30,35 @@ def test_no_exact_return_for_memory_or_unknown_randomness(act, known):
     )
     env = rl.make("gridworld")
     assert (exact_return(rl.train("mine.py", env), env, rl.to_mdp(env), 50) is not None) == known
+
+
+def test_only_an_agent_that_goes_by_the_observation_has_one():
+    env = rl.make("gridworld")
+    mdp = rl.to_mdp(env)
+
+    class Upward(rl.Agent):
+        memory = None
+
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            return np.zeros(len(observation), int), self.memory
+
+    class Remembering(Upward):
+        memory = "something"
+
+    class Ignorant:
+        def predict(self, observation):
+            return {}[observation], None
+
+    def exact(answer):
+        return exact_return(Reader(env).agent(answer), env, mdp, 50)
+
+    own_spaces = env.observation_space, env.action_space
+    assert exact(Upward(*own_spaces)) == exact(np.zeros(12, int)) == pytest.approx(exact(np.eye(4)[[0] * 12]))
+    assert exact(Remembering(*own_spaces)) is exact(rl.solve(mdp, horizon=50)) is exact(Ignorant()) is None
+
+
+def test_a_table_is_scored_under_taxis_masks():
+    env = rl.make("Taxi-v4")
+    always_dropping_off = Reader(env).agent(np.full(500, 5))
+    # With no masks, each try would cost 10.
+    assert exact_return(always_dropping_off, env, rl.to_mdp(env), 200) == pytest.approx(-200)

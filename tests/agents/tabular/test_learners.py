@@ -59,3 +59,19 @@ def test_blackjacks_tuples():
     assert agent.predict((20, 10, 0))[0] == 0
     assert agent.predict([(20, 10, 0), (21, 9, 0)])[0].tolist() == [0, 0]
     assert rl.evaluate(agent, "Blackjack-v1", 1500, seed=0).mean > -0.22
+
+
+@pytest.mark.parametrize("name", ["q-learning", "learned-tabular"])
+def test_continuous_observations_go_in_cells(name):
+    scouted = rl.train(name, "CartPole-v1", steps=200, bins=3, seed=0)
+    assert (len(scouted.policy), scouted.env_steps) == (81, 200)
+    cut = rl.train(name, "Pendulum-v1", steps=50, edges=[[-1, 0, 1], [-1, 1], [-8, 0, 8]], seed=0)
+    assert cut.q_values.shape == (4, 3)
+    assert cut.predict(np.zeros(3))[0] in cut.action_space
+    with pytest.raises(rl.InputError, match="too few to find the range"):
+        rl.train(name, "CartPole-v1", steps=1)
+
+
+def test_a_fixed_learning_rate():
+    env = rl.to_env(rl.MDP([[[1.0]]], [1.0], 0.9))
+    assert rl.train("q-learning", env, steps=2, learning_rate=0.5, discount=0).values.tolist() == [0.75]

@@ -14,6 +14,8 @@ from .core.errors import DataWarning as DataWarning
 from .core.errors import DivergenceError as DivergenceError
 from .core.errors import InputError as InputError
 from .core.errors import ToolkitWarning as ToolkitWarning
+from .drawing.view import Button as Button
+from .drawing.view import View as View
 from .envs.capabilities import TextMap as TextMap
 from .envs.capabilities import TunedSettings as TunedSettings
 from .envs.checking import check as check

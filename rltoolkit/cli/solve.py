@@ -3,7 +3,7 @@
 import itertools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,6 +12,7 @@ from rltoolkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from rltoolkit.core.arrays import Ints
+    from rltoolkit.envs.capabilities import TextMap
     from rltoolkit.solvers.solution import Solution
 
 # A table of more states than this shows only the first few.
@@ -46,6 +47,7 @@ def solve(
 ) -> None:
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
+    from rltoolkit.envs import capabilities
     from rltoolkit.envs.tables import transitions
     from rltoolkit.files import output
 
@@ -69,7 +71,7 @@ def solve(
         if as_json:
             answer.update(_as_json(solution))
             return
-        _print(solution, _grid_of(world))
+        _print(solution, capabilities.text_map(world))
         if path:
             print(f"Wrote {path}")
 
@@ -90,23 +92,10 @@ def _first_actions(solution: "Solution") -> "Ints":
     return solution.policy[0] if solution.horizon else solution.policy
 
 
-def _grid_of(world: Any) -> Any:
-    """The map and its symbols, for our grids and for Gymnasium's lakes and cliffs."""
-    from rltoolkit.worlds.grid import maps
-    from rltoolkit.worlds.grid.env import GridWorld
-
-    inner = world.unwrapped
-    if isinstance(inner, GridWorld):
-        return (maps.symbols(inner.grid), "↑→↓←") if max(inner.grid.cells.shape) <= _WIDEST_ARROWS else None
-    if type(inner).__name__ == "FrozenLakeEnv" and max(inner.desc.shape) <= _WIDEST_ARROWS:
-        return [[cell.decode().replace("F", ".") for cell in row] for row in inner.desc], "←↓→↑"
-    return None
-
-
-def _print(solution: "Solution", grid: Any) -> None:
+def _print(solution: "Solution", text_map: "TextMap | None") -> None:
     word = "cost" if solution.mdp.minimize else "value"
-    if grid is not None and solution.horizon != 0:
-        _print_maps(solution, *grid)
+    if text_map is not None and _fits(text_map) and solution.horizon != 0:
+        _print_maps(solution, text_map.symbols, text_map.arrows)
     else:
         _print_states(solution, word)
 
@@ -122,6 +111,10 @@ def _print(solution: "Solution", grid: Any) -> None:
     print(f"\nStart {word} {start} at {problem} ({proof})")
     if solution.horizon:
         print("These are the first step's actions. --out FILE.csv or --json gives every step's.")
+
+
+def _fits(text_map: "TextMap") -> bool:
+    return max(len(text_map.symbols), len(text_map.symbols[0])) <= _WIDEST_ARROWS
 
 
 def _print_states(solution: "Solution", word: str) -> None:

@@ -8,6 +8,7 @@ An environment, ours or anybody's, may define any of these methods (docs/your-wo
     as_batch()                                             a `Batch`, which plays seeded episodes side by side
     goal_states(), state_name(state)                       for `check`
     text_map()                                             for `rltoolkit solve`
+    view()                                                 for the viewer, which asks in `viewer/offers.py`
     tuned_settings()                                       for Stable-Baselines3
 
 Gymnasium's own environments cannot, so `registry.stock_facts` answers for them.
@@ -100,7 +101,7 @@ def simulator(env: Env) -> Simulator | None:
 
     Unless the environment `is_native`, nothing has checked it: to plan, use `to_simulator`.
     """
-    if not _standing(env, "as_simulator"):
+    if not standing(env, "as_simulator"):
         return None
     offered = stated_simulator(env)
     limit = wrappers.time_limit(env)
@@ -151,7 +152,7 @@ def vector(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
 ) -> VectorEnv[Any, Any, Any] | None:
     """`num_envs` copies that are stepped as arrays, and cut their episodes at `max_episode_steps`."""
-    offer = _standing(env, "as_vector")
+    offer = standing(env, "as_vector")
     if offer is None or not _is_unwatched(env):
         return None
     mode = AutoresetMode(autoreset_mode)
@@ -168,7 +169,7 @@ def batch(env: Env) -> Batch | None:
     It is the environment's own fast batch or, where `copies_are_faithful`, a copy for each episode. Anybody
     else's fast batch is first tested against `step`.
     """
-    offer = _standing(env, "as_batch")
+    offer = standing(env, "as_batch")
     if offer is not None and _is_unwatched(env):
         offered: Batch = offer()
         if not is_native(env) or _owner(env.unwrapped, "as_batch") is not _owner(env.unwrapped, "step"):
@@ -226,7 +227,7 @@ def tuned_settings(env: Env) -> TunedSettings | None:
     if offered is None:
         return None
     settings = _checked(offered, TunedSettings, env, "tuned_settings")
-    if _is_stock(env) or _standing(env, "tuned_settings"):
+    if _is_stock(env) or standing(env, "tuned_settings"):
         return settings
     return replace(settings, tuned_here=False)
 
@@ -239,7 +240,7 @@ def _method(inner: Env, name: str) -> Any:
     return method
 
 
-def _standing(env: Env, name: str) -> Any:
+def standing(env: Env, name: str) -> Any:
     """The method that makes an offer, unless the offer has lapsed."""
     inner = env.unwrapped
     offer = _method(inner, name)

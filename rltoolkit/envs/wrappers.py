@@ -71,12 +71,6 @@ def watchers(env: Env) -> list[Env]:
     return [layer for layer in layers(env) if type(layer) not in _BOOKKEEPING or _is_patched(layer)]
 
 
-def is_plain(env: Env, *packages: str) -> bool:
-    """Whether this is an environment of one of these packages, not subclassed or changed by a wrapper."""
-    package, _, _ = type(env.unwrapped).__module__.partition(".")
-    return package in packages and not _is_patched(env.unwrapped) and not changes(env)
-
-
 def time_limit(env: Env) -> int | None:
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, TimeLimit)]
     return min(limits, default=None)

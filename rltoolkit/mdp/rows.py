@@ -129,15 +129,16 @@ def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) ->
 @kernel
 def _cut_off(part: Rows, discount: float, places: Array, values: Floats) -> None:
     """Renumber the successors by `places`. A move to a state with none (-1) is paid its value, and ends."""
-    for state in range(len(part.first) - 1):
-        for row in range(part.first[state], part.first[state + 1]):
-            for entry in range(part.indptr[row], part.indptr[row + 1]):
-                successor = part.successors[entry]
+    first, indptr, successors, probabilities, rewards, ends, ending = part
+    for state in range(len(first) - 1):
+        for row in range(first[state], first[state + 1]):
+            for entry in range(indptr[row], indptr[row + 1]):
+                successor = successors[entry]
                 if places[successor] >= 0:
-                    part.successors[entry] = places[successor]
+                    successors[entry] = places[successor]
                     continue
-                part.rewards[row] += discount * part.probabilities[entry] * values[successor]
-                part.ending[row] += part.probabilities[entry]
-                part.ends[row] = part.ending[row] > 0
-                part.successors[entry] = state
-                part.probabilities[entry] = 0.0
+                rewards[row] += discount * probabilities[entry] * values[successor]
+                ending[row] += probabilities[entry]
+                ends[row] = ending[row] > 0
+                successors[entry] = state
+                probabilities[entry] = 0.0

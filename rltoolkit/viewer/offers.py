@@ -31,7 +31,7 @@ class _Tables(Protocol):
 
 def offered_view(env: Env) -> type[View] | None:
     """What the environment's `view()` returns, unless its observations or actions may no longer be those drawn."""
-    offer = capabilities._standing(env.unwrapped, "view")
+    offer = capabilities.standing(env.unwrapped, "view")
     if offer is None or not passes_through(env) or _needs_arguments(offer):
         return None
     view = offer()

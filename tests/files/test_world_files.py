@@ -120,7 +120,9 @@ def test_a_moving_ai_map_is_a_shortest_path_problem():
         rl.make("a.map")
 
 
-@pytest.mark.parametrize("name", [*building.NAMED, "column"])
+@pytest.mark.parametrize(
+    "name", ["gridworld", "gridworld-4x4", "gridworld-5x5", "cliff", "windy", "four-rooms", "maze", "column"]
+)
 def test_a_saved_world_reads_back(name):
     env = rl.make("gridworld", map="-2.5\n.\nS\n+10") if name == "column" else rl.make(name)
     building.save_world(env.unwrapped.grid, Path("saved.toml"))

@@ -7,8 +7,7 @@ from typing import TypeVar
 from rltoolkit.benchmark.reuse import fingerprints
 from rltoolkit.benchmark.reuse.fingerprints import Digester
 from rltoolkit.core import generators
-from rltoolkit.envs import wrappers
-from rltoolkit.envs.native.finite import FiniteEnv
+from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.wrappers import Env
 
 Built = TypeVar("Built")
@@ -28,7 +27,7 @@ def state(env: Env, make: Callable[[], Env], digester: Digester) -> dict[str, st
     same one, so it is left out. A model or a simulator is the problem itself, and always counts.
     """
     first = _attributes(env, digester)
-    if wrappers.is_plain(env, "rltoolkit"):
+    if capabilities.is_native(env):
         return first
     twin = seeded(make)
     second = _attributes(twin, Digester(rebuilt=True))
@@ -39,10 +38,9 @@ def state(env: Env, make: Callable[[], Env], digester: Digester) -> dict[str, st
 
 def model(env: Env) -> str | None:
     """A digest of the finite model, where that is all there is to the environment."""
-    inner = env.unwrapped
-    if not isinstance(inner, FiniteEnv) or not wrappers.is_plain(env, "rltoolkit"):
+    if not capabilities.is_native(env) or capabilities.model(env) is None:
         return None
-    return Digester(rebuilt=True).digest([inner.mdp, wrappers.time_limit(env)])
+    return Digester(rebuilt=True).digest([capabilities.model(env), wrappers.time_limit(env)])
 
 
 def _attributes(env: Env, digester: Digester) -> dict[str, str]:

@@ -83,6 +83,8 @@ NAMES = {
     "continuous.transitions:Transitions": Now("rltoolkit:Transitions"),
     "envs.capabilities:TextMap": Now("rltoolkit:TextMap"),
     "envs.capabilities:TunedSettings": Now("rltoolkit:TunedSettings"),
+    "drawing.view:Button": Now("rltoolkit:Button"),
+    "drawing.view:View": Now("rltoolkit:View"),
     "envs.checking:check": Now("rltoolkit:check"),
     "envs.conversion:to_env": Now("rltoolkit:to_env"),
     "envs.conversion:to_mdp": Now("rltoolkit:to_mdp"),

@@ -13,7 +13,6 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.files import output, text
-from rltoolkit.worlds import catalog
 from rltoolkit.worlds.grid import map_reading, maps
 from rltoolkit.worlds.grid.rules import Cell, Grid
 
@@ -24,7 +23,6 @@ SHORTEST_PATH: dict[str, Any] = {"discount": 1.0, "step_reward": -1.0, "goal_rew
 
 # A (row, column), counted from 0 at the top left.
 Place = Sequence[int]
-NAMED = [name for name, world in catalog.WORLDS.items() if world.maker.startswith("worlds.grid.")]
 
 _LECTURE = """
 . . . +1

@@ -6,7 +6,7 @@ An agent has Stable-Baselines3's `predict(observation, state, episode_start, det
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -35,7 +35,7 @@ class Player:
 
     def __init__(self, agent: object, space: Space, deterministic: bool = True) -> None:
         self._agent = agent
-        self._predict = checks.predictor(agent)
+        self._predict = _predictor(agent)
         self._space = space
         self._deterministic = deterministic
         self._choices = _choices_in(space)
@@ -67,7 +67,7 @@ class BatchPlayer:
 
     def __init__(self, agent: object, space: Space, deterministic: bool = True) -> None:
         self._agent = agent
-        self._predict = checks.predictor(agent)
+        self._predict = _predictor(agent)
         self._space = space
         self._deterministic = deterministic
         self._asked: Ints = np.empty(0, np.int64)
@@ -185,6 +185,14 @@ class RandomBatchPolicy:
             if len(rows):
                 actions[rows] = space.start + masks.draw(allowed, self._rng)
         return actions
+
+
+def _predictor(agent: Any) -> Callable[..., tuple[Action, Memory]]:
+    """Checking a call costs as much as a small policy does, so it is not done twice."""
+    if getattr(agent, "predict_is_checked", False):
+        checked: Callable[..., tuple[Action, Memory]] = agent.predict
+        return checked
+    return checks.predictor(agent)
 
 
 def _obeying(agent: object, space: Space, observation: Observation, action: Action, info: Info) -> Action:

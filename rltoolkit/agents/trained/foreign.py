@@ -17,6 +17,7 @@ class ForeignAgent(Agent):
     """Passes on to a plug-in's own object, `inner`, memory included."""
 
     takes_batches = False
+    predict_is_checked = True  # By `_ask`.
 
     inner: Any
 

@@ -13,6 +13,7 @@ Its other parameters are options, which users set through `rl.train`.
 """
 
 import inspect
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,11 +21,6 @@ from typing import Any
 
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
-from rltoolkit.learning import linearity
-from rltoolkit.learning.learned_simulator import LearnedSimulator
-from rltoolkit.planning.selection import regulator, replanning
-from rltoolkit.planning.selection.fitted import FittedOptions
-from rltoolkit.planning.selection.grid import GridOptions
 
 _OFFERS = ("seed", "final", "reward", "terminated", "transitions", "previous")
 
@@ -70,15 +66,25 @@ class Part:
         return inspect.signature(self.function).parameters
 
 
+def _part(function: str, options_of: str | None = None) -> Part:
+    """Each is named as "module:name" within the package, so that a new part takes one line here."""
+    part = Part(pkgutil.resolve_name(f"rltoolkit.{function}"))
+    if options_of is None:
+        return part
+    return replace(part, options_of=pkgutil.resolve_name(f"rltoolkit.{options_of}"))
+
+
 MODELS = {
-    "linear": Part(linearity.fit_and_check),  # s' = A s + B a
-    "nonlinear": Part(LearnedSimulator.fit),  # Quadratic features
+    "linear": _part("learning.linearity:fit_and_check"),  # s' = A s + B a
+    "nonlinear": _part("learning.learned_simulator:LearnedSimulator.fit"),  # Quadratic features
 }
 
 PLANNERS = {
-    "fitted-value-iteration": Part(replanning.by_fitted_values, FittedOptions),
-    "discretized": Part(replanning.on_a_grid, GridOptions),
-    "lqr": Part(regulator.regulate),
+    "fitted-value-iteration": _part(
+        "planning.selection.replanning:by_fitted_values", options_of="planning.selection.fitted:FittedOptions"
+    ),
+    "discretized": _part("planning.selection.replanning:on_a_grid", options_of="planning.selection.grid:GridOptions"),
+    "lqr": _part("planning.selection.regulator:regulate"),
 }
 
 

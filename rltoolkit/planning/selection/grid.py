@@ -12,6 +12,7 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.planning import bounds
 from rltoolkit.planning.discretization import (
     CELL_SAMPLES,
+    Discretization,
     DiscretizedMDP,
     Lattice,
     axis_counts,
@@ -83,7 +84,7 @@ class GridSearch:
 
     episodes: int = 30
     discounts: tuple[float, ...] = (0.99, 0.999, 0.9999)
-    depths: tuple[int, ...] = (1, 2)
+    depths: tuple[int, ...] = (0, 1, 2)
     most_branches: int = 16
     plane_steps: int = 120_000
     growth: float = 2.5
@@ -110,7 +111,7 @@ def grid_plans(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[
         return
     may_shape = may_shape and task.is_survival
     if task.is_survival and options.bins is None and options.edges is None and not _one_grid_will_do(task):
-        yield _quick_plan(task, options)
+        yield from _quick_plans(task, options)
     # In a learned model, the true reward mostly fails because the ends are uncertain, which no finer grid mends.
     if may_shape and task.is_learned:
         yield _shaped_plan(task, options)
@@ -120,12 +121,16 @@ def grid_plans(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[
         yield _shaped_plan(task, options)
 
 
-def _quick_plan(task: Task, options: GridOptions) -> Plan:
-    """One try on a small centred grid, which only just resolves a slow drift."""
-    discount = SEARCH.discounts[0] if options.discount is None else options.discount
-    first_choices = replace(options, discount=discount, depth=options.depth or 0)
+def _quick_plans(task: Task, options: GridOptions) -> Iterator[Plan]:
+    """A small centred grid. It only just resolves a slow drift, which looking one step ahead often mends."""
+    if options.discount is None:
+        options = replace(options, discount=SEARCH.discounts[0])
     mdp = _tabulate(task, options, _centred_lattice(task, options, SEARCH.quick_states))
-    return replace(_best_plan(task, first_choices, mdp, "centred"), may_drift=True)
+    greedy, discount = _best_discount(task, options, mdp, "centred", target=None)
+    for depth in _depths(options, mdp.grid):
+        yield replace(_looking_ahead(greedy, mdp.grid, discount, depth), may_drift=True)
+        if depth > 0:
+            return
 
 
 def _lattices(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[tuple[Lattice, str]]:
@@ -223,24 +228,28 @@ def _best_plan(
 ) -> Plan:
     """The best discount, and then the best depth of look ahead. The simpler one wins unless clearly beaten."""
     greedy, discount = _best_discount(task, options, mdp, layout, target)
-    if options.depth == 0 or (options.depth is None and greedy.solves):
-        return greedy
-    grid = mdp.grid
-
-    def looking_ahead(depth: int) -> Plan:
-        policy = Lookahead(task.model, greedy.value, grid.actions, discount, grid.samples, depth, greedy.shaped)
-        method = f"{greedy.method}, looking {depth} ahead"
-        return replace(greedy, policy=policy, method=method)
-
-    if options.depth is not None:
-        return looking_ahead(int(options.depth))
-    best = greedy
-    for depth in SEARCH.depths:
-        if (len(grid.actions) * grid.samples) ** depth <= SEARCH.most_branches:
-            plan = looking_ahead(depth)
-            if plan.clearly_beats(best):
-                best = plan
+    plans = [_looking_ahead(greedy, mdp.grid, discount, depth) for depth in _depths(options, mdp.grid)]
+    best, *deeper = plans
+    if best.solves:
+        return best
+    for plan in deeper:
+        if plan.clearly_beats(best):
+            best = plan
     return best
+
+
+def _depths(options: GridOptions, grid: Discretization) -> list[int]:
+    if options.depth is not None:
+        return [int(options.depth)]
+    branches = len(grid.actions) * grid.samples
+    return [depth for depth in SEARCH.depths if branches**depth <= SEARCH.most_branches]
+
+
+def _looking_ahead(greedy: Plan, grid: Discretization, discount: float, depth: int) -> Plan:
+    if depth == 0:
+        return greedy
+    policy = Lookahead(greedy.task.model, greedy.value, grid.actions, discount, grid.samples, depth, greedy.shaped)
+    return replace(greedy, policy=policy, method=f"{greedy.method}, looking {depth} ahead")
 
 
 def _best_discount(

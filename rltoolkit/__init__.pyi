@@ -18,12 +18,12 @@ from .drawing.view import Button as Button
 from .drawing.view import View as View
 from .envs.capabilities import TextMap as TextMap
 from .envs.capabilities import TunedSettings as TunedSettings
-from .envs.checking import check as check
+from .envs.checking.findings import check as check
 from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
 from .envs.conversion import to_simulator as to_simulator
 from .envs.loading import make as make
-from .envs.sampling import collect as collect
+from .envs.playing.sampling import collect as collect
 from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess
 from .envs.vectors import make_vec as make_vec

@@ -20,7 +20,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
-from rltoolkit.solvers import comparison
+from rltoolkit.solvers import answers
 from rltoolkit.solvers.solution import Solution, q_values, tied
 
 
@@ -91,7 +91,7 @@ class Reader:
         agent = table_agent(world, solution.policy, timed=bool(solution.horizon))
         agent = replace(agent, values=solution.values, q_values=solution.q_values, minimize=solution.mdp.minimize)
         if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
-            comparison.interpret(self._shape, solution.values)
+            answers.interpret(self._shape, solution.values)
             return agent
         renumbering = match(solution.mdp.labels, world.labels)
         if renumbering is None:
@@ -99,7 +99,7 @@ class Reader:
         return matching.renumbered(agent, renumbering, world)
 
     def _read_array(self, item: Array | list[object]) -> _Tables:
-        kind, array = comparison.interpret(self._shape, item)
+        kind, array = answers.interpret(self._shape, item)
         array = array.copy()  # A learner goes on changing its own.
         if kind == "q":
             return self._read_q(array)
@@ -109,21 +109,21 @@ class Reader:
             return _Tables(array)
         if self._access == "samples":
             raise InputError("Acting on values takes the model, and this agent has only samples. Give Q or a policy.")
-        return _Tables(comparison.greedy(self._mdp, q_values(self._mdp, array)), array)
+        return _Tables(answers.greedy(self._mdp, q_values(self._mdp, array)), array)
 
     def _looks_like_actions(self, array: Array) -> bool:
         """Whether (S,) floats are a policy, and not values."""
         _, n_actions = self._shape
         if not np.isin(array, np.arange(n_actions)).all():
             return False
-        return self._access == "samples" or comparison.is_float_policy(self._mdp, array)
+        return self._access == "samples" or answers.is_float_policy(self._mdp, array)
 
     def _read_q(self, q: Array) -> _Tables:
         mdp = stated_model(self.env)
         if mdp is None:
             policy = q.argmax(axis=1)
         elif self._access == "model":
-            policy = comparison.greedy(mdp, q)
+            policy = answers.greedy(mdp, q)
         else:  # The model may rule out unavailable actions, as the mask does, but not break ties.
             q = mdp.sign * q
             policy = tied(mdp, q, 0.0).argmax(axis=1)

@@ -14,10 +14,10 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats, Ints, last, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.batches import Batch
-from rltoolkit.envs.episodes import Episode, SeededEpisodes, play_batch
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.players import BatchPlayer, Player
+from rltoolkit.envs.playing.batches import Batch
+from rltoolkit.envs.playing.episodes import Episode, SeededEpisodes, play_batch
+from rltoolkit.envs.playing.players import BatchPlayer, Player
 from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
 

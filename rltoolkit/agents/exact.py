@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.conversion import to_mdp
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
@@ -25,6 +27,7 @@ _MOST_ITERATIONS = 3000
 _BACKUPS_PER_POLICY = 50
 
 
+@trainer(needs.table)
 def value_iteration(
     env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float | None = None
 ) -> Iterator[Progress]:
@@ -40,6 +43,7 @@ def value_iteration(
         values = step.values
 
 
+@trainer(needs.table)
 def policy_iteration(
     env: LiveEnv, seed: int, *, discount: float | None = None, tolerance: float | None = None
 ) -> Iterator[Progress]:

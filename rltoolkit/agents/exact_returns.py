@@ -16,7 +16,7 @@ from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Observation
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.episodes import Episode
+from rltoolkit.envs.playing.episodes import Episode
 from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.spaces.layout import Layout, stated_model

@@ -13,9 +13,9 @@ from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Observation, last
 from rltoolkit.core.errors import DivergenceError
-from rltoolkit.envs.episodes import Info, Transition, until_cap
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.sampling import as_transitions
+from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.sampling import as_transitions
 from rltoolkit.learning import failures
 from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
 from rltoolkit.planning.options import Features, Regressor

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rltoolkit.agents import needs
+from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.envs.conversion import to_simulator
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.files.saved import archive
 from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
@@ -22,11 +24,13 @@ from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid
 
 
+@trainer(needs.vector_observations, needs.listable_actions, options=FittedOptions)
 def fitted_value_iteration(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `FittedOptions`."""
     return _plan(env, seed, fitted_plans, FittedOptions(**options))
 
 
+@trainer(needs.vector_observations, needs.listable_actions, options=GridOptions)
 def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `GridOptions`."""
     return _plan(env, seed, grid_plans, GridOptions(**options))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.uniform import RandomAgent
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 
 
 @trainer()

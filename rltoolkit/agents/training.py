@@ -11,8 +11,8 @@ from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import last
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.live import LiveEnv, Step
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.playing.live import LiveEnv, Step
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.simulation.rollouts import seeds
 

@@ -16,10 +16,9 @@ from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.fingerprints import Digester
 from rltoolkit.benchmark.suite import AgentEntry, Entry, EnvEntry, Options
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import loading, wrappers
+from rltoolkit.envs import loading, registry, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
-from rltoolkit.worlds.grid import building
 
 
 @dataclass(frozen=True)
@@ -160,6 +159,7 @@ def _files(name: object) -> dict[Path, bytes]:
     paths = [name]
     if _is_plugin(name):
         paths = plugins.sources(name)
-    elif name.suffix.lower() == ".toml":
-        paths += filter(None, [building.map_file(name)])
+    elif name.suffix.lower() in registry.COMPANIONS:
+        companion = registry.resolve(registry.COMPANIONS[name.suffix.lower()])
+        paths += filter(None, [companion(name)])
     return {path.resolve(): path.read_bytes() for path in paths}

@@ -28,8 +28,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import batches, registry, wrappers
-from rltoolkit.envs.batches import Batch, Copies
+from rltoolkit.envs import registry, wrappers
+from rltoolkit.envs.playing import batches
+from rltoolkit.envs.playing.batches import Batch, Copies
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.sampling import Sampler

@@ -10,7 +10,8 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import agreement, capabilities, registry, settable, simulator_agreement, wrappers
+from rltoolkit.envs import capabilities, registry, settable, wrappers
+from rltoolkit.envs.checking import agreement, simulator_agreement
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import Draw, NativeEnv
 from rltoolkit.envs.native.finite import FiniteEnv

@@ -60,6 +60,8 @@ WORLDS: dict[str, World] = {}
 # A file's ending -> `read(path, text, **options)`. The reader under ANY_TEXT gets any other text that is no table.
 READERS: dict[str, str] = {}
 ANY_TEXT = "*"
+# A file's ending -> `companion(path)`, which gives the other file that such a world is read from, or None.
+COMPANIONS: dict[str, str] = {}
 # A package of environments -> a mapping from its classes to `facts(env) -> StockFacts`.
 STOCK: dict[str, str] = {}
 

@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rltoolkit.core import checks
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.live import LiveEnv
 from rltoolkit.envs.loading import make
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.wrappers import Env
 
 

@@ -30,7 +30,10 @@ _TRANSPARENT = (
     gymnasium.wrappers.HumanRendering,
 )
 # More of them, as (module, class). One would import PyTorch, and the other imports this file.
-_TRANSPARENT_ONCE_IMPORTED = (("stable_baselines3.common.monitor", "Monitor"), ("rltoolkit.envs.live", "LiveEnv"))
+_TRANSPARENT_ONCE_IMPORTED = (
+    ("stable_baselines3.common.monitor", "Monitor"),
+    ("rltoolkit.envs.playing.live", "LiveEnv"),
+)
 # What pygame draws and plays with. A copy goes without, since it makes its own if it needs any.
 _DEVICES = (
     ("pygame.surface", "Surface"),

@@ -9,11 +9,9 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import answers, policies
-from rltoolkit.solvers.answers import Kind, greedy, interpret, is_float_policy
+from rltoolkit.solvers.answers import Kind
 from rltoolkit.solvers.policy_value import policy_value, proven_optimum
 from rltoolkit.solvers.solution import Solution, tied
-
-__all__ = ["Comparison", "Mistake", "compare", "greedy", "interpret", "is_float_policy"]
 
 # The optimum is found to this share of the tolerance, and at least this nearly, so that its own error does not count.
 _OPTIMUM_SHARE = 0.01

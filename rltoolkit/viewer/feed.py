@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from rltoolkit.agents.trained.base import Progress
-from rltoolkit.envs.live import Step
+from rltoolkit.envs.playing.live import Step
 
 Source = Callable[[Callable[[Step], None]], Iterator[Progress]]
 

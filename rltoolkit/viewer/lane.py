@@ -19,9 +19,9 @@ from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import HISTORY, Change, Knowledge, ResetOptions, Resume
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.episodes import Episode, Info, kept
-from rltoolkit.envs.live import Step
-from rltoolkit.envs.players import Player
+from rltoolkit.envs.playing.episodes import Episode, Info, kept
+from rltoolkit.envs.playing.live import Step
+from rltoolkit.envs.playing.players import Player
 from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer.feed import Feed

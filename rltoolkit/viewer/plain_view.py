@@ -15,7 +15,7 @@ from rltoolkit.drawing.view import View
 from rltoolkit.drawing.window import surface_of
 from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.native.base import NativeEnv
-from rltoolkit.envs.sampling import flattened
+from rltoolkit.envs.playing.sampling import flattened
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env

@@ -29,6 +29,7 @@ READERS = {
     ".map": "worlds.grid.building:read_map",
     registry.ANY_TEXT: "worlds.grid.building:read_map",
 }
+COMPANIONS = {".toml": "worlds.grid.building:map_file"}
 STOCK = {
     "gymnasium.envs.box2d": "worlds.stock.box2d:FACTS",
     "gymnasium.envs.classic_control": "worlds.stock.classic_control:FACTS",
@@ -39,6 +40,7 @@ STOCK = {
 def register() -> None:
     registry.WORLDS.update(WORLDS)
     registry.READERS.update(READERS)
+    registry.COMPANIONS.update(COMPANIONS)
     registry.STOCK.update(STOCK)
     registry.register_id(GRID_WORLD, "worlds.grid.env:GridWorld")
     # The limit and the threshold are CartPole-v1's.

@@ -8,9 +8,10 @@ import pytest
 
 import rltoolkit as rl
 from rltoolkit.agents.deep import tuning
-from rltoolkit.envs import batches, capabilities
-from rltoolkit.envs.batches import Copies
+from rltoolkit.envs import capabilities
 from rltoolkit.envs.native.vector import NativeVectorEnv
+from rltoolkit.envs.playing import batches
+from rltoolkit.envs.playing.batches import Copies
 
 
 class MyGrid(rl.GridWorld):

@@ -4,9 +4,9 @@ import pytest
 from gymnasium import spaces
 
 import rltoolkit as rl
-from rltoolkit.envs.episodes import Episode, until_cap
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.players import Player
+from rltoolkit.envs.playing.episodes import Episode, until_cap
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import Player
 
 
 class Counter(gym.Env):

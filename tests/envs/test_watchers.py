@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 
 SEEN = []
 

@@ -4,8 +4,7 @@ import importlib.util
 import pkgutil
 from dataclasses import dataclass
 
-from rltoolkit.agents import needs
-from rltoolkit.agents.declaring import Options, Trainer, trainer
+from rltoolkit.agents.declaring import Options, Trainer
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra
 from rltoolkit.envs import wrappers
@@ -36,7 +35,7 @@ class Kind:
         """What the agent's own file declares, as it is with these options."""
         if isinstance(self.source, Trainer):
             return self.source
-        declared: Trainer = _declared(pkgutil.resolve_name(f"rltoolkit.agents.{self.source}"), self)
+        declared: Trainer = pkgutil.resolve_name(f"rltoolkit.agents.{self.source}")
         if declared.adapt is None:
             return declared
         return declared.adapt(options or {})
@@ -70,18 +69,3 @@ def _others(env: Env) -> str:
 
     names = [kind.name for kind in KINDS.values() if (kind.steps or kind.access == "model") and kind.fits(env)]
     return ", ".join(names) or "random"
-
-
-def _declared(found: object, kind: Kind) -> Trainer:
-    """The agents that are given the model or the simulator do not yet declare themselves."""
-    if isinstance(found, Trainer):
-        return found
-    assert callable(found)
-    if kind.access == "model":
-        return trainer(needs.table)(found)
-    from rltoolkit.agents import planners
-    from rltoolkit.planning.selection.fitted import FittedOptions
-    from rltoolkit.planning.selection.grid import GridOptions
-
-    options = GridOptions if found is planners.discretized else FittedOptions
-    return trainer(needs.vector_observations, needs.listable_actions, options=options)(found)

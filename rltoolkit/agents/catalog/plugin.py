@@ -12,7 +12,7 @@ from rltoolkit.agents.declaring import Trainer
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.live import LiveEnv, StepsSpent
+from rltoolkit.envs.playing.live import LiveEnv, StepsSpent
 from rltoolkit.files import plugins
 
 ACCESS = ("model", "simulator", "known reward", "samples", "unknown")

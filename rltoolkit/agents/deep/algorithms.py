@@ -9,7 +9,7 @@ from rltoolkit.agents.declaring import Extra, Trainer
 from rltoolkit.agents.deep import tuning, zips
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 
 _SB3 = Extra(
     "sb3",

@@ -23,7 +23,7 @@ from rltoolkit.core import checks, generators
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.simulation import rollouts
 
 # Enough for a smooth learning curve. Each report copies the networks.

@@ -14,7 +14,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import TrainFrequencyUnit
 
 from rltoolkit.agents.deep.zips import Algorithm
-from rltoolkit.envs.live import StepsSpent
+from rltoolkit.envs.playing.live import StepsSpent
 
 
 def rounds(model: Algorithm, budget: int) -> Iterator[None]:

@@ -17,10 +17,11 @@ from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import ToolkitWarning
-from rltoolkit.envs import sampling, wrappers
-from rltoolkit.envs.episodes import Info, Transition, until_cap
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.players import Player, RandomPolicy
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.playing import sampling
+from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import Player, RandomPolicy
 from rltoolkit.learning import failures
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions

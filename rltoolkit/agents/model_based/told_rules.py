@@ -10,7 +10,7 @@ from rltoolkit.agents.planners import lent
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions
 

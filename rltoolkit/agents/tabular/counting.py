@@ -13,8 +13,8 @@ from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, ta
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Ints
-from rltoolkit.envs.episodes import until_cap
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.episodes import until_cap
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.mdp.counts import Counts, Untried
 from rltoolkit.solvers.solution import Solution
 from rltoolkit.solvers.solve import solve

@@ -14,10 +14,10 @@ from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import sampling
-from rltoolkit.envs.episodes import Info, Transition, until_cap
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.players import RandomPolicy
+from rltoolkit.envs.playing import sampling
+from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import RandomPolicy
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.spaces.masks import SeenMasks

@@ -12,8 +12,8 @@ from rltoolkit.agents.trained.base import Progress
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Floats, Ints
 from rltoolkit.envs import capabilities
-from rltoolkit.envs.episodes import until_cap
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.episodes import until_cap
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.learning import temporal_difference
 from rltoolkit.mdp.sampling import Sampler
 

@@ -9,7 +9,7 @@ from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Memory, Observation
-from rltoolkit.envs import players
+from rltoolkit.envs.playing import players
 
 
 @dataclass(frozen=True, eq=False, repr=False)

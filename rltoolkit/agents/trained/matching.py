@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rltoolkit.agents.trained import numbering
-from rltoolkit.agents.trained.base import Agent, RenumberedAgent
+from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.renumbered import RenumberedAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.arrays import Bools

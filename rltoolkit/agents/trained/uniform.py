@@ -7,7 +7,7 @@ import numpy as np
 
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core.arrays import Action, Array, Bools, Memory, Observation
-from rltoolkit.envs.players import RandomPolicy
+from rltoolkit.envs.playing.players import RandomPolicy
 from rltoolkit.envs.spaces.fitting import batch_size
 from rltoolkit.envs.spaces.indexing import Indexer
 

@@ -10,10 +10,10 @@ from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.arrays import Action
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.batches import Batch, Copies
 from rltoolkit.envs.native.base import Draw, NativeEnv
 from rltoolkit.envs.native.dynamics import FiniteDynamics
 from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
+from rltoolkit.envs.playing.batches import Batch, Copies
 from rltoolkit.mdp import sampling
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcome

@@ -130,10 +130,10 @@ NAMES = {
     # What public things hold or return.
     "continuous.discretization:DiscretizedMDP": Now("rltoolkit.planning.discretization:DiscretizedMDP"),
     "continuous.fitted:FittedSolution": Now("rltoolkit.planning.fitted_value_iteration:FittedSolution"),
-    "envs.checking:Finding": Now("rltoolkit.envs.checking:Finding"),
+    "envs.checking:Finding": Now("rltoolkit.envs.checking.findings:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.native.finite:FiniteEnv"),
-    "envs.live:LiveEnv": Now("rltoolkit.envs.live:LiveEnv", added={"_siblings": 0}),
-    "envs.live:Step": Now("rltoolkit.envs.live:Step"),
+    "envs.live:LiveEnv": Now("rltoolkit.envs.playing.live:LiveEnv", added={"_siblings": 0}),
+    "envs.live:Step": Now("rltoolkit.envs.playing.live:Step"),
     "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3.vector:_Adapter"),
     "envs.settable:Puppet": Now("rltoolkit.envs.settable:SettableCopy"),
     "envs.settable:_get_attribute": Now("rltoolkit.envs.settable:_get_attribute"),

@@ -100,7 +100,7 @@ KINDS = {
     "sb3-model": Kind(
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
     ),
-    "renumbered-agent": Kind("agents.trained.base:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
+    "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
     # Labels of finite worlds
     "labels": Kind("mdp.labels:Labels", stored("states", "actions")),
     "label-list": Kind("mdp.labels:Axis", stored("origin", "search_order", "in_search_order", labels="keys")),

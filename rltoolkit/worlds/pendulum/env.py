@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.batches import Batch, Copies, Infos
 from rltoolkit.envs.capabilities import TunedSettings
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import NativeEnv
 from rltoolkit.envs.native.dynamics import SimulatedDynamics
 from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
+from rltoolkit.envs.playing.batches import Batch, Copies, Infos
 from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
 from rltoolkit.worlds.stock.tuned import CART_POLE

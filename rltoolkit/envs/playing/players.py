@@ -16,7 +16,7 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Ints, Memory, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs.episodes import Info, ParallelEpisodes, kept
+from rltoolkit.envs.playing.episodes import Info, ParallelEpisodes, kept
 from rltoolkit.envs.spaces import masks
 
 Space: TypeAlias = spaces.Space[Any]

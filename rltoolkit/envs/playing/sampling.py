@@ -12,7 +12,8 @@ from gymnasium.vector import VectorEnv
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Observation
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.episodes import (
+from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.playing.episodes import (
     BatchStep,
     ParallelEpisodes,
     Policy,
@@ -21,9 +22,8 @@ from rltoolkit.envs.episodes import (
     play_batch,
     until_cap,
 )
-from rltoolkit.envs.live import LiveEnv
-from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.players import AnyBatchPlayer, Player, RandomBatchPolicy, RandomPolicy
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import AnyBatchPlayer, Player, RandomBatchPolicy, RandomPolicy
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.spaces.fitting import Vector, check_spaces, spaces_of
 from rltoolkit.envs.spaces.layout import Layout

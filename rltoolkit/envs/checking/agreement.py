@@ -16,7 +16,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.episodes import Episode
+from rltoolkit.envs.playing.episodes import Episode
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp import graph

@@ -13,10 +13,11 @@ from gymnasium.utils import env_checker
 
 from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import agreement, capabilities, conversion, settable, wrappers
-from rltoolkit.envs.episodes import Episode, Transition
+from rltoolkit.envs import capabilities, conversion, settable, wrappers
+from rltoolkit.envs.checking import agreement
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.players import RandomPolicy
+from rltoolkit.envs.playing.episodes import Episode, Transition
+from rltoolkit.envs.playing.players import RandomPolicy
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
 from rltoolkit.mdp import graph
@@ -134,11 +135,15 @@ def _agreement(env: Env, mdp: MDP) -> Finding:
 
 
 def _settable(env: Env) -> Finding:
-    """A state that cannot be set is a problem only in an environment that says how to set it."""
+    """A simulator that does not work is a problem only in an environment that offers one, or says how to make one."""
+    offered = capabilities.simulator(env) is not None and not capabilities.is_native(env)
     try:
+        if offered:
+            conversion.to_simulator(env)
+            return Finding("ok", "Its simulator agrees with its step")
         settable.simulate(env)
     except InputError as error:
-        if isinstance(getattr(env.unwrapped, "state_access", None), settable.StateAccess):
+        if offered or isinstance(getattr(env.unwrapped, "state_access", None), settable.StateAccess):
             return Finding("problem", str(error))
         return Finding("note", str(error))
     return Finding("ok", "Its state can be set, and simulated steps agree with real ones")

@@ -23,8 +23,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints, Observation
-from rltoolkit.envs.batches import Batch
-from rltoolkit.envs.live import LiveEnv
+from rltoolkit.envs.playing.batches import Batch
+from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.wrappers import Env
 

@@ -1,0 +1,1 @@
+"""Playing episodes in an environment: one at a time, side by side, or under a cap on steps."""

@@ -1,8 +1,12 @@
 """The manual, the examples and the shipped plug-ins run as written."""
 
+import json
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +24,8 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, cli):
     """Python blocks share their names, titled blocks are files, and console blocks are commands."""
     text, names = page.read_text(encoding="utf-8"), {}
     for language, title, code in BLOCK.findall(text):
+        if title.startswith("rltoolkit/"):
+            continue  # A change to the package, which the next test makes in a copy.
         if title:
             Path(title).write_text(code)
         elif language == "python":
@@ -33,6 +39,36 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, cli):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_a_world_an_agent_a_model_and_a_planner_each_take_one_file_and_one_line():
+    shutil.copytree(Path(rl.__file__).parent, "rltoolkit")
+    answers = []
+    for language, title, code in BLOCK.findall((ROOT / "docs/inside.md").read_text(encoding="utf-8")):
+        if language == "python":
+            Path(title).write_text(code, encoding="utf-8")
+        elif language == "diff":
+            anchor, added = (line[1:] for line in code.splitlines(keepends=True))
+            source = Path(title).read_text(encoding="utf-8")
+            Path(title).write_text(source.replace(anchor, anchor + added), encoding="utf-8")
+        else:
+            for words in map(shlex.split, code.splitlines()):
+                flags = ["--json"] * (words[1] != "new")
+                printed = subprocess.check_output([sys.executable, "-m", *words, *flags])
+                answers += [json.loads(printed)] if flags else []
+    river, monte_carlo, ridge, shooting = answers
+    assert river["policy"] == [1] * 8
+    assert monte_carlo["mean_return"] > 0.6
+    assert ridge["mean_return"] == 500
+    assert shooting["mean_return"] > rl.evaluate(rl.train("random", "puck.py", seed=0), "puck.py", seed=0).mean / 4
+
+
+def test_the_map_names_files_and_functions_that_exist():
+    text = (ROOT / "docs/inside.md").read_text(encoding="utf-8")
+    places = re.findall(r"`(\w+/[\w/]+\.py)` \|(?: `(\w+)`)?", text)
+    assert len(places) > 10
+    for file, function in places:
+        assert f"def {function}" in (ROOT / "rltoolkit" / file).read_text(encoding="utf-8")
 
 
 def test_the_cs229_exercise_learns():

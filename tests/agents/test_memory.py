@@ -14,7 +14,7 @@ import rltoolkit as rl
 WORLD = """
 import gymnasium as gym
 import numpy as np
-from rltoolkit.envs.batches import Copies
+from rltoolkit.envs.playing.batches import Copies
 
 class Cue(gym.Env):
     observation_space = gym.spaces.Box(-1, 5, (2,), float)

@@ -48,7 +48,6 @@ def solve(
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
     from rltoolkit.envs import capabilities
-    from rltoolkit.envs.tables import transitions
     from rltoolkit.files import output
 
     if method != "auto" and (horizon is not None or device != "cpu"):
@@ -66,14 +65,20 @@ def solve(
         else:
             solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, device=device)
         if path:
-            european = Path(env).is_file() and transitions.is_european(Path(env))
-            transitions.write_solution(solution, path, european)
+            _write(solution, path, Path(env))
         if as_json:
             answer.update(_as_json(solution))
             return
         _print(solution, capabilities.text_map(world))
         if path:
             print(f"Wrote {path}")
+
+
+def _write(solution: "Solution", path: Path, source: Path) -> None:
+    """As CSV, with the separators of the table that the model came from, if it came from one."""
+    from rltoolkit.envs.tables import transitions
+
+    transitions.write_solution(solution, path, source.is_file() and transitions.is_european(source))
 
 
 def _as_json(solution: "Solution") -> dict[str, object]:

@@ -11,7 +11,6 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, registry, settable, wrappers
-from rltoolkit.envs.checking import agreement, simulator_agreement
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import Draw, NativeEnv
 from rltoolkit.envs.native.finite import FiniteEnv
@@ -19,7 +18,6 @@ from rltoolkit.envs.native.simulated import SimulatorEnv
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.spaces.layout import axis_of
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import Simulator
 
@@ -48,11 +46,11 @@ def model_env(model: MDP | Simulator, render_mode: str | None = None, draw: Draw
         return FiniteEnv(model, render_mode, draw)
     if not isinstance(model, Simulator):
         raise InputError(f"Expected an MDP or a Simulator, not {type(model).__name__}.")
-    if isinstance(model, LinearSimulator):
-        model = model.with_pending_actions()
+    # A model with a delay is acted in with its queue of actions.
+    simulator = model.with_pending_actions() if hasattr(model, "with_pending_actions") else model
     if draw:
-        model = replace(model, draw=draw)
-    return SimulatorEnv(model, render_mode)
+        simulator = replace(simulator, draw=draw)
+    return SimulatorEnv(simulator, render_mode)
 
 
 vector_env = vector.entry_point(model_env)
@@ -95,6 +93,8 @@ def to_simulator(env: Env | Simulator, access: settable.StateAccess | None = Non
     if offered is None:
         return settable.simulate(env)
     if not capabilities.is_native(env):
+        from rltoolkit.envs.checking import simulator_agreement  # Our own worlds start sooner without it.
+
         simulator_agreement.check(env, offered)
     return offered
 
@@ -117,6 +117,8 @@ def is_exact(env: Env, mdp: MDP) -> bool:
 
 
 def _check_agreement(env: Env, mdp: MDP) -> None:
+    from rltoolkit.envs.checking import agreement  # Our own worlds start sooner without it.
+
     problem = agreement.disagreement(env, mdp)
     if problem:
         raise InputError(

@@ -14,7 +14,6 @@ from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.envs import registry, wrappers
 from rltoolkit.envs.conversion import to_env
 from rltoolkit.envs.native.base import Draw
-from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins, text
 from rltoolkit.mdp.model import MDP
@@ -122,6 +121,8 @@ def _from_file(path: Path, render_mode: str | None, limit: int | None, options: 
 
 
 def _from_text(path: Path, options: Options) -> object:
+    from rltoolkit.envs.tables import transitions  # Only a file needs it, and it takes time to import.
+
     source = text.read(path)
     reader = registry.READERS.get(path.suffix.lower())
     if reader is None and transitions.is_table(source):

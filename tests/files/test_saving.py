@@ -95,6 +95,11 @@ def test_the_fixtures_hold_all_35_kinds_of_format_1():
     assert len(held) == 35
 
 
+def test_the_fixtures_of_format_2_hold_what_the_named_agents_save():
+    held = {tag for path in SAVED.glob("2/*.rlt") for tag in re.findall(r'"tag": "([\w-]+)"', contents(path))}
+    assert {"table-agent", "continuous-agent", "planned-agent", "random-agent", "sb3-agent"} <= held
+
+
 def test_fixtures_of_the_present_format_can_be_made():
     make.make(Path("new"), {name: make.CASES[name] for name in ("timed", "hinges")})
     for name, record in json.loads(Path("new/answers.json").read_text()).items():

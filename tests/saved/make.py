@@ -125,6 +125,55 @@ def sac():
     return rl.train("sac", "Pendulum-v1", steps=120, seed=0, buffer_size=200, batch_size=8, **small_network())
 
 
+@case("inverted-pendulum")
+def fitted_value_iteration():
+    return rl.train("fitted-value-iteration", "inverted-pendulum", seed=0)
+
+
+@case("Pendulum-v1")
+def discretized():
+    return rl.train("discretized", "Pendulum-v1", bins=5, depth=0, action_levels=3, seed=0)
+
+
+@case("CartPole-v1")
+def learned_linear():
+    return rl.train("learned-linear", "CartPole-v1", steps=100, seed=0)
+
+
+@case("CartPole-v1")
+def fitted_q():
+    return rl.train("fitted-q", "CartPole-v1", steps=300, rounds=2, seed=0)
+
+
+@case("CartPole-v1")
+def q_learning():
+    return rl.train("q-learning", "CartPole-v1", steps=500, bins=3, seed=0)
+
+
+@case("gambler")
+def random():
+    return rl.train("random", "gambler", seed=0)
+
+
+@case("CartPole-v1", trust=True)
+def own_planner():
+    return rl.train("model-based", "CartPole-v1", steps=60, seed=0, planner=lambda model: plain_agent())
+
+
+def plain_agent():
+    return SimpleNamespace(predict=rl.train("q-learning", "CartPole-v1", steps=500, bins=3, seed=0).predict)
+
+
+@case("CartPole-v1", trust=True)
+def normalized_and_stacked():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+    vector = VecFrameStack(VecNormalize(rl.to_sb3("CartPole-v1")), 2)
+    model = PPO("MlpPolicy", vector, n_steps=64, seed=0, **small_network()).learn(64)
+    return plug_in(lambda env: model, "CartPole-v1")
+
+
 @case("gridworld", trust=True, needs=["python"])
 def plug_in_code():
     """A class of the user's own, whose code refers to the package, its modules and its functions."""

@@ -4,13 +4,18 @@ A wrapper may hold `lambda reward: reward + env.unwrapped.state[0]`. In a copy o
 of `env`. cloudpickle can copy such a function, and pickle's persistent ids say what stands in for each variable.
 """
 
+import contextlib
 import inspect
 import io
 import pickle
-from collections.abc import Mapping
+import sys
+import threading
+from collections.abc import Iterator, Mapping
 from types import FunctionType, MethodType, ModuleType
 
 import cloudpickle
+
+_REGISTERING = threading.Lock()
 
 
 def with_replacements(function: FunctionType, replacements: Mapping[int, object]) -> FunctionType:
@@ -19,8 +24,9 @@ def with_replacements(function: FunctionType, replacements: Mapping[int, object]
     Its other variables still name the very objects that they did. If it reads no such `x`, it is returned as it is.
     """
     stream = io.BytesIO()
-    pickler = _Pickler(stream, function, replacements)
-    pickler.dump(function)
+    pickler = _Pickler(stream, replacements)
+    with _by_value(sys.modules.get(function.__module__)):
+        pickler.dump(function)
     if not pickler.has_replaced:
         return function
     stream.seek(0)
@@ -28,12 +34,21 @@ def with_replacements(function: FunctionType, replacements: Mapping[int, object]
     return copied
 
 
+@contextlib.contextmanager
+def _by_value(module: ModuleType | None) -> Iterator[None]:
+    """Pickle this module's functions as code. By its name, a function would go on reading the module's variables."""
+    with _REGISTERING, contextlib.ExitStack() as stack:
+        if module is not None and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles only code. Each variable goes by its id."""
 
-    def __init__(self, stream: io.BytesIO, function: FunctionType, replacements: Mapping[int, object]) -> None:
+    def __init__(self, stream: io.BytesIO, replacements: Mapping[int, object]) -> None:
         super().__init__(stream)
-        self._home = function.__globals__
         self._replacements = replacements
         self.shared: dict[int, object] = {}
         self.has_replaced = False
@@ -47,12 +62,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return id(thing) if id(thing) in self.shared else None
 
     def reducer_override(self, thing: object) -> object:
-        if not isinstance(thing, FunctionType):
-            return super().reducer_override(thing)
-        for value in _variables(thing):
-            self._share(value)
-        if thing.__globals__ is self._home:  # By its name, it would go on reading its module's own variables.
-            return self._dynamic_function_reduce(thing)
+        if isinstance(thing, FunctionType):
+            for value in _variables(thing):
+                self._share(value)
         return super().reducer_override(thing)
 
     def _share(self, value: object) -> None:

@@ -22,7 +22,7 @@ from sklearn.linear_model import Ridge
 import rltoolkit as rl
 from rltoolkit.files.saved import archive, format_1, lasting_names, pickles, schema
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = Path(__file__).parents[2] / "saved"
 _spec = importlib.util.spec_from_file_location("make_fixtures", SAVED / "make.py")
 make = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(make)

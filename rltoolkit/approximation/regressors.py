@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class Approximator:
     """A fitted function of (n, d) states. `regressor` is `Weights` or a scikit-learn estimator."""
 
     basis: Basis
-    regressor: Weights | Any
+    regressor: Predictor
 
     def __call__(self, states: Floats) -> Floats:
         return np.asarray(self.regressor.predict(self.basis(states)))

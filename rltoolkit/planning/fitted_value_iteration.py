@@ -12,17 +12,18 @@ Then act by the same look ahead. Nothing guarantees that this converges, so `Con
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from rltoolkit.approximation.features import Basis, basis_for
-from rltoolkit.approximation.regressors import Approximator, Weights, fitter
+from rltoolkit.approximation.regressors import Approximator, fitter
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.planning.bounds import planning_box
 from rltoolkit.planning.convergence import Convergence
+from rltoolkit.planning.linear_backup import linear_backup
 from rltoolkit.planning.lookahead import Lookahead, bellman_target
 from rltoolkit.planning.options import Features, Regressor, default_features
 from rltoolkit.planning.sampling import Successors, sample_states, sample_successors
@@ -113,16 +114,25 @@ def value_functions(
     seed: int,
     maximum: Callable[[Floats], Floats] = max_over_actions,
 ) -> Iterator[Approximator]:
-    """The iteration itself: each V in turn, fitted at the (m, d) `states`."""
+    """The iteration itself: each V in turn, fitted at the (m, d) `states`.
+
+    Args:
+        successors: k draws for each of m states and A actions: (k, m, A, d) next states, and (k, m, A) rewards and
+            ends.
+        maximum: From (A, m) values q to (m,) targets y. It is a parameter for the searches in `selection`, which
+            clip the targets so that they cannot diverge, or let a shaped plan act with part of its strength.
+    """
     features = phi(states)
     _check_size(features, successors, regressor)
     regress = fitter(features, phi, regressor, seed)
-    make_backup = _linear_backup if regressor is None else _backup
-    backup = make_backup(successors, phi, convergence.discount)
+    if regressor is None:
+        backup = linear_backup(successors, phi, convergence.discount)  # The same as `_backup`, and quicker.
+    else:
+        backup = _backup(successors, phi, convergence.discount)
 
-    q = successors.rewards.mean(axis=0).T.copy()  # As V = 0.
+    q = successors.rewards.mean(axis=0).T.copy()  # (A, m), as V = 0.
     while not convergence.done:
-        y = maximum(q)
+        y = maximum(q)  # (m,)
         convergence.record(y)
         V = Approximator(phi, regress(y))
         yield V
@@ -136,30 +146,8 @@ def _backup(successors: Successors, phi: Basis, discount: float) -> Backup:
 
     def q(V: Approximator) -> Floats:
         next_values = V.regressor.predict(next_features).reshape(rewards.shape)
-        return np.asarray(bellman_target(rewards, discount, next_values, terminated).mean(axis=0).T)
-
-    return q
-
-
-def _linear_backup(successors: Successors, phi: Basis, discount: float) -> Backup:
-    """The same, for V = theta . phi + intercept. The means can then be taken once, before any iteration:
-
-    q = theta . mean(discount * phi(s')) + intercept * mean(discount) + mean(r)
-    """
-    next_states, rewards, terminated = (part.swapaxes(1, 2) for part in successors)
-    samples, actions, states = rewards.shape
-    weights = np.where(terminated, 0.0, discount / samples).reshape(samples, -1)
-    mean_features: Floats | float = 0.0
-    for draw, weight in zip(next_states, weights, strict=True):
-        mean_features += np.multiply(phi(draw.reshape(len(weight), -1)).T, weight, order="C")
-    terms = np.vstack([mean_features, weights.sum(axis=0), rewards.mean(axis=0).ravel()])
-    coefficients = np.ones(len(terms))
-
-    def q(V: Approximator) -> Floats:
-        theta = cast(Weights, V.regressor)
-        coefficients[:-2] = theta.weights
-        coefficients[-2] = theta.intercept
-        return np.asarray(coefficients.dot(terms).reshape(actions, states))
+        targets = bellman_target(rewards, discount, next_values, terminated)  # (k, m, A)
+        return np.asarray(targets.mean(axis=0).T)
 
     return q
 

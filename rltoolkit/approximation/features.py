@@ -11,14 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from rltoolkit.approximation.estimators import Transformer, seeded_clone
-from rltoolkit.approximation.feature_maps import MAX_FEATURES, FeatureMap, Fourier, Hinges, Polynomial, Radial, Tiles
+from rltoolkit.approximation.feature_maps import FeatureMap, Fourier, Hinges, Polynomial, Radial, Tiles
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.simulation.rollouts import spanned
 from rltoolkit.simulation.simulator import wrapped
 
-__all__ = ["MAX_FEATURES", "Fourier", "Hinges", "Polynomial", "Radial", "Tiles"]
+__all__ = ["Fourier", "Hinges", "Polynomial", "Radial", "Tiles"]
 
 NAMED: dict[str, FeatureMap] = {
     "linear": Polynomial(1),

@@ -12,7 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from rltoolkit.approximation.features import MAX_FEATURES, Radial, basis_for
+from rltoolkit.approximation.feature_maps import MAX_FEATURES
+from rltoolkit.approximation.features import Radial, basis_for
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats, last
 from rltoolkit.core.compiled import kernel, one_blas_thread
@@ -28,6 +29,7 @@ from rltoolkit.planning.selection import regions, shaping
 from rltoolkit.planning.selection.search import Plan, best_of, describe, luckiest
 from rltoolkit.planning.selection.shaping import Shaping, check_shaping
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation import rollouts
 from rltoolkit.solvers.solution import q_values
 
 
@@ -158,9 +160,10 @@ def _regressions(task: Task, options: FittedOptions) -> Iterator[Candidate]:
 def _draws(task: Task, options: FittedOptions, features: Features) -> Iterator[Plan]:
     """A fit to a cliff depends on the luck of its sample, so there are several."""
     count = SEARCH.least_squares_draws if options.regressor is None else len(SEARCH.play_margins)
+    seeds = rollouts.seeds(task.seed)
     for draw, margin in zip(range(count), itertools.cycle(SEARCH.play_margins)):
         region = f"over {margin:g} times the range of random play, draw {draw + 1}"
-        yield _regression(task, options, features, regions.random_play_box(task, margin), region, task.seed + draw)
+        yield _regression(task, options, features, regions.random_play_box(task, margin), region, next(seeds))
 
 
 def _finer_candidates(task: Task, options: FittedOptions, tried: list[Plan]) -> Iterator[Candidate]:

@@ -44,7 +44,8 @@ def _replan(
     seed: int,
 ) -> Plan:
     if previous is not None:
-        seed += len(transitions)  # An unlucky sample of states would otherwise come back in every round.
+        # An unlucky sample of states would otherwise come back in every round.
+        seed = int(np.random.SeedSequence(seed, spawn_key=[len(transitions)]).generate_state(1)[0])
         if _is_surviving(previous, transitions):
             if not final:
                 return previous

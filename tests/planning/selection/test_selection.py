@@ -8,6 +8,8 @@ from gymnasium import spaces
 from sklearn.neighbors import KNeighborsRegressor
 
 import rltoolkit as rl
+from rltoolkit.planning.selection import fitted
+from rltoolkit.planning.selection.task import Task
 
 PLANNERS = ["fitted-value-iteration", "discretized"]
 STATES = np.random.default_rng(0).uniform(-0.2, 0.2, (200, 4))
@@ -249,3 +251,11 @@ def test_a_learned_model_can_be_put_on_a_grid_to_survive():
     agent = rl.train("learned-linear", "inverted-pendulum", planner="discretized", bins=7, steps=80, seed=0)
     assert "7 x 7 x 7 x 7" in agent.method
     assert rl.evaluate(agent, "inverted-pendulum", 20, seed=0).mean > 100
+
+
+def test_neighbouring_seeds_share_no_draw(monkeypatch):
+    monkeypatch.setattr(fitted, "_regression", lambda *arguments: arguments[-1])
+    simulator = pendulum()
+    tasks = [Task(simulator, simulator, np.arange(2), seed) for seed in range(3)]
+    seeds = [seed for task in tasks for seed in fitted._draws(task, fitted.FittedOptions(), "quadratic")]
+    assert len(set(seeds)) == 3 * fitted.SEARCH.least_squares_draws

@@ -197,6 +197,8 @@ def check_actions(space: object) -> None:
 
 def action_grid(space: spaces.Space[Any], levels: int | None = None) -> Array:
     """The actions to plan over: all of a Discrete space, or `levels` values on each axis of a Box."""
+    if levels is not None:
+        levels = checks.whole("action_levels", levels, 2)
     if isinstance(space, spaces.Discrete):
         return np.arange(space.start, space.start + space.n)
     check_actions(space)
@@ -206,7 +208,6 @@ def action_grid(space: spaces.Space[Any], levels: int | None = None) -> Array:
     size = space.shape[0]
     if levels is None:
         levels = _LEVELS_BY_AXES.get(size, _FEWEST_LEVELS)
-    levels = checks.whole("action_levels", levels, 2)
     if levels**size > _MOST_ACTIONS:
         raise InputError(f"{levels} levels of {size} actions make {levels**size:,} choices. Try lqr or sac.")
     axes = [np.linspace(low, high, levels) for low, high in zip(space.low.tolist(), space.high.tolist(), strict=True)]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from numbers import Number
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -22,6 +21,7 @@ from rltoolkit.files import output
 from rltoolkit.viewer import interaction, recording, screen
 from rltoolkit.viewer.lane import Entrant, entrant, is_saved
 from rltoolkit.viewer.stage import Stage
+from rltoolkit.worlds.catalog import TOUR
 
 # Pixels.
 _WINDOW = (1120, 700)
@@ -34,21 +34,6 @@ _SMALLEST_STILL_UNIT = 0.8
 _USUAL_LAYERS = ("values", "q-values", "policy", "map")
 _MOST_AGENTS = 8
 _RETURNS_LISTED = 10
-
-
-class _Scene(NamedTuple):
-    env: str
-    agent: str
-    steps: int | None
-    caption: str
-
-
-_TOUR = (
-    _Scene("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
-    _Scene(
-        "inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -87,9 +72,9 @@ def watch(
     """Watch an agent in a window, or in a notebook's cell; or `record` it to a .gif, .mp4 or .png.
 
     Args:
-        agent: Anything with `predict`; a saved file; a finite world's solution or array; an iterator of such things,
-            which is animated; or a name, plug-in or None, which is trained in view with `steps` and `options`. A
-            list or tuple puts several side by side, on the same episodes.
+        agent: Anything with `predict`; a saved file; a solution, exact or fitted; a finite world's array; an iterator
+            of such things, which is animated; or a name, plug-in or None, which is trained in view with `steps` and
+            `options`. A list or tuple puts several side by side, on the same episodes.
         episodes: By default a window goes on until it is closed, and a recording holds one.
 
     With no display and no `record`, it records rltoolkit-demo.gif.
@@ -123,7 +108,7 @@ def tour(episodes: int, seed: int) -> list[Stage]:
     """What `rltoolkit demo` shows by itself."""
     return [
         staged(scene.agent, scene.env, episodes, seed, scene.steps, trust=False, options={}, caption=scene.caption)
-        for scene in _TOUR
+        for scene in TOUR
     ]
 
 

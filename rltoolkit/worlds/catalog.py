@@ -3,6 +3,8 @@
 Importing the package reads this file, so it only says where things are, and imports none of them.
 """
 
+from typing import NamedTuple
+
 from rltoolkit.envs import registry
 from rltoolkit.envs.registry import World
 
@@ -35,6 +37,24 @@ STOCK = {
     "gymnasium.envs.classic_control": "worlds.stock.classic_control:FACTS",
     "gymnasium.envs.toy_text": "worlds.stock.toy_text:FACTS",
 }
+
+
+class Scene(NamedTuple):
+    """An agent that is trained in view, on at most `steps` steps."""
+
+    env: str
+    agent: str
+    steps: int | None
+    caption: str
+
+
+# What `rltoolkit demo` shows by itself.
+TOUR = (
+    Scene("gridworld", "value-iteration", None, "Values spread from the exits, and the robot follows them"),
+    Scene(
+        "inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"
+    ),
+)
 
 
 def register() -> None:

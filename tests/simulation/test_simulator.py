@@ -59,3 +59,9 @@ def test_a_step_takes_a_batch(states, actions):
 
 def test_huge_numbers_are_finite():
     assert line(still)([[1e200]], [0])[0] == 1e200
+
+
+@pytest.mark.parametrize("levels", ["x", -3])
+def test_bad_action_levels_are_refused_even_where_actions_are_discrete(levels):
+    with pytest.raises(rl.InputError, match="action_levels must be a whole number"):
+        rl.discretize(line(still), action_levels=levels)

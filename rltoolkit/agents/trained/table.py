@@ -8,6 +8,7 @@ import numpy as np
 from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints, Memory, Observation
+from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.mdp.labels import Axis, Labels
 
@@ -36,7 +37,7 @@ class TableAgent(Agent):
         single = self.indexer.is_single(observation)
         choice = self.policy[self._states(observation, single)]
         if self.policy.ndim == 2:  # Even if `deterministic`: its likeliest action would be another policy.
-            choice = self._draw(choice)
+            choice = masks.draw(choice, self._rng)
         action = self.actions[choice]
         if single and self.actions.ndim == 1:
             return int(action), None
@@ -67,12 +68,6 @@ class TableAgent(Agent):
         if self.unknown is not None:
             numbering.refuse_unknown(self, self.unknown, states)
         return states
-
-    def _draw(self, probabilities: Floats) -> Ints:
-        """The number of one action for each row of (..., A) probabilities."""
-        cumulative = probabilities.cumsum(axis=-1)
-        uniform = self._rng.random((*probabilities.shape[:-1], 1))
-        return np.asarray((cumulative[..., :-1] <= uniform * cumulative[..., -1:]).sum(axis=-1))
 
     @cached_property
     def _rng(self) -> np.random.Generator:

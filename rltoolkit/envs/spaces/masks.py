@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Action, Array, Bools, Ints
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 
 KEY = "action_mask"
 
@@ -64,11 +64,11 @@ def of_copy(info: Mapping[str, Any], number: int) -> Mapping[str, Any]:
     return {KEY: info[KEY][number]}
 
 
-def draw(masks: Bools, rng: np.random.Generator) -> Ints:
-    """The place of one available action for each row of (..., A) masks, each as likely as the others."""
-    passed = masks.cumsum(axis=-1)
-    rank = rng.random((*masks.shape[:-1], 1)) * passed[..., -1:]
-    return np.asarray((passed <= rank).sum(axis=-1))
+def draw(weights: Bools | Floats, rng: np.random.Generator) -> Ints:
+    """The place of one action for each row of (..., A) probabilities, or of masks, whose actions are equally likely."""
+    cumulative = weights.cumsum(axis=-1)
+    rank = rng.random((*weights.shape[:-1], 1)) * cumulative[..., -1:]
+    return np.asarray((cumulative[..., :-1] <= rank).sum(axis=-1))
 
 
 class SeenMasks:

@@ -1,13 +1,14 @@
-"""Whatever a user gives as an agent, as an `Agent`: an object with `predict`, or a finite world's solution or array."""
+"""Whatever a user gives as an agent, as an `Agent`: an object with `predict`, a solution, a policy or an array."""
 
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 
 from rltoolkit.agents import deep
-from rltoolkit.agents.trained import matching
+from rltoolkit.agents.trained import matching, policies
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
@@ -54,10 +55,12 @@ class Reader:
             return deep.adopt(item, observations, actions)
         if hasattr(item, "predict"):
             return ForeignAgent(observations, actions, item)
+        if isinstance(observations, spaces.Box) and policies.offers_policy(item):
+            return policies.policy_agent(item, self.env)
         if digits(observations) is None or not isinstance(item, np.ndarray | list | Solution):
             raise InputError(
-                "Expected an object with predict or, in a finite world, a value, Q or policy array; "
-                f"not {type(item).__name__}."
+                "Expected an object with predict; in a continuous world, a fitted solution or a function of (n, d) "
+                f"states; or in a finite world, a value, Q or policy array; not {type(item).__name__}."
             )
         if isinstance(item, Solution):
             return self._read_solution(item)

@@ -80,7 +80,9 @@ def evaluate(
     max_steps: int | None = None,
     deterministic: bool = True,
 ) -> Evaluation:
-    """Play whole episodes with anything that has `predict` (or a finite world's solution or array).
+    """Play whole episodes with anything that has `predict`, a solution, a finite world's array or a policy function.
+
+    A function takes (n, d) states, which are the observations unless the environment has a `state_of`.
 
     One seed gives every agent the same episodes, and they are never those of training with that seed.
     Episodes stop at the environment's time limit, at `max_steps`, or with neither at 1,000 steps.

@@ -40,8 +40,14 @@ _NEGLIGIBLE_WEIGHT = 1e-7
 class ActionValues:
     """(n, A) values, from one regressor for each action."""
 
+    from_experience = True  # Its states are whatever was logged.
+
     basis: Basis
     regressors: tuple[Predictor, ...]
+
+    @property
+    def dimension(self) -> int:
+        return len(self.basis.centre)
 
     def __call__(self, states: Floats) -> Floats:
         return self.of_features(self.basis(states))

@@ -44,6 +44,15 @@ class Lookahead:
         """The action for each of (n, d) states."""
         return _best(self.actions, self.q_values(states))
 
+    @property
+    def dimension(self) -> int:
+        return self.simulator.dimension
+
+    @property
+    def from_experience(self) -> bool:
+        """Whether its simulator has a fitted noise, and so was learned: its states are then whatever was logged."""
+        return hasattr(self.simulator, "noise_covariance")
+
     def q_values(self, states: Floats, depth: int | None = None) -> Floats:
         """(n, A) values of each of `actions`."""
         depth = depth or self.depth
@@ -86,6 +95,14 @@ class Greedy:
 
     def __call__(self, states: Floats) -> Array:
         return _best(self.actions, self.q_values(states))
+
+    @property
+    def dimension(self) -> int | None:
+        return getattr(self.q_values, "dimension", None)
+
+    @property
+    def from_experience(self) -> bool:
+        return getattr(self.q_values, "from_experience", False)
 
     def value(self, states: Floats) -> Floats:
         return np.asarray(self.q_values(states).max(axis=1))

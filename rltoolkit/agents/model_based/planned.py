@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.agents.trained.policies import conforming
+from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.simulator import Policy, Simulator, states_of
@@ -52,19 +52,9 @@ def planned_agent(env: Env, model: Simulator, plan: object, transitions: Transit
 
 
 def _conforming(policy: Policy, space: spaces.Space[Any], states: Floats) -> Policy:
-    """The policy itself if it gives an array of the right shape for some states, and else one that does."""
-    shape = space.shape or ()
+    """The policy itself if its actions for some states need no conversion, so that it can be saved as it is."""
     actions = policy(states)
-    wanted = (len(states), *shape)
-    if np.size(actions) != np.prod(wanted):
-        raise InputError(
-            f"For {len(states)} states, the planner's policy must give actions of shape {wanted}, not "
-            f"{np.shape(actions)}."
-        )
-    if isinstance(actions, np.ndarray) and actions.shape == wanted:
+    conformed = conforming(lambda _: actions, space)(states)
+    if conformed is actions:
         return policy
-
-    def reshaped(states: Floats) -> Array:
-        return np.reshape(policy(states), (len(states), *shape))
-
-    return reshaped
+    return conforming(policy, space)

@@ -54,7 +54,8 @@ class Player:
             return action
         choice = action
         if type(action) is not int and np.size(action) == 1:
-            choice = np.asarray(action).item()  # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
+            # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
+            choice = as_integers(action, self._space).item()
         if not isinstance(choice, int) or choice not in self._choices:
             raise InputError(f"The agent chose {action!r}, which is not in {self._space}.")
         if masks.KEY not in info:
@@ -70,6 +71,7 @@ class BatchPlayer:
         self._predict = _predictor(agent)
         self._space = space
         self._deterministic = deterministic
+        self._discrete = isinstance(space, spaces.Discrete)
         self._asked: Ints = np.empty(0, np.int64)
         self.memory: Memory = None
 
@@ -86,6 +88,8 @@ class BatchPlayer:
             episode_start=batch.starting[self._asked],
             deterministic=self._deterministic,
         )
+        if self._discrete:
+            actions = as_integers(actions, self._space)
         if len(self._asked) > len(batch.running):
             actions = np.asarray(actions)[np.searchsorted(self._asked, batch.running)]
         return self._obeying(batch, actions)
@@ -140,6 +144,17 @@ class AnyBatchPlayer:
                 player.restart()
             actions.append(player(kept(observation), masks.of_copy(batch.info, number)))
         return np.array(actions)
+
+
+def as_integers(actions: Action, space: Space) -> Ints:
+    """Discrete actions as an array of integers. Booleans and whole floats will do, and nothing is rounded."""
+    array = np.asarray(actions)
+    if array.dtype.kind in "iu":
+        return array
+    fits = np.isin(array, _choices_in(space) or ())
+    if not fits.all():
+        raise InputError(f"The agent chose {array[~fits].tolist()[0]!r}, which is not in {space}.")
+    return array.astype(np.int64)
 
 
 def reads_episode_start(agent: Any) -> bool:

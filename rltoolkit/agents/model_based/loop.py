@@ -15,6 +15,7 @@ from rltoolkit.agents.model_based.planned import check_model, planned_agent
 from rltoolkit.agents.model_based.told_rules import ToldRules, with_rules
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.uniform import RandomAgent
+from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import ToolkitWarning
 from rltoolkit.envs import wrappers
@@ -46,29 +47,32 @@ class Schedule:
 
 
 SCHEDULE = Schedule()
-_OWN_OPTIONS = ("model", "planner", "reward", "terminated", "angles")
+_OWN_OPTIONS = ("model", "planner", "reward", "terminated", "angles", "model_options")
 
 
 def model_based(
     env: LiveEnv,
     seed: int,
     *,
-    model: str | Callable[[Transitions], Simulator],
+    model: str | Estimator | Callable[[Transitions], Simulator],
     planner: str | Callable[[Simulator], object],
-    reward: str | Reward = "learned",
-    terminated: Ending | None = None,
+    reward: str | Reward | Estimator = "learned",
+    terminated: str | Ending | Estimator | None = None,
     angles: Sequence[int] | None = None,
+    model_options: Mapping[str, object] | None = None,
     **options: object,
 ) -> Iterator[Progress]:
     """The loop. Further options go to the planner or, if it has none of that name, to the model.
 
     Args:
-        model, planner: A name from the tables in `parts`, or a function.
-        reward: "learned", "known" (the environment's own reward and failure rule) or a function.
+        model, planner: A name from the tables in `parts`, or a function. A model may also be a scikit-learn regressor.
+        reward, terminated: "learned", "known" (the environment's own), a function, or an estimator to learn it with.
+            A known reward brings the known failure rule with it, unless `terminated` says otherwise.
         angles: The coordinates that wrap, if the environment does not say.
+        model_options: Options for the model, even if the planner has some of the same names.
     """
     assert env.cap is not None
-    fit, plan = parts.with_options(model, planner, options)
+    fit, plan = parts.with_options(model, planner, options, model_options)
     learner = Learner(env, seed, fit, plan, ToldRules.of(env, reward, terminated))
     explorer = Explorer(env.action_space, seed)
     inputs = spaces.flatdim(env.observation_space) + spaces.flatdim(env.action_space) + 1

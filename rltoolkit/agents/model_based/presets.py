@@ -6,6 +6,7 @@ from functools import partial
 from rltoolkit.agents import needs
 from rltoolkit.agents.declaring import Options, Trainer
 from rltoolkit.agents.model_based import loop
+from rltoolkit.agents.model_based.told_rules import is_told
 
 
 def preset(model: str, planner: str, actions: needs.Need) -> Trainer:
@@ -17,7 +18,7 @@ def preset(model: str, planner: str, actions: needs.Need) -> Trainer:
         adapted = replace(usual, list_options=partial(loop.option_names, {**parts, **options}))
         if options.get("planner", planner) != planner:  # The other planner says for itself what more it needs.
             adapted = replace(adapted, needs=(needs.vector_observations, needs.simulable_actions))
-        if options.get("reward", "learned") != "learned":
+        if is_told(options.get("reward")) or is_told(options.get("terminated")):
             adapted = replace(adapted, access="known reward")
         return adapted
 

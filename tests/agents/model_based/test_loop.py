@@ -3,9 +3,11 @@
 import warnings
 from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import rltoolkit as rl
 from rltoolkit.agents import catalog
@@ -224,3 +226,91 @@ def test_nobody_is_warned_about_a_target_that_they_did_not_choose():
         assert ", 10)" in rl.train("lqr", simulator, steps=60, seed=0).method
     with pytest.warns(rl.DataWarning, match="cannot rest"):
         rl.train("lqr", simulator, target=[0, 0], steps=60, seed=0)
+
+
+def homing(states):
+    return (-states).clip(-1, 1)
+
+
+def test_offers_reach_any_parameter_after_the_first():
+    def fit(transitions, reward, seed=None):
+        heard.append(("model", reward, seed is not None))
+        return exact_model(transitions)
+
+    def plan(simulator, seed, previous=None, final=False):
+        heard.append(("planner", seed is not None, previous, final))
+        return homing
+
+    heard = []
+    rl.train("model-based", plant(), model=fit, planner=plan, steps=60, seed=0)
+    assert heard[:2] == [("model", None, True), ("planner", True, None, False)]
+    assert heard[-1] == ("planner", True, homing, True)
+
+
+def test_a_models_named_option_beats_a_planner_that_takes_anything():
+    def fit(transitions, neighbours=1):
+        heard.append(neighbours)
+        return exact_model(transitions)
+
+    heard = []
+    options = {"neighbours": 2, "discount": 0.5, "states": 50}
+    agent = rl.train("model-based", plant(), model=fit, planner=rl.fitted_value_iteration, steps=20, seed=0, **options)
+    assert (heard, agent.policy.discount) == ([2], 0.5)
+
+
+def test_a_name_that_both_take_is_the_planners_unless_it_is_among_model_options(cli):
+    words = "train Pendulum-v1 --agent model-based --steps 100 --seed 0 --out agent.rlt --param states=100"
+    options = ["features=linear", "model_options.features=cubic", "discount=0.5", "shaping=false"]
+    with warnings.catch_warnings(action="ignore"):
+        cli(*words.split(), *(word for option in options for word in ("--param", option)))
+    agent = rl.load("agent.rlt")
+    assert "linear features" in agent.method
+    assert agent.model.step.dynamics.change.basis(np.zeros((1, 4))).shape == (1, 34)  # Cubic in 4 inputs.
+
+
+def test_a_regressor_is_a_model():
+    options = {"planner": rl.fitted_value_iteration, "discount": 0.5, "states": 50, "steps": 40, "seed": 0}
+    agent = rl.train("model-based", plant(), model=Ridge(1e-6), **options)
+    same = rl.train("model-based", plant(), model_options={"regressor": Ridge(1e-6)}, **options)
+    assert steers_home(agent)
+    assert agent.method.startswith("Ridge model")
+    assert agent.model.predict([[0.5]], [[1.0]]) == same.model.predict([[0.5]], [[1.0]])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model_options": "cubic"}, "must be a dict"),
+        ({"model_options": {"feature": "cubic"}}, "Did you mean 'features'"),
+        ({"model_options": {"seed": 1}}, "The loop gives"),
+        ({"model": "linear", "model_options": {"features": "cubic"}}, "has no options"),
+        ({"planner": "lqr", "features": "linear", "model_options": {"features": "cubic"}}, "twice"),
+        ({"planner": lambda simulator, seed=None, /: homing}, "planner must be a function"),
+        ({"model": lambda data: rl.LinearSimulator.fit(data), "reward": Ridge()}, "cannot be told"),
+        ({"terminated": "known"}, "does not state its terminated"),
+    ],
+)
+def test_options_that_cannot_be_honoured_are_refused(options, message):
+    with pytest.raises(rl.InputError, match=message):
+        rl.train("model-based", plant(), steps=40, seed=0, **options)
+
+
+@pytest.mark.parametrize("rule", ["reward", "terminated"])
+@pytest.mark.parametrize(
+    ("value", "access"),
+    [("learned", "samples"), (Ridge(), "samples"), ("known", "known reward"), (homing, "known reward")],
+)
+def test_access_says_whether_a_rule_is_told(rule, value, access):
+    kind = catalog.find("learned-linear")
+    assert (kind.trainer({rule: value}).access or kind.access) == access
+
+
+def test_each_rule_is_known_or_learned_by_itself():
+    def simulator(env, **rules):
+        planner = lambda simulator: lambda states: np.zeros(len(states), int)  # noqa: E731
+        return rl.train("learned-linear", env, planner=planner, steps=100, seed=0, **rules).model
+
+    fallen = np.array([[-2.5, 0, 0, 0], [2.5, 0, 0, 0], [0, 0, -0.3, 0], [0, 0, 0.3, 0]])
+    assert simulator("inverted-pendulum", terminated="known").step.terminated(fallen).all()
+    wrapped = gym.Wrapper(rl.make("inverted-pendulum"))
+    assert not simulator(wrapped, reward="known", terminated=LogisticRegression()).step.terminated(fallen).all()

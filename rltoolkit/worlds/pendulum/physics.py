@@ -218,7 +218,7 @@ def advance_many(
             theta[i] = states[start + i, 2]
             theta_dot[i] = states[start + i, 3]
         for i in range(count):
-            action = float(actions[start + i])
+            action = np.float64(actions[start + i])
             valid &= _is_valid(cart, action)
             force[i] = force_of(constants, action)
         if len(gusts):

@@ -62,3 +62,12 @@ def test_threads_step_a_large_batch_as_one_would():
     simulator = rl.to_simulator(rl.InvertedPendulum())
     states = np.random.default_rng(0).uniform(-1, 1, (40_000, 4))
     assert (simulator(states, np.ones(40_000, int))[0][-100:] == simulator(states[-100:], np.ones(100, int))[0]).all()
+
+
+def test_a_vector_takes_booleans_as_actions():
+    steps = []
+    for actions in (np.array([True, False]), np.array([1, 0])):
+        envs = rl.make_vec("inverted-pendulum", 2)
+        envs.reset(seed=0)
+        steps.append(envs.step(actions)[0])
+    assert (steps[0] == steps[1]).all()

@@ -7,7 +7,7 @@ which saved it gave. Files that exist are left alone, so a later run only adds n
 import json
 import sys
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
@@ -72,6 +72,41 @@ def ring():
 @case(ring())
 def from_function():
     return rl.train("value-iteration", ring())
+
+
+@case(ring(), trust=True, needs=["python"])
+def plug_in_dataclass():
+    """A dataclass of the user's own, which is pickled with its fields and its constructor."""
+
+    @dataclass(frozen=True, eq=False)
+    class Lookup(rl.Agent):
+        choices: tuple = ()
+
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            return np.array(self.choices)[observation], None
+
+    choices = tuple(rl.solve(rl.to_mdp(ring())).policy.tolist())
+    return plug_in(lambda env: Lookup(env.observation_space, env.action_space, choices), ring())
+
+
+def one_hot_ring():
+    return gym.wrappers.FlattenObservation(ring())
+
+
+@case(one_hot_ring(), trust=True)
+def under_a_wrapper():
+    return rl.train("a2c", one_hot_ring(), steps=20, seed=0, **small_network())
+
+
+def backwards():
+    """States whose labels are 1 and 0, in that order. The best policy earns 1 a step."""
+    transitions = np.eye(2)[[[1, 1], [0, 0]]]
+    return rl.to_env(rl.MDP(transitions, [[1, -1], [-1, 1]], 0.9, state_labels=[1, 0]))
+
+
+@case(backwards())
+def labels_out_of_order():
+    return rl.train("value-iteration", backwards())
 
 
 @case("CartPole-v1")

@@ -3,6 +3,7 @@
 A table is rearranged once. Any other agent is asked through a `RenumberedAgent`.
 """
 
+import copy
 from dataclasses import replace
 from typing import Any
 
@@ -57,10 +58,18 @@ def _shares_spaces(agent: Agent, world: Layout) -> bool:
 def settled_in(agent: Agent, world: Layout) -> Agent:
     """An agent that already uses the numbers of `world`, with that world's labels and mask."""
     if world.is_ours and _shares_spaces(agent, world):
-        agent = replace(agent, available=world.available, **_label_fields(world))
+        agent = _copied(agent, available=world.available, **_label_fields(world))
     if isinstance(agent, TableAgent) and agent.available is not None:
         return _table_as_run(agent, agent.available)
     return agent
+
+
+def _copied(agent: Agent, **changes: object) -> Agent:
+    """`replace` without the constructor, which in a user's subclass may not take these fields."""
+    copied = copy.copy(agent)
+    vars(copied).update(changes)
+    vars(copied).pop("labels", None)  # It is cached.
+    return copied
 
 
 def _table_as_run(agent: TableAgent, available: Bools) -> TableAgent:

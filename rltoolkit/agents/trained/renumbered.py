@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class RenumberedAgent(Agent):
     def _own_actions(self, chosen: Action) -> Array:
         numbers = [numbering.action_number(self.inner.action_space, action) for action in np.ravel(chosen)]
         return action_grid(self.action_space)[[self.matching.action(number) for number in numbers]]
+
+    @property
+    def model(self) -> Any:
+        """That of the inner agent, if it has one. It counts as the inner agent's world does."""
+        return self.inner.model  # type: ignore[attr-defined]
 
     @property
     def reads_episode_start(self) -> bool:

@@ -74,11 +74,12 @@ _FIELDS = {
     "learned-reward": {"ends": "terminated", "space": "action_space"},
 }
 
-# Tag -> the fields that format 1 lacks, where it meant something other than their defaults. Its agents have no labels,
-# and 0.1.0 numbered the states and actions of a model from a function in the order in which it found them.
+# Its agents have no labels, and 0.1.0 numbered a function's states and actions in the order in which it found them.
+ORDERED_BY_SEARCH = ("states", "actions")
+# Tag -> the fields that format 1 lacks, where it meant something other than their defaults.
 _IMPLIED: dict[str, dict[str, Any]] = {
-    tag: {"ordered_by_search": ("states", "actions")}
-    for tag in ("table-agent", "finite-horizon-agent", "plug-in-agent", "sb3-agent")
+    tag: {"ordered_by_search": ORDERED_BY_SEARCH}
+    for tag in ("table-agent", "finite-horizon-agent", "continuous-agent", "plug-in-agent", "sb3-agent")
 }
 
 

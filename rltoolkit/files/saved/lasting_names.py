@@ -60,7 +60,7 @@ def _with_dynamics(vector: dict[str, Any]) -> dict[str, Any]:
 
 NAMES = {
     # Public things are found as `rl.name`, so moving one changes nothing here.
-    "agents.base:Agent": Now("rltoolkit:Agent"),
+    "agents.base:Agent": Now("rltoolkit:Agent", added={"discovered": format_1.ORDERED_BY_SEARCH}),
     "agents.base:Progress": Now("rltoolkit:Progress"),
     "agents.evaluation:Evaluation": Now("rltoolkit:Evaluation"),
     "agents.evaluation:evaluate": Now("rltoolkit:evaluate"),

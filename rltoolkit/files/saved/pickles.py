@@ -125,7 +125,8 @@ def _present_state(thing: object, state: dict[str, Any]) -> dict[str, Any]:
 
 def _defaults(thing: object) -> dict[str, Any]:
     """Those that a dataclass makes for each instance. The others it has as attributes of the class."""
-    return {one.name: one.default_factory() for one in _fields(thing) if one.default_factory is not dataclasses.MISSING}
+    # A user's class is pickled whole, with its own copy of `dataclasses.MISSING`, so there is no comparing with that.
+    return {one.name: one.default_factory() for one in _fields(thing) if callable(one.default_factory)}
 
 
 def _fields(thing: object) -> tuple[dataclasses.Field[object], ...]:

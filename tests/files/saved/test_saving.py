@@ -198,6 +198,7 @@ def test_labels_are_saved_and_matched_with_the_environment_that_is_given():
     rl.load("deep.rlt", world(["right", "left"]), trust=True).save("turned.rlt")
     turned = rl.load("turned.rlt", world(["right", "left"]), trust=True)
     assert turned.state_labels == ("right", "left")
+    assert turned.model is turned.inner.model
     assert turned.predict(np.array([1, 0]))[0].tolist() == rl.load("deep.rlt", trust=True).policy_table().tolist()
 
 
@@ -205,6 +206,18 @@ def test_an_agent_from_format_1_counts_a_functions_states_in_the_order_found():
     agent = rl.load(SAVED / "1" / "from-function.rlt", make.ring())
     assert agent.predict(np.arange(3))[0].tolist() == [1, 0, 0]
     assert rl.evaluate(rl.load(SAVED / "1" / "from-function.rlt"), make.ring(), 1, max_steps=9).mean == 9
+
+
+def test_a_users_own_dataclass_opens_and_fits_its_world():
+    make.CASES["plug-in-dataclass"].make().save("new.rlt")
+    for agent in (rl.load("new.rlt", trust=True), open_recorded(SAVED / "1" / "plug-in-dataclass.rlt")):
+        assert rl.evaluate(agent, make.ring(), 1, max_steps=9).mean == 9
+
+
+def test_a_users_own_dataclass_from_format_1_fits_a_world_that_is_not_renumbered():
+    agent = open_recorded(SAVED / "1" / "plug-in-dataclass.rlt")
+    as_found = rl.MDP(np.eye(3)[[[1, 1], [2, 2], [0, 0]]], [[1, 0], [0, 1], [1, 0]], state_labels="abc")
+    assert rl.evaluate(agent, as_found, 1, max_steps=9).mean == 9
 
 
 @dataclasses.dataclass(frozen=True)

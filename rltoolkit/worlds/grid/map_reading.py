@@ -26,6 +26,10 @@ _FEWEST_IN_A_MAZE = 3
 # With floor but no goal, 0s and 1s are doubted when they are more than one a corner, and this share of the cells.
 _CORNERS = 4
 _WALL_SHARE = 1 / 3
+# A number as programs write it in a heading, which is never with a plus.
+_PLAIN_NUMBER = re.compile(r"-?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+# Any two different exits are in order, so it takes this many numbers for their order to raise a doubt.
+_FEWEST_IN_ORDER = 3
 
 
 @dataclass(frozen=True)
@@ -140,18 +144,28 @@ def without_headings(sheet: Sheet, reading: Reading, symbols: Collection[str]) -
     side = sheet.texts(sheet.codes[:, 0])
     # With a number or a symbol in the corner, the labels may be cells after all.
     plain_corner = not top[0] or not (top[0].upper() in symbols or re.fullmatch(r"[+-]?[\d.,]+", top[0]))
-    # An index may have gaps, where rows were taken out.
+    # An index may be in any order, where rows were shuffled.
     numbered = len(side) > 1 and all(cell.isdigit() for cell in side[1:])
-    framed = are_labels(top[1:]) and (numbered or are_labels(side[1:])) and sheet.codes.shape != (2, 2)
+    framed = are_headings(top[1:]) and (numbered or are_headings(side[1:])) and sheet.codes.shape != (2, 2)
+    # Where free cells are empty, an empty corner says less: it may be one of them, between exits.
+    if framed and not top[0] and not are_labels(top[1:]):
+        framed = not sheet.holds([""])[1:, 1:].any()
     if framed and plain_corner and not reading.exits:
         return sheet.cropped(top=int(header is not False), left=int(index is not False))
 
+    if plain_corner and None in (header, index) and not reading.exits:
+        _check_not_a_frame(sheet, [*top[1:], *side[1:]], reading)
     if header is None:
-        corner = int(bool(index or framed))
+        corner = int(bool(index or (framed and not _may_be_headings(top))))
         header = _is_headings(sheet, top[corner:], reading, "header", "the first row")
     if index is None:
         index = _is_headings(sheet, side[int(header) :], reading, "index", "the first column")
     return sheet.cropped(top=int(header), left=int(index))
+
+
+def are_headings(cells: Sequence[str]) -> bool:
+    """Whether cells beside an empty corner are headings: labels, or numbers in order such as 0, 0.5, 2."""
+    return are_labels(cells) or _in_order(_plain_numbers(cells))
 
 
 def are_labels(cells: Sequence[str]) -> bool:
@@ -202,11 +216,11 @@ def check_not_a_maze(sheet: Sheet, cells: Array, payouts: Array, gets_goal: bool
 
 def _is_headings(sheet: Sheet, cells: Sequence[str], reading: Reading, option: str, place: str) -> bool:
     """Whether a first row or column is labels. Words can be nothing else, but numbers may be exits."""
-    if len(cells) < 2 or not are_labels(cells):
+    if len(cells) < 2 or not (are_labels(cells) or _may_be_headings(cells)):
         return False
     if cells[0][0].isalpha():
         return True
-    if reading.exits or all(float(cell) in reading.numbers for cell in cells):
+    if reading.exits or set(_plain_numbers(cells)) <= set(reading.numbers):
         return False
     cause = (
         f"{place} counts {cells[0]}, {cells[1]} like headings, but a number in a map is an exit that pays it. "
@@ -215,6 +229,44 @@ def _is_headings(sheet: Sheet, cells: Sequence[str], reading: Reading, option: s
     if set(cells) == {"0", "1"}:
         cause += f" {MAZE_HINT}"
     raise sheet.error(0, 0, cause)
+
+
+def _check_not_a_frame(sheet: Sheet, edges: Sequence[str], reading: Reading) -> None:
+    """Refuse a first row and column that are all numbers, in any order, around a corner such as pandas writes."""
+    if min(sheet.codes.shape) < 2 or set(_plain_numbers(edges)) <= set(reading.numbers):
+        return
+    raise sheet.error(
+        0,
+        0,
+        "the first row and column are numbers, like headings, but a number in a map is an exit that pays it. "
+        f"If they are headings, pass --set header=true --set index=true. If they are exits, {_SIGN_HINT}.",
+    )
+
+
+def _may_be_headings(cells: Sequence[str]) -> bool:
+    """Whether a row or column is numbers that may be coordinates, or an index with gaps or out of order."""
+    numbers = _plain_numbers(cells)
+    if not numbers:
+        return False
+    if sorted(numbers) == list(range(len(numbers))):
+        return True
+    if len(numbers) < _FEWEST_IN_ORDER:
+        return _in_order(numbers) and min(numbers) == 0
+    # Coordinates that begin below 0 pass through it. Exits such as -10, 1, 10 seldom do.
+    return _in_order(numbers) and (min(numbers) > 0 or 0 in numbers)
+
+
+def _plain_numbers(cells: Sequence[str]) -> list[float]:
+    """The cells as numbers, or none unless all could be headings. If all have a sign, they are exits."""
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)) or all(cell.startswith("-") for cell in cells):
+        return []
+    return [float(cell.replace(",", ".")) for cell in cells]
+
+
+def _in_order(numbers: Sequence[float]) -> bool:
+    """Whether there are some numbers, and they only rise or only fall."""
+    steps = np.diff(numbers)
+    return bool(numbers) and bool((steps > 0).all() or (steps < 0).all())
 
 
 def _span(indices: Ints) -> tuple[int, int]:

@@ -183,7 +183,7 @@ def _separated(lines: Lines, separator: str, where: str) -> Sheet:
     rows = [_split(line, separator) for _, line in lines]
     # A printed data frame has nothing at all in the corner above its index.
     lacks_corner = len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1
-    if lacks_corner and map_reading.are_labels(rows[0]) and map_reading.are_labels([row[0] for row in rows[1:]]):
+    if lacks_corner and map_reading.are_headings(rows[0]) and map_reading.are_headings([row[0] for row in rows[1:]]):
         rows[0].insert(0, "")
     _check_widths(rows, lines, len(rows[0]), where)
     code_of = {cell: code for code, cell in enumerate(set().union(*rows))}

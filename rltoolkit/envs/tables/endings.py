@@ -29,8 +29,17 @@ _ENDS = """terminated terminal terminate terminates terminating termination done
 # These leave a heading's meaning as it is. "not" and "state" do not: a terminal state may be the one acted in.
 _FILLERS = "is has does it the of episode episodes episodio game flag bool"
 _LEGEND = re.compile(r"\b(y/n|yes/no|t/f|true/false|0/1|1/0|j/n|ja/nein|o/n|oui/non|s/n|si/no)\b")
-# A heading with one of these may well be about ends, whatever its cells say.
-_HINTS = f"{_ENDS} is has absorbing final stop stops over last continue continues truncated"
+# A column with one of these, in its heading or among a few values, may well be about ends.
+_OF_ENDING = f"""{_ENDS} absorbing absorbed stop stops stopped continue continues continuing truncated ongoing
+    alive dead death died dies survived survives"""
+# So may one of two values, with one of these.
+_HINTS = f"{_OF_ENDING} is has final over last"
+# Two values under one of these headings are not answers, unless they speak of ends.
+_REMARKS = "note notes comment comments remark remarks description unit units source"
+# A status, such as alive, dead or won, has at most this many values.
+_MOST_STATUSES = 5
+# An answer, such as "in play", has at most this many words. More make a remark.
+_ANSWER_WORDS = 3
 
 
 def _plain(text: str) -> str:
@@ -107,13 +116,37 @@ def _is_yes_or_no(table: Table, column: int) -> bool:
     # Mostly words for yes and no, with a slip or a remark among them.
     if 2 * sum(counts[word] for word in marks if word in _ANSWERS) >= sum(counts[word] for word in marks):
         return True
+    heading = table.header[column]
+    if _speaks_of_ends(heading, marks):
+        return True
     if len(marks) > 2:
         return False
-    heading = table.header[column]
     is_question = "?" in heading or not set(_words(heading)).isdisjoint(_HINTS.split())
-    speaks_of_ends = not set(marks).isdisjoint(_HINTS.split())
-    is_one_sign = len(marks) == 1 and len(marks[0]) == 1 and not marks[0].isdigit() and "" in counts
-    return is_question or speaks_of_ends or is_one_sign
+    has_hint = not set(marks).isdisjoint(_HINTS.split())
+    has_blanks = len(marks) < len(counts)
+    is_one_sign = len(marks) == 1 and len(marks[0]) == 1 and not marks[0].isdigit() and has_blanks
+    if is_question or has_hint or is_one_sign:
+        return True
+    is_remark = not set(_words(heading)).isdisjoint(_REMARKS.split())
+    return not is_remark and (len(marks) == 2 or has_blanks) and _may_be_answers(marks)
+
+
+def _speaks_of_ends(heading: str, marks: Collection[str]) -> bool:
+    words = set(_words(heading))
+    if len(marks) <= _MOST_STATUSES:
+        words.update(word for mark in marks if _is_short(mark) for word in _words(mark))
+    return not words.isdisjoint(_OF_ENDING.split())
+
+
+def _may_be_answers(marks: Collection[str]) -> bool:
+    """Whether one or two values may be yes and no in words that we do not know, or with -1 for one of them."""
+    if set(marks) <= {"-1", "0", "1"}:
+        return True
+    return all(_is_short(mark) and not any(map(str.isdigit, mark)) for mark in marks)
+
+
+def _is_short(mark: str) -> bool:
+    return len(mark.split()) <= _ANSWER_WORDS
 
 
 def _numbers_the_rows(heading: str, cells: Sequence[str]) -> bool:
@@ -135,8 +168,13 @@ def _unexplained(table: Table, column: int, chosen: int | None) -> InputError:
     doubt = "its heading does not say that it marks the rows that end the episode"
     if chosen is not None:
         doubt = f"it is not the same as the column of ends, {table.header[chosen]!r}"
+    finding = "holds yes or no"
+    remedy = "If yes means that the episode ends,"
+    if any(_answer(_plain(cell)) is None for cell in set(table.words(column))):
+        finding = "may stand for yes or no"
+        remedy = "If it marks ends, write true in those rows and false in the rest, and"
     return InputError(
-        f"{table.path}, column {column + 1} ({table.header[column]}) holds yes or no, and {doubt}. "
-        f"If yes means that the episode ends, pass --set terminated={option}. "
+        f"{table.path}, column {column + 1} ({table.header[column]}) {finding}, and {doubt}. "
+        f"{remedy} pass --set terminated={option}. "
         f"If the column has no bearing on the model, pass --set ignore={option}."
     )

@@ -84,6 +84,10 @@ class _Reading(Enum):
     ONE = auto()
     SEVERAL = auto()
     EITHER = auto()
+    # One name if the table is careless of case elsewhere, and otherwise in doubt.
+    PERHAPS_ONE = auto()
+    # A word on whose reading no value depends, so that it shows nothing about the others.
+    HARMLESS = auto()
 
 
 def case_separates_states(rows: Rows, start: str, terminal: Collection[str], where: str) -> bool:
@@ -95,14 +99,17 @@ def case_separates_states(rows: Rows, start: str, terminal: Collection[str], whe
     entered = {start, *rows.next_states}
     goes_on = np.flatnonzero(~rows.terminated & (rows.probabilities > 0)).tolist()
     needs_rows = {rows.next_states[row] for row in goes_on}.difference(terminal)
+    # As when one column is in capitals. Read apart, no step would lead to any of the states.
+    columns_differ = len(totals) > 1 and totals.keys().isdisjoint(rows.next_states)
 
     def reading(group: Sequence[str]) -> _Reading:
         acting = [name for name in group if name in totals]
+        is_word = _is_word(group[0])
         if not all(_is_complete(totals[name]) for name in acting):
             return _Reading.ONE  # An action's outcomes are spread over the spellings.
         if len(acting) > 1:
-            if _is_word(group[0]) and len(entered.intersection(acting)) <= 1:
-                return _Reading.ONE  # Nothing leads to the other spellings.
+            if is_word and len(entered.intersection(acting)) <= 1:
+                return _Reading.PERHAPS_ONE  # Nothing leads to the other spellings.
             actions = [action for name in acting for action in totals[name]]
             if len(set(actions)) < len(actions):
                 return _Reading.SEVERAL  # As one state, it would list an action twice.
@@ -110,10 +117,11 @@ def case_separates_states(rows: Rows, start: str, terminal: Collection[str], whe
         rowless = set(group).difference(acting)
         if acting and not rowless.isdisjoint(terminal):
             return _Reading.EITHER
-        # What is left is ends, whose names change no value, and spellings that would have no rows of their own.
-        if _is_word(group[0]) or not rowless.isdisjoint(needs_rows):
+        if rowless.isdisjoint(needs_rows):  # They are ends, whose names change no value.
+            return _Reading.HARMLESS if is_word else _Reading.SEVERAL
+        if is_word or columns_differ or not acting:
             return _Reading.ONE
-        return _Reading.SEVERAL
+        return _Reading.PERHAPS_ONE  # `T` may be a slip for `t`, or an end that was not marked.
 
     return _decide({group: reading(group) for group in groups}, "state", where)
 
@@ -139,12 +147,13 @@ def case_separates_actions(rows: Rows, sources: Ints, where: str) -> bool:
 
 def _decide(readings: dict[tuple[str, ...], _Reading], kind: str, where: str) -> bool:
     """Case matters throughout a table, or nowhere in it."""
-    found = set(readings.values())
-    if found == {_Reading.ONE}:
+    found = set(readings.values()) - {_Reading.HARMLESS}
+    merging = {_Reading.ONE, _Reading.PERHAPS_ONE}
+    if not found or (_Reading.ONE in found and found <= merging):
         return False
-    if _Reading.SEVERAL in found and _Reading.ONE not in found:
+    if _Reading.SEVERAL in found and found.isdisjoint(merging):
         return True
-    doubted = _Reading.EITHER if _Reading.EITHER in found else _Reading.ONE
+    doubted = next(reading for reading in (_Reading.EITHER, _Reading.PERHAPS_ONE, _Reading.ONE) if reading in found)
     first, second, *_ = next(group for group, reading in readings.items() if reading is doubted)
     raise InputError(
         f"{where}: {first!r} and {second!r} differ only in letter case, and may be one {kind} or two. "

@@ -55,6 +55,23 @@ def test_any_other_yes_or_no_column_is_asked_about(heading, answers):
     assert worth(path, ignore=heading) == 500
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        ("still alive", "alive", "dead"),
+        ("status", "in play", "out"),
+        ("hali", "", "kwisha"),
+        ("flag", "0", "-1"),
+        ("end code", "3", "7"),
+        ("note", "", "game ends"),
+    ],
+)
+def test_a_column_that_may_be_about_ends_is_asked_about(column):
+    with pytest.raises(rl.InputError, match=r"write true in those rows.*ignore="):
+        model(shop(*column))
+    assert worth(shop(*column), ignore=column[0]) == 500
+
+
 def test_answers_in_an_unknown_language_under_a_question():
     with pytest.raises(rl.InputError, match="ignore="):
         model(shop("mwisho?", "hapana", "ndiyo"))
@@ -99,13 +116,28 @@ def test_states_that_may_be_one_or_two_are_asked_about(rows):
         ("s,r,t,1,1 / t,R,s,1,2", ["s", "t"], ["r", "R"]),
         ("good,run,good,0.5,1 / Good,Run,GOOD,0.5,1", ["good"], ["run"]),
         ("a,go,B,1,0 / b,go,A,1,0", ["a", "b"], ["go"]),
-        ("good,run,worn,1,1 / worn,Run,worn,1,0 / Worn,mend,good,1,0", ["good", "worn"], ["run", "mend"]),
+        ("good,run,Worn,1,1 / worn,Run,GOOD,1,0", ["good", "worn"], ["run"]),
+        ("good,run,worn,1,1 / worn,Run,worn,1,0 / Worn,mend,Good,1,0", ["good", "worn"], ["run", "mend"]),
     ],
 )
 def test_a_table_that_shows_whether_case_matters(rows, states, actions):
     mdp = model(table(rows))
     assert list(mdp.state_labels) == states
     assert list(mdp.action_labels) == actions
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "apart", "as_one"),
+    [
+        ("s,go,t,1,1 / t,go,T,1,5", {"terminal": "T"}, 5.5, 46),
+        ("Bill,go,end,1,1 / bill,pay,end,1,5 / end,x,end,1,0", {}, 1, 5),
+    ],
+)
+def test_names_are_not_merged_where_that_could_change_a_value(rows, options, apart, as_one):
+    with pytest.raises(rl.InputError, match="match_case"):
+        model(table(rows))
+    assert worth("t.csv", match_case=False) == as_one
+    assert worth("t.csv", match_case=True, **options) == apart
 
 
 def test_a_terminal_state_does_not_swallow_its_namesake():

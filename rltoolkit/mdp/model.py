@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Floats, Sparse, read_only
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import fields, layouts, validation
+from rltoolkit.mdp import fields, frames, layouts, validation
 from rltoolkit.mdp.exploring import Actions, Step, explore
 from rltoolkit.mdp.labels import Axis, Labels, Search, axis
 from rltoolkit.mdp.outcomes import Outcomes, OutcomeTable, describe_row, read_table
@@ -38,6 +38,7 @@ class MDP:
         state_labels, action_labels: Hashable names, which carry through to solutions and errors.
         minimize: Read `rewards` as costs. Values are then costs too.
 
+    A pandas Series or DataFrame of `rewards`, `ending`, `available` or `start` is matched with the labels.
     The arguments are copied, and come back as read-only attributes of the same names.
     """
 
@@ -84,11 +85,13 @@ class MDP:
             action_labels=fields.labels("action_labels", action_labels, actions),
         )
         self._set(_terminal=fields.terminal(terminal, states, self.state_index))
+        available = self._by_label("available", available)
+        ending = self._by_label("ending", ending)
         is_available = fields.available(available, self._terminal, actions, self.describe)
         # Entries come from our own builders, whose `ending` is ours to keep too.
         self._set(_ending=fields.ending(ending, states, actions, copy=not isinstance(transitions, Entries)))
         self._set_transitions(given, is_available)
-        self._set(_start=fields.start(start, states, self.state_index))
+        self._set_start(start)
         self._set_rewards(rewards, is_available)
 
     @classmethod
@@ -200,7 +203,7 @@ class MDP:
         if "discount" in changes:
             model._set(discount=checks.number("discount", changes["discount"], 0, 1))
         if "start" in changes:
-            model._set(_start=fields.start(changes["start"], self.n_states, model.state_index))
+            model._set_start(changes["start"])
         if "rewards" in changes or "minimize" in changes:
             model._set(minimize=bool(changes.get("minimize", self.minimize)))
             model._set_rewards(changes.get("rewards", self.rewards), self.available)
@@ -339,6 +342,17 @@ class MDP:
     def _describe_row(self, row: int) -> str:
         return describe_row(self.state_labels, self.action_labels, row)
 
+    def _by_label(self, name: str, given: Any) -> Any:
+        """An (S,) Series or an (S, A) DataFrame as an array in this model's order. Anything else is left as it is."""
+        if frames.is_frame(given) and given.shape in ((self.n_states,), (self.n_states, self.n_actions)):
+            return frames.aligned(name, given, self.labels)
+        return given
+
+    def _set_start(self, start: fields.Start | None) -> None:
+        if frames.is_frame(start):
+            start = frames.aligned("start", start, self.labels, optional=True)
+        self._set(_start=fields.start(start, self.n_states, self.state_index))
+
     def _set_transitions(self, given: Entries, is_available: Bools) -> None:
         """Check and copy the live rows: those of available actions, outside terminal states."""
         live = is_available.ravel()
@@ -356,7 +370,7 @@ class MDP:
         self._set(rows=rows)
 
     def _set_rewards(self, rewards: Matrix, is_available: Bools) -> None:
-        expected, by_entry = fields.rewards(rewards, self.rows, is_available.shape)
+        expected, by_entry = fields.rewards(self._by_label("rewards", rewards), self.rows, is_available.shape)
         signed = fields.signed_rewards(expected, self.sign, is_available, self._terminal, self._describe_row)
         self._set(rows=self.rows._replace(rewards=signed), _source=None)
         if by_entry is not None:

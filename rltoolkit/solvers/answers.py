@@ -7,7 +7,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.mdp import graph
+from rltoolkit.mdp import frames, graph
 from rltoolkit.mdp.labels import Labels
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import policies
@@ -39,7 +39,10 @@ def read(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> Reading
         return _read_solution(mdp, answer, best)
     if hasattr(answer, "predict"):
         return _read_agent(mdp, answer)
-    policy, errors = _read_array(mdp, answer, kind, best)
+    if frames.is_frame(answer):
+        policy, errors = _read_frame(mdp, answer, kind, best)
+    else:
+        policy, errors = _read_array(mdp, answer, kind, best)
     return Reading(_checked(mdp, policy), errors, ~mdp.unreached)
 
 
@@ -134,8 +137,29 @@ def _actions_of(mdp: MDP, agent: object) -> Array:
     return actions
 
 
+def _read_frame(mdp: MDP, frame: frames.Frame, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
+    """A Series or a DataFrame. One with columns of actions and of values is marked on both, unless `kind` picks one."""
+    name = "The answer"
+    has_actions = frames.column(frame, "action", mdp.labels) is not None
+    has_values = frames.column(frame, "value", mdp.labels) is not None
+    if has_values and kind is None:
+        policy, errors = _read_frame(mdp, frame, "values", best)
+        if has_actions:
+            policy = policies.policy_in_frame(mdp, frame, name)
+        return policy, errors
+    if kind in ("values", "q"):
+        return _read_array(mdp, policies.values_in_frame(mdp, frame, name), kind, best)
+    array = policies.policy_in_frame(mdp, frame, name)
+    # The rows that it leaves out, for terminal states, must not make probabilities look like a Q table.
+    if array.ndim == 2 and kind is None and len(frame) < mdp.n_states and not mdp.terminal.all():
+        kind = _likely_kind(array[~mdp.terminal], is_whole=False, actions=mdp.n_actions)
+    return _read_array(mdp, array, kind, best)
+
+
 def _read_array(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
     """Its policy, and the errors of its values if it has any."""
+    if isinstance(answer, np.ndarray) and answer.dtype.kind in "OU":
+        answer = answer.tolist()
     if isinstance(answer, list | tuple) and any(isinstance(item, str) for item in answer):
         answer = [0 if label is None else mdp.action_index(label) for label in answer]
     found, array = interpret((mdp.n_states, mdp.n_actions), answer, kind)

@@ -73,7 +73,7 @@ def compare(mdp: MDP, answer: object, *, kind: Kind | None = None, tolerance: fl
 
     (S,) names of actions, or whole-number types that could be actions, are a policy, and other numbers are
     values. An (S, A) array is a policy if every row is probabilities that sum to 1, and else a Q table. `kind` says so
-    outright. A solution or an agent from another world is matched with this one by label.
+    outright. A solution, an agent, or a pandas Series or DataFrame is matched with this model by label.
     """
     tolerance = checks.positive("tolerance", tolerance)
     best = proven_optimum(policies.check_model(mdp), min(_OPTIMUM_SHARE * tolerance, _OPTIMUM_AIM))

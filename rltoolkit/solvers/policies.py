@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import graph
-from rltoolkit.mdp.labels import Labels, Match, match
+from rltoolkit.mdp import frames, graph
+from rltoolkit.mdp.labels import Labels, Match, key, match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import INDEX, Rows, follow, from_matrix
 from rltoolkit.mdp.validation import SUM_TOLERANCE
@@ -35,7 +35,7 @@ def check_model(mdp: object) -> MDP:
 
 
 def first_values(mdp: MDP, values: InitialValues) -> Floats:
-    """(S,) rewards to start from, out of an array or a `Solution`. Infinities carry no hint, and become 0."""
+    """(S,) rewards to start from, out of an array, a Series or a `Solution`. Infinities carry no hint, and become 0."""
     if values is None:
         return np.zeros(mdp.n_states)
     if isinstance(values, Solution):
@@ -43,6 +43,8 @@ def first_values(mdp: MDP, values: InitialValues) -> Floats:
         values = values.values
         if matching is not None:
             values = matching.values(values, 0.0)
+    elif frames.is_frame(values):
+        values = values_in_frame(mdp, values, "initial_values")
     elif not np.iterable(values):
         values = getattr(values, "values", values)
     array = checks.floats("initial_values", values)
@@ -83,8 +85,59 @@ def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
     return np.where(idle, first, matching.policy(policy, idle))
 
 
+def values_in_frame(mdp: MDP, frame: frames.Frame, name: str) -> Array:
+    """The numbers in a Series, a DataFrame or the "value" column of one, in the model's order."""
+    values = frames.column(frame, "value", mdp.labels)
+    if values is None:
+        values = frame
+    return frames.aligned(name, values, mdp.labels, optional=mdp.terminal)
+
+
+def policy_in_frame(mdp: MDP, frame: frames.Frame, name: str) -> Array:
+    """The same for a policy, whose actions become numbers if they are labels."""
+    actions = frames.column(frame, "action", mdp.labels)
+    if actions is not None:
+        return _numbered_actions(mdp, actions, name)
+    if frame.ndim == 2:
+        return checks.floats(name, frames.aligned(name, frame, mdp.labels, optional=mdp.terminal))
+    if _holds_labels(mdp, frame):
+        return _numbered_actions(mdp, frame, name)
+    return frames.aligned(name, frame, mdp.labels, optional=mdp.terminal)
+
+
+def _holds_labels(mdp: MDP, series: frames.Frame) -> bool:
+    """Whether a Series names actions. One of a numeric type holds their numbers or values, as an array does."""
+    if series.dtype.kind in "iufb":
+        return False
+    cells = series.dropna().tolist()
+    return any(isinstance(cell, str) for cell in cells) or set(map(key, cells)) <= set(mdp.labels.actions.texts)
+
+
+def _numbered_actions(mdp: MDP, series: frames.Frame, name: str) -> Array:
+    """(S,) numbers of the actions that a Series names. It may name none in a terminal state."""
+    numbers = {text: number for number, text in enumerate(mdp.labels.actions.texts)}
+    labels = frames.aligned(name, series.astype(object), mdp.labels, optional=mdp.terminal)
+    actions = np.zeros(mdp.n_states, np.int64)
+    acting = np.flatnonzero(~mdp.terminal).tolist()
+    names_some = any(key(labels[state]) in numbers for state in acting)
+    for state in acting:
+        label = labels[state]
+        if key(label) in numbers:
+            actions[state] = numbers[key(label)]
+        elif names_some:  # Reading this one as a number, and others as labels, would be wrong for some of them.
+            raise InputError(
+                f"{name} takes {label!r} in {mdp.describe(state)}, "
+                f"which is not among this model's actions ({mdp.labels.actions})."
+            )
+        else:
+            actions[state] = mdp.action_index(label)
+    return actions
+
+
 def as_array(mdp: MDP, policy: Policy) -> ArrayLike:
-    """A `Solution`'s policy in the model's numbers, matched by label. Anything else is returned as it is."""
+    """The policy of a `Solution`, a Series or a DataFrame in the model's numbers. Anything else is left as it is."""
+    if frames.is_frame(policy):
+        return policy_in_frame(mdp, policy, "policy")
     if not isinstance(policy, Solution):
         return policy
     return renumbered(mdp, policy.policy, matched(mdp, policy.mdp.labels))

@@ -1,3 +1,4 @@
+from .agents.collecting import collect as collect
 from .agents.evaluation import Evaluation as Evaluation
 from .agents.evaluation import evaluate as evaluate
 from .agents.storage import load as load
@@ -23,7 +24,6 @@ from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
 from .envs.conversion import to_simulator as to_simulator
 from .envs.loading import make as make
-from .envs.playing.sampling import collect as collect
 from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess
 from .envs.vectors import make_vec as make_vec

@@ -18,6 +18,7 @@ from rltoolkit.envs import conversion
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.mdp import unlabelled
 from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
@@ -46,7 +47,7 @@ class Reader:
         self._last_values: Array | None = None
 
     def agent(self, item: object) -> Agent:
-        """An agent or a solution is matched with the environment by label. Anything else is in its numbers."""
+        """An agent or a solution is matched with the environment by label. Anything else is in the numbers that fit."""
         observations = self.env.observation_space
         actions = self.env.action_space
         if isinstance(item, Agent):
@@ -54,7 +55,7 @@ class Reader:
         if deep.is_sb3(item):
             return deep.adopt(item, observations, actions)
         if hasattr(item, "predict"):
-            return ForeignAgent(observations, actions, item)
+            return self._read_foreign(item)
         if isinstance(observations, spaces.Box) and policies.offers_policy(item):
             return policies.policy_agent(item, self.env)
         if digits(observations) is None or not isinstance(item, np.ndarray | list | Solution):
@@ -86,8 +87,26 @@ class Reader:
         return conversion.to_mdp(self.env, self._discount)
 
     @cached_property
+    def _stated(self) -> MDP | None:
+        """The model whose numbers the environment uses, if there is one."""
+        if not self._world.is_ours:
+            return None
+        return stated_model(self.env)
+
+    @cached_property
     def _shape(self) -> tuple[int, int]:
         return Indexer(self.env.observation_space).size, len(action_grid(self.env.action_space))
+
+    def counts_by_label(self, agent: object) -> bool:
+        """Whether its observation space fits the states' own numbers, and not the environment's."""
+        return self._stated is not None and unlabelled.of_agent(self._stated, agent) is not None
+
+    def _read_foreign(self, item: object) -> Agent:
+        if not self.counts_by_label(item):
+            return ForeignAgent(self.env.observation_space, self.env.action_space, item)
+        observations = item.observation_space  # type: ignore[attr-defined]
+        actions = getattr(item, "action_space", self.env.action_space)
+        return ForeignAgent(observations, actions, item, knows_labels=True).fitted_to(self._world)
 
     def _read_solution(self, solution: Solution) -> Agent:
         world = self._world
@@ -102,7 +121,10 @@ class Reader:
         return matching.renumbered(agent, renumbering, world)
 
     def _read_array(self, item: Array | list[object]) -> _Tables:
-        kind, array = answers.interpret(self._shape, item)
+        rows: object = item
+        if self._stated is not None:
+            rows = answers.in_places(self._stated, item)
+        kind, array = answers.interpret(self._shape, rows)
         array = array.copy()  # A learner goes on changing its own.
         if kind == "q":
             return self._read_q(array)

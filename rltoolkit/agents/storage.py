@@ -37,8 +37,9 @@ def load(path: str | Path, env: object = None, *, trust: bool = False) -> Any:
         return _load_policy(Path(path), world)
     zipped = zips.read(Path(path), trust)
     if zipped is not None:
-        owner = zipped.model if world is None else world
-        return deep.adopt(zipped.model, *spaces_of(owner))
+        if world is None:
+            return deep.adopt(zipped.model, *spaces_of(zipped.model))
+        return matching.settled_in(deep.adopt(zipped.model, *spaces_of(world)), Layout.of(world))
     lender = _Lender(path, world)
     loaded = archive.load(path, trust=trust, borrow=lender.lend)
     if not isinstance(loaded, Agent):

@@ -123,7 +123,7 @@ def _fits(text_map: "TextMap") -> bool:
 
 
 def _print_states(solution: "Solution", word: str) -> None:
-    total = int((~solution.mdp.unreached).sum())
+    total = solution.mdp.n_states
     shown = total if total <= _MOST_ROWS else _FIRST_ROWS
     rows = [
         [str(state), "" if action is None else str(action), f"{value:.6g}"]

@@ -20,13 +20,9 @@ Actions: TypeAlias = Callable[[Label], Iterable[Hashable]]
 
 _WHOLE_NUMBERS = (int, Integral)  # The test for `int` is much the quicker.
 
-# Whole-number states keep their own numbers if that takes at most this many rows for each state found.
-# Taxi takes five from one start, which reaches only a fifth of its states.
-MOST_ROWS_PER_STATE = 8
-
 
 class Explored(NamedTuple):
-    """`states` also holds the whole numbers that lie between those found."""
+    """States and actions in the order of their numbers, which `outcomes` uses."""
 
     outcomes: Outcomes
     states: Sequence[Hashable]
@@ -50,8 +46,8 @@ def explore(step: Step, starts: Iterable[Hashable], actions: Actions | Sequence[
     listed = not callable(actions)
     actions_in = actions if callable(actions) else lambda state: actions
     found = _breadth_first_search(step, starts, actions_in, limit)
-    state_labels = _states_in_order(found.states, limit)
-    action_labels = _actions_in_order(found.actions, listed)
+    state_labels = _in_order(found.states)
+    action_labels = _in_order(found.actions)
     state_places = _places(found.states, state_labels)
     action_places = _places(found.actions, action_labels)
 
@@ -98,28 +94,14 @@ def _breadth_first_search(step: Step, starts: Iterable[Hashable], actions_in: Ac
     return _Found(list(state_numbers), actions, rows, row_states, row_actions)
 
 
-def _states_in_order(states: list[Hashable], limit: int) -> list[Hashable]:
-    """Whole numbers first: each at its own number where there is room, and else rising. Then the rest, as found."""
-    numbers = {}
-    others = []
-    for state in states:
-        if _is_whole(state):
-            numbers[int(state)] = _plain(state)
-        else:
-            others.append(state)
-    places: Sequence[int] = sorted(numbers)
-    room = min(MOST_ROWS_PER_STATE * len(numbers), limit - len(others))
-    if places and places[0] >= 0 and places[-1] < room:
-        places = range(places[-1] + 1)
-    return [*(numbers.get(place, place) for place in places), *others]
-
-
-def _actions_in_order(actions: list[Hashable], listed: bool) -> list[Hashable]:
-    """Whole numbers rise, so 0 to A - 1 keep their own numbers. Any other list keeps the order that it was given in."""
-    numbers = {int(action): _plain(action) for action in actions if _is_whole(action)}
-    if len(numbers) < len(actions) or (listed and sorted(numbers) != list(range(len(actions)))):
-        return actions
-    return [numbers[number] for number in sorted(numbers)]
+def _in_order(labels: list[Hashable]) -> list[Hashable]:
+    """As found, unless the whole numbers among them are 0 to n - 1. Those then come first, in their own places."""
+    labels = [_plain(label) if _is_whole(label) else label for label in labels]
+    numbers = sorted(filter(_is_whole, labels))
+    if numbers != list(range(len(numbers))):
+        return labels
+    others = [label for label in labels if not _is_whole(label)]
+    return [*numbers, *others]
 
 
 def _is_whole(label: Hashable) -> TypeGuard[int]:

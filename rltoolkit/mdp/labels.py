@@ -16,8 +16,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 
-# None stands at a number that no state has.
-Keys: TypeAlias = tuple[str | None, ...]
+Keys: TypeAlias = tuple[str, ...]
 # "numbered": there are no names, only places or a space's own observations. "listed": somebody chose the order.
 # "found": the order is that of a search, and means nothing.
 Origin: TypeAlias = Literal["numbered", "listed", "found"]
@@ -32,6 +31,11 @@ def key(label: Hashable) -> str:
     if isinstance(label, str):
         return str.__str__(label)  # A subclass, such as an enum, may print something else.
     return _spelled(label)
+
+
+def is_whole(text: str) -> bool:
+    """Whether this is the key of a whole number."""
+    return text.removeprefix("-").isdecimal()
 
 
 def _spelled(label: object) -> str:
@@ -59,13 +63,15 @@ class Axis:
 
     Attributes:
         search_order: For a model from a function, their numbers in the order in which they were found.
-        in_search_order: It belongs to an agent that has no labels, and counts them in that order. Files in format 1 do.
+        may_be_places: Its numbers came with no word of their world, so in one that has as many they are its places.
+        in_search_order: Those places are in the order of the search, as they are in a file in format 1.
     """
 
     keys: Keys | range
     origin: Origin
     search_order: Ints | None = None
     in_search_order: bool = False
+    may_be_places: bool = False
 
     @cached_property
     def texts(self) -> Keys:
@@ -77,15 +83,19 @@ class Axis:
     def counts_from_zero(self) -> bool:
         return all(text == str(place) for place, text in enumerate(self.texts))
 
+    @property
+    def is_reordered(self) -> bool:
+        """Whether `from_function` numbered them in another order than it found them in."""
+        return self.search_order is not None and not np.array_equal(self.search_order, np.arange(len(self)))
+
     def __len__(self) -> int:
         return len(self.keys)
 
     def __str__(self) -> str:
-        used = [text for text in self.texts if text is not None]
-        shown = used[:_SHOWN]
-        if len(used) > _SHOWN:
+        shown = list(self.texts[:_SHOWN])
+        if len(self) > _SHOWN:
             shown.append("...")
-        return f"{len(used):,}: {', '.join(shown)}"
+        return f"{len(self):,}: {', '.join(shown)}"
 
 
 class Labels(NamedTuple):
@@ -99,12 +109,6 @@ class Search(NamedTuple):
     order: Ints
     listed: bool
 
-    def skipped(self, count: int) -> Bools:
-        """A mask of those of the `count` numbers that stand for nothing."""
-        mask = np.ones(count, np.bool_)
-        mask[self.order] = False
-        return mask
-
 
 def axis(labels: Sequence[Hashable], search: Search | None) -> Axis:
     """From a model's labels."""
@@ -112,9 +116,7 @@ def axis(labels: Sequence[Hashable], search: Search | None) -> Axis:
         if labels == range(len(labels)):
             return Axis(range(len(labels)), "numbered")
         return Axis(tuple(map(key, labels)), "listed")
-    skipped = search.skipped(len(labels)).tolist()
-    keys = tuple(None if unused else key(label) for label, unused in zip(labels, skipped, strict=True))
-    return Axis(keys, "listed" if search.listed else "found", search.order)
+    return Axis(tuple(map(key, labels)), "listed" if search.listed else "found", search.order)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,8 +179,12 @@ class Match:
 
 def match(source: Labels, target: Labels) -> Match | None:
     """How to read an answer that was made for `source` in `target`, or None if both are numbered alike."""
-    states = _places("states", source.states, target.states)
-    actions = _places("actions", source.actions, target.actions)
+    if all(map(_are_places, source, target)):
+        states = _places_as_found(source.states, target.states)
+        actions = _places_as_found(source.actions, target.actions)
+    else:
+        states = _places("states", source.states, target.states)
+        actions = _places("actions", source.actions, target.actions)
     if states is None and actions is None:
         return None
     if states is None:
@@ -193,12 +199,21 @@ def unchanged(source: Labels, target: Labels) -> Match:
     return Match(source, target, np.arange(len(target.states)), np.arange(len(target.actions)))
 
 
+def _are_places(source: Axis, target: Axis) -> bool:
+    """Whether the source's numbers are to be taken for the target's places, whatever its labels."""
+    return source.may_be_places and len(source) == len(target) and source.counts_from_zero
+
+
+def _places_as_found(source: Axis, target: Axis) -> Ints | None:
+    """`_places` for a source whose numbers are places. They differ only if it counts in the order of the search."""
+    if not (source.in_search_order and target.is_reordered):
+        return None
+    assert target.search_order is not None
+    return np.argsort(target.search_order)
+
+
 def _places(kind: str, source: Axis, target: Axis) -> Ints | None:
     """Where each of the target's labels is in the source, or None if each is in the same place."""
-    if source.in_search_order and target.search_order is not None and len(source) == len(target.search_order):
-        places = np.full(len(target), ABSENT)
-        places[target.search_order] = np.arange(len(source))
-        return places
     if source.keys is target.keys or source.keys == target.keys:
         return None
     if source.origin == target.origin == "numbered":
@@ -206,12 +221,11 @@ def _places(kind: str, source: Axis, target: Axis) -> Ints | None:
             raise _mismatch(kind, source, target)
         return None
     numbers = {text: place for place, text in enumerate(source.texts)}
-    numbers.pop(None, None)
     places = np.array([numbers.get(text, ABSENT) for text in target.texts])
     shared = int(np.count_nonzero(places != ABSENT))
-    if shared < len(target) - target.texts.count(None) and _pair_by_place(source, target, shared):
+    if shared < len(target) and _pair_by_place(source, target, shared):
         return None
-    distinct = len(numbers) == len(source) - source.texts.count(None)
+    distinct = len(numbers) == len(source)
     if not shared or not distinct or (target.origin == "numbered" and _has_other_numbers(source, target)):
         raise _mismatch(kind, source, target)
     if np.array_equal(places, np.arange(len(source))):
@@ -238,8 +252,7 @@ def _pair_by_place(source: Axis, target: Axis, shared: int) -> bool:
 
 def _has_other_numbers(source: Axis, target: Axis) -> bool:
     """Whether the source has whole numbers that the target lacks, which makes it another world."""
-    extra = set(source.texts) - set(target.texts)
-    return any(text is not None and text.removeprefix("-").isdecimal() for text in extra)
+    return any(map(is_whole, set(source.texts) - set(target.texts)))
 
 
 def _mismatch(kind: str, source: Axis, target: Axis) -> InputError:

@@ -154,8 +154,8 @@ class MDP:
         from states to probabilities). `actions` is a list, or a function of the state. A state with no actions
         is terminal, as is one that only the end of an episode leads to.
 
-        States that are whole numbers keep those as their own numbers, unless they are negative or far apart. A number
-        between them that was never reached is a terminal state, marked in `unreached`.
+        They are numbered in the order found, except that the whole numbers 0 to n - 1, with none missing, keep their
+        own numbers. Any other labels then come after those.
         """
         if not isinstance(start, Mapping | Hashable):
             raise InputError(f"start must be a hashable state or a dict of states' chances, not {start!r}.")
@@ -267,13 +267,6 @@ class MDP:
         return read_only(self._terminal)
 
     @cached_property
-    def unreached(self) -> Bools:
-        """(S,) mask of the numbers that `from_function` skipped. They are terminal, and stand for no state."""
-        if self._state_search is None:
-            return read_only(np.zeros(self.n_states, np.bool_))
-        return read_only(self._state_search.skipped(self.n_states))
-
-    @cached_property
     def labels(self) -> Labels:
         """The labels as they are matched with another world's."""
         states = axis(self.state_labels, self._state_search)
@@ -311,10 +304,7 @@ class MDP:
 
     def state_index(self, label: Hashable) -> int:
         """The number of the state with this label."""
-        number = fields.index("state", label, self.state_labels, lambda: self._state_numbers)
-        if self._state_search is not None and self.unreached[number]:
-            raise InputError(f"There is no state {label!r}: it cannot be reached from the start that was explored.")
-        return number
+        return fields.index("state", label, self.state_labels, lambda: self._state_numbers)
 
     def action_index(self, label: Hashable) -> int:
         """The number of the action with this label."""

@@ -1,5 +1,6 @@
 """Reading somebody's answer (values, a Q table, a policy, a `Solution` or an agent) as a policy for a model."""
 
+from collections.abc import Hashable, Iterable
 from typing import Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.mdp import frames, graph
-from rltoolkit.mdp.labels import Labels
+from rltoolkit.mdp import frames, graph, unlabelled
+from rltoolkit.mdp.labels import Labels, Match, key
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import policies
 from rltoolkit.solvers.solution import Solution, q_values, tied
@@ -41,9 +42,27 @@ def read(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> Reading
         return _read_agent(mdp, answer)
     if frames.is_frame(answer):
         policy, errors = _read_frame(mdp, answer, kind, best)
-    else:
-        policy, errors = _read_array(mdp, answer, kind, best)
-    return Reading(_checked(mdp, policy), errors, ~mdp.unreached)
+        return Reading(_checked(mdp, policy), errors, _everywhere(mdp))
+    rows = in_places(mdp, answer)
+    policy, errors = _read_array(mdp, rows, kind, best)
+    if rows is answer:
+        return Reading(_checked(mdp, policy), errors, _everywhere(mdp))
+    return Reading(_checked(mdp, policy), errors, ~mdp.terminal)  # Its own world may go on from those.
+
+
+def in_places(mdp: MDP, answer: object) -> object:
+    """An array with a row for each state's own number, as one with a row for each place. Any other is left as it is."""
+    if not isinstance(answer, np.ndarray | list | tuple) or getattr(answer, "ndim", 1) == 0:
+        return answer
+    labels = unlabelled.of_array(mdp, len(answer))
+    if labels is None:
+        return answer
+    matching = policies.matched(mdp, labels)
+    if matching is None or matching.absent.any():
+        return answer
+    if isinstance(answer, np.ndarray):
+        return answer[matching.states]
+    return [answer[number] for number in matching.states]
 
 
 def interpret(shape: tuple[int, int], answer: object, kind: Kind | None = None) -> tuple[Kind, Array]:
@@ -114,27 +133,62 @@ def _read_solution(mdp: MDP, answer: Solution, best: Solution) -> Reading:
 
 
 def _read_agent(mdp: MDP, agent: object) -> Reading:
-    """An agent with labels is matched by them. Any other is asked by the model's own numbers."""
+    """An agent with labels is matched by them. Any other is asked in the numbers that fit its spaces."""
     if not isinstance(agent, _TabularAgent) or agent.labels is None:
-        return Reading(_checked(mdp, _actions_of(mdp, agent)), None, ~mdp.unreached)
+        return Reading(_checked(mdp, _actions_of(mdp, agent)), None, _everywhere(mdp))
     matching = policies.matched(mdp, agent.labels)
     policy = policies.renumbered(mdp, agent.policy_table(), matching)
-    if matching is None:
-        return Reading(policy, None, ~mdp.unreached)
-    return Reading(policy, None, ~matching.absent)
+    marked = _everywhere(mdp) if matching is None else ~matching.absent
+    if agent.labels.states.origin == "found" and mdp.labels.states.origin != "found":
+        # Its own world had no actions in a state that only ends lead to, and this one may list some.
+        marked &= policies.acted_in(mdp)
+    return Reading(policy, None, marked)
+
+
+def _everywhere(mdp: MDP) -> Bools:
+    return np.ones(mdp.n_states, np.bool_)
 
 
 def _actions_of(mdp: MDP, agent: object) -> Array:
+    """(S,): what somebody else's agent does in each state."""
+    labels = unlabelled.of_agent(mdp, agent)
+    matching = None if labels is None else policies.matched(mdp, labels)
+    if matching is not None:
+        return _actions_by_label(mdp, agent, matching)
     for name, count in (("observation", mdp.n_states), ("action", mdp.n_actions)):
         space = getattr(agent, f"{name}_space", None)
         if space is not None and getattr(space, "n", None) != count:
             raise InputError(f"The agent was trained on {name}s in {space}, but this model numbers {count:,} of them.")
-    predict = checks.predictor(agent)
+    if not hasattr(agent, "observation_space") and mdp.labels.states.origin == "found" and unlabelled.own_numbers(mdp):
+        raise InputError(
+            f"This model's states ({mdp.labels.states}) are not numbered as they are labelled, and the agent does not "
+            f"say which it observes. Give it an observation_space: Discrete({mdp.n_states}) for their places in "
+            "state_labels, or one that holds the labels themselves."
+        )
+    return _asked(agent, range(mdp.n_states))
+
+
+def _actions_by_label(mdp: MDP, agent: object, matching: Match) -> Array:
+    observations = matching.source.states.keys
+    acting = np.flatnonzero(~mdp.terminal)
+    chosen = _asked(agent, [observations[number] for number in matching.states[acting]])
+    texts = matching.source.actions.texts
     actions = np.zeros(mdp.n_states)
-    for state in np.flatnonzero(~mdp.unreached).tolist():
-        action, _ = predict(state, state=None, episode_start=np.ones(1, np.bool_), deterministic=True)
-        actions[state] = np.asarray(action).item()
+    for state, action in zip(acting, map(key, chosen), strict=True):
+        if action not in texts:
+            raise InputError(f"The agent chose {action}, which is not among its actions ({matching.source.actions}).")
+        actions[state] = matching.action(texts.index(action))
     return actions
+
+
+def _asked(agent: object, observations: Iterable[Hashable]) -> Floats:
+    """Its first action for each."""
+    predict = checks.predictor(agent)
+    actions = []
+    for observation in observations:
+        action, _ = predict(observation, state=None, episode_start=np.ones(1, np.bool_), deterministic=True)
+        actions.append(np.asarray(action).item())
+    return np.array(actions, float)
 
 
 def _read_frame(mdp: MDP, frame: frames.Frame, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:

@@ -82,8 +82,6 @@ class Solution:
         """For each state: its label, that of its first action (None if there is none to take), and its value."""
         mdp = self.mdp
         for state, (label, value) in enumerate(zip(mdp.state_labels, self.values.tolist(), strict=True)):
-            if mdp.unreached[state]:
-                continue
             if mdp.terminal[state] or self.horizon == 0:
                 yield label, None, value
             else:

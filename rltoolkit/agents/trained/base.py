@@ -29,6 +29,8 @@ class Agent:
         method: What training settled on, in words.
         settings: The options that it was given, as text.
         state_labels, action_labels: The names in its finite world, as text; None where that had only numbers.
+        knows_labels: False if it has not seen its world's labels, so that its numbers may be only places. So it is
+            for one that was made by hand, trained under a wrapper that hid them, or stored without them.
         discovered: Holds "states" or "actions" if their order there was only that of a search. With no labels, it
             says that they are counted in the order in which `MDP.from_function` finds them.
         available: (S, A) mask of the actions that it may name, where its world rules some out.
@@ -49,6 +51,7 @@ class Agent:
     settings: Mapping[str, str] = field(default_factory=dict)
     state_labels: Keys | None = None
     action_labels: Keys | None = None
+    knows_labels: bool = False
     discovered: tuple[str, ...] = ()
     available: Bools | None = None
     borrowed: Mapping[str, object] = field(default_factory=dict, compare=False)

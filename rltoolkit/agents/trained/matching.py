@@ -15,6 +15,7 @@ from rltoolkit.agents.trained.renumbered import RenumberedAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.arrays import Bools
+from rltoolkit.core.errors import InputError
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.mdp.labels import Axis, Keys, Match, match, unchanged
@@ -31,6 +32,7 @@ def fitted_to(agent: Agent, world: Layout) -> Agent:
         return fitted_to(agent.inner, world)
     if isinstance(agent, RandomAgent):  # Names make no difference to it.
         return settled_in(agent, world)
+    _refuse_old_order(agent, world)
     if not _can_match(agent, world):
         return agent
     assert agent.labels is not None
@@ -38,6 +40,19 @@ def fitted_to(agent: Agent, world: Layout) -> Agent:
     if matching is None and _shares_spaces(agent, world):
         return settled_in(agent, world)
     return renumbered(agent, matching or unchanged(agent.labels, world.labels), world)
+
+
+def _refuse_old_order(agent: Agent, world: Layout) -> None:
+    """An agent from format 1 counts in the order found, and there is no renumbering it through a wrapper."""
+    if agent.knows_labels or world.hidden is None:
+        return
+    for kind, axis in world.hidden._asdict().items():
+        if kind in agent.discovered and axis.is_reordered:
+            raise InputError(
+                f"This agent is from release 0.1.0, which numbered this world's {kind} in the order in which "
+                "from_function found them. They now keep their own numbers, and the agent cannot be matched with "
+                "those through a wrapper of observations or actions. Train it again."
+            )
 
 
 def _can_match(agent: Agent, world: Layout) -> bool:
@@ -59,6 +74,8 @@ def settled_in(agent: Agent, world: Layout) -> Agent:
     """An agent that already uses the numbers of `world`, with that world's labels and mask."""
     if world.is_ours and _shares_spaces(agent, world):
         agent = _copied(agent, available=world.available, **_label_fields(world))
+    elif world.hidden is None and _shares_spaces(agent, world):  # Its observations and actions are all its labels.
+        agent = _copied(agent, knows_labels=True)
     if isinstance(agent, TableAgent) and agent.available is not None:
         return _table_as_run(agent, agent.available)
     return agent
@@ -136,6 +153,7 @@ def _label_fields(world: Layout) -> dict[str, Any]:
     return {
         "state_labels": _names(world.labels.states),
         "action_labels": _names(world.labels.actions),
+        "knows_labels": world.hidden is None,
         "discovered": tuple(kind for kind, axis in axes.items() if axis.origin == "found"),
     }
 

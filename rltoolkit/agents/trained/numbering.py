@@ -23,14 +23,14 @@ def is_finite(agent: "Agent") -> bool:
 def labels_of(agent: "Agent") -> Labels | None:
     if not is_finite(agent):
         return None
-    states = _axis(agent.state_labels, agent.observation_space, "states" in agent.discovered)
-    actions = _axis(agent.action_labels, agent.action_space, "actions" in agent.discovered)
+    states = _axis(agent.state_labels, agent.observation_space, "states" in agent.discovered, agent.knows_labels)
+    actions = _axis(agent.action_labels, agent.action_space, "actions" in agent.discovered, agent.knows_labels)
     return Labels(states, actions)
 
 
-def _axis(keys: Keys | None, space: spaces.Space[Any], discovered: bool) -> Axis:
+def _axis(keys: Keys | None, space: spaces.Space[Any], discovered: bool, known: bool) -> Axis:
     if keys is None:
-        return replace(axis_of(space), in_search_order=discovered)
+        return replace(axis_of(space), may_be_places=not known, in_search_order=discovered)
     if discovered:
         return Axis(keys, "found")
     return Axis(keys, "listed")

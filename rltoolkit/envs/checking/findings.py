@@ -154,7 +154,7 @@ def _reach(env: Env, mdp: MDP) -> Iterator[Finding]:
     goals = capabilities.goal_states(env)
     if goals is None:
         goals = mdp.terminal
-    lost_goals = goals & ~reached & ~mdp.unreached
+    lost_goals = goals & ~reached
     if lost_goals.any():
         text = f"Unreachable goals or ends: {_listed(env, mdp, lost_goals)}"
         yield Finding("note" if (goals & reached).any() else "problem", text)

@@ -1,18 +1,16 @@
-"""`collect`: gathering experience, as the `Transitions` that models are fitted to."""
+"""Gathering experience, as the `Transitions` that models are fitted to."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Observation
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.episodes import (
     BatchStep,
     ParallelEpisodes,
@@ -39,24 +37,28 @@ _FEWEST_COPIES = 4
 _MOST_COPIES = 256
 
 
-def collect(env: object, steps: int, seed: int | None = None, *, agent: object = None) -> Transitions:
-    """Exactly `steps` transitions of random play, or of `agent`'s, from an environment or a vector of them.
-
-    Random play keeps to the available actions. No transition spans two episodes. States are the observations,
-    flattened.
-    """
+def gather(env: Env | Vector, steps: int, seed: int | None, agent: object) -> Transitions:
+    """`rl.collect`, for random play or an agent that has `predict`."""
     steps = checks.whole("steps", steps)
     seeding = seeds(seed)
     if isinstance(env, VectorEnv):
         return _from_vector(env, steps, seeding, agent)
-    single = as_env(env)
     if agent is None:
-        vector = _fast_vector(single, steps)
+        vector = _fast_vector(env, steps)
         if vector is not None:
-            unmasked = capabilities.is_native(single) and Layout.of(single).available is None
-            policy = RandomBatchPolicy(single.action_space, vector.action_space, seeding, masked=not unmasked)
-            return _joined(_batch_steps(vector, policy, steps, next(seeding)), steps, _description(single))
-    return _in_turn(single, steps, seeding, agent)
+            unmasked = capabilities.is_native(env) and Layout.of(env).available is None
+            policy = RandomBatchPolicy(env.action_space, vector.action_space, seeding, masked=not unmasked)
+            return _joined(_batch_steps(vector, policy, steps, next(seeding)), steps, _description(env))
+    return _in_turn(env, steps, seeding, agent)
+
+
+def one_copy(env: Env | Vector) -> Env | None:
+    """The environment itself, or one of those in a vector that shows them."""
+    if not isinstance(env, VectorEnv):
+        return env
+    if isinstance(env, SyncVectorEnv):
+        return env.envs[0]
+    return getattr(env, "single", None)
 
 
 def as_transitions(experience: Sequence[Transition], env: Env) -> Transitions:
@@ -91,10 +93,9 @@ def _fitted(agent: object, env: Env | Vector) -> object:
         return models.preprocessed(fitted, [observations], [actions])
     if not hasattr(agent, "fitted_to"):
         return agent
-    if isinstance(env, VectorEnv):
-        env = getattr(env, "single", env)  # A vector may offer one of its copies.
-    if isinstance(env, gymnasium.Env):  # The agent's own world may have numbered states and actions otherwise.
-        fitted = fitted.fitted_to(Layout.of(env))
+    single = one_copy(env)
+    if single is not None:  # The agent's own world may have numbered states and actions otherwise.
+        fitted = fitted.fitted_to(Layout.of(single))
     check_spaces(fitted, env)
     return fitted
 

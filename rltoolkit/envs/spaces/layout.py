@@ -22,17 +22,23 @@ from rltoolkit.mdp.model import MDP
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """An environment's spaces and, if it offers a finite model, its labels and masks. It tells nothing of dynamics."""
+    """An environment's spaces and, if it offers a finite model, its labels and masks. It tells nothing of dynamics.
+
+    Attributes:
+        hidden: The labels of a model that lies under a wrapper which may change observations or actions.
+    """
 
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
     _mdp: MDP | None = None
+    hidden: Labels | None = None
 
     @classmethod
     def of(cls, env: Env) -> "Layout":
-        if _keeps_numbers(env):
-            return cls(env.observation_space, env.action_space, stated_model(env))
-        return cls(env.observation_space, env.action_space)
+        mdp = stated_model(env)
+        if mdp is None or _keeps_numbers(env):
+            return cls(env.observation_space, env.action_space, mdp)
+        return cls(env.observation_space, env.action_space, hidden=mdp.labels)
 
     @cached_property
     def is_finite(self) -> bool:

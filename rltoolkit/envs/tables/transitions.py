@@ -128,8 +128,7 @@ def write_solution(solution: Solution, path: Path, european: bool = False) -> No
     page = io.StringIO()
     writer = csv.writer(page, delimiter=separator, lineterminator="\n")
     writer.writerow(["state", "action", "value", *later])
-    numbers = np.flatnonzero(~solution.mdp.unreached)
-    for number, (state, action, value) in zip(numbers, solution.rows(), strict=True):
+    for number, (state, action, value) in enumerate(solution.rows()):
         chosen = [names[choice] for choice in np.atleast_1d(solution.policy[..., number]).tolist()]
         if action is None:  # The state is terminal.
             chosen = [""] * len(chosen)

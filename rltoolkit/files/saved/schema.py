@@ -70,7 +70,7 @@ class Kind:
 
 _AGENT = stored(
     *("observation_space", "action_space", "name", "method", "env_steps", "simulator_steps", "finished", "settings"),
-    *("state_labels", "action_labels"),
+    *("state_labels", "action_labels", "knows_labels"),
     ordered_by_search="discovered",
     available_actions="available",
 )
@@ -103,7 +103,9 @@ KINDS = {
     "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
     # Labels of finite worlds
     "labels": Kind("mdp.labels:Labels", stored("states", "actions")),
-    "label-list": Kind("mdp.labels:Axis", stored("origin", "search_order", "in_search_order", labels="keys")),
+    "label-list": Kind(
+        "mdp.labels:Axis", stored("origin", "search_order", "in_search_order", "may_be_places", labels="keys")
+    ),
     "label-matching": Kind("mdp.labels:Match", stored("source", "target", "states", "actions")),
     # From observations to states
     "state-numbering": Kind("envs.spaces.indexing:Indexer", stored("lattice", observation_space="space")),

@@ -42,14 +42,15 @@ def machines():
 
 
 @pytest.mark.parametrize("name", ["FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4"])
-def test_gymnasiums_worlds_from_a_function_keep_their_numbers(name):
+def test_gymnasiums_worlds_from_a_function_are_matched_with_their_own(name):
     env = gym.make(name)
     whole = rl.to_mdp(env)
     mdp = explored(env, all_starts(env), lambda state: reversed(range(env.action_space.n)))
     solution, truth = rl.solve(mdp), rl.solve(whole)
     live = np.flatnonzero(~mdp.terminal)
-    assert solution.values[live] == pytest.approx(truth.values[live], abs=1e-5)
-    assert truth.best_actions[live, solution.policy[live]].all()
+    observations = np.array(mdp.state_labels)[live]
+    assert solution.values[live] == pytest.approx(truth.values[observations], abs=1e-5)
+    assert truth.best_actions[observations, solution.policy[live]].all()
     assert rl.compare(whole, solution).optimal
     assert rl.compare(mdp, truth).optimal
     assert rl.compare(mdp, rl.train("value-iteration", env)).optimal
@@ -59,6 +60,108 @@ def test_gymnasiums_worlds_from_a_function_keep_their_numbers(name):
         assert rl.evaluate(answer, env, 200, seed=0).mean == pytest.approx(expected.mean, abs=0.06)
 
 
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"])
+def test_answers_play_and_plot_alike_in_a_function_and_in_gymnasiums_own(name):
+    env = gym.make(name, max_episode_steps=30)
+    function = rl.make(explored(env, all_starts(env)), max_episode_steps=30)
+    for source, target in ((function, env), (env, function)):
+        mdp = rl.to_mdp(target)
+        truth = rl.solve(mdp)
+        solved = rl.solve(rl.to_mdp(source))
+        for answer in (solved, rl.train("value-iteration", source)):
+            assert rl.compare(mdp, answer).optimal
+            for played in (target, rl.make_vec(target, 2)):
+                steps = rl.collect(played, 100, 0, agent=answer)
+                assert truth.best_actions[steps.states[:, 0].astype(int), steps.actions].all()
+            values = drawn(rl.plots.values, answer, target)
+            assert values == pytest.approx({state: solved.value(int(state)) for state in values}, abs=1e-4)
+            if name != "FrozenLake-v1":  # On ice, tied actions lead to other episodes.
+                assert rl.evaluate(answer, target, 5, 0).mean == rl.evaluate(truth, target, 5, 0).mean
+                moved, own = rl.watch([answer, truth], target, record="both.png", seed=1, overwrite=True).returns
+                assert moved == own
+
+
+class Looking:
+    """Somebody else's agent, which may say what it observes."""
+
+    def __init__(self, policy, space=None):
+        self.policy = policy
+        if space is not None:
+            self.observation_space = space
+
+    def predict(self, observation):
+        return self.policy[observation], None
+
+
+def test_an_answer_with_no_labels_is_read_in_the_only_way_that_fits():
+    env = gym.make("CliffWalking-v1")
+    mdp = explored(env, 36)
+    by_place, by_label = rl.solve(mdp), rl.solve(rl.to_mdp(env))
+    assert (len(by_place.policy), len(by_label.policy)) == (38, 48)
+    for solution in (by_place, by_label):
+        agent = Looking(solution.policy, spaces.Discrete(len(solution.policy)))
+        for answer in (solution.policy, solution.policy.tolist(), agent):
+            assert rl.compare(mdp, answer).optimal
+            assert rl.evaluate(answer, mdp, 1).mean == -13
+            assert rl.collect(mdp, 13, agent=answer).terminated[-1]
+        assert rl.evaluate(solution.q_values, mdp, 1).mean == -13
+        assert rl.compare(mdp, solution.values).optimal
+    with pytest.raises(rl.InputError, match="observation_space"):
+        rl.compare(mdp, Looking(by_label.policy))
+    with pytest.raises(rl.InputError, match="Expected 38"):
+        rl.compare(mdp, by_label.policy[:-1])
+    with pytest.raises(rl.InputError, match="Expected 48"):
+        rl.evaluate(by_place.policy, env)
+
+
+def test_an_observation_space_that_starts_at_the_first_label_is_read_by_label():
+    def step(state, action):
+        return [(1, state % 3 + 1, float(action == (state == 1)))]
+
+    mdp = rl.MDP.from_function(step, start=2, actions=[0, 1])
+    assert rl.compare(mdp, Looking({1: 1, 2: 0, 3: 0}, spaces.Discrete(3, start=1))).optimal
+
+
+def test_numbers_from_an_unknown_world_are_places():
+    world = rl.make(rl.MDP(np.eye(2)[[[1, 1], [0, 0]]], [[1, -1], [-1, 1]], 0.1, state_labels=[1, 0]))
+
+    class Copying(rl.Agent):
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            return observation, None
+
+    by_hand = Copying(world.observation_space, world.action_space)
+    options = {"learning_rate": 1e-2, "learning_starts": 50, "policy_kwargs": {"net_arch": [8]}}
+    rl.train("dqn", world, steps=600, seed=0, **options).model.save("model.zip")
+    hidden = gym.wrappers.TransformObservation(world, lambda observation: observation, world.observation_space)
+    answers = (
+        np.arange(2),
+        by_hand,
+        rl.train(lambda env, steps, seed: by_hand, world),
+        rl.train("q-learning", hidden, steps=500, seed=0),
+        rl.load("model.zip", trust=True),
+        rl.load("model.zip", world, trust=True),
+    )
+    for answer in answers:
+        assert rl.evaluate(answer, world, 1, max_steps=9).mean == 9
+        assert rl.compare(rl.to_mdp(world), answer).optimal
+
+
+def test_numbers_that_were_observed_are_labels():
+    env = gym.make("FrozenLake-v1")
+    mdp = rl.to_mdp(env)
+    transitions = mdp.transitions.toarray().reshape(16, 4, 16)[::-1, :, ::-1]
+    backwards = rl.MDP(transitions, mdp.rewards[::-1], ending=mdp.ending[::-1], state_labels=range(15, -1, -1))
+    rl.train("value-iteration", env).save("lake.rlt")
+    assert rl.compare(backwards, rl.load("lake.rlt")).optimal
+
+
+def test_states_from_one_up_are_all_the_states():
+    mdp = rl.MDP.from_function(lambda state, action: [(1, state % 3 + 1, state)], start=1, actions=["go"], discount=0)
+    assert rl.solve_average(mdp).gain == pytest.approx(2)
+    assert [rl.solve(mdp).value(state) for state in mdp.state_labels] == [1, 2, 3]
+    assert rl.solve(mdp.replace(state_labels="abc")).value("c") == 3
+
+
 def test_a_state_that_was_never_explored_is_refused():
     env = gym.make("Taxi-v4")
     solution = rl.solve(explored(env, 241))
@@ -66,7 +169,7 @@ def test_a_state_that_was_never_explored_is_refused():
         rl.evaluate(solution, env, seed=0)
     with pytest.raises(rl.InputError, match="nothing for state"):
         rl.compare(rl.to_mdp(env), solution)
-    with pytest.raises(rl.InputError, match="no state 240"):
+    with pytest.raises(rl.InputError, match="Unknown state 240"):
         solution.value(240)
 
 
@@ -78,10 +181,12 @@ def test_a_larger_worlds_answer_is_refused():
 @pytest.mark.parametrize(
     ("ring", "labels"),
     [
-        ([3, 0, 1], (0, 1, 2, 3)),
-        ([10**15, 7, 2**70], (7, 10**15, 2**70)),
-        ([1, -1, 0], (-1, 0, 1)),
-        ([np.int64(2), "end", 1], (0, 1, 2, "end")),
+        ([2, 0, 1], (0, 1, 2)),
+        ([3, 0, 1], (3, 0, 1)),
+        ([10**15, 7, 2**70], (10**15, 7, 2**70)),
+        ([1, -1, 0], (1, -1, 0)),
+        ([np.int64(1), "end", 0], (0, 1, "end")),
+        ([2, "end", 1], (2, "end", 1)),
         (["b", (0, 1), "a"], ("b", (0, 1), "a")),
     ],
 )
@@ -93,11 +198,10 @@ def test_how_states_are_numbered(ring, labels):
     mdp = rl.MDP.from_function(step, start=ring[0], actions=[5], discount=0)
     assert mdp.state_labels == labels
     assert [rl.solve(mdp).value(state) for state in ring] == [0, 1, 2]
-    assert mdp.unreached.sum() == len(labels) - 3
 
 
 @pytest.mark.parametrize(
-    ("actions", "labels"), [([2, 0, 1], (0, 1, 2)), ([1, -1], (1, -1)), (lambda state: [50, 10], (10, 50))]
+    ("actions", "labels"), [([2, 0, 1], (0, 1, 2)), ([1, -1], (1, -1)), (lambda state: [50, 10], (50, 10))]
 )
 def test_how_actions_are_numbered(actions, labels):
     mdp = rl.MDP.from_function(lambda state, action: [(1, 0, action)], start=0, actions=actions)
@@ -220,7 +324,7 @@ def test_an_agent_without_labels_can_count_in_the_order_found():
 
     mdp = rl.MDP.from_function(step, start=5, actions=[1, 0])
     as_found = rl.MDP(np.eye(3)[[[1, 1], [2, 2], [0, 0]]], [[0, 1], [1, 0], [0, 1]])
-    agent = replace(rl.train("value-iteration", as_found), discovered=("states", "actions"))
+    agent = replace(rl.train("value-iteration", as_found), discovered=("states", "actions"), knows_labels=False)
     assert rl.compare(mdp, agent).optimal
     assert rl.evaluate(agent, mdp, 1, max_steps=9).mean == 9
 

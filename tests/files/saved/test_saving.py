@@ -208,6 +208,26 @@ def test_an_agent_from_format_1_counts_a_functions_states_in_the_order_found():
     assert rl.evaluate(rl.load(SAVED / "1" / "from-function.rlt"), make.ring(), 1, max_steps=9).mean == 9
 
 
+def test_an_agent_from_format_1_pairs_with_a_listed_world_by_place():
+    path = SAVED / "1" / "labels-out-of-order.rlt"
+    for agent in (rl.load(path), rl.load(path, make.backwards())):
+        assert rl.evaluate(agent, make.backwards(), 1, max_steps=9).mean == 9
+        assert rl.compare(rl.to_mdp(make.backwards()), agent).optimal
+
+
+def test_an_agent_from_format_1_is_refused_under_a_wrapper_that_hides_new_numbers():
+    path = SAVED / "1" / "under-a-wrapper.rlt"
+    with pytest.raises(rl.InputError, match="Train it again"):
+        rl.load(path, make.one_hot_ring(), trust=True)
+    with pytest.raises(rl.InputError, match="Train it again"):
+        rl.evaluate(rl.load(path, trust=True), make.one_hot_ring(), 1)
+    in_order = rl.MDP.from_function(lambda state, action: [(1, (state + 1) % 3, 1)], start=0, actions=[0, 1])
+    world = make.gym.wrappers.FlattenObservation(rl.make(in_order))
+    assert rl.evaluate(rl.load(path, world, trust=True), world, 1, max_steps=9).mean == 9
+    make.CASES["under-a-wrapper"].make().save("new.rlt")
+    assert rl.load("new.rlt", make.one_hot_ring(), trust=True).name == "a2c"
+
+
 def test_a_users_own_dataclass_opens_and_fits_its_world():
     make.CASES["plug-in-dataclass"].make().save("new.rlt")
     for agent in (rl.load("new.rlt", trust=True), open_recorded(SAVED / "1" / "plug-in-dataclass.rlt")):

@@ -5,6 +5,7 @@ A table is rearranged once. Any other agent is asked through a `RenumberedAgent`
 
 import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,9 @@ def _copied(agent: Agent, **changes: object) -> Agent:
     """`replace` without the constructor, which in a user's subclass may not take these fields."""
     copied = copy.copy(agent)
     vars(copied).update(changes)
-    vars(copied).pop("labels", None)  # It is cached.
+    for name in vars(agent):
+        if isinstance(getattr(type(agent), name, None), cached_property):
+            del vars(copied)[name]
     return copied
 
 

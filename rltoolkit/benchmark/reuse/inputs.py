@@ -27,6 +27,10 @@ class Question(StrEnum):
     LISTING = "listing"
     PRESENCE = "presence"
     LINK = "link"
+    SIZE = "size"
+    PERMISSIONS = "permissions"
+    TIME_MODIFIED = "time modified"
+    TIME_CHANGED = "time changed"
     VARIABLE = "variable"
     VERSION = "version"
 
@@ -116,6 +120,15 @@ def _contents(name: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
 
 
+def _status(name: str, fields: Sequence[str]) -> str:
+    """Those fields of the path's status and, if it is a link that leads somewhere, of its target's."""
+    path = Path(name)
+    statuses = [path.lstat()]
+    if path.is_symlink() and path.exists():
+        statuses.append(path.stat())
+    return " ".join(str(getattr(status, field)) for status in statuses for field in fields)
+
+
 def _listing(name: str) -> str:
     """Python leaves its bytecode in any folder that it imports from."""
     entries = sorted((path.name, path.is_dir()) for path in Path(name).iterdir() if path.name != "__pycache__")
@@ -150,6 +163,10 @@ _ANSWERS: dict[str, Callable[[str], str]] = {
     Question.LISTING: _listing,
     Question.PRESENCE: _presence,
     Question.LINK: lambda name: str(Path(name).readlink()),
+    Question.SIZE: lambda name: _status(name, ["st_size"]),
+    Question.PERMISSIONS: lambda name: _status(name, ["st_mode", "st_uid", "st_gid"]),
+    Question.TIME_MODIFIED: lambda name: _status(name, ["st_mtime_ns"]),
+    Question.TIME_CHANGED: lambda name: _status(name, ["st_ctime_ns"]),
     Question.VARIABLE: lambda name: of_variable(os.environ.get(name)),
     Question.VERSION: importlib.metadata.version,
 }

@@ -1,7 +1,7 @@
 """Filling a journal with what this process reads. It changes the interpreter for good, so it is for workers only.
 
 Python's audit events report files opened, folders listed, databases, new processes and connections. The few calls
-that raise no event are wrapped. Who made a call is read from the stack.
+that raise no event are wrapped, and so are the fields of a file's status. Who made a call is read from the stack.
 """
 
 import contextlib
@@ -21,6 +21,7 @@ from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any, NamedTuple
 
+from rltoolkit.benchmark.reuse import statuses
 from rltoolkit.benchmark.reuse.inputs import Question
 from rltoolkit.benchmark.reuse.journal import Journal
 from rltoolkit.files import installed
@@ -29,7 +30,9 @@ from rltoolkit.files import installed
 _HOUSEKEEPERS = (
     "numba.",
     "llvmlite.",
-    "linecache.",
+    "traceback.",
+    "warnings.",
+    "_py_warnings.",
     "inspect.",
     "platform.",
     "sysconfig.",
@@ -40,6 +43,8 @@ _HOUSEKEEPERS = (
     "matplotlib.font_manager.",
     f"{installed.__name__}.",
 )
+# Modules that read a file's status only to copy it, or to see whether the lines that they hold are fresh.
+_STATUS_KEEPERS = ("shutil", "linecache")
 # Distributions whose compiled code leaves the opening of files to Python.
 _OPEN_THROUGH_PYTHON = ("numba", "llvmlite", "numpy", "pandas", "scikit-learn", "scipy")
 _OUT_OF_SIGHT = {
@@ -65,9 +70,13 @@ class _Author(Enum):
 
 
 class _Caller(NamedTuple):
-    """The authors of the calls under way, innermost first, as far out as the user's own code."""
+    """The authors of the calls under way, innermost first, as far out as the user's own code.
+
+    `module` is that of the innermost.
+    """
 
     authors: list[_Author]
+    module: str
 
     @property
     def is_importer(self) -> bool:
@@ -93,6 +102,7 @@ class Watcher:
         self.journal = journal
         self._on = False
         self._thread = threading.local()
+        self._names = statuses.Names()
         self._events: dict[str, Callable[..., None]] = {
             "open": self._opened,
             "import": self._imported,
@@ -107,13 +117,16 @@ class Watcher:
     def install(self) -> None:
         sys.addaudithook(self._audit)
         sys.meta_path.append(self)
-        for name in ("stat", "lstat", "access"):
+        for name in ("stat", "lstat"):
             self._wrap(os, name, functools.partial(self._probed, Question.PRESENCE))
         # On Windows these do not go through os.stat.
         for name in ("exists", "isfile", "isdir"):
             self._wrap(os.path, name, functools.partial(self._probed, Question.PRESENCE))
         self._wrap(os, "readlink", functools.partial(self._probed, Question.LINK))
-        self._wrap(os.path, "getsize", functools.partial(self._probed, Question.CONTENTS))
+        self._wrap(os, "access", self._tried_access)
+        self._wrap(os, "open", self._opened_descriptor, silently=True)
+        self._wrap(os.DirEntry, "stat", lambda caller, entry: self._names.add(os.fsdecode(entry)))
+        self._watch_statuses()
         self._wrap(type(os.environ), "__getitem__", self._read_variable)
         self._wrap(multiprocessing.process.BaseProcess, "start", functools.partial(self._escaped, "another process"))
         self._wrap(importlib.util, "find_spec", lambda caller, name, *_: self._sought(caller, name, sys.path))
@@ -138,24 +151,50 @@ class Watcher:
         if event in self._events:
             self._note(self._events[event], *arguments)
 
-    def _wrap(self, owner: object, name: str, handler: Callable[..., None]) -> None:
+    def _wrap(self, owner: object, name: str, handler: Callable[..., None], silently: bool = False) -> None:
+        """`silently` hides the call's own audit event, for one that tells less than the arguments do."""
         original = getattr(owner, name)
+
+        def handle(caller: _Caller, arguments: Sequence[Any], options: dict[str, Any]) -> None:
+            subject, *rest = *arguments, *(options[key] for key in ("path", "flags") if key in options)
+            if options.get("dir_fd") is not None:
+                subject = self._names.resolve(subject, options["dir_fd"])
+            handler(caller, subject, *rest)
 
         @functools.wraps(original)
         def watched(*arguments: object, **options: object) -> object:
-            if arguments and options.get("dir_fd") is None:
-                self._note(handler, *arguments)
-            return original(*arguments, **options)
+            self._note(handle, arguments, options)
+            if not silently:
+                return original(*arguments, **options)
+            with self._unwatched():
+                return original(*arguments, **options)
 
         setattr(owner, name, watched)
         for abilities in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if original in abilities:
                 abilities.add(watched)
 
+    def _watch_statuses(self) -> None:
+        """A run depends only on the fields that it reads, so that one which asks for a size outlasts a touch."""
+        for field in statuses.QUESTIONS:
+            if hasattr(os.stat_result, field):
+                self._watch_field(field)
+        self._wrap(os.stat_result, "__getitem__", self._indexed_status)
+        self._wrap(os.stat_result, "__iter__", functools.partial(self._indexed_status, index=slice(None)))
+
+    def _watch_field(self, field: str) -> None:
+        original = getattr(os.stat_result, field)
+
+        def watched(status: os.stat_result) -> object:
+            self._note(self._read_status, status, field)
+            return original.__get__(status)
+
+        setattr(os.stat_result, field, property(watched))
+
     def _watching_attachments(self, connect: Callable[..., sqlite3.Connection]) -> Any:
         def authorize(action: int, name: str | None, *_: object) -> int:
             if action == sqlite3.SQLITE_ATTACH and name is None:
-                self._note(self._escaped, "an attached database")
+                self._note(functools.partial(self._escaped, "an attached database"))
             elif action == sqlite3.SQLITE_ATTACH:
                 self._note(self._connected, name)
             return sqlite3.SQLITE_OK
@@ -169,20 +208,31 @@ class Watcher:
         return watched
 
     def _note(self, handler: Callable[..., None], *arguments: object) -> None:
-        """Call a handler, without watching what that itself reads."""
+        """Call a handler, without watching what that itself reads. Its failure is never the run's."""
         if not self._on or getattr(self._thread, "busy", False):
             return
-        self._thread.busy = True
         try:
-            caller = _caller()
-            if _Author.HOUSEKEEPER not in caller.authors:
-                handler(caller, *arguments)
+            with self._unwatched():
+                caller = _caller()
+                if _Author.HOUSEKEEPER not in caller.authors:
+                    handler(caller, *arguments)
         except (TypeError, ValueError):
             pass  # No such path can exist. The call itself will say so.
-        except OSError:
+        except Exception:
             self.journal.unseen.add("a path that could not be looked at")
+
+    @contextlib.contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        before = getattr(self._thread, "busy", False)
+        self._thread.busy = True
+        try:
+            yield
         finally:
-            self._thread.busy = False
+            self._thread.busy = before
+
+    def _opened_descriptor(self, caller: _Caller, path: str | bytes, flags: int, *_: object) -> None:
+        """The audit event of `os.open` leaves out the folder that the path counts from."""
+        self._opened(caller, path, None, flags)
 
     def _opened(self, caller: _Caller, path: str | bytes | int, mode: str | None, flags: int) -> None:
         if isinstance(path, int):
@@ -192,6 +242,7 @@ class Watcher:
             if not flags & os.O_WRONLY:
                 self.journal.asked(Question.CONTENTS, _source_of(name))
             return
+        self._names.add(name)
         if flags & (os.O_WRONLY | os.O_CREAT):
             self.journal.writes(name, replaces=bool(flags & os.O_TRUNC))
         if not flags & os.O_WRONLY:
@@ -219,21 +270,51 @@ class Watcher:
             self._probed(Question.LISTING, caller, path or os.curdir)
 
     def _probed(self, question: Question, caller: _Caller, path: str | bytes | int, *_: object) -> None:
-        if not (isinstance(path, int) or caller.is_toolkit or caller.is_library_loading):
-            self.journal.asked(question, os.fsdecode(path))
+        if caller.is_toolkit or caller.is_library_loading:
+            return
+        if isinstance(path, int) and question != Question.LISTING:
+            return  # What is open is present.
+        name = self._names.resolve(path)
+        self._names.add(name)
+        self.journal.asked(question, name)
+
+    def _tried_access(self, caller: _Caller, path: str | bytes, mode: int = os.R_OK) -> None:
+        if caller.is_user and mode != os.F_OK:
+            self._probed(Question.PERMISSIONS, caller, path)
+        else:
+            self._probed(Question.PRESENCE, caller, path)
+
+    def _indexed_status(self, caller: _Caller, status: os.stat_result, index: int | slice) -> None:
+        for field in statuses.QUESTIONS.keys() & statuses.fields_at(index):
+            self._read_status(caller, status, field)
+
+    def _read_status(self, caller: _Caller, status: os.stat_result, field: str) -> None:
+        if caller.is_toolkit or caller.is_library_loading or caller.module in _STATUS_KEEPERS:
+            return
+        question = statuses.QUESTIONS[field]
+        if question == Question.PERMISSIONS and caller.authors[0] != _Author.USER:
+            return  # Others read the mode to tell a file from a folder, which its presence covers.
+        names = self._names.of(status)
+        if question is None or not names:
+            self.journal.unseen.add("the status of a file")
+            return
+        for name in names:
+            self.journal.asked(question, name)
 
     def _named(self, caller: _Caller, *parts: str | bytes | PurePath) -> None:
         """A path that is being put together, or turned into text, may be on its way to compiled code."""
         if self.journal.has_compiled_code and _Author.USER in caller.authors and not caller.is_library_loading:
             self.journal.suspect(str(Path(*map(os.fsdecode, parts))))
 
-    def _made_folder(self, caller: _Caller, path: str | bytes, *_: object) -> None:
-        self.journal.writes(os.fsdecode(path), replaces=False)
+    def _made_folder(self, caller: _Caller, path: str | bytes, mode: int, folder: int) -> None:
+        self.journal.writes(self._names.resolve(path, folder), replaces=False)
 
-    def _renamed(self, caller: _Caller, source: str | bytes, target: str | bytes, *_: object) -> None:
+    def _renamed(
+        self, caller: _Caller, source: str | bytes, target: str | bytes, source_folder: int, target_folder: int
+    ) -> None:
         if not caller.is_importer:
-            self.journal.asked(Question.CONTENTS, os.fsdecode(source))
-            self.journal.writes(os.fsdecode(target), replaces=True)
+            self.journal.asked(Question.CONTENTS, self._names.resolve(source, source_folder))
+            self.journal.writes(self._names.resolve(target, target_folder), replaces=True)
 
     def _connected(self, caller: _Caller, database: str | bytes) -> None:
         name = os.fsdecode(database)
@@ -253,12 +334,14 @@ class Watcher:
 
 def _caller() -> _Caller:
     authors = []
+    module = ""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if frame.f_globals is not globals():
+            module = module or str(frame.f_globals.get("__name__"))
             authors.append(_author(frame))
             if authors[-1] == _Author.USER:
                 break
-    return _Caller(authors or [_Author.PYTHON])
+    return _Caller(authors or [_Author.PYTHON], module)
 
 
 def _author(frame: FrameType) -> _Author:

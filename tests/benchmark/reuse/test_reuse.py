@@ -242,3 +242,49 @@ def test_a_model_has_the_same_digest_once_it_has_been_used():
     before = digest(model)
     rl.evaluate(rl.train("value-iteration", rl.make(model)), rl.make(model), 1)
     assert digest(model) == before
+
+
+def test_sizes_lines_and_reads_through_a_descriptor_count_and_outlast_a_touch():
+    folder = "os.open('d', os.O_RDONLY)"
+    reads = [
+        "os.path.getsize('d/n')",
+        "Path('d/n').stat().st_size",
+        "os.stat(path='d/n')[6]",
+        "next(os.scandir('d')).stat().st_size",
+        "__import__('linecache').getline('d/n', 1)[0]",
+        "open(__import__('shutil').copy2('d/n', 'copy')).read(1)",
+    ]
+    if os.open in os.supports_dir_fd:
+        reads += [f"os.read(os.open('n', os.O_RDONLY, dir_fd={folder}), 1)", f"os.stat('n', dir_fd={folder}).st_size"]
+    agents = [plug_in(f"agent{n}.py", AGENT.format(read)) for n, read in enumerate(reads)]
+    write("copy", "")
+    for number in (1, 2):
+        write("d/n", str(number) * number)
+        table = bench(agents=agents, jobs=2)
+        assert table["mean_return"].eq(number).all()
+    os.utime("d/n", (0, 0))
+    assert bench(agents=agents, jobs=2).equals(table)
+
+
+def test_a_time_counts_once_it_is_looked_at():
+    reads = [
+        "max(glob.glob('d/*'), key=os.path.getmtime)[-1]",
+        "max(os.scandir('d'), key=lambda entry: entry.stat().st_mtime_ns).name",
+    ]
+    agents = [plug_in(f"agent{n}.py", AGENT.format(read)) for n, read in enumerate(reads)]
+    write("d/1", "")
+    write("d/2", "")
+    for number in (1, 2):
+        os.utime(f"d/{number}", (3e9 + number, 3e9 + number))
+        table = bench(agents=agents, jobs=2)
+        assert table["mean_return"].eq(number).all()
+    assert bench(agents=agents, jobs=2).equals(table)
+
+
+def test_a_database_attached_by_a_parameter_is_read_afresh():
+    read = "sqlite3.connect('').execute('attach ? as x', ['n.db']).execute('select n from t').fetchone()[0]"
+    plug_in("agent.py", AGENT.format(read))
+    for number in (1, 2):
+        with contextlib.closing(sqlite3.connect("n.db")) as database:
+            database.executescript(f"drop table if exists t; create table t as select {number} as n")
+        assert bench(agents="agent.py")["mean_return"][0] == number

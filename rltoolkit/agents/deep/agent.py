@@ -9,6 +9,7 @@ from gymnasium import spaces
 from rltoolkit.agents.deep.zips import Algorithm, Model
 from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
+from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.core.arrays import Action, Memory, Observation
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
@@ -42,8 +43,11 @@ class DeepAgent(Agent):
         return action, memory
 
 
-def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> DeepAgent:
-    """The model as an agent for a world with these spaces. One that was trained on others is refused."""
+def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Agent:
+    """The model, or its bare policy, as an agent for a world with these spaces. One trained on others is refused."""
+    if models.is_bare_policy(model):
+        models.preprocessed(model, [observations], [actions])
+        return ForeignAgent(observations, actions, model)
     preprocessed = models.preprocessed(model, [observations, seen_space(observations)], [actions, seen_space(actions)])
     name = type(model).__name__.lower()
     return DeepAgent(observations, actions, Model(model), preprocessed.stages, name=name, env_steps=model.num_timesteps)

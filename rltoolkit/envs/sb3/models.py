@@ -5,7 +5,7 @@ Stable-Baselines3 is imported only once there is a model, by when it has been im
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -16,34 +16,63 @@ from rltoolkit.envs.sb3.preprocessing import ChannelsFirst, Normalize, Preproces
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.policies import BasePolicy
     from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
 
 Space = spaces.Space[Any]
+Wrapper = TypeVar("Wrapper")
+# The methods through which Stable-Baselines3's own wrappers pass observations and actions.
+_HANDLING = (
+    "reset",
+    "step",
+    "step_async",
+    "step_wait",
+    "normalize_obs",
+    "_normalize_obs",
+    "transpose_observations",
+    "transpose_image",
+)
 
 
 def is_sb3(thing: object) -> bool:
-    """Whether this is a model of Stable-Baselines3's, or of a subclass."""
+    """Whether this is a model of Stable-Baselines3's or the bare policy of one, subclasses included."""
     base = sys.modules.get("stable_baselines3.common.base_class")
-    return base is not None and isinstance(thing, base.BaseAlgorithm)
+    return base is not None and (isinstance(thing, base.BaseAlgorithm) or is_bare_policy(thing))
 
 
-def preprocessed(model: "BaseAlgorithm", observations: Sequence[Space], actions: Sequence[Space]) -> Preprocessed:
+def is_bare_policy(thing: object) -> bool:
+    """Whether this is a `model.policy`, which knows its spaces but not its wrappers."""
+    policies = sys.modules.get("stable_baselines3.common.policies")
+    return policies is not None and isinstance(thing, policies.BasePolicy)
+
+
+def preprocessed(
+    model: "BaseAlgorithm | BasePolicy", observations: Sequence[Space], actions: Sequence[Space]
+) -> Preprocessed:
     """The model behind a frozen copy of the wrappers that it was trained under.
 
     It must have been trained on one of these spaces of observations and one of these of actions. The first of each
     is the environment's own.
     """
+    from stable_baselines3.common.policies import BasePolicy
+
     name = type(model).__name__
-    if _lacks_statistics(model):
+    stages: tuple[Stage, ...] = ()
+    if isinstance(model, BasePolicy):
+        trained_on = model.observation_space
+        remedy = "the model, not its policy"
+    elif _lacks_statistics(model):
         raise InputError(
             f"This {name} was trained under VecNormalize, whose statistics are saved in a file apart from the model's. "
             f"Load both, and pass the model: {name}.load(path, env=VecNormalize.load(statistics, vector_env))."
         )
-    trained_on, stages = _unwrap(model)
+    else:
+        trained_on, stages = _unwrap(model)
+        remedy = f"{name}.load(path, env=wrapped_vector_env)"
     if not any(_same(trained_on, space, pictures_turn=True) for space in observations):
         raise InputError(
             f"This {name} was trained on observations in {trained_on}, but the environment's are in {observations[0]}. "
-            f"If it was trained under a wrapper such as VecFrameStack, pass {name}.load(path, env=wrapped_vector_env)."
+            f"If it was trained under a wrapper such as VecFrameStack, pass {remedy}."
         )
     if not any(_same(model.action_space, space) for space in actions):
         raise InputError(
@@ -67,22 +96,39 @@ def _unwrap(model: "BaseAlgorithm") -> tuple[Space, tuple[Stage, ...]]:
 
 
 def _stages_of(wrapper: "VecEnvWrapper") -> list[Stage]:
-    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecTransposeImage
+    from stable_baselines3.common.vec_env import (
+        VecCheckNan,
+        VecFrameStack,
+        VecMonitor,
+        VecNormalize,
+        VecTransposeImage,
+        VecVideoRecorder,
+    )
 
-    if isinstance(wrapper, VecNormalize):
+    from rltoolkit.envs.sb3.probing import is_transparent
+
+    if _acts_as(wrapper, VecNormalize):
         return _normalizing(wrapper)
-    if isinstance(wrapper, VecFrameStack):
+    if _acts_as(wrapper, VecFrameStack):
         return _stacking(wrapper)
-    if isinstance(wrapper, VecTransposeImage):
+    if _acts_as(wrapper, VecTransposeImage):
         if wrapper.skip:
             return []
         return [ChannelsFirst(key) for key in getattr(wrapper, "image_space_keys", [None])]
-    if wrapper.observation_space != wrapper.venv.observation_space:
-        raise InputError(
-            f"The model was trained under {type(wrapper).__name__}, which changes observations in a way that rltoolkit "
-            "cannot repeat. Make that change with a Gymnasium wrapper, in training and here."
-        )
-    return []
+    if any(_acts_as(wrapper, kind) for kind in (VecMonitor, VecCheckNan, VecVideoRecorder)) or is_transparent(wrapper):
+        return []
+    raise InputError(
+        f"The model was trained under {type(wrapper).__name__}, which may change observations or actions in a way that "
+        "rltoolkit cannot repeat. Make that change with a Gymnasium wrapper, in training and here. If it changes "
+        "neither, first call model.set_env with the same vector environment, less that wrapper."
+    )
+
+
+def _acts_as(wrapper: "VecEnvWrapper", kind: type[Wrapper]) -> TypeGuard[Wrapper]:
+    """Whether it is of that class, or of a subclass that handles observations and actions by the same methods."""
+    if not isinstance(wrapper, kind):
+        return False
+    return all(getattr(type(wrapper), name, None) is getattr(kind, name, None) for name in _HANDLING)
 
 
 def _normalizing(wrapper: "VecNormalize") -> list[Stage]:

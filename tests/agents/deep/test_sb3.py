@@ -12,6 +12,8 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import (
     DummyVecEnv,
+    VecCheckNan,
+    VecEnvWrapper,
     VecExtractDictObs,
     VecFrameStack,
     VecMonitor,
@@ -364,3 +366,60 @@ def test_a_model_of_somebody_elses_class_is_saved_with_that_class():
     agent = rl.train(lambda env, steps, seed: Contrary("MlpPolicy", env), "CartPole-v1")
     agent.save("agent.rlt")
     assert type(rl.load("agent.rlt", trust=True).model) is Contrary
+
+
+class Changing(VecEnvWrapper):
+    """Applies functions to observations and actions, doubles the rewards and counts the steps."""
+
+    def __init__(self, env, see=np.copy, act=np.copy):
+        super().__init__(env)
+        self.see = see
+        self.act = act
+        self.steps = []
+
+    def reset(self):
+        return self.see(self.venv.reset())
+
+    def step_async(self, actions):
+        self.venv.step_async(self.act(actions))
+
+    def step_wait(self):
+        observations, rewards, ends, infos = self.venv.step_wait()
+        self.steps.append(1)
+        return self.see(observations), 2 * rewards, ends, infos
+
+
+class NormalizedOtherwise(VecNormalize):
+    def normalize_obs(self, observations):
+        return -super().normalize_obs(observations)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda env: Changing(env, see=np.negative),
+        lambda env: Changing(env, see=lambda seen: np.negative(seen, out=seen)),
+        lambda env: Changing(env, see=lambda seen: seen.clip(-10, 10)),
+        lambda env: VecMonitor(Changing(env, act=np.negative)),
+        NormalizedOtherwise,
+    ],
+)
+def test_a_users_wrapper_that_changes_observations_or_actions_is_refused(wrap):
+    space = spaces.Box(-np.inf, np.inf, (3,))
+    with pytest.raises(rl.InputError, match="Gymnasium wrapper"):
+        rl.evaluate(trained_under(space, wrap), Noise(space), 1)
+
+
+def test_wrappers_that_change_neither_are_accepted_and_left_as_they_were():
+    model = trained_under(READINGS, lambda env: Changing(VecCheckNan(VecMonitor(env))))
+    assert rl.evaluate(model, Noise(READINGS), 1).mean == rl.evaluate(model.policy, Noise(READINGS), 1).mean
+    assert len(model.get_env().steps) == model.num_timesteps
+
+
+def test_a_bare_policy_for_other_spaces_is_refused():
+    policy = sb3.A2C("MlpPolicy", "FrozenLake8x8-v1").policy
+    rl.train(lambda env, steps, seed: policy, "FrozenLake8x8-v1").predict(0)
+    with pytest.raises(rl.InputError, match=r"Discrete\(64\)"):
+        rl.evaluate(policy, "FrozenLake-v1", 1)
+    with pytest.raises(rl.InputError, match=r"Discrete\(64\)"):
+        rl.train(lambda env, steps, seed: policy, "FrozenLake-v1")

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import math
 import os
 import sys
 import warnings
@@ -11,9 +10,8 @@ from typing import Annotated
 import typer
 
 import rltoolkit
-from rltoolkit.cli import bench, check, common, demo, fit, listing, new, solve, train
+from rltoolkit.cli import bench, capped, check, common, demo, fit, listing, new, solve, train
 from rltoolkit.core.errors import InputError
-from rltoolkit.core.memory import memory_cap
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -23,8 +21,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, solve.solve, train.train, bench.bench, fit.fit, check.check, new.new):
-    app.command()(command)
+# Each with the megabytes of address space and of data that let it finish a small problem on Linux, compiling included.
+# They are over and above what a started process has, and what BLAS's further threads take.
+app.command()(capped.needing(demo.demo, address_space=520, data=220))
+app.command()(capped.needing(solve.solve, address_space=420, data=200))
+app.command()(capped.needing(train.train, address_space=420, data=200))
+app.command()(capped.needing(bench.bench, address_space=620, data=300))
+app.command()(capped.needing(fit.fit, address_space=620, data=300))
+app.command()(capped.needing(check.check, address_space=420, data=200))
+app.command()(new.new)
 app.command("list")(listing.listing)
 
 
@@ -54,7 +59,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="rltoolkit")
+        with capped.explaining():
+            app(prog_name="rltoolkit")
     except Exception as error:
         message = _memory_message(error) or _input_message(error)
         if message is None:
@@ -64,13 +70,8 @@ def main() -> None:
 
 
 def _memory_message(error: Exception) -> str | None:
-    """Under a cap, running out of memory also shows as a library that will not load or a thread that will not start."""
-    cap = memory_cap()
-    cause = f" ({str(error).strip().splitlines()[-1]})" if str(error).strip() else ""
-    if cap < math.inf and isinstance(error, MemoryError | ImportError | OSError | RuntimeError | SystemError):
-        return f"This failed under a memory cap of {cap / 1e9:.2g} GB{cause}. Raise the cap, or use a smaller problem."
     if isinstance(error, MemoryError):
-        return f"There is not enough memory{cause}. Use a smaller problem."
+        return f"There is not enough memory{capped.cause(error)}. Use a smaller problem."
     return None
 
 

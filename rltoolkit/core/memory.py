@@ -4,9 +4,21 @@ import contextlib
 import math
 import sys
 from pathlib import Path
+from typing import NamedTuple
+
+# Loaded now, since by the time that memory has run out it cannot be.
+if sys.platform != "win32":
+    import resource
 
 # Where a container or a batch job states its limit, under cgroups 2 and 1.
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+class Caps(NamedTuple):
+    """In bytes, or infinity: `ulimit -v` caps the address space, and `ulimit -d` the part that can be written."""
+
+    address_space: float
+    data: float
 
 
 def free_memory() -> float:
@@ -22,12 +34,14 @@ def free_memory() -> float:
 
 def memory_cap() -> float:
     """The bytes that `ulimit -v` or `ulimit -d` allows, or infinity."""
-    if sys.platform == "win32":
-        return math.inf
-    import resource
+    return min(memory_caps())
 
+
+def memory_caps() -> Caps:
+    if sys.platform == "win32":
+        return Caps(math.inf, math.inf)
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=math.inf)
+    return Caps(*(math.inf if limit == resource.RLIM_INFINITY else limit for limit in limits))
 
 
 def _container_limit() -> float:

@@ -75,8 +75,8 @@ def settled_in(agent: Agent, world: Layout) -> Agent:
     """An agent that already uses the numbers of `world`, with that world's labels and mask."""
     if world.is_ours and _shares_spaces(agent, world):
         agent = _copied(agent, available=world.available, **_label_fields(world))
-    elif world.hidden is None and _shares_spaces(agent, world):  # Its observations and actions are all its labels.
-        agent = _copied(agent, knows_labels=True)
+    elif world.is_finite and world.hidden is None and _shares_spaces(agent, world):
+        agent = _copied(agent, knows_labels=True)  # Its observations and actions are all the labels that it has.
     if isinstance(agent, TableAgent) and agent.available is not None:
         return _table_as_run(agent, agent.available)
     return agent
@@ -86,7 +86,7 @@ def _copied(agent: Agent, **changes: object) -> Agent:
     """`replace` without the constructor, which in a user's subclass may not take these fields."""
     copied = copy.copy(agent)
     vars(copied).update(changes)
-    for name in vars(agent):
+    for name in list(vars(copied)):
         if isinstance(getattr(type(agent), name, None), cached_property):
             del vars(copied)[name]
     return copied

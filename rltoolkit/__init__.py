@@ -3,6 +3,7 @@
 Importing the package registers its environments. Everything else loads when it is first used.
 """
 
+import gymnasium  # noqa: F401 - It loads a fifth sooner from here than from deep within the imports below.
 import lazy_loader
 
 from rltoolkit.worlds import catalog as _catalog

@@ -34,6 +34,8 @@ _TOLERANCE_SHARE = 1 / 2
 _LIKELY = 0.9
 # Where a row leads if it has no one likely move, or is likely to end the episode.
 _NOWHERE = -1
+# A row with more outcomes than this is taken to have no likely one. Reading it would slow every dense model.
+_WIDEST_ROW = 64
 # Following the policy from every state of a larger model than this would slow every solve. There, it is followed from
 # one state in so many (a prime, so as not to line up with a grid), if that state has a tie, and only for so far.
 _SMALL_MODEL = 4096
@@ -128,6 +130,8 @@ def _stays(rows: Rows) -> Bools:
 @inlined
 def _onward(rows: Rows, row: int, state: int) -> int:
     """The one state that a row is likely to go to when it leaves its `state`; that state, if it never does."""
+    if rows.indptr[row + 1] - rows.indptr[row] > _WIDEST_ROW:
+        return _NOWHERE
     onward = state
     greatest = second = total = 0.0
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):

@@ -1,4 +1,4 @@
-"""Short names for the array types in signatures, and two helpers that every layer uses."""
+"""Short names for the array types in signatures, and the few helpers that every layer uses."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -18,6 +18,9 @@ Sparse: TypeAlias = Any
 Observation: TypeAlias = Any
 Action: TypeAlias = Any
 Memory: TypeAlias = Any
+
+# A bound past this size is no bound: environments write the largest float32 as often as infinity.
+UNBOUNDED = 1e30
 
 
 def read_only(array: Array) -> Array:

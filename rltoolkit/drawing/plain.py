@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import UNBOUNDED, Array, Floats
 from rltoolkit.drawing import charts, lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
@@ -55,8 +55,6 @@ _TRACK_WIDTH = 0.58
 # Shares of a gauge's height for its text, and of that for its bounds.
 _GAUGE_TEXT = 1 / 3
 _BOUND_TEXT = 0.7
-# Environments write the largest float32 where they mean no bound.
-_UNBOUNDED = 1e30
 
 
 def draw_custom(surface: pygame.Surface, draw: Callable[[pygame.Surface, State], None], state: State) -> None:
@@ -129,7 +127,7 @@ def draw_gauges(surface: pygame.Surface, names: Sequence[str], state: Floats, lo
 
 
 def _bound(given: float, otherwise: float) -> float:
-    if abs(given) < _UNBOUNDED:
+    if abs(given) < UNBOUNDED:
         return given
     return otherwise
 

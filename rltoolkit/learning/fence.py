@@ -4,13 +4,12 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.learning.learned_simulator import bounds_around
+from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Simulator, Stepped, states_of, wrapped
 from rltoolkit.simulation.transitions import Transitions
 
 # The fence stands this many times the width of the model's bounds from their middle.
 _REACH = 1.5
-# An end is bad if it pays less than this many ordinary steps would.
-_STEPS_FORGONE = 100
 # A model knows only a few first states, from which a fragile plan may survive by luck. So they are moved by up to
 # this many standard deviations of the data.
 _JITTER = 0.25
@@ -51,7 +50,7 @@ def fenced(model: Simulator, transitions: Transitions) -> Simulator:
 
     step = step_and_hold
     start = model.start
-    ends_are_bad = _STEPS_FORGONE * np.median(transitions.rewards) > end_reward
+    ends_are_bad = going_on_pays(transitions.rewards, end_reward)
     if ends_are_bad:
         step = step_or_fail
         start = start_nearby

@@ -4,14 +4,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import UNBOUNDED, Array, Floats
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import Simulator
 
 Box: TypeAlias = tuple[Floats, Floats]
 
-# Environments mark a missing bound with the largest float as often as with infinity.
-_UNBOUNDED = 1e30
 # A plan needs some room beyond the states that were visited.
 _MARGIN = 1.3
 # Enough first states to show their range.
@@ -29,15 +27,15 @@ def planning_box(simulator: Simulator, actions: Array, seed: int) -> Box:
 
 
 def is_bounded(simulator: Simulator) -> bool:
-    return bool(np.abs(simulator.bounds).max() < _UNBOUNDED)
+    return bool(np.abs(simulator.bounds).max() < UNBOUNDED)
 
 
 def finite_bounds(simulator: Simulator, visited: Floats) -> Box:
     """The simulator's bounds, with each missing one taken from the range of some (n, d) states."""
     low, high = simulator.bounds
     seen_low, seen_high = rollouts.spanned(mirrored(visited, middle_start(simulator)), _MARGIN)
-    low = np.where(low > -_UNBOUNDED, low, seen_low)
-    high = np.where(high < _UNBOUNDED, high, seen_high)
+    low = np.where(low > -UNBOUNDED, low, seen_low)
+    high = np.where(high < UNBOUNDED, high, seen_high)
     return low, np.where(high > low, high, low + (seen_high - seen_low))
 
 

@@ -53,7 +53,12 @@ class Trial:
             return False
         last_reward = self.rewards[self.lengths[self.ended] - 1, self.ended].mean()
         before_last = np.arange(len(self.rewards))[:, None] < self.lengths - 1
-        return bool(_STEPS_FORGONE * np.median(self.rewards[before_last]) > last_reward)
+        return going_on_pays(self.rewards[before_last], last_reward)
+
+
+def going_on_pays(rewards: Floats, end_reward: float) -> bool:
+    """Whether ordinary steps, which pay `rewards`, are worth more than an end that pays `end_reward`."""
+    return bool(_STEPS_FORGONE * np.median(rewards) > end_reward)
 
 
 class Rollout:

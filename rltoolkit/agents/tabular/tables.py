@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
+from rltoolkit.core.arrays import UNBOUNDED, Action, Array, Floats, Ints, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.playing import sampling
 from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
@@ -33,8 +33,6 @@ Edges: TypeAlias = Sequence[ArrayLike] | None
 # By default, an axis of a continuous space is cut into this many bins at least, and at most.
 _FEWEST_BINS = 2
 _MOST_BINS = 24
-# Gymnasium's environments write "no bound" as infinity, or as the largest float32.
-_UNBOUNDED = 1e30
 # Finding the range of the observations may take one step in this many, and stops after so many steps.
 _STEPS_PER_SCOUTING_STEP = 20
 _MOST_SCOUTING_STEPS = 2000
@@ -130,7 +128,7 @@ def _in_even_cells(env: LiveEnv, seed: int, bins: Bins, actions: Array, cells: i
     counts = discretization.axis_counts(bins, len(low), 1)
     _check_room(math.prod(counts), actions)  # Before any step is spent.
     scouted = []
-    if np.abs([low, high]).max() > _UNBOUNDED:  # Bounds that are partly missing are seldom a guide at all.
+    if np.abs([low, high]).max() > UNBOUNDED:  # Bounds that are partly missing are seldom a guide at all.
         scouted = _scout(env, seed)
         seen = sampling.as_transitions(scouted, env).next_states
         low, high = rollouts.spanned(np.quantile(seen, [_OUTLYING, 1 - _OUTLYING], axis=0))
@@ -156,5 +154,5 @@ def _scout(env: LiveEnv, seed: int) -> list[Transition]:
 
 
 def _check_room(states: int, actions: Array) -> None:
-    size = _BYTES_PER_ENTRY * min(states, _UNBOUNDED) * len(actions)
+    size = _BYTES_PER_ENTRY * min(states, UNBOUNDED) * len(actions)
     checks.memory(size, f"A table of {states:,} states", "Use fewer bins, or fitted-q or ppo.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from rltoolkit.agents import catalog
+from rltoolkit.agents import catalog, verdicts
 from rltoolkit.agents.declaring import Options
 from rltoolkit.agents.trained import matching
 from rltoolkit.agents.trained.base import Agent, Progress
@@ -68,5 +68,9 @@ def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options) -> I
     world = Layout.of(env)
     for progress in kind.trainer(options).train(env, seed, **options):
         agent = matching.settled_in(progress.agent, world)
-        agent = replace(agent, name=kind.name, env_steps=env.steps, finished=False, settings=settings)
-        yield replace(progress, agent=agent, episodes=env.episodes)
+        episodes = env.episodes
+        verdict = agent.verdict
+        if not verdict and env.steps and env.steps == env.cap:
+            verdict = verdicts.from_episodes(env, kind.name, episodes)
+        agent = replace(agent, name=kind.name, verdict=verdict, env_steps=env.steps, finished=False, settings=settings)
+        yield replace(progress, agent=agent, episodes=episodes)

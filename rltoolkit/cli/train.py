@@ -47,7 +47,9 @@ def train(
         )
         if trained.method:
             print(f"Method: {trained.method}")
-        answer.update(agent=trained.name, method=trained.method, path=path, seconds=seconds)
+        if trained.verdict:
+            print(f"Verdict: {trained.verdict}")
+        answer.update(agent=trained.name, method=trained.method, verdict=trained.verdict, path=path, seconds=seconds)
         answer.update(env_steps=trained.env_steps, simulator_steps=trained.simulator_steps)
         if episodes:
             score = rl.evaluate(trained, world, episodes, seed)

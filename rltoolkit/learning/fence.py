@@ -17,6 +17,9 @@ _JITTER = 0.25
 
 def states_seen(model: Simulator, transitions: Transitions) -> Floats:
     """The (n, d) states of the model that lie behind the observations."""
+    if hasattr(model, "observer"):  # Its states hold some of the past, which single observations lack.
+        steps = model.observer.in_states(transitions)
+        return np.concatenate([steps.states, steps.next_states])
     return states_of(model, np.concatenate([transitions.states, transitions.next_states]))
 
 

@@ -1,4 +1,4 @@
-"""Rewards for a learned simulator: regressed on experience, or paid for being near a target."""
+"""Rewards for a learned simulator: regressed on experience, paid for being near a target, or quadratic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,6 +51,22 @@ class NearTarget:
     def __call__(self, states: Floats, actions: Array, next_states: Floats) -> Floats:
         offsets = wrapped(next_states - self.target, self.angles) / self.scale
         return np.asarray(-np.square(offsets).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticReward:
+    """r = value + gradient . dz - dz^T cost dz, where dz = [s, a] - point. `scale` is the usual size of each of those."""
+
+    point: Floats
+    value: float
+    gradient: Floats
+    cost: Floats
+    scale: Floats
+    angles: Sequence[int]
+
+    def __call__(self, states: Floats, actions: Array, next_states: Floats) -> Floats:
+        moves = wrapped(np.hstack([states, actions]) - self.point, self.angles)
+        return np.asarray(self.value + moves @ self.gradient - ((moves @ self.cost) * moves).sum(axis=1))
 
 
 def learn_reward(data: Transitions, terminated: Ending, regressor: Estimator | None = None, seed: int = 0) -> Reward:

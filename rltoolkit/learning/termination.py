@@ -61,13 +61,13 @@ def learn_termination(data: Transitions, classifier: Estimator | None = None, se
         basis = basis_for(None, states, data.angles)
         fitted = seeded_clone(classifier, seed).fit(basis(states), ended)
         return PositiveScore(Approximator(basis, fitted))
-    box = _separating_box(inside=np.concatenate([data.states, states[~ended]]), outside=states[ended])
+    box = separating_box(inside=np.concatenate([data.states, states[~ended]]), outside=states[ended])
     if box is not None:
         return box
     return _quadratic_logistic_regression(data)
 
 
-def _separating_box(inside: Floats, outside: Floats) -> OutsideBox | None:
+def separating_box(inside: Floats, outside: Floats) -> OutsideBox | None:
     """A box with few finite sides, chosen greedily, that holds all of one set of states and none of the other."""
     # A lower limit on x is an upper limit on -x, so each of the box's 2 d sides gets a column.
     furthest_inside = np.hstack([inside, -inside]).max(axis=0)

@@ -178,6 +178,35 @@ def lqr(
     return Controller(gain, held_state, hold, low, high, poles, cost_to_go, names, simulator.angles, simulator.delay)
 
 
+def regulator_about(linear: LinearSimulator, point: Floats, cost: Floats, scale: Floats, discount: float) -> Controller:
+    """The regulator that holds a (p,) equilibrium [s, a], at a discounted cost of dz^T cost dz for a move dz from it.
+
+    It is solved with each coordinate in its `scale`, so that units do not matter. Discounting is the same as shrinking
+    A and B by the square root of the discount.
+    """
+    size = linear.dimension
+    space = linear.actions
+    assert isinstance(space, spaces.Box)
+    state_scale, action_scale = np.split(scale, [size])
+    shrink = np.sqrt(discount)
+    A, B = np.hsplit(shrink * np.hstack([linear.A, linear.B]) * scale / state_scale[:, None], [size])
+    scaled = (cost + cost.T) / 2 * np.outer(scale, scale)
+    unit = np.abs(scaled).max()
+    scaled /= unit
+    gain, cost_to_go, poles = _riccati(A, B, scaled[:size, :size], scaled[size:, size:], scaled[:size, size:])
+    return Controller(
+        gain * action_scale[:, None] / state_scale,
+        point[:size],
+        point[size:],
+        space.low.astype(float),
+        space.high.astype(float),
+        poles / shrink,
+        unit * cost_to_go / np.outer(state_scale, state_scale),
+        linear.names or (),
+        linear.angles,
+    )
+
+
 def check_regulable(simulator: object) -> LinearSimulator:
     if not isinstance(simulator, LinearSimulator):
         raise InputError(
@@ -252,13 +281,13 @@ def _with_delay(A: Floats, B: Floats, delay: int) -> tuple[Floats, Floats]:
     return joint[:, :-width], joint[:, -width:]
 
 
-def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats) -> tuple[Floats, Floats, Array]:
-    """K, P, and the poles of A - B K, largest first."""
+def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats, N: Floats | None = None) -> tuple[Floats, Floats, Array]:
+    """K, P, and the poles of A - B K, largest first. With N, the cost has a further term 2 s^T N a."""
     from scipy.linalg import solve_discrete_are
 
     try:
-        P = solve_discrete_are(A, B, Q, R)
-        gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+        P = solve_discrete_are(A, B, Q, R, s=N)
+        gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A + (0 if N is None else N.T))
         poles = np.linalg.eigvals(A - B @ gain)
         if np.abs(poles).max() < 1 - _ROUNDING:
             return np.asarray(gain), np.asarray(P), poles[np.argsort(-np.abs(poles), kind="stable")]

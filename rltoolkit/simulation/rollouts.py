@@ -62,7 +62,10 @@ def going_on_pays(rewards: Floats, end_reward: float) -> bool:
 
 
 class Rollout:
-    """Episodes side by side, run only as far as they are asked for. One seed gives every policy the same starts."""
+    """Episodes side by side, run only as far as they are asked for. One seed gives every policy the same starts.
+
+    A policy that has a memory offers `act(states, memory) -> (actions, memory)`, with a row for each episode.
+    """
 
     def __init__(self, simulator: Simulator, policy: Policy, episodes: int, seed: int) -> None:
         self.time_limit = min(simulator.max_steps or _DEFAULT_STEPS, _MOST_STEPS)
@@ -71,6 +74,7 @@ class Rollout:
         self._policy = policy
         self._rng = np.random.default_rng(seed)
         self._states = simulator.starts(episodes, self._rng)
+        self._memory: Floats | None = None
         self._running = np.arange(episodes)
         self._end_times = np.full(episodes, np.iinfo(np.int64).max)
         # An array for each step, with a row for each episode that was still running.
@@ -90,7 +94,8 @@ class Rollout:
         return Trial(rewards, self._end_times <= steps, lengths, visited, terminal)
 
     def _step(self) -> None:
-        states, rewards, terminated = self._simulator(self._states, self._policy(self._states), self._rng)
+        actions, self._memory = act(self._policy, self._states, self._memory)
+        states, rewards, terminated = self._simulator(self._states, actions, self._rng)
         self._visited.append(states)
         self._terminal.append(terminated)
         self._rewards.append(rewards.copy())  # The simulator may use its array again.
@@ -98,7 +103,17 @@ class Rollout:
             self._end_times[self._running[terminated]] = len(self._visited) - 1
             self._running = self._running[~terminated]
             states = states[~terminated]
+            if self._memory is not None:
+                self._memory = self._memory[~terminated]
         self._states = states
+
+
+def act(policy: Policy, states: Floats, memory: Floats | None) -> tuple[Array, Floats | None]:
+    """A policy's actions, and its memory if it has one."""
+    if not hasattr(policy, "act"):
+        return policy(states), None
+    actions, remembered = policy.act(states, memory)
+    return actions, remembered
 
 
 def run(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> Trial:

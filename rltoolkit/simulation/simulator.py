@@ -24,6 +24,9 @@ Policy: TypeAlias = Callable[[Floats], Array]
 _LEVELS_BY_AXES = {1: 9, 2: 5}
 _FEWEST_LEVELS = 3
 _MOST_ACTIONS = 10_000
+# Where actions need only be typical, a grid on more axes than this gives way to a sample of so many.
+_MOST_AXES_LISTED = 4
+_SAMPLED_ACTIONS = 81
 # A range that falls short of 2 pi by less than this was only rounded, as to single precision.
 _TURN_ROUNDING = 1e-6
 _DOUBLE = np.dtype(np.float64)
@@ -214,6 +217,25 @@ def action_grid(space: spaces.Space[Any], levels: int | None = None) -> Array:
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, size)
     # The gentlest action comes first, so that it wins a tie.
     return grid[np.argsort(np.abs(grid).sum(axis=1), kind="stable")]
+
+
+def some_actions(space: spaces.Space[Any]) -> Array:
+    """Those of `action_grid` where they are few, and else a sample. An action with no limits stays within 1 of 0."""
+    if not isinstance(space, spaces.Box):
+        return action_grid(space)
+    if space.is_bounded() and space.shape[0] <= _MOST_AXES_LISTED:
+        return action_grid(space)
+    middle = middle_action(space)
+    low = np.where(space.bounded_below, space.low, middle - 1)
+    high = np.where(space.bounded_above, space.high, middle + 1)
+    return np.random.default_rng(0).uniform(low, high, (_SAMPLED_ACTIONS, len(low)))
+
+
+def middle_action(space: spaces.Box) -> Floats:
+    """Halfway between the limits or, where one is missing, as near to 0 as the other allows."""
+    bounded = space.bounded_below & space.bounded_above
+    low, high = np.where(bounded, [space.low, space.high], np.clip(0.0, space.low, space.high)).astype(float)
+    return np.asarray((low + high) / 2)
 
 
 def wrapped(states: Floats, angles: Sequence[int], centre: Floats | None = None) -> Floats:

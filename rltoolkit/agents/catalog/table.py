@@ -13,6 +13,8 @@ _TABLE = (
     Kind("discretized", "simulator", 0, "planners:discretized", "Solves a grid of states exactly"),
     Kind("fitted-value-iteration", "simulator", 0, "planners:fitted_value_iteration",
          "Fits a value function to sampled states"),
+    Kind("learned-model", "samples", 2000, "model_based.presets:automatic",
+         "Learns a model, and chooses its form and its planner"),
     Kind("learned-linear", "samples", 1000, "model_based.presets:linear", "Learns s' = A s + B a, and plans in it"),
     Kind("model-based", "samples", 1000, "model_based.presets:nonlinear",
          "Acts, fits any model, and plans in it with any planner"),

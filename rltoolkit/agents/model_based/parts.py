@@ -93,6 +93,7 @@ def _part(function: str, options_of: str | None = None) -> Part:
 MODELS = {
     "linear": _part("learning.linearity:fit_and_check"),  # s' = A s + B a
     "nonlinear": _part("learning.learned_simulator:LearnedSimulator.fit"),  # Quadratic features
+    "splines": _part("learning.automatic.model:SplineSimulator.fit"),  # Chooses its own form
 }
 
 PLANNERS = {
@@ -101,6 +102,8 @@ PLANNERS = {
     ),
     "discretized": _part("planning.selection.replanning:on_a_grid", options_of="planning.selection.grid:GridOptions"),
     "lqr": _part("planning.selection.regulator:regulate"),
+    "mpc": _part("planning.selection.exploring:by_prediction", options_of="planning.selection.predictive:PredictiveOptions"),
+    "best": _part("planning.selection.exploring:best_planner"),  # Whichever does best in the model
 }
 
 

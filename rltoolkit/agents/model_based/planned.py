@@ -1,14 +1,14 @@
 """From what a model and a planner return to an agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gymnasium import spaces
 
 from rltoolkit.agents.trained.base import Agent
-from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.policies import conforming
+from rltoolkit.agents.trained.stateful import acting_in
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.wrappers import Env
@@ -48,7 +48,7 @@ def planned_agent(env: Env, model: Simulator, plan: object, transitions: Transit
         )
     policy = _conforming(policy, env.action_space, states_of(model, transitions.states[:2]))
     value = getattr(plan, "value", None)
-    return ContinuousAgent(env.observation_space, env.action_space, policy, value, model.state_of, model, method=method)
+    return replace(acting_in(env, model, policy, value), model=model, method=method)
 
 
 def _conforming(policy: Policy, space: spaces.Space[Any], states: Floats) -> Policy:

@@ -6,13 +6,14 @@ from functools import partial
 from rltoolkit.agents import needs
 from rltoolkit.agents.declaring import Options, Trainer
 from rltoolkit.agents.model_based import loop
+from rltoolkit.agents.model_based.schedule import BETWEEN_EPISODES, FRUGAL, Schedule
 from rltoolkit.agents.model_based.told_rules import is_told
 
 
-def preset(model: str, planner: str, actions: needs.Need) -> Trainer:
+def preset(model: str, planner: str, actions: needs.Need, schedule: Schedule = BETWEEN_EPISODES) -> Trainer:
     """`actions` is what that planner needs of the actions."""
     parts = {"model": model, "planner": planner}
-    usual = Trainer(partial(loop.model_based, model=model, planner=planner), (needs.vector_observations, actions))
+    usual = Trainer(partial(loop.model_based, schedule, model=model, planner=planner), (needs.vector_observations, actions))
 
     def adapt(options: Options) -> Trainer:
         adapted = replace(usual, list_options=partial(loop.option_names, {**parts, **options}))
@@ -25,6 +26,7 @@ def preset(model: str, planner: str, actions: needs.Need) -> Trainer:
     return replace(usual, adapt=adapt)
 
 
+automatic = preset("splines", "best", needs.listable_actions, FRUGAL)
 linear = preset("linear", "fitted-value-iteration", needs.listable_actions)
 nonlinear = preset("nonlinear", "fitted-value-iteration", needs.listable_actions)
 lqr = preset("linear", "lqr", needs.continuous_actions)

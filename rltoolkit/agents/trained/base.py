@@ -27,6 +27,7 @@ class Agent:
         env_steps: Steps of the live environment that training took. `simulator_steps` are counted apart.
         finished: False if training was interrupted.
         method: What training settled on, in words.
+        verdict: How well it did in training and, if poorly, the likely cause and what to try.
         settings: The options that it was given, as text.
         state_labels, action_labels: The names in its finite world, as text; None where that had only numbers.
         knows_labels: False if it has not seen its world's labels, so that its numbers may be only places. So it is
@@ -45,6 +46,7 @@ class Agent:
     _: KW_ONLY
     name: str = "agent"
     method: str = ""
+    verdict: str = ""
     env_steps: int = 0
     simulator_steps: int = 0
     finished: bool = True

@@ -39,12 +39,15 @@ class ContinuousAgent(Agent):
     def predict(
         self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
     ) -> tuple[Action, Memory]:
-        actions = self.policy(self.states(observation))
+        return self._as_asked(self.policy(self.states(observation)), observation), None
+
+    def _as_asked(self, actions: Array, observation: Observation) -> Action:
+        """One action for one observation, and a batch for a batch."""
         discrete = actions.ndim == 1
         if not discrete:
             actions = actions.astype(self.action_space.dtype)
         if len(actions) != 1 or np.shape(observation) != self.observation_space.shape:
-            return actions, None
+            return actions
         if discrete:
-            return int(actions[0]), None
-        return actions[0], None
+            return int(actions[0])
+        return actions[0]

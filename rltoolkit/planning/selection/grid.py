@@ -116,9 +116,14 @@ def grid_plans(task: Task, options: GridOptions, tried: list[Plan]) -> Iterator[
     if may_shape and task.is_learned:
         yield _shaped_plan(task, options)
     for lattice, layout in _lattices(task, options, tried):
-        yield _best_plan(task, options, _tabulate(task, options, lattice), layout)
+        yield plan_on(task, options, lattice, layout)
     if may_shape and not task.is_learned:
         yield _shaped_plan(task, options)
+
+
+def plan_on(task: Task, options: GridOptions, lattice: Lattice, layout: str) -> Plan:
+    """The plan on one grid and the true reward. `layout` is the word for it."""
+    return _best_plan(task, options, _tabulate(task, options, lattice), layout)
 
 
 def _quick_plans(task: Task, options: GridOptions) -> Iterator[Plan]:
@@ -248,6 +253,7 @@ def _depths(options: GridOptions, grid: Discretization) -> list[int]:
 def _looking_ahead(greedy: Plan, grid: Discretization, discount: float, depth: int) -> Plan:
     if depth == 0:
         return greedy
+    assert greedy.value is not None
     policy = Lookahead(greedy.task.model, greedy.value, grid.actions, discount, grid.samples, depth, greedy.shaped)
     return replace(greedy, policy=policy, method=f"{greedy.method}, looking {depth} ahead")
 

@@ -19,7 +19,7 @@ _TIE = 0.003
 
 @dataclass(frozen=True)
 class Plan:
-    """A policy with the value function that it steers by. Its episodes are run only as far as a question needs.
+    """A policy with any value function that it steers by. Its episodes are run only as far as a question needs.
 
     Attributes:
         method: Every choice that was made for it, in words.
@@ -30,7 +30,7 @@ class Plan:
 
     task: Task
     policy: Policy
-    value: Callable[[Floats], Floats]
+    value: Callable[[Floats], Floats] | None
     method: str
     episodes: int
     shaped: bool
@@ -47,7 +47,10 @@ class Plan:
 
     @cached_property
     def trial(self) -> Trial:
-        return self._rollout.until(self.time_limit)
+        return self.until(self.time_limit)
+
+    def until(self, steps: int) -> Trial:
+        return self._rollout.until(steps)
 
     @property
     def time_limit(self) -> int:

@@ -26,6 +26,7 @@ class Task:
         actions: The actions to plan over.
         experience: (n, d) states met in the real environment, if there are any.
         thorough: Whether the slowest candidates are worth trying. They are not for a plan that is soon replaced.
+        is_slow: Whether the model steps its rows one at a time, as a copy of an environment does.
     """
 
     model: Simulator
@@ -34,6 +35,7 @@ class Task:
     seed: int
     experience: Floats | None = None
     thorough: bool = True
+    is_slow: bool = False
 
     @cached_property
     def random(self) -> Trial:

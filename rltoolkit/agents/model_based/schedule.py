@@ -1,0 +1,72 @@
+"""When the model-based loop plans, when it starts a new episode, and how it strays from its plan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.agents.model_based.record import Record
+from rltoolkit.envs.playing.live import LiveEnv
+
+# Looking whether an episode has settled takes longer than a step.
+_STEPS_BETWEEN_LOOKS = 10
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The defaults are the lecture's: play whole episodes, and plan between them.
+
+    Attributes:
+        steps_per_input: It plays at random for this many steps for each input that a model has.
+        most_random: But for no more than this share of the budget.
+        growth: After an episode it plans again if the data have grown by this factor, so that planning takes little of
+            the time.
+        growth_within, least_steps_within: Within an episode it does so if they have grown by this factor, and by so
+            many steps.
+        exploration: The share of continuous actions taken at random. One that only ever followed from the state
+            would hide its own effect.
+        probing: For the same reason, the deviation of noise on the others, in half ranges. It fades to nothing as
+            the budget is spent.
+        least_episodes: With no time limit, episodes are cut so that the budget holds this many.
+        settled_steps, settled_range: An episode that has come to rest has no more to teach, and is cut. That is when
+            its second half has at least so many steps, and keeps within this share of the range of all the readings.
+        trial: In this last share of the budget no episode is cut for that, so that some are seen whole.
+    """
+
+    steps_per_input: int = 8
+    most_random: float = np.inf
+    growth: float = 1.1
+    growth_within: float = np.inf
+    least_steps_within: int = 25
+    exploration: float = 0.2
+    probing: float = 0.0
+    least_episodes: int = 4
+    settled_steps: float = np.inf
+    settled_range: float = 0.15
+    trial: float = 0.25
+
+    def first_plan(self, env: LiveEnv) -> float:
+        """How many steps are played at random."""
+        assert env.cap is not None
+        inputs = spaces.flatdim(env.observation_space) + spaces.flatdim(env.action_space) + 1
+        return min(self.steps_per_input * inputs, self.most_random * env.cap)
+
+    @property
+    def plans_within_episodes(self) -> bool:
+        return self.growth_within < np.inf
+
+    def is_due_within(self, steps: int, planned_at: int) -> bool:
+        return steps >= max(self.growth_within * planned_at, planned_at + self.least_steps_within)
+
+    def has_settled(self, record: Record, length: int, spent: float) -> bool:
+        """For the episode under way, which has `length` steps, when this share of the budget is `spent`."""
+        if length < 2 * self.settled_steps or length % _STEPS_BETWEEN_LOOKS or spent > 1 - self.trial:
+            return False
+        readings = [step.next_observation for step in record.episode[length // 2 :]]
+        return bool((np.ptp(readings, axis=0) <= self.settled_range * record.ranges()).all())
+
+
+BETWEEN_EPISODES = Schedule()
+FRUGAL = Schedule(
+    most_random=0.25, growth=1.2, growth_within=1.35, exploration=0.0, probing=0.12, least_episodes=1, settled_steps=30
+)

@@ -1,0 +1,95 @@
+"""A model-based learner's verdict on itself: how it really scored, how its model forecast, and what to try if poorly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rltoolkit.agents import verdicts
+from rltoolkit.agents.model_based.record import Score
+from rltoolkit.core.arrays import Floats
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.learning import fence
+from rltoolkit.simulation.noise import calm_generator
+from rltoolkit.simulation.simulator import Simulator, wrapped
+from rltoolkit.simulation.transitions import Transitions
+
+# A model that misses by more than this share of what it forecasts is the likely cause of poor play. Errors in the
+# dynamics add up over the steps of a plan, so less is allowed of them.
+_POOR_DYNAMICS = 0.15
+_POOR_REWARD = 0.3
+
+
+class Misses(NamedTuple):
+    """How a model's forecasts, a step ahead, missed on steps that came after it was fitted.
+
+    Attributes:
+        dynamics: The mean error over the mean change, for the coordinate where that is the median.
+        reward: The mean error over the rewards' mean deviation, or None if they never varied.
+    """
+
+    dynamics: float
+    reward: float | None
+    steps: int
+
+
+def misses(model: Simulator, transitions: Transitions, fitted_to: int) -> Misses:
+    """For a model that had seen the first `fitted_to` of the transitions."""
+    states, next_states = np.split(fence.states_seen(model, transitions), 2)
+    later = slice(fitted_to, None)
+    mean = model.without_noise() if hasattr(model, "without_noise") else model
+    forecasts, rewards, _ = mean(states[later], transitions.actions[later], calm_generator())
+    present = getattr(getattr(model, "observer", None), "size", None)
+    errors = _mean_size(wrapped(forecasts - next_states[later], model.angles))[:present]
+    changes = _mean_size(wrapped(next_states - states, model.angles))[:present]
+    dynamics = float(np.median(errors[changes > 0] / changes[changes > 0])) if changes.any() else 0.0
+    reward = None
+    if np.ptp(transitions.rewards) > 0:
+        deviation = _mean_size(transitions.rewards - transitions.rewards.mean())
+        reward = float(_mean_size(rewards - transitions.rewards[later]) / deviation)
+    return Misses(dynamics, reward, len(forecasts))
+
+
+def _mean_size(values: Floats) -> Floats:
+    return np.asarray(np.abs(values).mean(axis=0))
+
+
+def verdict(
+    env: Env, played: Score | None, random: Score | None, missed: Misses | None, has_signal: bool, is_fixed: bool
+) -> str:
+    """`has_signal` if any step has paid more than another or ended. `is_fixed` if the model's form was not chosen."""
+    if played is None or random is None:
+        return "No plan was tried in the environment, so nothing shows how good it is. Give it more steps."
+    sentences = [f"{_scored('Its last plans', played)}, with some exploring. {_scored('Random play', random)}."]
+    if missed is not None:
+        sentences.append(_forecasts(missed))
+    if not verdicts.is_better(played.estimate, random.estimate, played.returns, random.returns):
+        sentences.insert(0, verdicts.POOR)
+        sentences.append(f"The likely cause: {_cause(missed, has_signal)}.")
+        sentences.append(verdicts.advice(env, "learned-model" if is_fixed else None))
+    return " ".join(sentences)
+
+
+def _scored(who: str, score: Score) -> str:
+    if score.returns and sum(score.returns) == score.total:
+        return f"{who} scored {verdicts.mean_of(score.returns)}"
+    text = f"{who} earned {score.total:.4g} in {score.steps:,} steps"
+    if score.returns:
+        text += f", and scored {verdicts.mean_of(score.returns)}"
+    return text
+
+
+def _forecasts(missed: Misses) -> str:
+    text = f"On {missed.steps:,} new steps, its model missed by {missed.dynamics:.1%} of a usual step"
+    if missed.reward is not None:
+        text += f", and its reward by {missed.reward:.1%} of the usual spread"
+    return f"{text}."
+
+
+def _cause(missed: Misses | None, has_signal: bool) -> str:
+    if not has_signal:
+        return "no step has paid more than another, so it has yet to find the goal"
+    if missed is not None and missed.dynamics > _POOR_DYNAMICS:
+        return "the model does not follow the dynamics, which may be too curved for it, noisy or partly hidden"
+    if missed is not None and (missed.reward or 0) > _POOR_REWARD:
+        return "the reward was not learned"
+    return "the model is right where it has been, so either the planner does not suit the task or no play does better"

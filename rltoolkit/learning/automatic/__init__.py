@@ -1,0 +1,1 @@
+"""A simulator whose form is chosen from the data: its coordinates, memory, dynamics, reward and end."""

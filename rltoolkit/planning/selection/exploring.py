@@ -1,0 +1,87 @@
+"""The portfolio as a planner for a simulator that is being learned. Until something has been seen to pay, it explores."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Floats, last
+from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.learning import fence
+from rltoolkit.planning.mpc import PredictiveController
+from rltoolkit.planning.novelty import Novelty
+from rltoolkit.planning.selection.portfolio import Leader, Portfolio, Recipe
+from rltoolkit.planning.selection.predictive import PredictiveOptions
+from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.simulator import Policy, Simulator, some_actions
+from rltoolkit.simulation.transitions import Transitions
+
+# The planners compete again when the data have grown by this factor. In between, the winner alone plans.
+_CONTEST_GROWTH = 2.0
+# To leave a valley, a plan must look further ahead than one that only regulates.
+_EXPLORING_HORIZON = 40
+_EXPLORING_SAMPLES = 48
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the loop keeps of a plan.
+
+    Attributes:
+        recipe: Makes one of the same kind, or is None for a plan that only explores.
+        contested_at: How many steps of data there were when its kind won.
+    """
+
+    policy: Policy
+    value: Callable[[Floats], Floats] | None
+    method: str
+    recipe: Recipe | None = None
+    contested_at: int = 0
+
+
+def best_planner(model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int) -> Choice:
+    return _choose(Portfolio.best_of_all, model, transitions, previous, final, seed, PredictiveOptions())
+
+
+def by_prediction(
+    model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int, **options: Any
+) -> Choice:
+    return _choose(Portfolio.best_of_mpc, model, transitions, previous, final, seed, PredictiveOptions(**options))
+
+
+def _choose(
+    leaders: Callable[[Portfolio], Iterator[Leader]],
+    model: Simulator,
+    transitions: Transitions,
+    previous: Choice | None,
+    final: bool,
+    seed: int,
+    options: PredictiveOptions,
+) -> Choice:
+    mean = model.without_noise() if hasattr(model, "without_noise") else model
+    seen = fence.states_seen(model, transitions)
+    actions = some_actions(model.actions)
+    if not transitions.terminated.any() and _pays_alike(mean, seen, actions):
+        return _exploration(mean, seen)
+    task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, thorough=final)
+    portfolio = Portfolio(task, options)
+    with one_blas_thread():
+        if previous and previous.recipe and not final and len(transitions) < _CONTEST_GROWTH * previous.contested_at:
+            plan = previous.recipe(portfolio)
+            if plan is not None:
+                return replace(previous, policy=plan.policy, value=plan.value, method=plan.method)
+        result, recipe = last(leaders(portfolio))
+    return Choice(result.plan.policy, result.plan.value, result.plan.method, recipe, len(transitions))
+
+
+def _pays_alike(model: Simulator, states: Floats, actions: Array) -> bool:
+    """Whether one action is paid the same in every state."""
+    return bool(np.ptp(model(states, actions[:1].repeat(len(states), axis=0))[1]) == 0)
+
+
+def _exploration(model: Simulator, seen: Floats) -> Choice:
+    novelty = Novelty.of(seen, model.angles)
+    curious = model.with_task(reward=novelty)
+    controller = PredictiveController(curious, _EXPLORING_HORIZON, _EXPLORING_SAMPLES)
+    return Choice(controller, None, "MPC toward states far from the data, since no state has paid more than another")

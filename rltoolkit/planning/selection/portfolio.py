@@ -1,0 +1,180 @@
+"""Choosing the planner itself: LQR, a grid, MPC or fitted value iteration, by the same episodes in a simulator.
+
+The cheap ones come first, a later one must clearly win, and the search stops at a plan that cannot be beaten.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from rltoolkit.core.errors import DivergenceError
+from rltoolkit.planning.selection import predictive, regions
+from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
+from rltoolkit.planning.selection.grid import GridOptions, grid_plans, plan_on
+from rltoolkit.planning.selection.judging import Judge, Result
+from rltoolkit.planning.selection.predictive import PredictiveOptions, Setup
+from rltoolkit.planning.selection.resting_regulators import Regulated, best_regulator
+from rltoolkit.planning.selection.search import Plan, winner
+from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation import noise
+
+
+@dataclass(frozen=True)
+class PortfolioSearch:
+    """The settings of the search. A slow simulator is one that steps its rows one at a time.
+
+    Attributes:
+        episodes, most_steps: The episodes that judge a planner.
+        few_episodes: Where MPC runs in a slow simulator, or the plan is soon replaced.
+        regulator_episodes: Regulators are compared with each other on more, since theirs cost little.
+        grid_axes, grid_actions: The largest problem that gets a grid.
+        exact_axes: Up to this many coordinates, a grid is so fine that MPC adds nothing.
+        fitted_axes, fitted_actions: The largest problem that gets fitted value iteration.
+        plane_pairs, pairs_growth, final_pairs: A quick grid has so many pairs of state and action in two coordinates,
+            growing by this factor with each one more; and so many times more for a learner's final plan.
+        most_points: On one axis, more than this gains nothing.
+        grid_discount, grid_branches: A quick grid's discount, and the most ways forward that it looks along.
+    """
+
+    episodes: int = 5
+    most_steps: int = 250
+    few_episodes: int = 2
+    regulator_episodes: int = 24
+    grid_axes: int = 4
+    grid_actions: int = 25
+    exact_axes: int = 2
+    fitted_axes: int = 10
+    fitted_actions: int = 27
+    plane_pairs: int = 20_000
+    pairs_growth: float = 1.6
+    final_pairs: float = 5
+    most_points: int = 999
+    grid_discount: float = 0.99
+    grid_branches: int = 250
+
+
+SEARCH = PortfolioSearch()
+
+# How a plan is made, which serves in another model too. It gives None where it does not apply.
+Recipe: TypeAlias = Callable[["Portfolio"], Plan | None]
+
+
+class Leader(NamedTuple):
+    result: Result
+    recipe: Recipe
+
+
+@dataclass
+class Portfolio:
+    """The planners for one task, and the `leader` among those tried."""
+
+    task: Task
+    options: PredictiveOptions = field(default_factory=PredictiveOptions)
+    leader: Leader | None = None
+
+    def best_of_all(self) -> Iterator[Leader]:
+        """Each plan that clearly beats those before it."""
+        task = self.task
+        yield from self._try(Portfolio.regulator)
+        yield from self._try(Portfolio.grid if task.is_slow or self._is_tiny and not task.is_learned else Portfolio.quick_grid)
+        if not (self._is_tiny or (task.is_slow and self._fits_a_grid)):
+            yield from self.best_of_mpc()
+        if task.is_learned:
+            return
+        if self.leader is not None and self.leader.recipe is Portfolio.quick_grid:
+            yield from self._try(Portfolio.grid)
+        yield from self._try(Portfolio.fitted_values)
+
+    def best_of_mpc(self) -> Iterator[Leader]:
+        """The usual set-up and then, for as long as MPC leads, the neighbours of its best."""
+        waiting = [predictive.first_setup(self.task, self.options, self._regulated_if_wanted)]
+        tried: set[Setup] = set()
+        while waiting:
+            setup = waiting.pop(0)
+            tried.add(setup)
+            for leader in self._try(partial(Portfolio.mpc, setup=setup)):
+                yield leader
+                if self.task.thorough:
+                    waiting = [other for other in predictive.neighbours(setup, self.options) if other not in tried]
+
+    def regulator(self) -> Plan | None:
+        return None if self._regulated is None else self._regulated.plan
+
+    def mpc(self, setup: Setup) -> Plan:
+        return predictive.predictive_plan(self._shortened, self.options, setup, self._regulated_if_wanted)
+
+    def grid(self) -> Plan | None:
+        """As the `discretized` agent would."""
+        if not self._fits_a_grid:
+            return None
+        return winner(partial(grid_plans, self.task, GridOptions()))
+
+    def quick_grid(self) -> Plan | None:
+        """One rough grid, with a long look ahead to make up for it."""
+        task = self.task
+        if not self._fits_a_grid:
+            return None
+        dimension = task.model.dimension
+        pairs = SEARCH.plane_pairs * SEARCH.pairs_growth ** (dimension - 2)
+        if task.is_learned and task.thorough:
+            pairs *= SEARCH.final_pairs
+        points = min(regions.odd_count(pairs / len(task.actions), dimension), SEARCH.most_points)
+        samples = 1 if task.is_learned else task.samples(None)
+        depth = max(int(np.log(SEARCH.grid_branches) / np.log(max(samples * len(task.actions), 2))), 1)
+        options = GridOptions(discount=SEARCH.grid_discount, depth=depth, samples=samples)
+        return plan_on(task, options, regions.even_lattice(task, task.box, [points] * dimension, True), "even")
+
+    def fitted_values(self) -> Plan | None:
+        """As the `fitted-value-iteration` agent would, less its slowest fits, where there can be no grid."""
+        task = self.task
+        if self._fits_a_grid or task.model.dimension > SEARCH.fitted_axes or len(task.actions) > SEARCH.fitted_actions:
+            return None
+        with contextlib.suppress(DivergenceError):
+            return winner(partial(fitted_plans, replace(task, thorough=False), FittedOptions()))
+        return None
+
+    def _try(self, recipe: Recipe) -> Iterator[Leader]:
+        """Yields the new leader, if there is one."""
+        best = None if self.leader is None else self.leader.result
+        if best is not None and self._judge.cannot_be_beaten(best):
+            return
+        plan = recipe(self)
+        if plan is None:
+            return
+        result = self._judge.result(plan, best)
+        if best is None or result.clearly_beats(best):
+            self.leader = Leader(result, recipe)
+            yield self.leader
+
+    @cached_property
+    def _regulated(self) -> Regulated | None:
+        return best_regulator(self._shortened, SEARCH.episodes if self.task.is_slow else SEARCH.regulator_episodes)
+
+    @property
+    def _regulated_if_wanted(self) -> Regulated | None:
+        return self._regulated if self.options.regulator else None
+
+    @cached_property
+    def _judge(self) -> Judge:
+        is_costly = self.task.is_slow and not self._fits_a_grid
+        episodes = SEARCH.few_episodes if is_costly or not self.task.thorough else SEARCH.episodes
+        regulated = self._regulated_if_wanted
+        return Judge(self._shortened, episodes, -np.inf if regulated is None else regulated.rest.reward)
+
+    @cached_property
+    def _shortened(self) -> Task:
+        arena = self.task.arena
+        steps = min(arena.max_steps or SEARCH.most_steps, SEARCH.most_steps)
+        return replace(self.task, arena=noise.with_step(arena, arena.step, max_steps=steps))
+
+    @cached_property
+    def _fits_a_grid(self) -> bool:
+        return self.task.model.dimension <= SEARCH.grid_axes and len(self.task.actions) <= SEARCH.grid_actions
+
+    @property
+    def _is_tiny(self) -> bool:
+        return self._fits_a_grid and self.task.model.dimension <= SEARCH.exact_axes

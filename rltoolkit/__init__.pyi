@@ -27,6 +27,7 @@ from .envs.loading import make as make
 from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess
 from .envs.vectors import make_vec as make_vec
+from .learning.automatic.model import SplineSimulator as SplineSimulator
 from .learning.learned_simulator import LearnedSimulator as LearnedSimulator
 from .learning.linear_least_squares import LinearSimulator as LinearSimulator
 from .learning.logs import read_log as read_log
@@ -39,6 +40,7 @@ from .planning.discretization import discretize as discretize
 from .planning.fitted_q_iteration import fitted_q_iteration as fitted_q_iteration
 from .planning.fitted_value_iteration import fitted_value_iteration as fitted_value_iteration
 from .planning.fitted_value_iteration import fitted_value_iteration_steps as fitted_value_iteration_steps
+from .planning.linearization import linearize as linearize
 from .planning.lqr import Controller as Controller
 from .planning.lqr import lqr as lqr
 from .simulation.simulator import Simulator as Simulator
@@ -60,5 +62,6 @@ from .viewer.watching import watch as watch
 from .worlds import problems as problems
 from .worlds.grid.env import GridWorld as GridWorld
 from .worlds.pendulum.env import InvertedPendulum as InvertedPendulum
+from .worlds.pendulum.swing_up import SwingUp as SwingUp
 
 __version__: str

@@ -1,27 +1,34 @@
 """Agents that are given the simulator, and never step the live environment."""
 
-from collections.abc import Iterator
-from dataclasses import fields, replace
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from rltoolkit.agents import needs
+from rltoolkit.agents import needs, verdicts
 from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Progress
-from rltoolkit.agents.trained.continuous import ContinuousAgent
+from rltoolkit.agents.trained.stateful import acting_in
 from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.core.errors import ConvergenceWarning
+from rltoolkit.envs import capabilities
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.files.saved import archive
-from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans
+from rltoolkit.planning.selection.portfolio import Leader, Portfolio
+from rltoolkit.planning.selection.predictive import PredictiveOptions
 from rltoolkit.planning.selection.replanning import Options, Search
 from rltoolkit.planning.selection.search import Plan, improvements, warn_if_no_better
 from rltoolkit.planning.selection.task import Task
-from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid
+from rltoolkit.simulation import noise
+from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid, some_actions
 
 
 @trainer(needs.vector_observations, needs.listable_actions, options=FittedOptions)
@@ -36,6 +43,19 @@ def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     return _plan(env, seed, grid_plans, GridOptions(**options))
 
 
+@trainer(needs.vector_observations, needs.listable_actions, options=PredictiveOptions)
+def mpc(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
+    """The options are the fields of `PredictiveOptions`."""
+    planning = _Planning(env, seed, some_actions)
+    return _compete(planning, Portfolio(planning.task, PredictiveOptions(**options)).best_of_mpc())
+
+
+@trainer(needs.vector_observations, needs.listable_actions)
+def best_planner(env: LiveEnv, seed: int) -> Iterator[Progress]:
+    planning = _Planning(env, seed, some_actions)
+    return _compete(planning, Portfolio(planning.task).best_of_all())
+
+
 def lent(simulator: Simulator) -> dict[str, object]:
     """The parts of a simulator that are somebody else's code, which a saved agent asks the environment for."""
     parts = {
@@ -45,53 +65,63 @@ def lent(simulator: Simulator) -> dict[str, object]:
     return {name: part for name, part in parts.items() if not archive.is_data(part)}
 
 
-class _StepCounter:
-    """Its `simulator` is a copy of the given one that counts its `steps`."""
+class _Planning:
+    """An environment's simulator, as a `task` that counts the `steps` taken in it."""
 
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, env: LiveEnv, seed: int, list_actions: Callable[[spaces.Space[Any]], Array]) -> None:
         self.steps = 0
-        self._step = simulator.step
-        settings = {field.name: getattr(simulator, field.name) for field in fields(Simulator)}
-        settings["step"] = self._counted_step
-        self.simulator = Simulator(**settings)
+        self._env = env
+        self._simulator = to_simulator(env)
+        counted = noise.with_step(self._simulator, self._counted_step)
+        is_slow = capabilities.simulator(env) is None
+        self.task = Task(counted, counted, list_actions(counted.actions), seed, is_slow=is_slow)
+
+    def report(self, plan: Plan, score: str, verdict: str = "") -> Progress:
+        policy = plan.policy
+        if getattr(policy, "simulator", None) is self.task.model:  # The finished agent's steps are not counted.
+            policy = replace(policy, simulator=self._simulator)  # type: ignore[type-var]
+        agent = acting_in(self._env, self._simulator, policy, plan.value)
+        borrowed = lent(self._simulator)
+        agent = replace(agent, method=plan.method, verdict=verdict, simulator_steps=self.steps, borrowed=borrowed)
+        return Progress(agent, f"{score} in simulation: {plan.method}", self._simulator)
 
     def _counted_step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         self.steps += len(states)
-        return self._step(states, actions, rng)
+        return self._simulator.step(states, actions, rng)
 
 
 def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) -> Iterator[Progress]:
-    simulator = to_simulator(env)
-    borrowed = lent(simulator)
-    counter = _StepCounter(simulator)
-    task = Task(counter.simulator, counter.simulator, action_grid(simulator.actions, options.action_levels), seed)
-
-    def report(plan: Plan) -> Progress:
-        verdict = _verdict(plan)  # Its episodes count among the steps.
-        policy = plan.policy
-        if isinstance(policy, Lookahead):  # The finished agent's steps are not counted.
-            policy = replace(policy, simulator=simulator)
-        agent = ContinuousAgent(
-            env.observation_space,
-            env.action_space,
-            policy,
-            plan.value,
-            simulator.state_of,
-            method=plan.method,
-            simulator_steps=counter.steps,
-            borrowed=borrowed,
-        )
-        return Progress(agent, f"{verdict} in simulation: {plan.method}", simulator)
-
-    for plan in improvements(partial(search, task, options)):
-        yield report(plan)
-        reported_steps = counter.steps
+    planning = _Planning(env, seed, partial(action_grid, levels=options.action_levels))
+    for plan in improvements(partial(search, planning.task, options)):
+        yield planning.report(plan, _score(plan))
+        reported_steps = planning.steps
     warn_if_no_better(plan)
-    if counter.steps > reported_steps:
-        yield report(plan)
+    if planning.steps > reported_steps:
+        yield planning.report(plan, _score(plan))
 
 
-def _verdict(plan: Plan) -> str:
+def _compete(planning: _Planning, leaders: Iterator[Leader]) -> Iterator[Progress]:
+    while True:
+        with one_blas_thread():
+            leader = next(leaders, None)
+        if leader is None:
+            break
+        best = leader.result
+        yield planning.report(best.plan, f"{best.score:.4g}")
+    random = best.plan.task.random
+    verdict = (
+        f"In the simulator it scores about {best.score:.4g} over {len(best.returns)} episodes of up to "
+        f"{best.plan.time_limit} steps, and random play {random.score:.4g}."
+    )
+    if best.score <= random.score and not random.unbeatable:
+        verdict = (
+            f"{verdicts.POOR} {verdict} The reward may lie beyond its horizon. Try a longer one, or another agent."
+        )
+        warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
+    yield planning.report(best.plan, f"{best.score:.4g}", verdict)
+
+
+def _score(plan: Plan) -> str:
     if plan.solves:
         return "Survives"
     return f"{plan.trial.score:.4g}"

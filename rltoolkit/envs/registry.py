@@ -43,6 +43,7 @@ class StockFacts:
         table_is_true: `P` and `initial_state_distrib` say all that `step` and `reset` do.
         safe_to_copy: Shallow copies play apart from each other, and their observations stack into an array.
         constant_attributes: Those that a copy may share.
+        finish_copy: `(original, copy)` gives the copy whatever a deep copy loses.
         drop_surfaces: Takes its surfaces from it, so that closing it leaves pygame running.
         state_access, text_map, tuned_settings: The offers that it would make.
     """
@@ -50,6 +51,7 @@ class StockFacts:
     table_is_true: bool = False
     safe_to_copy: bool = False
     constant_attributes: tuple[str, ...] = ()
+    finish_copy: Callable[[Any, Any], None] | None = None
     drop_surfaces: Callable[[Any], None] | None = None
     state_access: "Callable[[], StateAccess] | None" = None
     text_map: "Callable[[], TextMap] | None" = None

@@ -22,7 +22,10 @@ _REPLAYED_STEPS = 150
 # Observations are often rounded to single precision.
 _RELATIVE_ERROR = 1e-4
 _ABSOLUTE_ERROR = 1e-6
-_SAMPLES_ONLY = "Agents that only need samples, such as learned-linear, fitted-q and ppo, will work."
+# For an approximate state: how near a step must come, and the share of the steps that may fail to.
+_APPROXIMATE_ERROR = 0.02
+_APPROXIMATE_FAILURES = 0.25
+_SAMPLES_ONLY = "Agents that only need samples, such as learned-model, fitted-q and ppo, will work."
 
 
 def _get_attribute(env: Env) -> ArrayLike:
@@ -45,6 +48,8 @@ class StateAccess:
         observe, state_of: Batched conversions, where an observation is not the state.
         bounds: `(low, high)`. By default those of the observations, where these are the state.
         angles: Coordinates that wrap.
+        approximate: For a physics engine, whose observations may be clipped and whose solver carries a little over
+            from step to step. Most replayed steps must then be near the real ones, where otherwise all must be exact.
     """
 
     get_state: Callable[[Any], ArrayLike] = _get_attribute
@@ -54,6 +59,7 @@ class StateAccess:
     bounds: tuple[ArrayLike, ArrayLike] | None = None
     angles: Sequence[int] = ()
     names: Sequence[str] | None = None
+    approximate: bool = False
 
 
 @dataclass(frozen=True)
@@ -202,6 +208,8 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
     """Play some steps, and simulate them again in reverse order with the same random numbers."""
     env = live.env
     env.action_space.seed(0)
+    error = _APPROXIMATE_ERROR if live.access.approximate else _ABSOLUTE_ERROR
+    failures_left = _APPROXIMATE_FAILURES * _REPLAYED_STEPS if live.access.approximate else 0
     log = []
     over = True
     for seed in range(_REPLAYED_STEPS):
@@ -212,12 +220,14 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
         with _seeded(seed) as env.unwrapped.np_random:
             observation, reward, terminated, truncated, _ = env.step(action)
         seen = states_of(simulator, np.asarray(observation, float).reshape(1, -1))[0]
-        if len(seen) != len(state) or not _close(seen, live.state(), simulator):
+        failures_left -= len(seen) != len(state) or not _close(seen, live.state(), simulator, error)
+        if failures_left < 0:
             return "its observations are not its state"
         log.append(_Played(seed, state, action, live.state(), float(reward), bool(terminated)))
         over = terminated or truncated
     for played in reversed(log):
-        if not _replays(played, simulator):
+        failures_left -= not _replays(played, simulator, error)
+        if failures_left < 0:
             return (
                 f"a step replayed from {played.state.round(4).tolist()} differed, so something else matters too: "
                 "more state, or a generator other than self.np_random"
@@ -225,13 +235,12 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
     return None
 
 
-def _replays(played: _Played, simulator: Simulator) -> bool:
+def _replays(played: _Played, simulator: Simulator, error: float) -> bool:
     with _seeded(played.seed) as rng:
         next_states, rewards, terminated = simulator(played.state[None], np.array([played.action]), rng)
-    same_reward = np.isclose(rewards[0], played.reward, _RELATIVE_ERROR, _ABSOLUTE_ERROR)
-    return bool(
-        _close(next_states[0], played.next_state, simulator) and same_reward and terminated[0] == played.terminated
-    )
+    same_reward = np.isclose(rewards[0], played.reward, _RELATIVE_ERROR, error)
+    same_state = _close(next_states[0], played.next_state, simulator, error)
+    return bool(same_state and same_reward and terminated[0] == played.terminated)
 
 
 @contextlib.contextmanager
@@ -242,6 +251,6 @@ def _seeded(seed: int) -> Iterator[np.random.Generator]:
         yield np.random.default_rng(seed)
 
 
-def _close(one: Floats, other: Floats, simulator: Simulator) -> bool:
+def _close(one: Floats, other: Floats, simulator: Simulator, error: float) -> bool:
     gap = np.abs(wrapped(one - other, simulator.angles))
-    return bool((gap <= _RELATIVE_ERROR * np.abs(other) + _ABSOLUTE_ERROR).all())
+    return bool((gap <= _RELATIVE_ERROR * np.abs(other) + error).all())

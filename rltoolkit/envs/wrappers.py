@@ -104,7 +104,7 @@ def name_of(env: Env) -> str:
 
 def private_copy(env: Env) -> Env:
     """A copy to experiment on, which draws nothing, has no time limit and leaves no trace in any log."""
-    remedy = "planners work on a copy. Agents that only need samples, such as learned-linear and q-learning, will work."
+    remedy = "planners work on a copy. Agents that only need samples, such as learned-model and q-learning, will work."
     return _copy(env, changes(env), None, [], remedy)
 
 
@@ -188,6 +188,9 @@ def _copy_innermost(inner: Env, memo: dict[int, Any]) -> Env:
     if isinstance(inner, gymnasium.utils.EzPickle):  # It is rebuilt from its arguments, which loses later settings.
         settings = {name: copy.copy(value) for name, value in vars(inner).items() if isinstance(value, _SETTINGS)}
         vars(result).update(settings)
+    finish_copy = registry.stock_facts(inner).finish_copy
+    if finish_copy is not None:
+        finish_copy(inner, result)
     return result
 
 

@@ -15,10 +15,15 @@ _REACH = 1.5
 _JITTER = 0.25
 
 
+def remembers(model: Simulator) -> bool:
+    """Whether its states hold some of the past, which its `observer` keeps and single observations lack."""
+    return bool(getattr(getattr(model, "observer", None), "lags", 0))
+
+
 def states_seen(model: Simulator, transitions: Transitions) -> Floats:
     """The (n, d) states of the model that lie behind the observations."""
-    if hasattr(model, "observer"):  # Its states hold some of the past, which single observations lack.
-        steps = model.observer.in_states(transitions)
+    if remembers(model):
+        steps = model.observer.in_states(transitions)  # type: ignore[attr-defined]
         return np.concatenate([steps.states, steps.next_states])
     return states_of(model, np.concatenate([transitions.states, transitions.next_states]))
 

@@ -53,7 +53,10 @@ def nearest_equilibrium(
 
 
 def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:
-    """The state that pays best among those that the actions can hold, or None if they all pay alike."""
+    """The state that pays best among those that the actions can hold, or None if they all pay alike.
+
+    It is within the bounds or, if none is, the nearest to them.
+    """
     space = simulator.actions
     assert isinstance(space, spaces.Box)
     scale = half_range(np.append(simulator.bounds[0], space.low), np.append(simulator.bounds[1], space.high))
@@ -64,8 +67,14 @@ def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:
     projected = particular + (scattered - particular) @ directions @ directions.T
     states, actions = np.split(projected * scale, [simulator.dimension], axis=1)
     allowed = ((actions >= space.low) & (actions <= space.high)).all(axis=1)
+    # Beyond its bounds, a learned reward is a guess, and the state may not exist.
+    low, high = simulator.bounds
+    outside = (np.maximum(low - states, states - high) / scale[: simulator.dimension]).max(axis=1)
     if not allowed.any():
         return None
+    allowed &= outside <= max(outside[allowed].min(), 0)
+    if allowed.sum() == 1:
+        return np.asarray(states[allowed][0])
     _, rewards, _ = simulator.without_noise()(states[allowed], actions[allowed])
     if np.ptp(rewards) == 0:
         return None

@@ -1,4 +1,4 @@
-"""The backward pass of iterative LQR (Li and Todorov, 2004), within limits on the actions (Tassa and others, 2014).
+"""One step of iterative LQR (Li and Todorov, 2004), within limits on the actions (Tassa and others, 2014).
 
 Along a trajectory, the dynamics are taken as linear and the cost as quadratic. With F = [A, B] and z = [s, a], and a
 cost to go of  v . ds + ds^T V ds / 2  from the next step,
@@ -9,13 +9,82 @@ cost to go of  v . ds + ds^T V ds / 2  from the next step,
 An action that k would take past its limit is held there, and has no feedback.
 """
 
+import math
+
 import numpy as np
+from gymnasium import spaces
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.compiled import kernel
+from rltoolkit.core.errors import InputError
+from rltoolkit.planning.derivatives import evaluations, expand, semidefinite
+from rltoolkit.planning.tail import Tail
+from rltoolkit.simulation.simulator import Simulator
 
 # Q_aa is damped by this share of its own diagonal, which keeps it invertible where actions repeat each other.
 _DAMPING = 1e-6
+# The radius of the differences, in half ranges. It is wide enough to round off a kink in the reward.
+_RADIUS = 0.01
+# A change of half an action's range costs this share of the plan's largest curvature, so that a step is never wild.
+_TRUST = 1e-4
+# The Hessians of a plan take at most about this many steps of the simulator. Past that, several times share one.
+_STEPS_FOR_HESSIANS = 1000
+
+
+def refinement(
+    simulator: Simulator, states: Floats, actions: Floats, scale: Floats, tail: Tail | None
+) -> tuple[Floats, Floats]:
+    """The (n, H, k) steps and (n, H, k, d) gains for n trajectories. Both are 0 where it has none to offer.
+
+    Args:
+        states, actions: (n, H, d) and (n, H, k).
+        scale: (d + k,) half the usual range of each coordinate and action.
+        tail: The value of the state after the last action, or None for 0.
+    """
+    count, horizon, size = states.shape
+    steps = np.zeros(actions.shape)
+    gains = np.zeros((*actions.shape, size))
+    try:
+        last_states, jacobians, gradients, hessians = _along(simulator, np.concatenate([states, actions], 2), scale)
+    except InputError:  # The plan runs along the edge of where the simulator is finite.
+        return steps, gains
+    last_gradients, last_hessians = np.zeros((count, size)), np.zeros((count, size, size))
+    if tail is not None:
+        last_gradients, last_hessians = tail.cost_derivatives(last_states)
+    curvatures = np.einsum("nhii,i->nhi", hessians, np.square(scale)) + np.abs(gradients) * scale
+    trust = _TRUST * curvatures.max(axis=(1, 2))
+    for action in range(size, len(scale)):
+        hessians[:, :, action, action] += trust[:, None] / scale[action] ** 2
+    space = simulator.actions
+    assert isinstance(space, spaces.Box)
+    problems = (jacobians, gradients, hessians, last_gradients, last_hessians, space.low - actions, space.high - actions)
+    for *problem, step, gain in zip(*map(np.ascontiguousarray, problems), steps, gains, strict=True):
+        backward_pass(*problem, step, gain)
+    return np.where(np.isfinite(steps), steps, 0), np.where(np.isfinite(gains), gains, 0)
+
+
+def evaluations_along(horizon: int, width: int) -> int:
+    """The steps of the simulator that refining one trajectory takes, in `width` coordinates of state and action."""
+    stride = _stride(horizon, width)
+    return horizon * (1 + 2 * width) + math.ceil(horizon / stride) * evaluations(width)
+
+
+def _stride(horizon: int, width: int) -> int:
+    return min(math.ceil(horizon * evaluations(width) / _STEPS_FOR_HESSIANS), horizon)
+
+
+def _along(simulator: Simulator, points: Floats, scale: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """For (n, H, p) points: the last next states, the Jacobians, and the gradients and convex Hessians of the cost."""
+    count, horizon, width = points.shape
+    stride = _stride(horizon, width)
+    with np.errstate(all="ignore"):
+        local = expand(simulator, points.reshape(-1, width), _RADIUS * scale, with_pairs=stride == 1)
+        costs = local.costs
+        if stride > 1:
+            costs = expand(simulator, points[:, ::stride].reshape(-1, width), _RADIUS * scale).costs
+    hessians = 2 * semidefinite(costs, scale).reshape(count, -1, width, width)[:, np.arange(horizon) // stride]
+    jacobians = local.jacobians.reshape(count, horizon, -1, width)
+    return local.next_states[horizon - 1 :: horizon], jacobians, -local.gradients.reshape(points.shape), hessians
 
 
 @kernel

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
+from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.learning.rewards import QuadraticReward
 from rltoolkit.planning.derivatives import expand
@@ -21,6 +22,8 @@ _STEP_RADIUS = 1e-4
 _REWARD_RADIUS = 0.01
 # Enough states to tell whether a simulator is noisy.
 _PROBE_STATES = 16
+# What a linearisation takes over from its simulator.
+_KEPT = ("actions", "start", "bounds", "angles", "max_steps", "names", "observe", "state_of")
 
 
 def linearize(simulator: Simulator, state: ArrayLike | None = None, action: ArrayLike | None = None) -> LinearSimulator:
@@ -46,7 +49,9 @@ def linearize(simulator: Simulator, state: ArrayLike | None = None, action: Arra
     if state is None:
         rest = best_rest(smooth, visited, seed=0)
         if rest is None:
-            raise InputError("No state was found in which this simulator can rest. Give linearize a state and action.")
+            raise Unstabilisable(
+                "No state was found in which this simulator can rest. Give linearize a state and action."
+            )
         return linear_about(smooth, rest.point, scale)
     state = _checked("state", state, simulator.dimension)
     action = holding_action(smooth, state, scale) if action is None else _checked("action", action, space.shape[0])
@@ -65,7 +70,7 @@ def linear_about(simulator: Simulator, point: Floats, scale: Floats) -> LinearSi
         jacobian[:, size:],
         wrapped(next_state, simulator.angles, point) - jacobian @ point,
         reward=reward,
-        **{name: getattr(simulator, name) for name in ("actions", "start", "bounds", "angles", "max_steps", "names")},
+        **{name: getattr(simulator, name) for name in _KEPT},
     )
     return replace(linear, step=replace(linear.step, dynamics=replace(linear.dynamics, centre=point[:size])))
 

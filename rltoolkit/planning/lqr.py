@@ -6,7 +6,7 @@ K = (R + B^T P B)^-1 B^T P A and P solves the discrete Riccati equation.
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -19,8 +19,11 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
+from rltoolkit.learning.rewards import QuadraticReward
+from rltoolkit.planning.derivatives import semidefinite
 from rltoolkit.planning.equilibrium import half_range, nearest_equilibrium
-from rltoolkit.simulation.simulator import wrapped
+from rltoolkit.planning.linearization import linearize
+from rltoolkit.simulation.simulator import Simulator, wrapped
 
 LAW = "action = clip(hold - gain @ (state - target), low, high)"
 
@@ -32,6 +35,14 @@ _ACCEPTABLE_ERROR = 0.2
 _ACCEPTABLE_ERROR_IF_FREE = 3.0
 # An eigenvalue may be out by this share through rounding alone.
 _ROUNDING = 1e-12
+# For a cost that is read from a reward. It is flat if no half range costs this share of the reward. What it leaves free
+# costs this share of the dearest, so that nothing drifts away.
+_FLAT = 1e-8
+_LEAST_COST = 1e-7
+# A goal among the coordinates never dies away, and with no discount at all its cost would have no bound.
+_ALMOST_NO_DISCOUNT = 1 - 1e-7
+# A state is at rest if it drifts by less than this share of each half range.
+_AT_REST = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +55,7 @@ class Controller:
         poles: The eigenvalues of A - B gain, largest first. They hold while the action is not clipped.
         cost_to_go: The matrix P.
         delay: With a delay, the state is followed by the last `delay` actions, oldest first.
+        state_of: Gives the states behind observations, for `predict`, where those differ.
     """
 
     gain: Floats
@@ -56,6 +68,7 @@ class Controller:
     names: Sequence[str]
     angles: Sequence[int] = ()
     delay: int = 0
+    state_of: Callable[[Array], Floats] | None = None
 
     def __call__(self, states: Floats) -> Floats:
         """The actions for (n, d) states."""
@@ -77,6 +90,8 @@ class Controller:
         states = np.atleast_2d(checks.floats("observation", observation))
         if not np.isfinite(states).all():
             raise InputError(f"An observation must be finite numbers, not {observation!r}.")
+        if self.state_of is not None:
+            states = np.asarray(self.state_of(states), float)
         missing = len(self.target) - states.shape[1]
         if missing == 0:
             actions = self(states)
@@ -129,14 +144,17 @@ def _finite_or_none(values: Floats) -> list[float | None]:
 
 
 def lqr(
-    simulator: LinearSimulator | tuple[ArrayLike, ArrayLike],
+    simulator: Simulator | tuple[ArrayLike, ArrayLike],
     Q: ArrayLike | None = None,
     R: ArrayLike | None = None,
     target: Target = None,
     *,
     limits: Sequence[ArrayLike] | None = None,
 ) -> Controller:
-    """The regulator of a linear simulator, or of a pair (A, B).
+    """The regulator of a linear simulator or a pair (A, B). Any other simulator is first given to `linearize`.
+
+    For the result of `linearize`, the target is by default the state that it was taken about, and the cost is read
+    from its reward, unless that is flat.
 
     Args:
         Q, R: Costs of the state and the action: a number, a diagonal or a matrix. By default (Bryson's rule)
@@ -148,6 +166,8 @@ def lqr(
     """
     if isinstance(simulator, tuple) and len(simulator) == 2:
         simulator = LinearSimulator.from_matrices(*simulator)
+    if isinstance(simulator, Simulator) and not isinstance(simulator, LinearSimulator):
+        simulator = linearize(simulator, _whole_state(target))
     simulator = check_regulable(simulator)
     space = simulator.actions
     assert isinstance(space, spaces.Box)
@@ -156,6 +176,11 @@ def lqr(
     low, high = _limits(limits, space.shape[0])
     state_scale = half_range(*simulator.bounds)
     action_scale = half_range(low, high)
+    reward = simulator.step.reward
+    if isinstance(reward, QuadraticReward):
+        point = _operating_point(simulator, reward, target)
+        cost = _cost_about(reward, simulator.dimension, Q, R)
+        return regulator_about(simulator, point, cost, reward.scale, _ALMOST_NO_DISCOUNT, (low, high))
     if Q is None:
         Q = usual_state_cost(simulator, target)
     if R is None:
@@ -178,7 +203,50 @@ def lqr(
     return Controller(gain, held_state, hold, low, high, poles, cost_to_go, names, simulator.angles, simulator.delay)
 
 
-def regulator_about(linear: LinearSimulator, point: Floats, cost: Floats, scale: Floats, discount: float) -> Controller:
+def _whole_state(target: Target) -> ArrayLike | None:
+    if isinstance(target, Mapping):
+        raise InputError("A simulator that is not linear needs its whole target state, to be linearised about.")
+    return target
+
+
+def _operating_point(linear: LinearSimulator, reward: QuadraticReward, target: Target) -> Floats:
+    """The equilibrium [s, a] nearest to the target or, with none, to where the reward was read."""
+    size = linear.dimension
+    goal = reward.point[:size] if target is None else linear.target_state(target)
+    state_scale, action_scale = np.split(reward.scale, [size])
+    drift = wrapped(linear.predict(goal[None], reward.point[None, size:]) - goal, linear.angles)
+    if (np.abs(drift) <= _AT_REST * state_scale).all():
+        return np.append(goal, reward.point[size:])
+    return np.concatenate(nearest_equilibrium(linear, goal, state_scale, action_scale))
+
+
+def _cost_about(reward: QuadraticReward, size: int, Q: ArrayLike | None, R: ArrayLike | None) -> Floats:
+    """The matrix over [s, a]: as given, or else the reward's curvature, or Bryson's rule where that has none."""
+    cost = semidefinite(reward.cost, reward.scale)
+    brysons = np.diag(reward.scale**-2.0)
+    per_half_range = cost.diagonal() / brysons.diagonal()
+    if per_half_range[:size].max() <= _FLAT * abs(reward.value):
+        cost = brysons
+    else:
+        cost += _LEAST_COST * per_half_range.max() * brysons
+    if Q is None and R is None:
+        return cost
+    cost[:size, size:] = cost[size:, :size] = 0
+    if Q is not None:
+        cost[:size, :size] = _semidefinite("Q", Q, size)
+    if R is not None:
+        cost[size:, size:] = _definite("R", R, len(cost) - size)
+    return cost
+
+
+def regulator_about(
+    linear: LinearSimulator,
+    point: Floats,
+    cost: Floats,
+    scale: Floats,
+    discount: float,
+    limits: tuple[Floats, Floats] | None = None,
+) -> Controller:
     """The regulator that holds a (p,) equilibrium [s, a], at a discounted cost of dz^T cost dz for a move dz from it.
 
     It is solved with each coordinate in its `scale`, so that units do not matter. Discounting is the same as shrinking
@@ -198,23 +266,23 @@ def regulator_about(linear: LinearSimulator, point: Floats, cost: Floats, scale:
         gain * action_scale[:, None] / state_scale,
         point[:size],
         point[size:],
-        space.low.astype(float),
-        space.high.astype(float),
+        *(limits or (space.low.astype(float), space.high.astype(float))),
         poles / shrink,
         unit * cost_to_go / np.outer(state_scale, state_scale),
         linear.names or (),
         linear.angles,
+        state_of=linear.state_of,
     )
 
 
 def check_regulable(simulator: object) -> LinearSimulator:
     if not isinstance(simulator, LinearSimulator):
         raise InputError(
-            f"lqr needs a linear model, a LinearSimulator or (A, B), not {type(simulator).__name__}. "
-            "Use rl.LinearSimulator.fit, or another planner."
+            f"lqr needs a Simulator or (A, B), not {type(simulator).__name__}. For an environment, use "
+            "rl.to_simulator(env)."
         )
     if not isinstance(simulator.actions, spaces.Box):
-        raise InputError(f"lqr needs continuous (Box) actions, not {simulator.actions}. Try learned-linear.")
+        raise InputError(f"lqr needs continuous (Box) actions, not {simulator.actions}. Try learned-model.")
     return simulator
 
 

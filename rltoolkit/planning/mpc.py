@@ -19,10 +19,8 @@ from gymnasium import spaces
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel
-from rltoolkit.core.errors import InputError
 from rltoolkit.planning import proposals
-from rltoolkit.planning.derivatives import expand, semidefinite
-from rltoolkit.planning.ilqr import backward_pass
+from rltoolkit.planning.ilqr import refinement
 from rltoolkit.planning.lqr import Controller
 from rltoolkit.planning.tail import Tail
 from rltoolkit.simulation.noise import calm_generator
@@ -32,10 +30,6 @@ from rltoolkit.simulation.simulator import Simulator
 _COLD_ITERATIONS = 3
 # The line search of iLQR.
 _STEP_SHARES = (1.0, 0.5, 0.25, 0.1, 0.03)
-# The radius of the differences, in half ranges. It is wide enough to round off a kink in the reward.
-_RADIUS = 0.01
-# A change of half an action's range costs this share of the plan's largest curvature, so iLQR's step is never wild.
-_TRUST = 1e-4
 # One random change in this many is made to the regulator's plan.
 _REGULATED_EVERY = 5
 # Episodes are planned for in groups of at most this many candidates, which bounds the memory.
@@ -88,7 +82,9 @@ class PredictiveController:
             for iteration in range(_COLD_ITERATIONS):
                 plan = _Trajectories(steps[rows, :, :width], steps[rows, :, width:])
                 is_warm = (ages[rows] > 0) | (iteration > 0)
-                steps[rows] = np.concatenate(self._improved(states[rows], plan, is_warm, ages[rows] - iteration), axis=2)
+                steps[rows] = np.concatenate(
+                    self._improved(states[rows], plan, is_warm, ages[rows] - iteration), axis=2
+                )
                 rows = rows[ages[rows] == 0]
                 if not len(rows):
                     break
@@ -106,8 +102,8 @@ class PredictiveController:
         steps = np.zeros_like(plan.actions)
         if self.scale is not None and is_warm.any():
             nominal[:, _REFINED] = plan.states
-            warm = _Trajectories(plan.actions[is_warm], plan.states[is_warm])
-            steps[is_warm], gains[is_warm, _REFINED] = self._refinement(warm, self.scale)
+            refined = refinement(self.simulator, plan.states[is_warm], plan.actions[is_warm], self.scale, self.tail)
+            steps[is_warm], gains[is_warm, _REFINED] = refined
         if self.regulator is not None:
             feedforward[:, _REGULATED] = self.regulator.hold
             nominal[:, _REGULATED] = self.regulator.target
@@ -142,39 +138,17 @@ class PredictiveController:
                 taken = _steer(time, states, laws, nominal, gains, *self._limits, actions, visited)
                 next_states, rewards, ended = step(states, self._as_actions(taken), rng)
                 states = np.array(next_states, float, order="C")
-                _settle(visited[time].reshape(rows, size), states, _each(rewards, rows), _each(ended, rows), running, returns)
+                _settle(
+                    visited[time].reshape(rows, size),
+                    states,
+                    _each(rewards, rows),
+                    _each(ended, rows),
+                    running,
+                    returns,
+                )
             if self.tail is not None:
                 returns += np.where(running, self.tail(states), 0)
         return visited, np.where(np.isnan(returns), -np.inf, returns).reshape(count, self.samples)
-
-    def _refinement(self, plan: _Trajectories, scale: Floats) -> tuple[Floats, Floats]:
-        """iLQR's (n, H, k) steps and (n, H, k, d) gains. Both are 0 where it has none to offer."""
-        count, horizon, size = plan.states.shape
-        steps = np.zeros(plan.actions.shape)
-        gains = np.zeros((*plan.actions.shape, size))
-        points = np.concatenate([plan.states, plan.actions], axis=2).reshape(count * horizon, -1)
-        try:
-            with np.errstate(all="ignore"):
-                local = expand(self.simulator, points, _RADIUS * scale)
-        except InputError:  # The plan runs along the edge of where the simulator is finite.
-            return steps, gains
-        hessians = 2 * semidefinite(local.costs, scale)
-        jacobians, gradients, hessians = (
-            np.ascontiguousarray(array).reshape(count, horizon, *array.shape[1:])
-            for array in (local.jacobians, -local.gradients, hessians)
-        )
-        last_gradients, last_hessians = np.zeros((count, size)), np.zeros((count, size, size))
-        if self.tail is not None:
-            last_gradients, last_hessians = self.tail.cost_derivatives(local.next_states[horizon - 1 :: horizon])
-        sizes = np.einsum("nhii,i->nhi", hessians, np.square(scale)) + np.abs(gradients) * scale
-        trust = _TRUST * sizes.max(axis=(1, 2))
-        for action in range(size, len(scale)):
-            hessians[:, :, action, action] += trust[:, None] / scale[action] ** 2
-        low, high, _ = self._limits
-        below, above = np.ascontiguousarray(low - plan.actions), np.ascontiguousarray(high - plan.actions)
-        for parts in zip(jacobians, gradients, hessians, last_gradients, last_hessians, below, above, steps, gains, strict=True):
-            backward_pass(*parts)
-        return np.nan_to_num(steps, posinf=0, neginf=0), np.nan_to_num(gains, posinf=0, neginf=0)
 
     def _as_actions(self, numbers: Floats) -> Array:
         """(n, k) as the simulator takes them."""

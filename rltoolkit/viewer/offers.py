@@ -8,7 +8,9 @@ from typing import Protocol, runtime_checkable
 import gymnasium
 
 from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.stateful import StatefulAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.drawing.run import Knowledge
@@ -16,8 +18,9 @@ from rltoolkit.drawing.view import View
 from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.learning import fence
 from rltoolkit.mdp.model import MDP
-from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.simulation.simulator import Simulator, states_of
 
 
 @runtime_checkable
@@ -56,8 +59,19 @@ def knowledge_of(progress: Progress) -> Knowledge:
     if isinstance(progress.model, MDP):
         return replace(knowledge, mdp=progress.model)
     if isinstance(progress.model, Simulator):
-        return replace(knowledge, forecast=getattr(progress.model, "predict", None))
+        return replace(knowledge, forecast=_forecast(progress.model))
     return knowledge
+
+
+def _forecast(model: Simulator) -> Callable[[Floats, Array], Floats] | None:
+    """From observations to observations. There is none for a model whose state holds more than one of those."""
+    predict: Callable[[Floats, Array], Floats] | None = getattr(model, "predict", None)
+    observe = model.observe
+    if predict is None or observe is None:
+        return predict
+    if fence.remembers(model):
+        return None
+    return lambda observations, actions: observe(predict(states_of(model, observations), actions))
 
 
 def _needs_arguments(method: Callable[..., object]) -> bool:
@@ -74,14 +88,16 @@ def _value_function(agent: Agent) -> Callable[[Array], Floats] | None:
         indexer = agent.indexer
         return lambda observations: values[indexer.many(observations)]
     value: Callable[[Array], Floats] | None = getattr(agent, "value", None)
-    if callable(value):
-        return value
-    return None
+    if not callable(value):
+        return None
+    if isinstance(agent, ContinuousAgent) and agent.state_of is not None:
+        return lambda observations: value(agent.states(observations))
+    return value
 
 
 def _policy_function(agent: Agent) -> Callable[[Array], Array] | None:
-    # Asking would use up the one's random numbers, and might disturb whatever the other keeps.
-    if isinstance(agent, RandomAgent | ForeignAgent):
+    # Asking would use up the first's random numbers, and might disturb whatever the next keeps. The last may plan afresh.
+    if isinstance(agent, RandomAgent | ForeignAgent | StatefulAgent):
         return None
 
     def action_for(observations: Array) -> Array:

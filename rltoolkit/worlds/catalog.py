@@ -10,6 +10,7 @@ from rltoolkit.envs.registry import World
 
 GRID_WORLD = "rltoolkit/GridWorld-v0"
 PENDULUM = "rltoolkit/InvertedPendulum-v0"
+SWING_UP = "rltoolkit/SwingUp-v0"
 
 WORLDS = {
     "gridworld": World("The lecture's 4x3 world, with a +1 and a -1", "worlds.grid.building:build"),
@@ -20,6 +21,7 @@ WORLDS = {
     "four-rooms": World("Four rooms joined by doorways", "worlds.grid.named:four_rooms"),
     "maze": World("A maze of any size and seed", "worlds.grid.maze:maze"),
     "inverted-pendulum": World("A pole on a cart: CartPole-v1, with its physics as options", PENDULUM),
+    "swing-up": World("The same cart, with the pole hanging: swing it up, and balance it", SWING_UP),
     "forest": World("When to cut a stand of trees", "worlds.problems:forest"),
     "gambler": World("Stake money on a coin", "worlds.problems:gambler"),
     "car-rental": World("Jack's car rental", "worlds.problems:car_rental"),
@@ -35,6 +37,7 @@ COMPANIONS = {".toml": "worlds.grid.building:map_file"}
 STOCK = {
     "gymnasium.envs.box2d": "worlds.stock.box2d:FACTS",
     "gymnasium.envs.classic_control": "worlds.stock.classic_control:FACTS",
+    "gymnasium.envs.mujoco": "worlds.stock.mujoco:FACTS",
     "gymnasium.envs.toy_text": "worlds.stock.toy_text:FACTS",
 }
 
@@ -54,6 +57,7 @@ TOUR = (
     Scene(
         "inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"
     ),
+    Scene("swing-up", "learned-model", 600, "Knowing nothing, it learns the physics, and plans a way up"),
 )
 
 
@@ -65,4 +69,5 @@ def register() -> None:
     registry.register_id(GRID_WORLD, "worlds.grid.env:GridWorld")
     # The limit and the threshold are CartPole-v1's.
     registry.register_id(PENDULUM, "worlds.pendulum.env:InvertedPendulum", max_episode_steps=500, threshold=475.0)
+    registry.register_id(SWING_UP, "worlds.pendulum.swing_up:SwingUp", max_episode_steps=200, threshold=175.0)
     registry.register_id(registry.MODEL, "envs.conversion:model_env")

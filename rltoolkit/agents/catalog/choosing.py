@@ -11,8 +11,6 @@ from rltoolkit.envs.wrappers import Env
 
 # What an agent with each access is given.
 CONVERTERS: dict[str, Callable[[Env], object]] = {"model": conversion.to_mdp, "simulator": conversion.to_simulator}
-# A grid's size is exponential in its axes. Past this many, one that fits in memory is too coarse to control with.
-_MOST_GRID_AXES = 4
 
 
 def fitting(env: Env) -> list[str]:
@@ -31,8 +29,10 @@ def choose(env: Env) -> tuple[str, str]:
         if refusal(conversion.to_mdp, env):
             return "learned-tabular", "its table disagrees with its step, so the model must be learned"
         return "value-iteration", "it has a table of transitions, so it can be solved exactly"
-    if KINDS["discretized"].fits(env):
-        return _for_a_continuous_state(env)
+    if KINDS["learned-model"].fits(env):
+        if refusal(conversion.to_simulator, env):
+            return "learned-model", "its state cannot be set, so a simulator must be learned from samples"
+        return "best-planner", "its state can be set, so planners can compete in its simulator"
     if KINDS["learned-tabular"].fits(env):
         return "learned-tabular", "it is finite but has no table, so the model must be learned"
     if KINDS["lqr"].fits(env):
@@ -43,18 +43,6 @@ def choose(env: Env) -> tuple[str, str]:
     if KINDS["ppo"].is_installed():
         return "ppo", "its spaces suit neither a table nor a linear model"
     return "random", "only Stable-Baselines3 fits its spaces, and the sb3 extra is not installed"
-
-
-def _for_a_continuous_state(env: Env) -> tuple[str, str]:
-    try:
-        size = conversion.to_simulator(env).dimension
-    except InputError:
-        return "learned-linear", "its state cannot be set, so a simulator must be learned from samples"
-    if size > _MOST_GRID_AXES:
-        return "fitted-value-iteration", f"its state can be set, but {size} coordinates are too many for a grid"
-    if size == 1:
-        return "discretized", "its state can be set, and 1 coordinate fits on a grid"
-    return "discretized", f"its state can be set, and {size} coordinates fit on a grid"
 
 
 def refusal(convert: Callable[[Env], object], env: Env) -> str | None:

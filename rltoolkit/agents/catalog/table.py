@@ -10,6 +10,8 @@ from rltoolkit.agents.catalog.kind import Kind
 _TABLE = (
     Kind("value-iteration", "model", 0, "exact:value_iteration", "Sweeps the Bellman equation"),
     Kind("policy-iteration", "model", 0, "exact:policy_iteration", "Evaluates and improves a policy"),
+    Kind("best-planner", "simulator", 0, "planners:best_planner", "Tries LQR, a grid and MPC, and keeps the best"),
+    Kind("mpc", "simulator", 0, "planners:mpc", "Plans ahead in the simulator at every step"),
     Kind("discretized", "simulator", 0, "planners:discretized", "Solves a grid of states exactly"),
     Kind("fitted-value-iteration", "simulator", 0, "planners:fitted_value_iteration",
          "Fits a value function to sampled states"),

@@ -106,7 +106,9 @@ class Learner:
             missed = verdict.misses(model, transitions, seen)
         has_signal = bool(transitions.terminated.any() or np.ptp(transitions.rewards))
         is_fixed = not hasattr(self.simulator, "method")
-        return replace(best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, has_signal, is_fixed))
+        return replace(
+            best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, has_signal, is_fixed)
+        )
 
     @property
     def _is_final(self) -> bool:

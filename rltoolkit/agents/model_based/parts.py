@@ -82,12 +82,16 @@ class Part:
         return {name: None for name in required if name in _OFFERS}
 
 
-def _part(function: str, options_of: str | None = None) -> Part:
-    """Each is named as "module:name" within the package, so that a new part takes one line here."""
-    part = Part(pkgutil.resolve_name(f"rltoolkit.{function}"))
-    if options_of is None:
-        return part
-    return replace(part, options_of=pkgutil.resolve_name(f"rltoolkit.{options_of}"))
+def _part(function: str, options_of: str | None = None) -> Callable[[], Part]:
+    """Each is named as "module:name" within the package. So a new part takes one line here, and is imported on use."""
+
+    def load() -> Part:
+        part = Part(pkgutil.resolve_name(f"rltoolkit.{function}"))
+        if options_of is None:
+            return part
+        return replace(part, options_of=pkgutil.resolve_name(f"rltoolkit.{options_of}"))
+
+    return load
 
 
 MODELS = {
@@ -102,14 +106,16 @@ PLANNERS = {
     ),
     "discretized": _part("planning.selection.replanning:on_a_grid", options_of="planning.selection.grid:GridOptions"),
     "lqr": _part("planning.selection.regulator:regulate"),
-    "mpc": _part("planning.selection.exploring:by_prediction", options_of="planning.selection.predictive:PredictiveOptions"),
+    "mpc": _part(
+        "planning.selection.exploring:by_prediction", options_of="planning.selection.predictive:PredictiveOptions"
+    ),
     "best": _part("planning.selection.exploring:best_planner"),  # Whichever does best in the model
 }
 
 
 def find_model(given: object) -> Part:
     if isinstance(given, Estimator) and not callable(given):
-        fit = partial(MODELS["nonlinear"].function, regressor=given)
+        fit = partial(MODELS["nonlinear"]().function, regressor=given)
         return Part(fit, name=f"{type(given).__name__} model", built_in=False)
     return _find("model", given, MODELS, "fit(transitions) -> Simulator, a scikit-learn regressor", _MODEL_OFFERS)
 
@@ -159,10 +165,12 @@ def _check_model_options(given: object, model: Part, others: Mapping[str, object
         checks.among(f"option of the {model.name}", given, names)
 
 
-def _find(role: str, given: object, named: Mapping[str, Part], form: str, offers: Collection[str]) -> Part:
+def _find(
+    role: str, given: object, named: Mapping[str, Callable[[], Part]], form: str, offers: Collection[str]
+) -> Part:
     if isinstance(given, str):
         checks.among(role, [given], named)
-        return replace(named[given], name=f"{given} {role}")
+        return replace(named[given](), name=f"{given} {role}")
     if not callable(given) or not _takes_one_argument(given, offers):
         raise InputError(f"{role} must be a function {form}, or one of {', '.join(named)}; not {given!r}.")
     return Part(given, name=f"given {role}", built_in=False)

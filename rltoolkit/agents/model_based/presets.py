@@ -13,7 +13,9 @@ from rltoolkit.agents.model_based.told_rules import is_told
 def preset(model: str, planner: str, actions: needs.Need, schedule: Schedule = BETWEEN_EPISODES) -> Trainer:
     """`actions` is what that planner needs of the actions."""
     parts = {"model": model, "planner": planner}
-    usual = Trainer(partial(loop.model_based, schedule, model=model, planner=planner), (needs.vector_observations, actions))
+    usual = Trainer(
+        partial(loop.model_based, schedule, model=model, planner=planner), (needs.vector_observations, actions)
+    )
 
     def adapt(options: Options) -> Trainer:
         adapted = replace(usual, list_options=partial(loop.option_names, {**parts, **options}))

@@ -9,8 +9,9 @@ from rltoolkit.agents.trained.base import Agent
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.playing.episodes import Transition
 
-# An earlier agent is preferred to the last only if the recent episodes have lost this share of its lead over random
-# play. The last has more data behind it, and single episodes differ by their luck.
+# An earlier agent is preferred to the last only if every recent episode, of at least so many, has lost this share of
+# its lead over random play. The last has more data behind it, and single episodes differ by their luck.
+_EPISODES_TO_COLLAPSE = 2
 _COLLAPSE = 0.5
 # Episodes count as recent if they reach into this last share of the steps.
 _RECENT = 0.25
@@ -111,7 +112,8 @@ class Record:
         score = self._score(played[best])
         assert score is not None
         lead = score.estimate - random.estimate
-        if lead <= 0 or score.estimate - recent.estimate <= _COLLAPSE * lead:
+        lately = max([recent.estimate, *recent.returns])
+        if lead <= 0 or len(recent.returns) < _EPISODES_TO_COLLAPSE or score.estimate - lately <= _COLLAPSE * lead:
             return last, recent
         return replace(best, method=f"{best.method}; kept from earlier, since later plans did worse"), score
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.core.arrays import Action, Array, Floats, Memory, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.learning.automatic.observer import Observer
+from rltoolkit.learning import fence
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import Policy, Simulator
+
+if TYPE_CHECKING:
+    from rltoolkit.learning.automatic.observer import Observer
 
 
 class Recollection(NamedTuple):
@@ -28,7 +31,7 @@ class Recollection(NamedTuple):
 class StatefulAgent(ContinuousAgent):
     """`observer`, if there is one, builds its states from the observations so far."""
 
-    observer: Observer | None = None
+    observer: "Observer | None" = None
 
     def predict(
         self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
@@ -57,9 +60,8 @@ def acting_in(
 ) -> ContinuousAgent:
     """The agent for a policy of a simulator's states. It has a memory only if one of those two needs it."""
     parts = (env.observation_space, env.action_space, policy, value, simulator.state_of)
-    observer = getattr(simulator, "observer", None)
-    if observer is not None and observer.lags:
-        return StatefulAgent(*parts, observer=observer)
+    if fence.remembers(simulator):
+        return StatefulAgent(*parts, observer=simulator.observer)  # type: ignore[attr-defined]
     if hasattr(policy, "act"):
         return StatefulAgent(*parts)
     return ContinuousAgent(*parts)

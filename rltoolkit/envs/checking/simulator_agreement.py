@@ -40,7 +40,7 @@ def check(env: Env, simulator: Simulator) -> None:
     if problem:
         raise InputError(
             f"The simulator of {wrappers.name_of(env)} disagrees with its step: {problem}. A plan made from it would "
-            "be wrong. Agents that only need samples, such as learned-linear, fitted-q and ppo, will work."
+            "be wrong. Agents that only need samples, such as learned-model, fitted-q and ppo, will work."
         )
 
 

@@ -91,6 +91,8 @@ NAMES = {
     "envs.conversion:to_simulator": Now("rltoolkit:to_simulator"),
     "envs.gridworld:GridWorld": Now("rltoolkit:GridWorld"),
     "envs.pendulum:InvertedPendulum": Now("rltoolkit:InvertedPendulum"),
+    "worlds.pendulum.swing_up:SwingUp": Now("rltoolkit:SwingUp"),
+    "planning.linearization:linearize": Now("rltoolkit:linearize"),
     "envs.loading:make": Now("rltoolkit:make"),
     "envs.sampling:collect": Now("rltoolkit:collect"),
     "envs.sb3:to_sb3": Now("rltoolkit:to_sb3"),

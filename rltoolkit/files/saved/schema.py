@@ -70,7 +70,7 @@ class Kind:
 
 _AGENT = stored(
     *("observation_space", "action_space", "name", "method", "env_steps", "simulator_steps", "finished", "settings"),
-    *("state_labels", "action_labels", "knows_labels"),
+    *("state_labels", "action_labels", "knows_labels", "verdict"),
     ordered_by_search="discovered",
     available_actions="available",
 )
@@ -93,6 +93,9 @@ KINDS = {
     "continuous-agent": Kind(
         "agents.trained.continuous:ContinuousAgent", _AGENT | stored("policy", "value", "state_of", "model")
     ),
+    "stateful-agent": Kind(
+        "agents.trained.stateful:StatefulAgent", _AGENT | stored("policy", "value", "state_of", "model", "observer")
+    ),
     "random-agent": Kind("agents.trained.uniform:RandomAgent", _AGENT | stored("seed")),
     "plug-in-agent": Kind("agents.trained.foreign:ForeignAgent", _AGENT | stored(predictor="inner")),
     "planned-agent": Kind("agents.model_based.planned:PlannedAgent", _AGENT | stored("model", predictor="inner")),
@@ -110,6 +113,15 @@ KINDS = {
     # From observations to states
     "state-numbering": Kind("envs.spaces.indexing:Indexer", stored("lattice", observation_space="space")),
     "angles-as-cos-sin": Kind("envs.settable:Circles", stored(angle_count="count"), stored("observe", "state_of")),
+    "coordinates": Kind(
+        "learning.automatic.coordinates:Coordinates",
+        stored("centre", "scale", "sources", "partners", "angles", "inverse"),
+    ),
+    "observer": Kind(
+        "learning.automatic.observer:Observer",
+        stored("coordinates", "lags", "action_space"),
+        stored("observe", "state_of"),
+    ),
     "lattice": Kind("planning.discretization:Lattice", stored("marks", "interpolate", "angles")),
     "normalization": Kind("envs.sb3.preprocessing:Normalize", stored("key", "mean", "variance", "epsilon", "clip")),
     "channels-first": Kind("envs.sb3.preprocessing:ChannelsFirst", stored("key")),
@@ -122,10 +134,15 @@ KINDS = {
     "greedy-policy": Kind("planning.lookahead:Greedy", stored("q_values", "actions"), stored("value")),
     "linear-controller": Kind(
         "planning.lqr:Controller",
-        stored("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay"),
+        stored("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay", "state_of"),
         stored("value"),
     ),
+    "predictive-controller": Kind(
+        "planning.mpc:PredictiveController", stored("simulator", "horizon", "samples", "scale", "regulator", "tail")
+    ),
+    "regulator-tail": Kind("planning.tail:Tail", stored("regulator", "best", "most_lost")),
     # Fitted functions
+    "splines": Kind("approximation.splines:Splines", stored("angles", "ramps", "terms", "weights")),
     "interpolated-table": Kind("planning.discretization:Interpolated", stored("lattice", "table")),
     "fitted-function": Kind("approximation.regressors:Approximator", stored("basis", "regressor")),
     "fitted-action-values": Kind("planning.fitted_q_iteration:ActionValues", stored("basis", "regressors")),
@@ -146,6 +163,7 @@ KINDS = {
     "linear-simulator": Kind(
         "learning.linear_least_squares:LinearSimulator", _SIMULATOR | stored("delay", "input_names")
     ),
+    "spline-simulator": Kind("learning.automatic.model:SplineSimulator", _SIMULATOR),
     "learned-step": Kind(
         "learning.learned_simulator:LearnedStep",
         stored("dynamics", "reward", "noisy", "noise_covariance", "terminated"),
@@ -153,6 +171,10 @@ KINDS = {
     "observed-starts": Kind("learning.learned_simulator:ObservedStarts", stored("states")),
     # Dynamics
     "cart-pole": Kind("worlds.pendulum.physics:Pendulum", _CART_POLE, stored("step", "start", "reward", "terminated")),
+    "swing-up": Kind(
+        "worlds.pendulum.swing_up:SwingUpRules", stored("physics"), stored("step", "start", "reward", "terminated")
+    ),
+    "spline-dynamics": Kind("learning.automatic.dynamics:SplineDynamics", stored("change", "observer", "low", "high")),
     "linear-dynamics": Kind(
         "learning.linear_least_squares:LinearDynamics", stored("A", "B", "offset", "angles", "centre", "action_space")
     ),
@@ -161,6 +183,18 @@ KINDS = {
     # Rewards and ends
     "learned-reward": Kind("learning.rewards:LearnedReward", stored("usual", "at_end", "terminated", "action_space")),
     "target-reward": Kind("learning.rewards:NearTarget", stored("target", "scale", "angles")),
+    "quadratic-reward": Kind(
+        "learning.rewards:QuadraticReward", stored("point", "value", "gradient", "cost", "scale", "angles")
+    ),
+    "spline-reward": Kind(
+        "learning.automatic.reward:SplineReward",
+        stored("splines", "distance", "low", "high", "size", "action_space", "at_end", "terminated"),
+    ),
+    "distance-reward": Kind("learning.automatic.distances:DistanceReward", stored("offsets", "shape", "weight")),
+    "novelty-reward": Kind("planning.novelty:Novelty", stored("landmarks", "scale", "angles")),
+    "reward-of-readings": Kind("learning.automatic.model:ToldReward", stored("rule", "observer")),
+    "termination-of-readings": Kind("learning.automatic.model:ToldEnd", stored("rule", "observer")),
+    "quadric-termination": Kind("learning.automatic.ends:PastQuadric", stored("score", "size")),
     "box-termination": Kind("learning.termination:OutsideBox", stored("low", "high")),
     "classifier-termination": Kind("learning.termination:PositiveScore", stored("score")),
 }

@@ -91,7 +91,9 @@ def find_period(readings: Floats, next_readings: Floats, index: int) -> float | 
     others = np.hstack([np.delete(readings, index, axis=1), np.delete(next_readings, index, axis=1)])
     design = np.column_stack([others - others.mean(axis=0), np.ones(len(changes)), np.sign(changes) * jumps])
     lengths = np.linalg.norm(design, axis=0)
-    weights = np.linalg.lstsq(design / np.where(lengths > 0, lengths, 1), changes)[0] / np.where(lengths > 0, lengths, 1)
+    weights = np.linalg.lstsq(design / np.where(lengths > 0, lengths, 1), changes)[0] / np.where(
+        lengths > 0, lengths, 1
+    )
     period = float(weights[-1])
     errors = (changes - design @ weights)[jumps]
     if period < (1 - _PERIOD_ERROR) * span or errors.std() > _PERIOD_ERROR * period:

@@ -87,7 +87,9 @@ def fit_distance(
         if error >= SEARCH.rank_gain * least_error:
             break
         least_error = error
-        terms: list[Term] = [(Ramp(*ramp, -np.inf, np.inf),) for ramp in zip(used, 1 / deviation, -mean / deviation, strict=True)]
+        terms: list[Term] = [
+            (Ramp(*ramp, -np.inf, np.inf),) for ramp in zip(used, 1 / deviation, -mean / deviation, strict=True)
+        ]
         sums = [dict(zip([*terms, ()], row, strict=True)) for row in matrix.tolist()]
         best = DistanceReward(Splines.of(sums, angles), shape, weight)
     return best
@@ -120,7 +122,11 @@ def _first_guesses(scores: Floats, rewards: Floats) -> Iterator[Floats]:
 
 
 def _refined(
-    start: Floats, scores: Floats, rewards: Floats, shape: Callable[[Floats], Floats], remove: Callable[[Floats], Floats]
+    start: Floats,
+    scores: Floats,
+    rewards: Floats,
+    shape: Callable[[Floats], Floats],
+    remove: Callable[[Floats], Floats],
 ) -> tuple[float, float, Floats]:
     """The squared error, the weight and [W, b], by least squares on what `remove` leaves."""
     from scipy.optimize import least_squares

@@ -40,7 +40,9 @@ class Choice:
     contested_at: int = 0
 
 
-def best_planner(model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int) -> Choice:
+def best_planner(
+    model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int
+) -> Choice:
     return _choose(Portfolio.best_of_all, model, transitions, previous, final, seed, PredictiveOptions())
 
 

@@ -90,7 +90,9 @@ class Judge:
 
     def _has_settled(self, rewards: Floats) -> bool:
         """Given the recent mean reward of each episode that is still running."""
-        return bool(np.all(self._peak - rewards < JUDGING.settled * self._usual_loss) and (self._usual_loss or not len(rewards)))
+        return bool(
+            np.all(self._peak - rewards < JUDGING.settled * self._usual_loss) and (self._usual_loss or not len(rewards))
+        )
 
     def _most_paid(self, trial: Trial) -> float:
         return max(self._peak, float(trial.rewards.max()), float(self.task.random.rewards.max()))

@@ -80,7 +80,9 @@ class Portfolio:
         """Each plan that clearly beats those before it."""
         task = self.task
         yield from self._try(Portfolio.regulator)
-        yield from self._try(Portfolio.grid if task.is_slow or self._is_tiny and not task.is_learned else Portfolio.quick_grid)
+        yield from self._try(
+            Portfolio.grid if task.is_slow or self._is_tiny and not task.is_learned else Portfolio.quick_grid
+        )
         if not (self._is_tiny or (task.is_slow and self._fits_a_grid)):
             yield from self.best_of_mpc()
         if task.is_learned:

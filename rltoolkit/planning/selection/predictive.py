@@ -10,7 +10,7 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.planning import derivatives, mpc
+from rltoolkit.planning import derivatives, ilqr, mpc
 from rltoolkit.planning.linearization import probe
 from rltoolkit.planning.mpc import PredictiveController
 from rltoolkit.planning.options import is_automatic
@@ -68,8 +68,8 @@ class PredictiveSearch:
     longest: int = 48
     samples: int = 96
     slow_samples: int = 24
-    refining_steps: int = 12_000
-    slow_refining_steps: int = 2_000
+    refining_steps: int = 8_000
+    slow_refining_steps: int = 1_200
     tail_steps: int = 50
     smooth: float = 0.2
     radii: tuple[float, float] = (0.01, 0.003)
@@ -145,7 +145,7 @@ def _refining_scale(task: Task, options: PredictiveOptions, horizon: int) -> Flo
     if options.refine is True:
         return scale
     most_steps = SEARCH.slow_refining_steps if task.is_slow else SEARCH.refining_steps
-    if horizon * derivatives.evaluations(len(scale)) > most_steps or not _is_smooth(task, scale):
+    if ilqr.evaluations_along(horizon, len(scale)) > most_steps or not _is_smooth(task, scale):
         return None
     return scale
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
@@ -59,6 +59,8 @@ def regulate(
     R: ArrayLike | None = None,
 ) -> Regulation:
     """`target`, `Q` and `R` are as for `rl.lqr`. With no target, it holds the state that pays best, or else 0."""
+    if not isinstance(model, LinearSimulator):
+        return _linearised(model, target, Q, R)
     linear = lqr.check_regulable(model)
     with warnings.catch_warnings():
         if target is None:  # Nobody asked for this very state, so the nearest one that can be held will do.
@@ -72,6 +74,11 @@ def regulate(
     cost = max(candidates, key=lambda name: rollouts.run(arena, candidates[name], SEARCH.episodes, seed).score)
     best = candidates[cost]
     return Regulation(best, f"regulator holding {_rounded(best.target)}, {cost}, largest pole {abs(best.poles[0]):.3g}")
+
+
+def _linearised(model: Simulator, target: Target, Q: ArrayLike | None, R: ArrayLike | None) -> Regulation:
+    controller = replace(lqr.lqr(model, Q, R, target), state_of=None)  # Its agent converts the observations.
+    return Regulation(controller, f"regulator of the model linearised at {_rounded(controller.target)}")
 
 
 def _controller(model: LinearSimulator, Q: ArrayLike | None, R: ArrayLike | None, target: Target) -> Controller:

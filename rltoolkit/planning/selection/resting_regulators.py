@@ -6,7 +6,7 @@ where it is flat. So it is also tried with Bryson's rule mixed in: a cost on eve
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -145,7 +145,8 @@ def _cost_from_slopes(simulator: Simulator, rest: Rest) -> Floats:
 def _controller(linear: LinearSimulator, rest: Rest, cost: Floats) -> Controller | None:
     for discount in SEARCH.discounts:
         with contextlib.suppress(Unstabilisable):
-            return regulator_about(linear, rest.point, cost, rest.scale, discount)
+            controller = regulator_about(linear, rest.point, cost, rest.scale, discount)
+            return replace(controller, state_of=None)  # Its agent converts the observations.
     return None
 
 

@@ -14,13 +14,11 @@ from rltoolkit.drawing import charts, lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.drawing.window import surface_of
-from rltoolkit.worlds.pendulum.physics import Pendulum
-
-# Places in a state.
-ANGLE = 2
-SPIN = 3
+from rltoolkit.worlds.pendulum.physics import ANGLE, SPIN, Pendulum
 
 _DEGREES = 180 / math.pi
+# Past this angle, in radians, a pole's spin no longer grows in step with how far it has fallen.
+_WIDEST_LEAN = 1.0
 _CORNER_RADIUS = 4
 _TRACE_GAP = 6
 _TRACE_LABEL_WIDTH = 84
@@ -57,7 +55,7 @@ class _Coordinate(NamedTuple):
 def typical_spin(physics: Pendulum) -> float:
     """The spin that would just carry the pole from its limit back to upright, in radians a second."""
     natural_frequency = math.sqrt(max(physics.gravity, 1) / (4 / 3 * physics.half_length))
-    return physics.angle_limit * natural_frequency
+    return min(physics.angle_limit, _WIDEST_LEAN) * natural_frequency
 
 
 def draw_traces(
@@ -139,7 +137,7 @@ def _doubled_to_hold(reach: float, values: Floats) -> float:
 
 
 def _slice_picture(knowledge: Knowledge, states: Floats, size: tuple[int, int]) -> pygame.Surface | None:
-    if knowledge.action_for is None:
+    if knowledge.action_for is None and knowledge.value_of is None:
         return None
     values = np.zeros((_ROWS, _COLUMNS))
     if knowledge.value_of is not None:
@@ -147,6 +145,8 @@ def _slice_picture(knowledge: Knowledge, states: Floats, size: tuple[int, int]) 
     # Squaring spends more of the colours on the best values, where the agent lives.
     colours = style.heat(np.square(values - values.min()), 0, float(np.ptp(values)) ** 2)
     picture = pygame.transform.smoothscale(surface_of(colours), size)
+    if knowledge.action_for is None:
+        return picture
     marked = np.s_[_MARK_EVERY // 2 :: _MARK_EVERY, _MARK_EVERY // 2 :: _MARK_EVERY]
     actions = knowledge.action_for(np.concatenate(states[marked]).astype(np.float32))
     _draw_pushes(picture, np.reshape(actions, values[marked].shape), colours[marked])

@@ -20,6 +20,9 @@ _HALF_TRACK = 0.42
 _GROUND = 0.86
 _POLE_OF_HEIGHT = 0.54
 _POLE_OF_WIDTH = 0.4
+# A pole that goes round needs as much room below as above.
+_RAISED_GROUND = 0.61
+_RAISED_POLE_OF_HEIGHT = 0.42
 # The pole is drawn to the track's scale only within these shares of its usual length, so that it stays easy to see.
 _SHORTEST_POLE = 0.85
 _LONGEST_POLE = 1.05
@@ -72,9 +75,12 @@ class Scene:
     def of(cls, physics: Pendulum, size: tuple[int, int]) -> Self:
         width, height = size
         scale = _HALF_TRACK * width / physics.x_limit
-        usual = min(_POLE_OF_HEIGHT * height, _POLE_OF_WIDTH * width)
+        ground, pole_of_height = _GROUND, _POLE_OF_HEIGHT
+        if physics.goes_round:
+            ground, pole_of_height = _RAISED_GROUND, _RAISED_POLE_OF_HEIGHT
+        usual = min(pole_of_height * height, _POLE_OF_WIDTH * width)
         pole = pygame.math.clamp(2 * physics.half_length * scale, _SHORTEST_POLE * usual, _LONGEST_POLE * usual)
-        return cls(width / 2, _GROUND * height, scale, pole)
+        return cls(width / 2, ground * height, scale, pole)
 
     def pivot(self, x: float) -> Point:
         offset = min(max(x * self.scale, -_FARTHEST), _FARTHEST)
@@ -94,8 +100,9 @@ def draw(surface: pygame.Surface, physics: Pendulum, state: Floats, force: float
         _draw_ghost(surface, scene, ghost)
     x, _, angle, _ = state.tolist()
     pivot = scene.pivot(x)
-    for limit in (-physics.angle_limit, physics.angle_limit):
-        pygame.draw.aaline(surface, style.RULE, pivot, scene.along(pivot, limit, _LIMIT_LINE))
+    if physics.angle_limit < math.pi:
+        for limit in (-physics.angle_limit, physics.angle_limit):
+            pygame.draw.aaline(surface, style.RULE, pivot, scene.along(pivot, limit, _LIMIT_LINE))
     pole_colour = style.AMBER
     if abs(x) > physics.x_limit or abs(angle) > physics.angle_limit:
         pole_colour = style.RED

@@ -22,6 +22,9 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.simulation.simulator import Simulator, Stepped
 
 NAMES = ("x", "x_dot", "theta", "theta_dot")
+# Places in a state.
+ANGLE = 2
+SPIN = 3
 _NO_GUSTS = np.empty(0)
 # Taylor coefficients, highest power first. Up to _SMALL_ANGLE they are as good as double precision.
 _SMALL_ANGLE = 0.5
@@ -89,6 +92,11 @@ class Pendulum:
     @cached_property
     def constants(self) -> PlainConstants:
         return tuple(float(getattr(self, name)) for name in Constants._fields)
+
+    @property
+    def goes_round(self) -> bool:
+        """Whether the pole may hang below the cart."""
+        return self.angle_limit > math.pi / 2
 
     def action_space(self) -> spaces.Space[Any]:
         if self.continuous:

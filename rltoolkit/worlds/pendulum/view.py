@@ -1,5 +1,6 @@
 """The pendulum in the viewer: the scene with a learned model's ghost, charts under it, and shoves."""
 
+import math
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -10,9 +11,8 @@ from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.view import View
 from rltoolkit.worlds.pendulum import charts, drawing
-from rltoolkit.worlds.pendulum.charts import ANGLE, SPIN
 from rltoolkit.worlds.pendulum.ghost import RESTART_STEPS, Ghost
-from rltoolkit.worlds.pendulum.physics import force_of
+from rltoolkit.worlds.pendulum.physics import ANGLE, SPIN, force_of
 
 if TYPE_CHECKING:
     from rltoolkit.worlds.pendulum.env import InvertedPendulum
@@ -85,7 +85,8 @@ class PendulumView(View):
         if not self._ghost.states:
             return []
         latest_first = zip(reversed(self._ghost.states), reversed(self.run.episode.steps), strict=False)
-        worst = max((abs(ghost[ANGLE] - float(step.observation[ANGLE])) for ghost, step in latest_first), default=0.0)
+        errors = [ghost[ANGLE] - float(step.observation[ANGLE]) for ghost, step in latest_first]
+        worst = max((abs(math.remainder(error, math.tau)) for error in errors), default=0.0)
         return [("Worst angle forecast", f"{np.degrees(worst):.2f}° off")]
 
     def _states(self) -> Floats:

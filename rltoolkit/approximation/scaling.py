@@ -32,3 +32,10 @@ def standardize(table: Floats) -> Standardized:
     scale = np.where(varies & (deviation > 0), deviation, np.inf)
     centred /= scale
     return Standardized(centred, mean, scale)
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """An orthonormal basis of all that a constant and these (n, p) columns span, whatever their units."""
+    from scipy.linalg import orth
+
+    return np.asarray(orth(np.column_stack([np.ones(len(columns)), standardize(columns).scores])))

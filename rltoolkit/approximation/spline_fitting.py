@@ -59,6 +59,7 @@ def fit_splines(
     angles: Sequence[int] = (),
     *,
     most_terms: int,
+    degree: int = 7,
     usable: Bools | None = None,
     only_linear: Sequence[int] = (),
     extrapolate: bool = True,
@@ -66,6 +67,7 @@ def fit_splines(
     """Splines from (n, p) inputs to (n, m) targets, and their (n, m) leave-one-out errors.
 
     Args:
+        most_terms, degree: The most for each output, and the highest.
         usable: (n, m): which targets to fit. The error of any other is 0.
         only_linear: Inputs that enter no product or hinge.
         extrapolate: Whether linear terms go on beyond the data. The other terms level off there in any case.
@@ -80,7 +82,7 @@ def fit_splines(
     for output, linear in enumerate(_linear_sums(dictionary, targets)):
         target = targets[:, output]
         rows = usable[:, output]
-        terms = _robust_terms(sampled, target[sample], rows[sample], most_terms)
+        terms = _robust_terms(sampled, target[sample], rows[sample], most_terms, degree)
         best = _robust_sum(dictionary, terms, target, rows)
         if linear and typical_size(linear.errors[rows]) < SETTINGS.linear_margin * typical_size(best.errors[rows]):
             best = linear
@@ -108,13 +110,13 @@ def _cauchy_weights(errors: Floats, usable: Bools) -> Floats:
     return usable / (1 + np.square(errors / scale))
 
 
-def _robust_terms(dictionary: Dictionary, target: Floats, usable: Bools, most: int) -> list[Term]:
+def _robust_terms(dictionary: Dictionary, target: Floats, usable: Bools, most: int, degree: int) -> list[Term]:
     most = min(most, int(usable.sum()) // SETTINGS.rows_per_term)
     if most <= 1 or np.ptp(target[usable]) == 0:
         return [()]
-    scouts = choose_terms(dictionary, target, usable.astype(float), min(most, SETTINGS.scouting_terms))
+    scouts = choose_terms(dictionary, target, usable.astype(float), min(most, SETTINGS.scouting_terms), degree)
     errors = _robust_sum(dictionary, scouts, target, usable).errors
-    return choose_terms(dictionary, target, _cauchy_weights(errors, usable), most)
+    return choose_terms(dictionary, target, _cauchy_weights(errors, usable), most, degree)
 
 
 def _robust_sum(dictionary: Dictionary, terms: list[Term], target: Floats, usable: Bools) -> _Sum:

@@ -4,11 +4,12 @@ Forward, it adds the product of a term in hand and a factor that most lowers the
 (orthogonal least squares: Chen, Billings and Luo, 1989). Backward, it removes those that others have made needless.
 A term is worth having if
 
-    n log(RSS without it / RSS with it) > 2 log(candidates)
+    (rows - terms) log(RSS without it / RSS with it) > 2 log(candidates)
 
 which the best of so many useless candidates seldom reaches (Foster and George's risk inflation criterion, 1994).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,6 @@ class Stepwise:
 
     Attributes:
         simplicity: A candidate's gain is multiplied by this for each degree, so that the plainer of two alike wins.
-        highest_degree: No term is more complex.
         patience: Terms that are not worth having which may be added in a row, in case the next makes them so.
         precision: An error below this share of the target's size is none.
         independence: A candidate is new only if this share of its squared length lies outside the terms in hand.
@@ -32,7 +32,6 @@ class Stepwise:
     """
 
     simplicity: float = 0.85
-    highest_degree: int = 7
     patience: int = 3
     precision: float = 2e-4
     independence: float = 1e-9
@@ -42,18 +41,22 @@ class Stepwise:
 SETTINGS = Stepwise()
 
 
-def choose_terms(dictionary: Dictionary, target: Floats, weights: Floats, most: int) -> list[Term]:
-    """At most `most` terms, the constant first, for least squares with these (n,) weights on the rows."""
-    search = _Forward(dictionary, target, np.sqrt(weights), most)
+def choose_terms(dictionary: Dictionary, target: Floats, weights: Floats, most: int, degree: int) -> list[Term]:
+    """At most `most` terms of at most this degree, the constant first, for least squares with weights on the rows."""
+    search = _Forward(dictionary, target, np.sqrt(weights), most, degree)
     floor = SETTINGS.precision**2 * search.rss
     rows = np.count_nonzero(weights)
-    least_ratio = (len(dictionary.factors) * len(search.parents) + 1) ** (2 / rows)
+    candidates = len(dictionary.factors) * len(search.parents) + 1
+
+    def least_ratio(terms: int) -> float:
+        return float(candidates ** (2 / (rows - terms)))
+
     failures = 0
     while len(search.terms) < most and failures < SETTINGS.patience and search.rss > floor:
         before = search.rss
         if not search.add_best():
             break
-        failures = 0 if before > least_ratio * search.rss else failures + 1
+        failures = 0 if before > least_ratio(len(search.terms)) * search.rss else failures + 1
     return _backward(search, floor, least_ratio)
 
 
@@ -64,7 +67,8 @@ class _Forward:
     basis|^2. Both are kept up to date for all candidates, by one matrix product for each term added.
     """
 
-    def __init__(self, dictionary: Dictionary, target: Floats, root_weights: Floats, most: int) -> None:
+    def __init__(self, dictionary: Dictionary, target: Floats, root_weights: Floats, most: int, degree: int) -> None:
+        self.degree = degree
         self.dictionary = dictionary
         self.root_weights = root_weights
         self.target = root_weights * target
@@ -127,7 +131,7 @@ class _Forward:
         lengths = np.square(values) @ self._squared_factors
         inside = (self.basis[: len(self.terms)] * values) @ self._factors
         degrees = self.dictionary.complexity(parent) + self._factor_degrees
-        allowed = (degrees <= SETTINGS.highest_degree) & (self._curved_factors | (not parent))
+        allowed = (degrees <= self.degree) & (self._curved_factors | (not parent))
         self.parents.append(parent)
         self._parent_values[row] = values
         self._preference[row] = allowed * SETTINGS.simplicity**degrees
@@ -136,7 +140,7 @@ class _Forward:
         self._overlap[row] = (values * self.residual) @ self._factors
 
 
-def _backward(search: _Forward, floor: float, least_ratio: float) -> list[Term]:
+def _backward(search: _Forward, floor: float, least_ratio: Callable[[int], float]) -> list[Term]:
     """Removing term j raises RSS by weight_j^2 / C_jj, where C is the inverse of the terms' Gram matrix."""
     basis = search.basis[: len(search.terms)]
     inverse = np.linalg.inv(basis @ (search.dictionary.values(search.terms) * search.root_weights).T)
@@ -146,7 +150,7 @@ def _backward(search: _Forward, floor: float, least_ratio: float) -> list[Term]:
     kept = list(range(1, len(search.terms)))  # The constant stays in any case.
     while kept:
         losses = np.square(weights[kept]) / np.abs(covariance[kept, kept])
-        if rss + losses.min() > least_ratio * rss:
+        if rss + losses.min() > least_ratio(len(kept) + 1) * rss:
             break
         rss += losses.min()
         weakest = kept.pop(int(losses.argmin()))

@@ -57,7 +57,15 @@ def refinement(
         hessians[:, :, action, action] += trust[:, None] / scale[action] ** 2
     space = simulator.actions
     assert isinstance(space, spaces.Box)
-    problems = (jacobians, gradients, hessians, last_gradients, last_hessians, space.low - actions, space.high - actions)
+    problems = (
+        jacobians,
+        gradients,
+        hessians,
+        last_gradients,
+        last_hessians,
+        space.low - actions,
+        space.high - actions,
+    )
     for *problem, step, gain in zip(*map(np.ascontiguousarray, problems), steps, gains, strict=True):
         backward_pass(*problem, step, gain)
     return np.where(np.isfinite(steps), steps, 0), np.where(np.isfinite(gains), gains, 0)

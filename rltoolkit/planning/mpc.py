@@ -10,6 +10,7 @@ Each plan is the best of many, all run through the simulator as one batch (predi
 A candidate is a law  a_t = clip(feedforward_t + gain_t (s_t - nominal_t)),  which is open loop where the gain is 0.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -53,7 +54,7 @@ class PredictiveController:
         samples: The candidates in each plan.
         scale: (d + k,) half the usual range of each coordinate and action, for iLQR's differences; or None for no iLQR.
         regulator: Its actions are among the candidates.
-        tail: The value of the state at the horizon, or None for 0.
+        tail: The value of the state at the horizon, or None for 0. With iLQR, it must be a `Tail`.
     """
 
     simulator: Simulator
@@ -61,7 +62,7 @@ class PredictiveController:
     samples: int
     scale: Floats | None = None
     regulator: Controller | None = None
-    tail: Tail | None = None
+    tail: Callable[[Floats], Floats] | None = None
 
     def __call__(self, states: Floats) -> Array:
         """The first actions of plans that are made from nothing."""
@@ -102,6 +103,7 @@ class PredictiveController:
         steps = np.zeros_like(plan.actions)
         if self.scale is not None and is_warm.any():
             nominal[:, _REFINED] = plan.states
+            assert self.tail is None or isinstance(self.tail, Tail)
             refined = refinement(self.simulator, plan.states[is_warm], plan.actions[is_warm], self.scale, self.tail)
             steps[is_warm], gains[is_warm, _REFINED] = refined
         if self.regulator is not None:

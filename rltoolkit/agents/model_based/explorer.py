@@ -37,7 +37,7 @@ class Explorer:
             self._player.overrule(step.action)
 
     def __call__(self, observation: Observation, spent: float) -> Action:
-        """`spent` is the share of the budget that has gone."""
+        """`spent` is the share that has gone of the steps for learning."""
         space = self._space
         if not isinstance(space, spaces.Box):
             return (self._player or self._random)(observation)
@@ -47,7 +47,7 @@ class Explorer:
         action = self._player(observation)  # Even when exploring, so that its memory misses no step.
         if explores:
             action = self._random(observation)
-        elif self._schedule.probing:
+        elif self._schedule.probing and spent < 1:
             deviation = self._schedule.probing * (1 - spent) * half_range(space.low, space.high)
             action = np.clip(self._rng.normal(action, deviation), space.low, space.high).astype(space.dtype)
         self._player.overrule(action)

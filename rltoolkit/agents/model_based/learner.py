@@ -48,18 +48,18 @@ class Learner:
     planned_at: int = 0
     fitted: tuple[tuple[Simulator, int], ...] = ()
 
-    def improve(self) -> None:
+    def improve(self, final: bool) -> None:
         transitions = self._transitions()
         self.planned_at = len(transitions)
         at_work = self.model
         try:
-            with self._hushed():
-                simulator = self._fit(transitions)
+            with _hushed(not final):
+                simulator = self._fit(transitions, final)
                 at_work = self.planner
-                offers = {"seed": self.seed, "transitions": transitions, "previous": self.plan, "final": self._is_final}
+                offers = {"seed": self.seed, "transitions": transitions, "previous": self.plan, "final": final}
                 plan = self.planner(simulator, **offers)
         except failures.RECOVERABLE as error:
-            if self._is_final and self.agent is None and not at_work.built_in:
+            if final and self.agent is None and not at_work.built_in:
                 raise  # The user's own function has never worked.
             self.failure = f"{at_work.name} failed: {failures.cause(error)}"
             return
@@ -74,8 +74,15 @@ class Learner:
     def preview(self) -> None:
         """Fit before there is enough to plan on, for those who watch. A user's function is spared so few data."""
         if self.model.built_in:
-            with self._hushed(), contextlib.suppress(*failures.RECOVERABLE):
-                self.simulator = self._fit(self._transitions())
+            with _hushed(True), contextlib.suppress(*failures.RECOVERABLE):
+                self.simulator = self._fit(self._transitions(), final=False)
+
+    def is_surprised(self) -> bool:
+        """Whether the steps since the last round belie its model, or there is none."""
+        if not self.fitted:
+            return True
+        model, seen = self.fitted[-1]
+        return verdict.misses(model, self._transitions(), seen).are_surprising
 
     def progress(self) -> Progress:
         agent = self.agent
@@ -89,7 +96,7 @@ class Learner:
         elif self.failure:
             agent = replace(agent, method=f"{agent.method}; kept from earlier, since the {self.failure}")
             label = "Acting on an earlier simulator"
-        if self._is_final:
+        if self.env.steps == self.env.cap:
             agent = self._judged(agent)
         return Progress(agent, label, self.simulator)
 
@@ -110,18 +117,6 @@ class Learner:
             best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, has_signal, is_fixed)
         )
 
-    @property
-    def _is_final(self) -> bool:
-        return self.env.steps == self.env.cap
-
-    @contextlib.contextmanager
-    def _hushed(self) -> Iterator[None]:
-        """Warnings wait for the last round, since until then more data are on their way."""
-        with warnings.catch_warnings():
-            if not self._is_final:
-                warnings.simplefilter("ignore", ToolkitWarning)
-            yield
-
     def _transitions(self) -> Transitions:
         transitions = sampling.as_transitions(self.record.experience, self.env)
         if self.angles is not None:
@@ -130,11 +125,20 @@ class Learner:
             transitions = replace(transitions, max_steps=self.record.time_limit)
         return transitions
 
-    def _fit(self, transitions: Transitions) -> Simulator:
+    def _fit(self, transitions: Transitions, final: bool) -> Simulator:
         self.rules.check(transitions)
-        fitted = self.model(transitions, seed=self.seed, final=self._is_final, **self.rules.given)
+        fitted = self.model(transitions, seed=self.seed, final=final, **self.rules.given)
         simulator = check_model(fitted, transitions)
         unheard = {name: rule for name, rule in self.rules.given.items() if not self.model.asks_for(name)}
         if unheard:
             return with_rules(simulator, unheard)
         return simulator
+
+
+@contextlib.contextmanager
+def _hushed(is_hushed: bool) -> Iterator[None]:
+    """Warnings wait for the last round, since until then more data are on their way."""
+    with warnings.catch_warnings():
+        if is_hushed:
+            warnings.simplefilter("ignore", ToolkitWarning)
+        yield

@@ -11,7 +11,7 @@ from rltoolkit.agents.model_based.told_rules import ToldRules
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.envs import wrappers
-from rltoolkit.envs.playing.episodes import until_cap
+from rltoolkit.envs.playing.episodes import Episode, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions
@@ -47,29 +47,40 @@ def model_based(
     learner = Learner(env, seed, fit, plan, ToldRules.of(env, reward, terminated), record, angles)
     explorer = Explorer(env.action_space, seed, schedule)
     first_plan = schedule.first_plan(env)
-    limit = None
+    learning_steps = env.cap - int(schedule.trial * env.cap)
+    limit = env.cap
     if record.time_limit is None:
         limit = max(env.cap // schedule.least_episodes, int(first_plan))
 
-    for episode in until_cap(env, limit):
+    while env.steps < learning_steps:
+        episode = Episode(env, min(limit, learning_steps - env.steps))
         explorer.follow(learner.agent, [])
-        while not (episode.over or schedule.has_settled(record, episode.length, env.steps / env.cap)):
-            if episode.length and schedule.plans_within_episodes and env.steps >= first_plan:
-                if not learner.planned_at or schedule.is_due_within(env.steps, learner.planned_at):
-                    if learner.agent is None:
-                        record.close_stint(None)
-                    learner.improve()
-                    explorer.follow(learner.agent, record.episode)
-                    yield learner.progress()
-            record.experience.append(episode.step(explorer(episode.observation, env.steps / env.cap)))
-        ends_before = record.ends
-        record.close_episode(learner.agent, is_over=episode.over and not episode.cut)
+        while not (episode.over or schedule.has_settled(record, episode.length)):
+            if episode.length and env.steps >= first_plan and schedule.is_due_within(env.steps, learner.planned_at):
+                if learner.agent is None:
+                    record.close_stint(None)
+                learner.improve(final=False)
+                explorer.follow(learner.agent, record.episode)
+                yield learner.progress()
+            record.experience.append(episode.step(explorer(episode.observation, env.steps / learning_steps)))
+        record.close_episode(learner.agent, episode)
         # The first end that a plan meets may be the goal, which changes everything.
-        is_news = schedule.plans_within_episodes and learner.agent is not None and not ends_before and record.ends
-        if env.steps == env.cap or is_news or env.steps >= max(first_plan, schedule.growth * learner.planned_at):
-            learner.improve()
+        is_news = schedule.plans_within_episodes and learner.agent is not None and record.has_just_met_first_end
+        final = env.steps == learning_steps
+        if final or is_news or env.steps >= max(first_plan, schedule.growth * learner.planned_at):
+            learner.improve(final)
         elif learner.agent is None and not schedule.plans_within_episodes:
             learner.preview()
+        yield learner.progress()
+
+    if env.steps < env.cap:
+        for episode in until_cap(env):
+            explorer.follow(learner.agent, [])
+            while not episode.over:
+                record.experience.append(episode.step(explorer(episode.observation, spent=1.0)))
+            record.close_episode(learner.agent, episode)
+        if learner.is_surprised():
+            learner.improve(final=True)
         yield learner.progress()
 
 

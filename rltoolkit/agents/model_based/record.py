@@ -7,7 +7,7 @@ import numpy as np
 
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.core.arrays import Floats
-from rltoolkit.envs.playing.episodes import Transition
+from rltoolkit.envs.playing.episodes import Episode, Transition
 
 # An earlier agent is preferred to the last only if every recent episode, of at least so many, has lost this share of
 # its lead over random play. The last has more data behind it, and single episodes differ by their luck.
@@ -21,6 +21,7 @@ class Stint(NamedTuple):
     """Some steps of one episode, played at random (`agent` is None) or by plans, of which `agent` was the last.
 
     Attributes:
+        last_rate: The mean reward in its second half.
         end: How many steps had been taken in all when it stopped.
         is_whole: It ran from the start of its episode to an end or a time limit of the environment's own.
     """
@@ -28,6 +29,7 @@ class Stint(NamedTuple):
     agent: Agent | None
     steps: int
     total: float
+    last_rate: float
     terminated: bool
     is_whole: bool
     end: int
@@ -38,7 +40,7 @@ class Score(NamedTuple):
 
     Attributes:
         returns: Those of the whole ones.
-        estimate: What an episode pays, with each stint that was cut short counted as its share of one.
+        estimate: What an episode pays, allowing for the stints that were cut short.
     """
 
     returns: list[float]
@@ -80,10 +82,18 @@ class Record:
         steps = self.experience[self._stint_start :]
         is_whole = is_over and self._stint_start == self._episode_start
         total = sum(step.reward for step in steps)
-        self.stints.append(Stint(agent, len(steps), total, steps[-1].terminated, is_whole, len(self.experience)))
+        last_rate = float(np.mean([step.reward for step in steps[len(steps) // 2 :]]))
+        self.stints.append(
+            Stint(agent, len(steps), total, last_rate, steps[-1].terminated, is_whole, len(self.experience))
+        )
         self._stint_start = len(self.experience)
 
-    def close_episode(self, agent: Agent | None, is_over: bool) -> None:
+    @property
+    def has_just_met_first_end(self) -> bool:
+        return self.ends == 1 and self.experience[-1].terminated
+
+    def close_episode(self, agent: Agent | None, episode: Episode) -> None:
+        is_over = episode.over and not episode.cut
         self.close_stint(agent, is_over)
         if self.experience[-1].terminated:
             self.ends += 1
@@ -124,5 +134,9 @@ class Record:
         steps = sum(stint.steps for stint in stints)
         total = sum(stint.total for stint in stints)
         limit = self.time_limit or self.longest
-        episodes = sum(1 if stint.terminated or stint.is_whole else stint.steps / limit for stint in stints)
-        return Score(returns, steps, total, total / episodes)
+        if any(stint.terminated for stint in stints):  # One that was cut short counts as its share of an episode.
+            estimate = total / sum(1 if stint.terminated else stint.steps / limit for stint in stints)
+        else:  # It is taken to go on as it was going.
+            projected = [stint.total + stint.last_rate * max(limit - stint.steps, 0) for stint in stints]
+            estimate = float(np.average(projected, weights=[stint.steps for stint in stints]))
+        return Score(returns, steps, total, estimate)

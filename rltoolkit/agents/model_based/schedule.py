@@ -25,12 +25,13 @@ class Schedule:
             many steps.
         exploration: The share of continuous actions taken at random. One that only ever followed from the state
             would hide its own effect.
-        probing: For the same reason, the deviation of noise on the others, in half ranges. It fades to nothing as
-            the budget is spent.
+        probing: For the same reason, the deviation of noise on the others, in half ranges. It fades to nothing by
+            the trial.
         least_episodes: With no time limit, episodes are cut so that the budget holds this many.
         settled_steps, settled_range: An episode that has come to rest has no more to teach, and is cut. That is when
             its second half has at least so many steps, and keeps within this share of the range of all the readings.
-        trial: In this last share of the budget no episode is cut for that, so that some are seen whole.
+        trial: This last share of the budget tries the final plan, with no randomness and no episode cut. Only if that
+            surprises its model is there another round.
     """
 
     steps_per_input: int = 8
@@ -43,7 +44,7 @@ class Schedule:
     least_episodes: int = 4
     settled_steps: float = np.inf
     settled_range: float = 0.15
-    trial: float = 0.25
+    trial: float = 0.0
 
     def first_plan(self, env: LiveEnv) -> float:
         """How many steps are played at random."""
@@ -56,11 +57,13 @@ class Schedule:
         return self.growth_within < np.inf
 
     def is_due_within(self, steps: int, planned_at: int) -> bool:
+        if not (self.plans_within_episodes and planned_at):
+            return self.plans_within_episodes
         return steps >= max(self.growth_within * planned_at, planned_at + self.least_steps_within)
 
-    def has_settled(self, record: Record, length: int, spent: float) -> bool:
-        """For the episode under way, which has `length` steps, when this share of the budget is `spent`."""
-        if length < 2 * self.settled_steps or length % _STEPS_BETWEEN_LOOKS or spent > 1 - self.trial:
+    def has_settled(self, record: Record, length: int) -> bool:
+        """For the episode under way, which has `length` steps."""
+        if length < 2 * self.settled_steps or length % _STEPS_BETWEEN_LOOKS:
             return False
         readings = [step.next_observation for step in record.episode[length // 2 :]]
         return bool((np.ptp(readings, axis=0) <= self.settled_range * record.ranges()).all())
@@ -68,5 +71,12 @@ class Schedule:
 
 BETWEEN_EPISODES = Schedule()
 FRUGAL = Schedule(
-    most_random=0.25, growth=1.2, growth_within=1.35, exploration=0.0, probing=0.12, least_episodes=1, settled_steps=30
+    most_random=0.25,
+    growth=1.2,
+    growth_within=1.35,
+    exploration=0.0,
+    probing=0.12,
+    least_episodes=1,
+    settled_steps=30,
+    trial=0.15,
 )

@@ -10,6 +10,7 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
 from rltoolkit.simulation.noise import calm_generator
+from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Simulator, wrapped
 from rltoolkit.simulation.transitions import Transitions
 
@@ -17,6 +18,9 @@ from rltoolkit.simulation.transitions import Transitions
 # dynamics add up over the steps of a plan, so less is allowed of them.
 _POOR_DYNAMICS = 0.15
 _POOR_REWARD = 0.3
+# Less than that is worth another round. An end that is forecast a step or two early is not.
+_SURPRISING_REWARD = 0.05
+_FALSE_ENDS_AT_AN_EDGE = 4
 
 
 class Misses(NamedTuple):
@@ -25,11 +29,19 @@ class Misses(NamedTuple):
     Attributes:
         dynamics: The mean error over the mean change, for the coordinate where that is the median.
         reward: The mean error over the rewards' mean deviation, or None if they never varied.
+        unforeseen_failures, false_ends: Bad ends that came unforecast, and ends that were forecast and did not come.
     """
 
     dynamics: float
     reward: float | None
+    unforeseen_failures: int
+    false_ends: int
     steps: int
+
+    @property
+    def are_surprising(self) -> bool:
+        has_wrong_ends = self.unforeseen_failures > 0 or self.false_ends > _FALSE_ENDS_AT_AN_EDGE
+        return has_wrong_ends or self.dynamics > _POOR_DYNAMICS or (self.reward or 0) > _SURPRISING_REWARD
 
 
 def misses(model: Simulator, transitions: Transitions, fitted_to: int) -> Misses:
@@ -37,7 +49,7 @@ def misses(model: Simulator, transitions: Transitions, fitted_to: int) -> Misses
     states, next_states = np.split(fence.states_seen(model, transitions), 2)
     later = slice(fitted_to, None)
     mean = model.without_noise() if hasattr(model, "without_noise") else model
-    forecasts, rewards, _ = mean(states[later], transitions.actions[later], calm_generator())
+    forecasts, rewards, ends = mean(states[later], transitions.actions[later], calm_generator())
     present = getattr(getattr(model, "observer", None), "size", None)
     errors = _mean_size(wrapped(forecasts - next_states[later], model.angles))[:present]
     changes = _mean_size(wrapped(next_states - states, model.angles))[:present]
@@ -46,7 +58,11 @@ def misses(model: Simulator, transitions: Transitions, fitted_to: int) -> Misses
     if np.ptp(transitions.rewards) > 0:
         deviation = _mean_size(transitions.rewards - transitions.rewards.mean())
         reward = float(_mean_size(rewards - transitions.rewards[later]) / deviation)
-    return Misses(dynamics, reward, len(forecasts))
+    ended = transitions.terminated[later]
+    failures = 0
+    if ended.any() and going_on_pays(transitions.rewards, transitions.rewards[later][ended].mean()):
+        failures = int((ended & ~ends).sum())
+    return Misses(dynamics, reward, failures, int((ends & ~ended).sum()), len(forecasts))
 
 
 def _mean_size(values: Floats) -> Floats:
@@ -59,7 +75,7 @@ def verdict(
     """`has_signal` if any step has paid more than another or ended. `is_fixed` if the model's form was not chosen."""
     if played is None or random is None:
         return "No plan was tried in the environment, so nothing shows how good it is. Give it more steps."
-    sentences = [f"{_scored('Its last plans', played)}, with some exploring. {_scored('Random play', random)}."]
+    sentences = [f"{_scored('Its last plans', played)}. {_scored('Random play', random)}."]
     if missed is not None:
         sentences.append(_forecasts(missed))
     if not verdicts.is_better(played.estimate, random.estimate, played.returns, random.returns):

@@ -1,10 +1,12 @@
-"""Finding angles among readings, in any order and any units: as a cosine and a sine, or as a number that wraps."""
+"""Finding angles among readings, in any units: a cosine and a sine, a number that wraps, or one that goes on."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rltoolkit.approximation.scaling import orthonormal
 from rltoolkit.core.arrays import Floats
+from rltoolkit.simulation.transitions import Transitions, model_inputs
 
 # Five points lie on some ellipse in any case, so a reading needs this many values to show that it is on one.
 _FEWEST_VALUES = 12
@@ -19,6 +21,20 @@ _LONGEST_STEP = 0.35
 # The jumps must agree on the period to within this share of it. Bounces, whose size varies, do not.
 _PERIOD_ERROR = 0.02
 _USUAL_PERIODS = (2 * np.pi, 360.0)
+# A reading that never wraps must be seen over this many turns. They are tried at this spacing, up to the most, while
+# a turn takes at least so many usual steps.
+_LEAST_TURNS = 1.05
+_TURN_SPACING = 0.2
+_MOST_TURNS = 40
+_STEPS_PER_TURN = 6
+_ROWS_FOR_TURNS = 400
+_FEWEST_ROWS_FOR_TURNS = 60
+# Only what a line leaves this share of can show a period. Its first harmonic must leave at most the next share of some
+# variance, and beside so many harmonics a trend may explain at most the last.
+_LEFT_BY_A_LINE = 0.02
+_LEFT_BY_A_TURN = 0.25
+_HARMONICS = 3
+_MOST_TREND = 0.02
 
 
 class Circle(NamedTuple):
@@ -98,4 +114,55 @@ def find_period(readings: Floats, next_readings: Floats, index: int) -> float | 
     errors = (changes - design @ weights)[jumps]
     if period < (1 - _PERIOD_ERROR) * span or errors.std() > _PERIOD_ERROR * period:
         return None
+    return _usual_period(period)
+
+
+def find_turn(data: Transitions, index: int) -> float | None:
+    """The period of a reading that counts whole turns, if what follows a step repeats with it.
+
+    What a linear fit on everything else leaves, of the changes and the reward, is regressed on the reading's harmonics
+    at each frequency. At the best, those must explain most of something, and leave no trend with the reading itself.
+    """
+    from scipy.optimize import minimize_scalar
+
+    rows = slice(None, None, 1 + len(data) // _ROWS_FOR_TURNS)
+    values = data.states[rows, index]
+    span = np.ptp(values)
+    usual_step = np.abs(data.changes[:, index]).mean()
+    if not usual_step or len(values) < _FEWEST_ROWS_FOR_TURNS:
+        return None
+    inputs = np.delete(model_inputs(data.states, data.actions, data.action_space), index, axis=1)[rows]
+    others = orthonormal(inputs)
+    outcomes = data.changes if data.rewards is None else np.column_stack([data.changes, data.rewards])
+    targets = outcomes[rows] - others @ (others.T @ outcomes[rows])
+    sizes = np.linalg.norm(targets, axis=0)
+    is_unexplained = sizes > _LEFT_BY_A_LINE * np.linalg.norm(outcomes[rows] - outcomes[rows].mean(axis=0), axis=0)
+    targets = targets[:, is_unexplained] / sizes[is_unexplained]
+
+    def left(columns: Floats) -> Floats:
+        """The share of each target's variance that these columns leave."""
+        basis = orthonormal(columns - others @ (others.T @ columns))
+        return np.asarray(1 - np.square(basis.T @ targets).sum(axis=0))
+
+    def harmonics(turns: float, count: int = 1) -> Floats:
+        phases = np.outer(2 * np.pi * turns * values / span, range(1, count + 1))
+        return np.hstack([np.cos(phases), np.sin(phases)])
+
+    most_turns = min(span / (_STEPS_PER_TURN * usual_step), _MOST_TURNS)
+    tried = np.arange(_LEAST_TURNS - _TURN_SPACING, most_turns, _TURN_SPACING)
+    if not targets.size or len(tried) < 2:
+        return None
+    near = min(tried, key=lambda turns: left(harmonics(turns)).sum())
+    bounds = (near - _TURN_SPACING, near + _TURN_SPACING)
+    turns = minimize_scalar(lambda turns: left(harmonics(turns, _HARMONICS)).sum(), bounds=bounds).x
+    repeating = harmonics(turns, _HARMONICS)
+    trend = np.vander((values - values.mean()) / span, 3)
+    without_trend = left(repeating)
+    has_trend = (without_trend - left(np.hstack([repeating, trend]))).max() > _MOST_TREND
+    if turns < _LEAST_TURNS or has_trend or left(harmonics(turns)).min() > _LEFT_BY_A_TURN:
+        return None
+    return _usual_period(span / turns)
+
+
+def _usual_period(period: float) -> float:
     return next((usual for usual in _USUAL_PERIODS if abs(period - usual) < _PERIOD_ERROR * usual), period)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rltoolkit.approximation.splines import on_circles
 from rltoolkit.core.arrays import Array, Floats, Ints
-from rltoolkit.learning.automatic.angles import find_circles, find_period
+from rltoolkit.learning.automatic.angles import find_circles, find_period, find_turn
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions
 
@@ -18,6 +18,8 @@ _REDUNDANT = 1e-5
 # With hardly more rows than readings, any reading is a mix of the others.
 _SPARE_ROWS = 10
 _NO_PARTNER = -1
+# Each reading's search for turns takes a regression on all the others.
+_MOST_READINGS_FOR_TURNS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ class Coordinates:
         is_plain = ~is_angle & ~np.isin(np.arange(width), partners)
         for index in np.flatnonzero(is_plain).tolist():
             period = find_period(data.states, data.next_states, index)
+            if period is None and width <= _MOST_READINGS_FOR_TURNS and not _decides_ends(data, index):
+                period = find_turn(data, index)
             if period is not None:
                 scale[index] = period / (2 * np.pi)
                 is_angle[index] = True
@@ -94,6 +98,12 @@ class Coordinates:
     @cached_property
     def _paired(self) -> Ints:
         return np.flatnonzero(self.partners != _NO_PARTNER)
+
+
+def _decides_ends(data: Transitions, index: int) -> bool:
+    """Whether some episode ended further out on this reading than any has gone on. Then it is a place, not an angle."""
+    at_ends = data.next_states[data.terminated, index]
+    return bool(((at_ends < data.states[:, index].min()) | (at_ends > data.states[:, index].max())).any())
 
 
 def _features(states: Floats, angles: Sequence[int]) -> Floats:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rltoolkit.approximation.scaling import orthonormal
 from rltoolkit.approximation.splines import Ramp, Splines, Term, on_circles
 from rltoolkit.core.arrays import Floats
 
@@ -28,12 +29,14 @@ class DistanceSearch:
 
     Attributes:
         best_share: The share of the steps that count as best paid.
+        gap: But only those above any gap of this share of the rewards' range.
         most_rows, most_inputs, evaluations: These bound the time of a fit.
         ranks: How many rows W may have. `rank_gain` is the share of the squared error that another row may leave.
         steps_per_weight: Fewer steps cannot settle W.
     """
 
     best_share: float = 0.15
+    gap: float = 0.5
     most_rows: int = 600
     most_inputs: int = 30
     evaluations: int = 25
@@ -68,7 +71,10 @@ def fit_distance(
     The inputs from `first_action` on are no part of the distance. The fit allows for a quadratic cost of each of those
     and, `with_squares`, of each of the others.
     """
-    rows = slice(None, None, 1 + (len(inputs) - 1) // SEARCH.most_rows)
+    rows = np.zeros(len(inputs), np.bool_)
+    is_prize = rewards >= _above_a_gap(rewards)
+    for kind in (is_prize, ~is_prize):  # Rare prizes are all kept.
+        rows[np.flatnonzero(kind)[:: 1 + kind.sum() // SEARCH.most_rows]] = True
     columns = on_circles(inputs[rows], angles)
     actions = inputs[rows, first_action:]
     columns[:, first_action : inputs.shape[1]] = 0
@@ -97,11 +103,7 @@ def fit_distance(
 
 def _remover(values: Floats) -> Callable[[Floats], Floats]:
     """A function that takes from its argument whatever a constant, these columns and their squares explain."""
-    from scipy.linalg import orth
-
-    centred = values - values.mean(axis=0)
-    scaled = centred / np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
-    basis = orth(np.column_stack([np.ones(len(values)), scaled, np.square(scaled)]))
+    basis = orthonormal(np.hstack([values, np.square(values - values.mean(axis=0))]))
     return lambda columns: columns - basis @ (basis.T @ columns)
 
 
@@ -110,7 +112,7 @@ def _first_guesses(scores: Floats, rewards: Floats) -> Iterator[Floats]:
     from scipy.linalg import eigh
 
     count, width = scores.shape
-    best = scores[rewards >= np.quantile(rewards, 1 - SEARCH.best_share)]
+    best = scores[rewards >= max(np.quantile(rewards, 1 - SEARCH.best_share), _above_a_gap(rewards))]
     if len(best) <= width:
         return
     ridge = _SMALL * np.eye(width)
@@ -119,6 +121,15 @@ def _first_guesses(scores: Floats, rewards: Floats) -> Iterator[Floats]:
         if rank <= width and count >= SEARCH.steps_per_weight * rank * (width + 1):
             matrix = (directions[:, :rank] / np.sqrt(3 * rank * variances[:rank])).T
             yield np.column_stack([matrix, -matrix @ best.mean(axis=0)])
+
+
+def _above_a_gap(rewards: Floats) -> float:
+    """Where a few steps are paid far more than the rest, the least of those. Otherwise -inf."""
+    ordered = np.sort(rewards)
+    gaps = np.diff(ordered)
+    if gaps.max() < SEARCH.gap * np.ptp(ordered):
+        return -np.inf
+    return float(ordered[gaps.argmax() + 1])
 
 
 def _refined(

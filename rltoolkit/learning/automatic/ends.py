@@ -6,6 +6,7 @@ The quadric is a support vector machine with an L1 penalty, which is a linear pr
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from rltoolkit.approximation.dictionary import Dictionary
 from rltoolkit.approximation.splines import Splines, Term
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.learning import termination
+from rltoolkit.learning.termination import OutsideBox
+from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Ending
 from rltoolkit.simulation.transitions import Transitions
 
@@ -26,6 +29,10 @@ _MOST_ROUNDS = 8
 _ENDS_PER_SIDE = 2
 # Past this many columns, their pairs are too many terms.
 _MOST_FOR_PAIRS = 16
+# Each try at dropping a coordinate takes a linear programme.
+_MOST_DROPPED = 6
+# A plan aims at the very edge of a goal, so the edge is put this far toward the nearest point known to be in it.
+_TOWARD_A_GOAL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +53,58 @@ def fit_ends(data: Transitions, size: int) -> Ending:
         return termination.learn_termination(data)
     inside = np.concatenate([data.first_states, data.next_states[~ended]])
     outside = data.next_states[ended]
-    is_limitable = np.arange(inside.shape[1]) < size
-    is_limitable[list(data.angles)] = False
-    box = termination.separating_box(inside * is_limitable, outside * is_limitable)
-    if box is not None and np.isfinite([box.low, box.high]).sum() <= 1 + len(outside) // _ENDS_PER_SIDE:
+    is_goal = data.rewards is not None and not going_on_pays(data.rewards, data.rewards[ended].mean())
+    box = _box(inside, outside, [index for index in range(size) if index not in data.angles], is_goal)
+    if box is not None:
         return box
-    states = np.concatenate([outside, inside])[:, :size]
+    return _quadric(inside[:, :size], outside[:, :size], data.angles, is_goal)
+
+
+def _box(inside: Floats, outside: Floats, axes: list[int], is_goal: bool) -> OutsideBox | None:
+    """Limits on some of `axes`, if a few explain every end. Where two explain the same ends, either may be the one."""
+    is_limited = np.isin(np.arange(inside.shape[1]), axes)
+    box = termination.separating_box(inside * is_limited, outside * is_limited)
+    if box is None:
+        return None
+    # A lower limit on x is an upper limit on -x.
+    limits = np.append(box.high, -box.low)
+    if np.isfinite(limits).sum() > 1 + len(outside) // _ENDS_PER_SIDE:
+        return None
+    furthest_inside = np.hstack([inside, -inside]).max(axis=0)
+    ends = np.hstack([outside, -outside])
+    beyond = (ends > furthest_inside) & np.tile(is_limited, 2)
+    is_side = (beyond[:, :, None] == beyond[:, None, np.isfinite(limits)]).all(axis=0).any(axis=1)
+    nearest_end = np.where(beyond & is_side, ends, np.inf).min(axis=0)
+    share = _TOWARD_A_GOAL if is_goal else 0.5
+    high, minus_low = np.split((1 - share) * furthest_inside + share * nearest_end, 2)
+    return OutsideBox(-minus_low, high)
+
+
+def _quadric(inside: Floats, outside: Floats, angles: Sequence[int], is_goal: bool) -> PastQuadric:
+    """On as few coordinates as separate the two sets, dropping first those that weigh least."""
+    size = inside.shape[1]
     signs = np.repeat([1.0, -1.0], [len(outside), len(inside)])
-    dictionary = Dictionary.of(states, data.angles)
+    dictionary = Dictionary.of(np.concatenate([outside, inside]), angles)
     terms = _quadratic_terms(dictionary)
-    weights = _sparse_separator(dictionary.values(terms).T, signs)
+    values = dictionary.values(terms).T * signs[:, None]
+    axis_of = [*range(size), *angles]
+    reads = np.array([np.isin(range(size), [axis_of[ramp.column] for ramp in term]) for term in terms])
+
+    weights = _sparse_separator(values, signs)
+    used = np.ones(len(terms), np.bool_)
+    for axis in np.argsort(np.abs(weights) @ reads)[:_MOST_DROPPED]:
+        fewer = used & ~reads[:, axis]
+        if fewer.sum() <= 1 or (values @ weights <= 0).any():
+            break
+        trial = weights * fewer
+        if weights[~fewer].any():
+            trial[fewer] = _sparse_separator(values[:, fewer], signs)
+        if (values @ trial > 0).all():
+            used, weights = fewer, trial
+    if is_goal:  # The ends that were seen score 1 or more, and the other states -1 or less.
+        weights[0] -= _TOWARD_A_GOAL * np.clip((values @ weights)[signs > 0].min(), 0, 1)
     score = {term: weight for term, weight in zip(terms, weights.tolist(), strict=True) if weight}
-    return PastQuadric(Splines.of([score], data.angles), size)
+    return PastQuadric(Splines.of([score], angles), size)
 
 
 def _quadratic_terms(dictionary: Dictionary) -> list[Term]:
@@ -68,9 +115,8 @@ def _quadratic_terms(dictionary: Dictionary) -> list[Term]:
     return terms
 
 
-def _sparse_separator(values: Floats, signs: Floats) -> Floats:
-    """The weights of (n, M) terms, of which the first is the constant."""
-    signed = values * signs[:, None]
+def _sparse_separator(signed: Floats, signs: Floats) -> Floats:
+    """The weights of M terms, the constant first, given their (n, M) values times the (n,) signs."""
     chosen = np.zeros(len(signs), np.bool_)
     for side in (signs > 0, signs < 0):
         chosen[np.flatnonzero(side)[:: 1 + side.sum() // _STATES_AT_A_TIME]] = True

@@ -20,7 +20,7 @@ class RewardSearch:
     """The settings of the search.
 
     Attributes:
-        most_terms: For the splines, besides two for each coordinate.
+        most_terms, degree: For the splines. They may have two more terms for each coordinate.
         good_enough: The search stops at a form whose mean error is under this share of the rewards' mean deviation.
         gain: A later form, which is a more complex one, may leave at most this share of the error.
         repeats, fewest_values: Rewards have a floor or a ceiling if their extreme comes this often, among so many.
@@ -28,6 +28,7 @@ class RewardSearch:
     """
 
     most_terms: int = 24
+    degree: int = 6
     good_enough: float = 0.004
     gain: float = 0.75
     repeats: int = 4
@@ -143,9 +144,11 @@ def _limits(rewards: Floats) -> tuple[float, float]:
 
 
 def _forms(steps: _Steps, has_goal: bool) -> Iterator[_Form]:
-    """The plainest first. A goal takes so few values that splines could learn each by heart, so a distance leads."""
+    """The plainest first. A goal takes so few values that splines could learn each by heart, so a cone is early."""
     if np.ptp(steps.rewards) == 0:
         yield _Form(Splines.of([{(): float(steps.rewards[0])}], ()), None, 0.0)
+    for part in _PARTS:
+        yield _with_splines(steps, steps.only(part), None, degree=2)
     if has_goal:
         yield from _with_distance(steps, "cone")
     for part in _PARTS:
@@ -166,7 +169,7 @@ def _with_distance(steps: _Steps, shape: str) -> Iterator[_Form]:
             yield _with_splines(steps, steps.only() if is_band else inputs, distance)
 
 
-def _with_splines(steps: _Steps, inputs: Floats, distance: DistanceReward | None) -> _Form:
+def _with_splines(steps: _Steps, inputs: Floats, distance: DistanceReward | None, degree: int = SEARCH.degree) -> _Form:
     """A clipped reward only says that the sum is past its limit, so it is fitted only where the sum is not."""
     known = np.zeros(len(inputs)) if distance is None else distance(steps.inputs)
     rows = steps.unclipped
@@ -176,6 +179,7 @@ def _with_splines(steps: _Steps, inputs: Floats, distance: DistanceReward | None
             (steps.rewards - known)[:, None],
             steps.angles,
             most_terms=SEARCH.most_terms + 2 * steps.size,
+            degree=degree,
             usable=rows[:, None],
             extrapolate=False,
         )
@@ -185,4 +189,6 @@ def _with_splines(steps: _Steps, inputs: Floats, distance: DistanceReward | None
         if not wrongly_inside.any():
             break
         rows = rows | wrongly_inside
-    return _Form(splines, distance, float(np.minimum(misses, np.ptp(steps.rewards)).mean()))
+    misses = np.minimum(misses, np.ptp(steps.rewards))
+    # The mean alone would favour ignoring a rare prize, and the root mean square alone a few odd steps.
+    return _Form(splines, distance, float(np.sqrt(misses.mean() * np.sqrt(np.square(misses).mean()))))

@@ -9,16 +9,20 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.learning import fence
+from rltoolkit.learning.termination import never
 from rltoolkit.planning.mpc import PredictiveController
 from rltoolkit.planning.novelty import Novelty
 from rltoolkit.planning.selection.portfolio import Leader, Portfolio, Recipe
 from rltoolkit.planning.selection.predictive import PredictiveOptions
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Policy, Simulator, some_actions
 from rltoolkit.simulation.transitions import Transitions
 
 # The planners compete again when the data have grown by this factor. In between, the winner alone plans.
 _CONTEST_GROWTH = 2.0
+# A planner survives in reality if it has gone this many times as long as the usual episode without failing.
+_OUTLASTING = 3
 # To leave a valley, a plan must look further ahead than one that only regulates.
 _EXPLORING_HORIZON = 40
 _EXPLORING_SAMPLES = 48
@@ -64,12 +68,13 @@ def _choose(
     mean = model.without_noise() if hasattr(model, "without_noise") else model
     seen = fence.states_seen(model, transitions)
     actions = some_actions(model.actions)
-    if not transitions.terminated.any() and _pays_alike(mean, seen, actions):
+    is_flat = _pays_alike(mean, seen, actions)
+    if is_flat and _should_explore(transitions, previous, final):
         return _exploration(mean, seen)
     task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, thorough=final)
     portfolio = Portfolio(task, options)
     with one_blas_thread():
-        if previous and previous.recipe and not final and len(transitions) < _CONTEST_GROWTH * previous.contested_at:
+        if previous and previous.recipe and not _is_contest_due(transitions, previous, final, is_flat):
             plan = previous.recipe(portfolio)
             if plan is not None:
                 return replace(previous, policy=plan.policy, value=plan.value, method=plan.method)
@@ -82,8 +87,30 @@ def _pays_alike(model: Simulator, states: Floats, actions: Array) -> bool:
     return bool(np.ptp(model(states, actions[:1].repeat(len(states), axis=0))[1]) == 0)
 
 
+def _should_explore(transitions: Transitions, previous: Choice | None, final: bool) -> bool:
+    """Where the reward is flat: until an end is met and, if that is a goal, for a round whenever plans keep missing it."""
+    ends = np.flatnonzero(transitions.terminated)
+    if not len(ends):
+        return True
+    if final or _ends_are_bad(transitions) or previous is None or previous.recipe is None:
+        return False
+    return bool(len(transitions) - ends[-1] > ends[0])
+
+
+def _is_contest_due(transitions: Transitions, previous: Choice, final: bool, is_flat: bool) -> bool:
+    """Where the task is only to survive, no model outweighs a planner's having done so in reality."""
+    if is_flat and _ends_are_bad(transitions):
+        ends = np.flatnonzero(transitions.terminated)
+        if len(transitions) - ends[-1] > _OUTLASTING * np.median(np.diff(ends, prepend=-1)):
+            return False
+    return final or len(transitions) >= _CONTEST_GROWTH * previous.contested_at
+
+
+def _ends_are_bad(transitions: Transitions) -> bool:
+    return going_on_pays(transitions.rewards, transitions.rewards[transitions.terminated].mean())
+
+
 def _exploration(model: Simulator, seen: Floats) -> Choice:
-    novelty = Novelty.of(seen, model.angles)
-    curious = model.with_task(reward=novelty)
+    curious = model.with_task(reward=Novelty.of(seen, model.angles), terminated=never(model.dimension))
     controller = PredictiveController(curious, _EXPLORING_HORIZON, _EXPLORING_SAMPLES)
-    return Choice(controller, None, "MPC toward states far from the data, since no state has paid more than another")
+    return Choice(controller, None, "MPC toward states far from the data, in search of a reward")

@@ -77,10 +77,15 @@ class Judge:
                 return Result(plan, at_best, bool(trial.ended.any()))
         return Result(plan, plan.trial.rewards.sum(axis=0), bool(plan.trial.ended.any()))
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether every step that does not end an episode is paid alike, as far as is known."""
+        return not self._usual_loss
+
     def cannot_be_beaten(self, result: Result) -> bool:
         if result.ended:
             return False
-        if not self._usual_loss:  # Where every step pays alike, it is best to last if that is anything.
+        if self.is_flat:  # Then it is best to last, if a step pays anything.
             return self._peak > 0 and result.score >= self._peak * result.plan.time_limit
         ceiling = result.plan.time_limit * self._peak
         share = JUDGING.near_to_best if self.task.thorough else JUDGING.roughly_near
@@ -90,9 +95,9 @@ class Judge:
 
     def _has_settled(self, rewards: Floats) -> bool:
         """Given the recent mean reward of each episode that is still running."""
-        return bool(
-            np.all(self._peak - rewards < JUDGING.settled * self._usual_loss) and (self._usual_loss or not len(rewards))
-        )
+        if self.is_flat:
+            return not len(rewards)
+        return bool(np.all(self._peak - rewards < JUDGING.settled * self._usual_loss))
 
     def _most_paid(self, trial: Trial) -> float:
         return max(self._peak, float(trial.rewards.max()), float(self.task.random.rewards.max()))

@@ -4,6 +4,7 @@ The cheap ones come first, a later one must clearly win, and the search stops at
 """
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rltoolkit.core.errors import DivergenceError
+from rltoolkit.planning.mpc import PredictiveController
 from rltoolkit.planning.selection import predictive, regions
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans, plan_on
@@ -21,6 +23,7 @@ from rltoolkit.planning.selection.resting_regulators import Regulated, best_regu
 from rltoolkit.planning.selection.search import Plan, winner
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation import noise
+from rltoolkit.simulation.simulator import action_grid
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,17 @@ class PortfolioSearch:
 
     Attributes:
         episodes, most_steps: The episodes that judge a planner.
-        few_episodes: Where MPC runs in a slow simulator, or the plan is soon replaced.
+        few_episodes: Where MPC runs in a slow or a wide simulator, or the plan is soon replaced.
         regulator_episodes: Regulators are compared with each other on more, since theirs cost little.
         grid_axes, grid_actions: The largest problem that gets a grid.
         exact_axes: Up to this many coordinates, a grid is so fine that MPC adds nothing.
         fitted_axes, fitted_actions: The largest problem that gets fitted value iteration.
-        plane_pairs, pairs_growth, final_pairs: A quick grid has so many pairs of state and action in two coordinates,
-            growing by this factor with each one more; and so many times more for a learner's final plan.
+        plane_pairs, pairs_growth, fine_pairs: A quick grid has so many pairs of state and action in two coordinates,
+            growing by this factor with each one more; and so many times more if it is fine.
+        grid_levels: The values of each continuous action, in a grid that only gives MPC its values.
         most_points: On one axis, more than this gains nothing.
         grid_discount, grid_branches: A quick grid's discount, and the most ways forward that it looks along.
+        grid_horizon, grid_samples: Past `exact_axes` its values have false summits, which only MPC sees beyond.
     """
 
     episodes: int = 5
@@ -51,10 +56,13 @@ class PortfolioSearch:
     fitted_actions: int = 27
     plane_pairs: int = 20_000
     pairs_growth: float = 1.6
-    final_pairs: float = 5
+    fine_pairs: float = 5
+    grid_levels: int = 3
     most_points: int = 999
     grid_discount: float = 0.99
     grid_branches: int = 250
+    grid_horizon: int = 14
+    grid_samples: int = 96
 
 
 SEARCH = PortfolioSearch()
@@ -78,18 +86,22 @@ class Portfolio:
 
     def best_of_all(self) -> Iterator[Leader]:
         """Each plan that clearly beats those before it."""
-        task = self.task
         yield from self._try(Portfolio.regulator)
-        yield from self._try(
-            Portfolio.grid if task.is_slow or self._is_tiny and not task.is_learned else Portfolio.quick_grid
-        )
-        if not (self._is_tiny or (task.is_slow and self._fits_a_grid)):
+        if self._is_tiny or (self._fits_a_grid and self.task.is_slow):
+            yield from self._try(Portfolio.quick_grid if self.task.is_learned else Portfolio.grid)
+        elif self._fits_a_grid and self._judge.is_flat:  # MPC alone would see nothing to steer by.
+            yield from self._try(partial(Portfolio.quick_grid, is_fine=self.task.thorough))
             yield from self.best_of_mpc()
-        if task.is_learned:
-            return
-        if self.leader is not None and self.leader.recipe is Portfolio.quick_grid:
-            yield from self._try(Portfolio.grid)
-        yield from self._try(Portfolio.fitted_values)
+        elif self._fits_a_grid:
+            yield from self.best_of_mpc()
+            for leader in self._try(partial(Portfolio.quick_grid, is_fine=False)):
+                yield leader
+                if self.task.thorough:
+                    yield from self._try(Portfolio.quick_grid)
+        else:
+            yield from self.best_of_mpc()
+            if not self.task.is_learned:
+                yield from self._try(Portfolio.fitted_values)
 
     def best_of_mpc(self) -> Iterator[Leader]:
         """The usual set-up and then, for as long as MPC leads, the neighbours of its best."""
@@ -100,7 +112,7 @@ class Portfolio:
             tried.add(setup)
             for leader in self._try(partial(Portfolio.mpc, setup=setup)):
                 yield leader
-                if self.task.thorough:
+                if self.task.thorough and not self._is_wide:
                     waiting = [other for other in predictive.neighbours(setup, self.options) if other not in tried]
 
     def regulator(self) -> Plan | None:
@@ -109,31 +121,38 @@ class Portfolio:
     def mpc(self, setup: Setup) -> Plan:
         return predictive.predictive_plan(self._shortened, self.options, setup, self._regulated_if_wanted)
 
-    def grid(self) -> Plan | None:
+    def grid(self) -> Plan:
         """As the `discretized` agent would."""
-        if not self._fits_a_grid:
-            return None
         return winner(partial(grid_plans, self.task, GridOptions()))
 
-    def quick_grid(self) -> Plan | None:
-        """One rough grid, with a long look ahead to make up for it."""
-        task = self.task
+    def quick_grid(self, is_fine: bool = True) -> Plan | None:
+        """One even grid, with a long look ahead to make up for it. It is fine only for a plan that will be kept."""
         if not self._fits_a_grid:
             return None
+        task = self.task
         dimension = task.model.dimension
+        if not self._is_tiny:  # The grid gives only values, for which a few actions will do.
+            task = replace(task, actions=action_grid(task.model.actions, SEARCH.grid_levels))
         pairs = SEARCH.plane_pairs * SEARCH.pairs_growth ** (dimension - 2)
-        if task.is_learned and task.thorough:
-            pairs *= SEARCH.final_pairs
-        points = min(regions.odd_count(pairs / len(task.actions), dimension), SEARCH.most_points)
+        if is_fine and task.thorough:
+            pairs *= SEARCH.fine_pairs
         samples = 1 if task.is_learned else task.samples(None)
-        depth = max(int(np.log(SEARCH.grid_branches) / np.log(max(samples * len(task.actions), 2))), 1)
-        options = GridOptions(discount=SEARCH.grid_discount, depth=depth, samples=samples)
-        return plan_on(task, options, regions.even_lattice(task, task.box, [points] * dimension, True), "even")
+        points = min(regions.odd_count(pairs / (samples * len(task.actions)), dimension), SEARCH.most_points)
+        lattice = regions.even_lattice(task, task.box, [max(points, regions.FEWEST_POINTS)] * dimension, True)
+        depth = 0
+        if self._is_tiny:
+            depth = max(int(math.log(SEARCH.grid_branches, max(len(task.actions), 2))), 1)
+        plan = plan_on(task, GridOptions(discount=SEARCH.grid_discount, depth=depth, samples=samples), lattice, "even")
+        if self._is_tiny:
+            return plan
+        controller = PredictiveController(task.model, SEARCH.grid_horizon, SEARCH.grid_samples, tail=plan.value)
+        method = f"MPC over {SEARCH.grid_horizon} steps, then the values of a grid: {plan.method}"
+        return replace(plan, policy=controller, method=method)
 
     def fitted_values(self) -> Plan | None:
         """As the `fitted-value-iteration` agent would, less its slowest fits, where there can be no grid."""
         task = self.task
-        if self._fits_a_grid or task.model.dimension > SEARCH.fitted_axes or len(task.actions) > SEARCH.fitted_actions:
+        if task.model.dimension > SEARCH.fitted_axes or len(task.actions) > SEARCH.fitted_actions:
             return None
         with contextlib.suppress(DivergenceError):
             return winner(partial(fitted_plans, replace(task, thorough=False), FittedOptions()))
@@ -162,10 +181,13 @@ class Portfolio:
 
     @cached_property
     def _judge(self) -> Judge:
-        is_costly = self.task.is_slow and not self._fits_a_grid
+        is_costly = self._is_wide or (self.task.is_slow and not self._fits_a_grid)
         episodes = SEARCH.few_episodes if is_costly or not self.task.thorough else SEARCH.episodes
         regulated = self._regulated_if_wanted
-        return Judge(self._shortened, episodes, -np.inf if regulated is None else regulated.rest.reward)
+        # A learned model's arena strays from the real starts. That tests a regulator's reach, but would favour MPC for
+        # what it seems to do where the model has never been.
+        arena = replace(self._shortened.arena, start=self.task.model.start)
+        return Judge(replace(self.task, arena=arena), episodes, -np.inf if regulated is None else regulated.rest.reward)
 
     @cached_property
     def _shortened(self) -> Task:
@@ -176,6 +198,10 @@ class Portfolio:
     @cached_property
     def _fits_a_grid(self) -> bool:
         return self.task.model.dimension <= SEARCH.grid_axes and len(self.task.actions) <= SEARCH.grid_actions
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.task.model.dimension > predictive.SEARCH.widest
 
     @property
     def _is_tiny(self) -> bool:

@@ -58,6 +58,7 @@ class PredictiveSearch:
         shortest, longest: The limits of that.
         samples, slow_samples: Candidates in each plan.
         refining_steps, slow_refining_steps: The most simulator steps that iLQR's differences may take for one plan.
+        widest: Past this many coordinates, a plan is too dear to refine, or to try in more than one set-up.
         tail_steps: The value at the horizon is that of so many further steps.
         smooth: A step is smooth if derivatives at two `radii` differ by less than this share, at most of the states.
     """
@@ -70,6 +71,7 @@ class PredictiveSearch:
     slow_samples: int = 24
     refining_steps: int = 8_000
     slow_refining_steps: int = 1_200
+    widest: int = 32
     tail_steps: int = 50
     smooth: float = 0.2
     radii: tuple[float, float] = (0.01, 0.003)
@@ -145,7 +147,8 @@ def _refining_scale(task: Task, options: PredictiveOptions, horizon: int) -> Flo
     if options.refine is True:
         return scale
     most_steps = SEARCH.slow_refining_steps if task.is_slow else SEARCH.refining_steps
-    if ilqr.evaluations_along(horizon, len(scale)) > most_steps or not _is_smooth(task, scale):
+    is_dear = task.model.dimension > SEARCH.widest or ilqr.evaluations_along(horizon, len(scale)) > most_steps
+    if is_dear or not _is_smooth(task, scale):
         return None
     return scale
 

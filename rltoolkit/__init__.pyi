@@ -35,13 +35,13 @@ from .learning.report import FitReport as FitReport
 from .learning.report import fit_report as fit_report
 from .mdp.counts import Counts as Counts
 from .mdp.model import MDP as MDP
+from .planning.controller import Controller as Controller
 from .planning.discretization import Discretization as Discretization
 from .planning.discretization import discretize as discretize
 from .planning.fitted_q_iteration import fitted_q_iteration as fitted_q_iteration
 from .planning.fitted_value_iteration import fitted_value_iteration as fitted_value_iteration
 from .planning.fitted_value_iteration import fitted_value_iteration_steps as fitted_value_iteration_steps
 from .planning.linearization import linearize as linearize
-from .planning.lqr import Controller as Controller
 from .planning.lqr import lqr as lqr
 from .simulation.simulator import Simulator as Simulator
 from .simulation.transitions import Transitions as Transitions

@@ -47,13 +47,13 @@ def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
 def mpc(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `PredictiveOptions`."""
     planning = _Planning(env, seed, some_actions)
-    return _compete(planning, Portfolio(planning.task, PredictiveOptions(**options)).best_of_mpc())
+    return _compete(planning, Portfolio(planning.task, PredictiveOptions(**options)).leaders())
 
 
 @trainer(needs.vector_observations, needs.listable_actions)
 def best_planner(env: LiveEnv, seed: int) -> Iterator[Progress]:
     planning = _Planning(env, seed, some_actions)
-    return _compete(planning, Portfolio(planning.task).best_of_all())
+    return _compete(planning, Portfolio(planning.task).leaders())
 
 
 def lent(simulator: Simulator) -> dict[str, object]:

@@ -107,7 +107,7 @@ def _cauchy_weights(errors: Floats, usable: Bools) -> Floats:
     scale = _outlier_scale(errors[usable])
     if not scale:
         return usable.astype(float)
-    return usable / (1 + np.square(errors / scale))
+    return np.asarray(usable / (1 + np.square(errors / scale)))
 
 
 def _robust_terms(dictionary: Dictionary, target: Floats, usable: Bools, most: int, degree: int) -> list[Term]:

@@ -55,7 +55,7 @@ class NearTarget:
 
 @dataclass(frozen=True, eq=False)
 class QuadraticReward:
-    """r = value + gradient . dz - dz^T cost dz, where dz = [s, a] - point. `scale` is the usual size of each of those."""
+    """r = value + gradient . dz - dz^T cost dz, where dz = [s, a] - point. `scale` is the usual size of dz."""
 
     point: Floats
     value: float

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.simulation.noise import calm_generator
 from rltoolkit.simulation.simulator import Simulator, wrapped
 
@@ -77,7 +77,7 @@ def semidefinite(costs: Floats, scale: Floats) -> Floats:
 
 
 @functools.cache
-def _pairs(width: int) -> tuple[Floats, ...]:
+def _pairs(width: int) -> tuple[Ints, ...]:
     return tuple(np.triu_indices(width, 1))
 
 

@@ -41,7 +41,7 @@ def refinement(
         scale: (d + k,) half the usual range of each coordinate and action.
         tail: The value of the state after the last action, or None for 0.
     """
-    count, horizon, size = states.shape
+    count, _, size = states.shape
     steps = np.zeros(actions.shape)
     gains = np.zeros((*actions.shape, size))
     try:
@@ -66,8 +66,8 @@ def refinement(
         space.low - actions,
         space.high - actions,
     )
-    for *problem, step, gain in zip(*map(np.ascontiguousarray, problems), steps, gains, strict=True):
-        backward_pass(*problem, step, gain)
+    for arrays in zip(*map(np.ascontiguousarray, problems), steps, gains, strict=True):
+        backward_pass(*arrays)
     return np.where(np.isfinite(steps), steps, 0), np.where(np.isfinite(gains), gains, 0)
 
 

@@ -103,7 +103,8 @@ class _Mixture:
         changes = wrapped(next_states.reshape(count, others + 1, -1) - states[:, None], self.simulator.angles)
         weights = np.column_stack([1 - shares.sum(axis=1), shares])
         mean_rewards = (weights * rewards.reshape(count, -1)).sum(axis=1)
-        return states + np.einsum("na,nad->nd", weights, changes), mean_rewards, ended.reshape(count, -1).all(axis=1)
+        all_end = np.asarray(ended.reshape(count, -1).all(axis=1))
+        return states + np.einsum("na,nad->nd", weights, changes), mean_rewards, all_end
 
 
 def _checked(name: str, given: ArrayLike, size: int) -> Floats:

@@ -4,28 +4,25 @@ For s' = A s + B a and a cost of s^T Q s + a^T R a a step, the best action is a 
 K = (R + B^T P B)^-1 B^T P A and P solves the discrete Riccati equation.
 """
 
-import json
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import DataWarning, InputError
-from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.learning.rewards import QuadraticReward
+from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.derivatives import semidefinite
 from rltoolkit.planning.equilibrium import half_range, nearest_equilibrium
 from rltoolkit.planning.linearization import linearize
+from rltoolkit.planning.riccati import regulator_about, riccati
 from rltoolkit.simulation.simulator import Simulator, wrapped
-
-LAW = "action = clip(hold - gain @ (state - target), low, high)"
 
 # A state, a dict of the coordinates that matter, or None for 0.
 Target: TypeAlias = ArrayLike | dict[str, float] | None
@@ -43,104 +40,6 @@ _LEAST_COST = 1e-7
 _ALMOST_NO_DISCOUNT = 1 - 1e-7
 # A state is at rest if it drifts by less than this share of each half range.
 _AT_REST = 1e-4
-
-
-@dataclass(frozen=True, eq=False)
-class Controller:
-    """action = clip(hold - gain @ (state - target), low, high), with differences of angles wrapped to +-pi.
-
-    Attributes:
-        gain: (k, d).
-        target: (d,) the state that is held, and `hold`, (k,), the action that holds it.
-        poles: The eigenvalues of A - B gain, largest first. They hold while the action is not clipped.
-        cost_to_go: The matrix P.
-        delay: With a delay, the state is followed by the last `delay` actions, oldest first.
-        state_of: Gives the states behind observations, for `predict`, where those differ.
-    """
-
-    gain: Floats
-    target: Floats
-    hold: Floats
-    low: Floats
-    high: Floats
-    poles: Array
-    cost_to_go: Floats
-    names: Sequence[str]
-    angles: Sequence[int] = ()
-    delay: int = 0
-    state_of: Callable[[Array], Floats] | None = None
-
-    def __call__(self, states: Floats) -> Floats:
-        """The actions for (n, d) states."""
-        actions = self.hold - wrapped(states - self.target, self.angles) @ self.gain.T
-        return np.asarray(np.minimum(np.maximum(actions, self.low), self.high))
-
-    def value(self, states: Floats) -> Floats:
-        errors = wrapped(states - self.target, self.angles)
-        return np.asarray(-((errors @ self.cost_to_go) * errors).sum(axis=1))
-
-    def predict(
-        self,
-        observation: ArrayLike,
-        state: Floats | None = None,
-        episode_start: ArrayLike | None = None,
-        deterministic: bool = True,
-    ) -> tuple[Floats, Floats | None]:
-        """As an agent. Given only the plant's state, it keeps its pending actions in the `state` that it returns."""
-        states = np.atleast_2d(checks.floats("observation", observation))
-        if not np.isfinite(states).all():
-            raise InputError(f"An observation must be finite numbers, not {observation!r}.")
-        if self.state_of is not None:
-            states = np.asarray(self.state_of(states), float)
-        missing = len(self.target) - states.shape[1]
-        if missing == 0:
-            actions = self(states)
-            memory = None
-        elif missing == self.delay * len(self.hold):
-            pending = self._pending_actions(len(states), state, episode_start)
-            actions = self(np.hstack([states, pending]))
-            memory = np.hstack([pending[:, len(self.hold) :], actions])
-        else:
-            raise InputError(f"The controller takes {', '.join(self.names)}, not {states.shape[1]} numbers.")
-        if np.ndim(observation) > 1:
-            return actions, memory
-        return actions[0], memory
-
-    def _pending_actions(self, count: int, memory: Floats | None, episode_start: ArrayLike | None) -> Floats:
-        """(count, delay * k). At the start of an episode they are as near to 0 as the limits allow."""
-        if episode_start is None:
-            if memory is None:
-                raise InputError(
-                    "With a delay, the controller needs its last actions. Begin with predict(observation, "
-                    "episode_start=True), and then pass back the state that it returns."
-                )
-            episode_start = False
-        idle = np.tile(np.clip(0.0, self.low, self.high), (count, self.delay))
-        if memory is None:
-            return idle
-        return np.where(np.reshape(episode_start, (-1, 1)), idle, memory)
-
-    def to_json(self) -> str:
-        return json.dumps(self.describe(), indent=2) + "\n"
-
-    def describe(self) -> dict[str, Any]:
-        """Everything needed to run it elsewhere. A missing limit is null."""
-        return {
-            "law": LAW,
-            "state": list(self.names),
-            "gain": self.gain.tolist(),
-            "target": self.target.tolist(),
-            "hold": self.hold.tolist(),
-            "low": _finite_or_none(self.low),
-            "high": _finite_or_none(self.high),
-            "wrapped_angles": [self.names[index] for index in self.angles],
-            "delay": self.delay,
-            "poles": [{"real": pole.real, "imaginary": pole.imag} for pole in self.poles.astype(complex).tolist()],
-        }
-
-
-def _finite_or_none(values: Floats) -> list[float | None]:
-    return [value if np.isfinite(value) else None for value in values.tolist()]
 
 
 def lqr(
@@ -190,7 +89,7 @@ def lqr(
 
     A, B = _with_delay(simulator.A, simulator.B, simulator.delay)
     state_cost = np.pad(state_cost, (0, len(A) - len(state_cost)))  # Pending actions have been paid for.
-    gain, cost_to_go, poles = _riccati(A, B, state_cost, action_cost)
+    gain, cost_to_go, poles = riccati(A, B, state_cost, action_cost)
     rest, hold = nearest_equilibrium(simulator, _goal(simulator, target), state_scale, action_scale)
     if ((hold < low) | (hold > high)).any():
         warnings.warn(
@@ -237,42 +136,6 @@ def _cost_about(reward: QuadraticReward, size: int, Q: ArrayLike | None, R: Arra
     if R is not None:
         cost[size:, size:] = _definite("R", R, len(cost) - size)
     return cost
-
-
-def regulator_about(
-    linear: LinearSimulator,
-    point: Floats,
-    cost: Floats,
-    scale: Floats,
-    discount: float,
-    limits: tuple[Floats, Floats] | None = None,
-) -> Controller:
-    """The regulator that holds a (p,) equilibrium [s, a], at a discounted cost of dz^T cost dz for a move dz from it.
-
-    It is solved with each coordinate in its `scale`, so that units do not matter. Discounting is the same as shrinking
-    A and B by the square root of the discount.
-    """
-    size = linear.dimension
-    space = linear.actions
-    assert isinstance(space, spaces.Box)
-    state_scale, action_scale = np.split(scale, [size])
-    shrink = np.sqrt(discount)
-    A, B = np.hsplit(shrink * np.hstack([linear.A, linear.B]) * scale / state_scale[:, None], [size])
-    scaled = (cost + cost.T) / 2 * np.outer(scale, scale)
-    unit = np.abs(scaled).max()
-    scaled /= unit
-    gain, cost_to_go, poles = _riccati(A, B, scaled[:size, :size], scaled[size:, size:], scaled[:size, size:])
-    return Controller(
-        gain * action_scale[:, None] / state_scale,
-        point[:size],
-        point[size:],
-        *(limits or (space.low.astype(float), space.high.astype(float))),
-        poles / shrink,
-        unit * cost_to_go / np.outer(state_scale, state_scale),
-        linear.names or (),
-        linear.angles,
-        state_of=linear.state_of,
-    )
 
 
 def check_regulable(simulator: object) -> LinearSimulator:
@@ -347,21 +210,3 @@ def _with_delay(A: Floats, B: Floats, delay: int) -> tuple[Floats, Floats]:
     joint[:size] = 0
     joint[:size, : size + width] = np.hstack([A, B])
     return joint[:, :-width], joint[:, -width:]
-
-
-def _riccati(A: Floats, B: Floats, Q: Floats, R: Floats, N: Floats | None = None) -> tuple[Floats, Floats, Array]:
-    """K, P, and the poles of A - B K, largest first. With N, the cost has a further term 2 s^T N a."""
-    from scipy.linalg import solve_discrete_are
-
-    try:
-        P = solve_discrete_are(A, B, Q, R, s=N)
-        gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A + (0 if N is None else N.T))
-        poles = np.linalg.eigvals(A - B @ gain)
-        if np.abs(poles).max() < 1 - _ROUNDING:
-            return np.asarray(gain), np.asarray(P), poles[np.argsort(-np.abs(poles), kind="stable")]
-    except (np.linalg.LinAlgError, ValueError):
-        pass
-    raise Unstabilisable(
-        "This system cannot be stabilised: it has a mode that does not die away, and that the actions do not reach "
-        f"or Q does not weigh. The largest eigenvalue of A has size {np.abs(np.linalg.eigvals(A)).max():.4g}."
-    )

@@ -1,6 +1,6 @@
 """Model predictive control: plan some steps ahead, take the first, and plan again from what is left.
 
-Each plan is the best of many, all run through the simulator as one batch (predictive sampling: Howell and others, 2022):
+Each plan is the best of many, all run through the simulator as one batch (predictive sampling):
 
     the last plan, moved on by a step
     that plan improved by iLQR, by several shares of its step, where the simulator is smooth
@@ -21,8 +21,8 @@ from gymnasium import spaces
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel
 from rltoolkit.planning import proposals
+from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.ilqr import refinement
-from rltoolkit.planning.lqr import Controller
 from rltoolkit.planning.tail import Tail
 from rltoolkit.simulation.noise import calm_generator
 from rltoolkit.simulation.simulator import Simulator
@@ -125,7 +125,7 @@ class PredictiveController:
         return _Trajectories(actions[:, episodes, best].swapaxes(0, 1), visited[:, episodes, best].swapaxes(0, 1))
 
     def _run(self, starts: Floats, actions: Floats, nominal: Floats, gains: Floats) -> tuple[Floats, Floats]:
-        """The (H, n, samples, d) states and (n, samples) returns. Feedback is added to the (H, n, samples, k) actions."""
+        """The (H, n, samples, d) states and (n, samples) returns. It adds feedback to `actions`, in place."""
         count, size = starts.shape
         rows = count * self.samples
         laws = self._candidates[0]
@@ -155,7 +155,7 @@ class PredictiveController:
     def _as_actions(self, numbers: Floats) -> Array:
         """(n, k) as the simulator takes them."""
         if isinstance(self.simulator.actions, spaces.Discrete):
-            return numbers[:, 0].astype(np.int64) + self.simulator.actions.start
+            return np.asarray(numbers[:, 0].astype(np.int64) + self.simulator.actions.start)
         return numbers
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.planning.lqr import Controller
+from rltoolkit.planning.controller import Controller
 from rltoolkit.simulation.simulator import wrapped
 
 

@@ -64,4 +64,5 @@ def repeatable(simulator: Simulator, states: Floats, actions: Array) -> Simulato
 def with_step(simulator: Simulator, step: Step, **changes: Any) -> Simulator:
     """A plain `Simulator` like this one, which may be of a class that takes only its own kind of step."""
     settings = {field.name: getattr(simulator, field.name) for field in fields(Simulator)}
-    return Simulator(**(settings | changes | {"step": step}))
+    settings.update(changes, step=step)
+    return Simulator(**settings)

@@ -96,7 +96,7 @@ def _value_function(agent: Agent) -> Callable[[Array], Floats] | None:
 
 
 def _policy_function(agent: Agent) -> Callable[[Array], Array] | None:
-    # Asking would use up the first's random numbers, and might disturb whatever the next keeps. The last may plan afresh.
+    # Asking would use up one's random numbers, might disturb what the next keeps, and has the last plan afresh.
     if isinstance(agent, RandomAgent | ForeignAgent | StatefulAgent):
         return None
 

@@ -46,14 +46,19 @@ def model_based(
     record = Record(wrappers.time_limit(env), env.limit)
     learner = Learner(env, seed, fit, plan, ToldRules.of(env, reward, terminated), record, angles)
     explorer = Explorer(env.action_space, seed, schedule)
-    first_plan = schedule.first_plan(env)
-    learning_steps = env.cap - int(schedule.trial * env.cap)
-    limit = env.cap
-    if record.time_limit is None:
-        limit = max(env.cap // schedule.least_episodes, int(first_plan))
+    yield from _learn(env, schedule, learner, explorer)
+    if env.steps < env.cap:
+        yield _try_out(env, learner, explorer)
 
-    while env.steps < learning_steps:
-        episode = Episode(env, min(limit, learning_steps - env.steps))
+
+def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explorer) -> Iterator[Progress]:
+    """Act, fit and plan, up to the trial."""
+    record = learner.record
+    first_plan = schedule.first_plan(env)
+    budget = schedule.learning_steps(env)
+    longest = schedule.longest_episode(env)
+    while env.steps < budget:
+        episode = Episode(env, min(longest, budget - env.steps))
         explorer.follow(learner.agent, [])
         while not (episode.over or schedule.has_settled(record, episode.length)):
             if episode.length and env.steps >= first_plan and schedule.is_due_within(env.steps, learner.planned_at):
@@ -62,26 +67,27 @@ def model_based(
                 learner.improve(final=False)
                 explorer.follow(learner.agent, record.episode)
                 yield learner.progress()
-            record.experience.append(episode.step(explorer(episode.observation, env.steps / learning_steps)))
+            record.experience.append(episode.step(explorer(episode.observation, spent=env.steps / budget)))
         record.close_episode(learner.agent, episode)
-        # The first end that a plan meets may be the goal, which changes everything.
-        is_news = schedule.plans_within_episodes and learner.agent is not None and record.has_just_met_first_end
-        final = env.steps == learning_steps
-        if final or is_news or env.steps >= max(first_plan, schedule.growth * learner.planned_at):
+
+        final = env.steps == budget
+        if final or (env.steps >= first_plan and schedule.is_due_between(record, learner.planned_at)):
             learner.improve(final)
         elif learner.agent is None and not schedule.plans_within_episodes:
             learner.preview()
         yield learner.progress()
 
-    if env.steps < env.cap:
-        for episode in until_cap(env):
-            explorer.follow(learner.agent, [])
-            while not episode.over:
-                record.experience.append(episode.step(explorer(episode.observation, spent=1.0)))
-            record.close_episode(learner.agent, episode)
-        if learner.is_surprised():
-            learner.improve(final=True)
-        yield learner.progress()
+
+def _try_out(env: LiveEnv, learner: Learner, explorer: Explorer) -> Progress:
+    """Spend the rest of the budget on the final plan, just as it is. It stands unless that surprises its model."""
+    for episode in until_cap(env):
+        explorer.follow(learner.agent, [])
+        while not episode.over:
+            learner.record.experience.append(episode.step(explorer(episode.observation, spent=1.0)))
+        learner.record.close_episode(learner.agent, episode)
+    if learner.is_surprised():
+        learner.improve(final=True)
+    return learner.progress()
 
 
 def option_names(given: Mapping[str, object]) -> list[str] | None:

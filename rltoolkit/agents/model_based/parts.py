@@ -17,11 +17,14 @@ import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
+
+# A function or a class, or where one is.
+Source: TypeAlias = Callable[..., object] | str
 
 _MODEL_OFFERS = ("seed", "final", "reward", "terminated")
 _PLANNER_OFFERS = ("seed", "final", "transitions", "previous")
@@ -33,16 +36,25 @@ class Part:
     """A model or a planner.
 
     Attributes:
-        options_of: For a function that takes `**options`, a class or function whose keywords those are.
+        source: Its function.
+        options_source: For a function that takes `**options`, a class or function whose keywords those are.
         name: What it is called in an agent's `method`.
         options: The options that the user gave it.
     """
 
-    function: Callable[..., object]
-    options_of: Callable[..., object] | None = None
+    source: Source
+    options_source: Source | None = None
     name: str = ""
     built_in: bool = True
     options: Mapping[str, object] = field(default_factory=dict)
+
+    @cached_property
+    def function(self) -> Callable[..., object]:
+        return _resolved(self.source)
+
+    @cached_property
+    def options_of(self) -> Callable[..., object] | None:
+        return None if self.options_source is None else _resolved(self.options_source)
 
     def __call__(self, argument: object, **offers: object) -> object:
         wanted = {name: value for name, value in offers.items() if self.asks_for(name)}
@@ -82,16 +94,16 @@ class Part:
         return {name: None for name in required if name in _OFFERS}
 
 
-def _part(function: str, options_of: str | None = None) -> Callable[[], Part]:
+def _part(function: str, options_of: str | None = None) -> Part:
     """Each is named as "module:name" within the package. So a new part takes one line here, and is imported on use."""
+    return Part(function, options_of)
 
-    def load() -> Part:
-        part = Part(pkgutil.resolve_name(f"rltoolkit.{function}"))
-        if options_of is None:
-            return part
-        return replace(part, options_of=pkgutil.resolve_name(f"rltoolkit.{options_of}"))
 
-    return load
+def _resolved(source: Source) -> Callable[..., object]:
+    if not isinstance(source, str):
+        return source
+    function: Callable[..., object] = pkgutil.resolve_name(f"rltoolkit.{source}")
+    return function
 
 
 MODELS = {
@@ -115,7 +127,7 @@ PLANNERS = {
 
 def find_model(given: object) -> Part:
     if isinstance(given, Estimator) and not callable(given):
-        fit = partial(MODELS["nonlinear"]().function, regressor=given)
+        fit = partial(MODELS["nonlinear"].function, regressor=given)
         return Part(fit, name=f"{type(given).__name__} model", built_in=False)
     return _find("model", given, MODELS, "fit(transitions) -> Simulator, a scikit-learn regressor", _MODEL_OFFERS)
 
@@ -165,12 +177,10 @@ def _check_model_options(given: object, model: Part, others: Mapping[str, object
         checks.among(f"option of the {model.name}", given, names)
 
 
-def _find(
-    role: str, given: object, named: Mapping[str, Callable[[], Part]], form: str, offers: Collection[str]
-) -> Part:
+def _find(role: str, given: object, named: Mapping[str, Part], form: str, offers: Collection[str]) -> Part:
     if isinstance(given, str):
         checks.among(role, [given], named)
-        return replace(named[given](), name=f"{given} {role}")
+        return replace(named[given], name=f"{given} {role}")
     if not callable(given) or not _takes_one_argument(given, offers):
         raise InputError(f"{role} must be a function {form}, or one of {', '.join(named)}; not {given!r}.")
     return Part(given, name=f"given {role}", built_in=False)

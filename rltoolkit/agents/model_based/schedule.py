@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.agents.model_based.record import Record
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.live import LiveEnv
 
 # Looking whether an episode has settled takes longer than a step.
@@ -52,6 +53,15 @@ class Schedule:
         inputs = spaces.flatdim(env.observation_space) + spaces.flatdim(env.action_space) + 1
         return min(self.steps_per_input * inputs, self.most_random * env.cap)
 
+    def learning_steps(self, env: LiveEnv) -> int:
+        """How many come before the trial."""
+        assert env.cap is not None
+        return env.cap - int(self.trial * env.cap)
+
+    def longest_episode(self, env: LiveEnv) -> int:
+        assert env.cap is not None
+        return wrappers.time_limit(env) or max(env.cap // self.least_episodes, int(self.first_plan(env)))
+
     @property
     def plans_within_episodes(self) -> bool:
         return self.growth_within < np.inf
@@ -60,6 +70,11 @@ class Schedule:
         if not (self.plans_within_episodes and planned_at):
             return self.plans_within_episodes
         return steps >= max(self.growth_within * planned_at, planned_at + self.least_steps_within)
+
+    def is_due_between(self, record: Record, planned_at: int) -> bool:
+        # The first end that is met may be the goal, which changes everything.
+        is_news = self.plans_within_episodes and record.has_just_met_first_end
+        return is_news or len(record.experience) >= self.growth * planned_at
 
     def has_settled(self, record: Record, length: int) -> bool:
         """For the episode under way, which has `length` steps."""

@@ -1,4 +1,4 @@
-"""A model-based learner's verdict on itself: how it really scored, how its model forecast, and what to try if poorly."""
+"""A model-based learner's verdict: how it really scored, how its model forecast, and what to try if poorly."""
 
 from typing import NamedTuple
 

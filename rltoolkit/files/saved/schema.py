@@ -133,7 +133,7 @@ KINDS = {
     ),
     "greedy-policy": Kind("planning.lookahead:Greedy", stored("q_values", "actions"), stored("value")),
     "linear-controller": Kind(
-        "planning.lqr:Controller",
+        "planning.controller:Controller",
         stored("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay", "state_of"),
         stored("value"),
     ),

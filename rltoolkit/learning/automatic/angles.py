@@ -74,7 +74,7 @@ def find_circles(readings: Floats) -> list[Circle]:
 
 
 def _ellipse(points: Floats, mix: Floats) -> tuple[Floats, Floats] | None:
-    """The centre and the two radii of the curve on which mix . (x, y, x^2, y^2) is constant, if the points are on it."""
+    """The centre and radii of the curve on which mix . (x, y, x^2, y^2) is constant, if the points are on it."""
     linear, square = np.split(mix, 2)
     if square.prod() <= 0:
         return None

@@ -118,7 +118,8 @@ def _independent(readings: Floats, candidates: Ints) -> Ints:
     varying = candidates[np.ptp(readings[:, candidates], axis=0) > 0]
     values = np.unique(readings[:, varying], axis=0)
     if len(varying) < 2 or len(values) < len(varying) + _SPARE_ROWS:
-        return varying
+        return np.asarray(varying)
     values = values - values.mean(axis=0)
     triangle, order = qr(values / np.linalg.norm(values, axis=0), mode="r", pivoting=True)
-    return np.sort(varying[order[np.abs(triangle.diagonal()) > _REDUNDANT]])
+    kept: Ints = varying[order[np.abs(triangle.diagonal()) > _REDUNDANT]]
+    return np.sort(kept)

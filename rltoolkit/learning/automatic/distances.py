@@ -86,6 +86,9 @@ def fit_distance(
     without_actions = _remover(actions)
     remove = _remover(np.hstack([actions, scores])) if with_squares else without_actions
 
+    ramps = zip(used.tolist(), 1 / deviation, -mean / deviation, strict=True)
+    terms: list[Term] = [(Ramp(column, slope, shift, -np.inf, np.inf),) for column, slope, shift in ramps]
+
     best = None
     least_error = np.inf
     for start in _first_guesses(scores, without_actions(rewards[rows])):
@@ -93,9 +96,6 @@ def fit_distance(
         if error >= SEARCH.rank_gain * least_error:
             break
         least_error = error
-        terms: list[Term] = [
-            (Ramp(*ramp, -np.inf, np.inf),) for ramp in zip(used, 1 / deviation, -mean / deviation, strict=True)
-        ]
         sums = [dict(zip([*terms, ()], row, strict=True)) for row in matrix.tolist()]
         best = DistanceReward(Splines.of(sums, angles), shape, weight)
     return best

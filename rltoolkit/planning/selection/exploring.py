@@ -1,6 +1,6 @@
-"""The portfolio as a planner for a simulator that is being learned. Until something has been seen to pay, it explores."""
+"""The portfolio as a planner for a simulator that is being learned. Until something pays, it explores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.learning import fence
+from rltoolkit.learning.learned_simulator import LearnedSimulator
 from rltoolkit.learning.termination import never
 from rltoolkit.planning.mpc import PredictiveController
 from rltoolkit.planning.novelty import Novelty
-from rltoolkit.planning.selection.portfolio import Leader, Portfolio, Recipe
+from rltoolkit.planning.selection.portfolio import Portfolio, Recipe
 from rltoolkit.planning.selection.predictive import PredictiveOptions
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation.rollouts import going_on_pays
@@ -47,29 +48,28 @@ class Choice:
 def best_planner(
     model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int
 ) -> Choice:
-    return _choose(Portfolio.best_of_all, model, transitions, previous, final, seed, PredictiveOptions())
+    return _choose(model, transitions, previous, final, seed, options=None)
 
 
 def by_prediction(
     model: Simulator, *, transitions: Transitions, previous: Choice | None, final: bool, seed: int, **options: Any
 ) -> Choice:
-    return _choose(Portfolio.best_of_mpc, model, transitions, previous, final, seed, PredictiveOptions(**options))
+    return _choose(model, transitions, previous, final, seed, PredictiveOptions(**options))
 
 
 def _choose(
-    leaders: Callable[[Portfolio], Iterator[Leader]],
     model: Simulator,
     transitions: Transitions,
     previous: Choice | None,
     final: bool,
     seed: int,
-    options: PredictiveOptions,
+    options: PredictiveOptions | None,
 ) -> Choice:
     mean = model.without_noise() if hasattr(model, "without_noise") else model
     seen = fence.states_seen(model, transitions)
     actions = some_actions(model.actions)
     is_flat = _pays_alike(mean, seen, actions)
-    if is_flat and _should_explore(transitions, previous, final):
+    if is_flat and isinstance(mean, LearnedSimulator) and _should_explore(transitions, previous, final):
         return _exploration(mean, seen)
     task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, thorough=final)
     portfolio = Portfolio(task, options)
@@ -78,7 +78,7 @@ def _choose(
             plan = previous.recipe(portfolio)
             if plan is not None:
                 return replace(previous, policy=plan.policy, value=plan.value, method=plan.method)
-        result, recipe = last(leaders(portfolio))
+        result, recipe = last(portfolio.leaders())
     return Choice(result.plan.policy, result.plan.value, result.plan.method, recipe, len(transitions))
 
 
@@ -88,7 +88,7 @@ def _pays_alike(model: Simulator, states: Floats, actions: Array) -> bool:
 
 
 def _should_explore(transitions: Transitions, previous: Choice | None, final: bool) -> bool:
-    """Where the reward is flat: until an end is met and, if that is a goal, for a round whenever plans keep missing it."""
+    """For a flat reward: until an end is met and, if that is a goal, for a round whenever plans keep missing it."""
     ends = np.flatnonzero(transitions.terminated)
     if not len(ends):
         return True
@@ -110,7 +110,7 @@ def _ends_are_bad(transitions: Transitions) -> bool:
     return going_on_pays(transitions.rewards, transitions.rewards[transitions.terminated].mean())
 
 
-def _exploration(model: Simulator, seen: Floats) -> Choice:
+def _exploration(model: LearnedSimulator, seen: Floats) -> Choice:
     curious = model.with_task(reward=Novelty.of(seen, model.angles), terminated=never(model.dimension))
     controller = PredictiveController(curious, _EXPLORING_HORIZON, _EXPLORING_SAMPLES)
     return Choice(controller, None, "MPC toward states far from the data, in search of a reward")

@@ -82,6 +82,11 @@ class Judge:
         """Whether every step that does not end an episode is paid alike, as far as is known."""
         return not self._usual_loss
 
+    @property
+    def lasting_pays(self) -> bool:
+        """Whether ends come at random, and are to be put off; or a step can pay something."""
+        return self._peak > 0 or self.task.is_survival
+
     def cannot_be_beaten(self, result: Result) -> bool:
         if result.ended:
             return False

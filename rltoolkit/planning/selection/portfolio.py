@@ -6,7 +6,7 @@ The cheap ones come first, a later one must clearly win, and the search stops at
 import contextlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
@@ -78,34 +78,38 @@ class Leader(NamedTuple):
 
 @dataclass
 class Portfolio:
-    """The planners for one task, and the `leader` among those tried."""
+    """The planners for one task, and the `leader` among those tried. With `options`, MPC is the only one."""
 
     task: Task
-    options: PredictiveOptions = field(default_factory=PredictiveOptions)
+    options: PredictiveOptions | None = None
     leader: Leader | None = None
 
-    def best_of_all(self) -> Iterator[Leader]:
+    def leaders(self) -> Iterator[Leader]:
         """Each plan that clearly beats those before it."""
-        yield from self._try(Portfolio.regulator)
-        if self._is_tiny or (self._fits_a_grid and self.task.is_slow):
+        if self.options is not None:
+            yield from self._best_of_mpc()
+            return
+        if not self._judge.is_flat or self._judge.lasting_pays:
+            yield from self._try(Portfolio.regulator)
+        if self._is_for_grids:
             yield from self._try(Portfolio.quick_grid if self.task.is_learned else Portfolio.grid)
         elif self._fits_a_grid and self._judge.is_flat:  # MPC alone would see nothing to steer by.
             yield from self._try(partial(Portfolio.quick_grid, is_fine=self.task.thorough))
-            yield from self.best_of_mpc()
+            yield from self._best_of_mpc()
         elif self._fits_a_grid:
-            yield from self.best_of_mpc()
+            yield from self._best_of_mpc()
             for leader in self._try(partial(Portfolio.quick_grid, is_fine=False)):
                 yield leader
                 if self.task.thorough:
                     yield from self._try(Portfolio.quick_grid)
         else:
-            yield from self.best_of_mpc()
+            yield from self._best_of_mpc()
             if not self.task.is_learned:
                 yield from self._try(Portfolio.fitted_values)
 
-    def best_of_mpc(self) -> Iterator[Leader]:
+    def _best_of_mpc(self) -> Iterator[Leader]:
         """The usual set-up and then, for as long as MPC leads, the neighbours of its best."""
-        waiting = [predictive.first_setup(self.task, self.options, self._regulated_if_wanted)]
+        waiting = [predictive.first_setup(self.task, self._mpc_options, self._regulated_if_wanted)]
         tried: set[Setup] = set()
         while waiting:
             setup = waiting.pop(0)
@@ -113,13 +117,13 @@ class Portfolio:
             for leader in self._try(partial(Portfolio.mpc, setup=setup)):
                 yield leader
                 if self.task.thorough and not self._is_wide:
-                    waiting = [other for other in predictive.neighbours(setup, self.options) if other not in tried]
+                    waiting = [other for other in predictive.neighbours(setup, self._mpc_options) if other not in tried]
 
     def regulator(self) -> Plan | None:
         return None if self._regulated is None else self._regulated.plan
 
     def mpc(self, setup: Setup) -> Plan:
-        return predictive.predictive_plan(self._shortened, self.options, setup, self._regulated_if_wanted)
+        return predictive.predictive_plan(self._shortened, self._mpc_options, setup, self._regulated_if_wanted)
 
     def grid(self) -> Plan:
         """As the `discretized` agent would."""
@@ -176,8 +180,12 @@ class Portfolio:
         return best_regulator(self._shortened, SEARCH.episodes if self.task.is_slow else SEARCH.regulator_episodes)
 
     @property
+    def _mpc_options(self) -> PredictiveOptions:
+        return self.options or PredictiveOptions()
+
+    @property
     def _regulated_if_wanted(self) -> Regulated | None:
-        return self._regulated if self.options.regulator else None
+        return self._regulated if self._mpc_options.regulator else None
 
     @cached_property
     def _judge(self) -> Judge:
@@ -186,11 +194,13 @@ class Portfolio:
         regulated = self._regulated_if_wanted
         # A learned model's arena strays from the real starts. That tests a regulator's reach, but would favour MPC for
         # what it seems to do where the model has never been.
-        arena = replace(self._shortened.arena, start=self.task.model.start)
+        task = self.task if self._is_for_grids and self.options is None else self._shortened
+        arena = replace(task.arena, start=self.task.model.start)
         return Judge(replace(self.task, arena=arena), episodes, -np.inf if regulated is None else regulated.rest.reward)
 
     @cached_property
     def _shortened(self) -> Task:
+        """The task, with episodes that MPC can afford."""
         arena = self.task.arena
         steps = min(arena.max_steps or SEARCH.most_steps, SEARCH.most_steps)
         return replace(self.task, arena=noise.with_step(arena, arena.step, max_steps=steps))
@@ -198,6 +208,11 @@ class Portfolio:
     @cached_property
     def _fits_a_grid(self) -> bool:
         return self.task.model.dimension <= SEARCH.grid_axes and len(self.task.actions) <= SEARCH.grid_actions
+
+    @property
+    def _is_for_grids(self) -> bool:
+        """Whether MPC would add nothing to a grid, or take too long."""
+        return self._is_tiny or (self._fits_a_grid and self.task.is_slow)
 
     @property
     def _is_wide(self) -> bool:

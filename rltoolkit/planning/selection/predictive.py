@@ -1,4 +1,4 @@
-"""Model predictive control with no tuning: episodes choose its horizon, and whether a regulator values what is beyond."""
+"""MPC with no tuning: episodes choose its horizon, and whether a regulator values what is beyond."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

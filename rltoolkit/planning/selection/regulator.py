@@ -12,8 +12,9 @@ from rltoolkit.learning import fence
 from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.planning import lqr
+from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.equilibrium import best_equilibrium
-from rltoolkit.planning.lqr import Controller, Target
+from rltoolkit.planning.lqr import Target
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.simulation.transitions import Transitions

@@ -1,7 +1,7 @@
 """A regulator for any simulator: LQR about its best equilibrium, with whichever cost does best in episodes.
 
 The cost is read from the reward. That is right where the reward is quadratic and no limit is near, and says nothing
-where it is flat. So it is also tried with Bryson's rule mixed in: a cost on every coordinate and action in its own scale.
+where it is flat. So it is also tried with Bryson's rule mixed in, which charges for everything in its own scale.
 """
 
 import contextlib
@@ -16,11 +16,12 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.failures import Unstabilisable
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.learning.rewards import QuadraticReward
+from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.derivatives import expand, semidefinite
 from rltoolkit.planning.linearization import differentiable, linear_about
 from rltoolkit.planning.lookahead import Lookahead
-from rltoolkit.planning.lqr import Controller, regulator_about
 from rltoolkit.planning.resting import Rest, best_rest
+from rltoolkit.planning.riccati import regulator_about
 from rltoolkit.planning.selection.search import Plan
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation.simulator import Policy, Simulator

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # An action is held for so many of the physics' steps.
 _SUBSTEPS = 5
 # Euler's method gives a swinging pole energy. At this time step, this friction takes about as much away.
-_DEFAULTS = {"time_step": 0.01, "pole_friction": 0.005, "start_spread": 0.1, "continuous": True}
+_DEFAULTS: dict[str, Any] = {"time_step": 0.01, "pole_friction": 0.005, "start_spread": 0.1, "continuous": True}
 _STEPS = 200
 # Faster than a good swing goes, in metres and in radians a second. They only say where to plan.
 _TOP_SPEED = 8.0
@@ -77,8 +77,6 @@ class SwingUp(SimulatorEnv):
     - Start: each coordinate within `start_spread` of hanging at rest.
     - End: the cart passes `x_limit`.
     """
-
-    constant_attributes = (*SimulatorEnv.constant_attributes, "physics")
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         checks.keywords("option", Pendulum, options, skip=["angle_limit"])

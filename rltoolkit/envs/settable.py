@@ -11,7 +11,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import generators
-from rltoolkit.core.arrays import Action, Array, Floats
+from rltoolkit.core.arrays import Action, Array, Bools, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, registry, wrappers
 from rltoolkit.envs.wrappers import Env
@@ -22,9 +22,11 @@ _REPLAYED_STEPS = 150
 # Observations are often rounded to single precision.
 _RELATIVE_ERROR = 1e-4
 _ABSOLUTE_ERROR = 1e-6
-# For an approximate state: how near a step must come, and the share of the steps that may fail to.
+# For an approximate state: how near a step must come, the share of the steps that may fail to, and the share of the
+# coordinates that an observation may clip.
 _APPROXIMATE_ERROR = 0.02
 _APPROXIMATE_FAILURES = 0.25
+_APPROXIMATE_CLIPPED = 0.45
 _SAMPLES_ONLY = "Agents that only need samples, such as learned-model, fitted-q and ppo, will work."
 
 
@@ -210,6 +212,7 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
     env.action_space.seed(0)
     error = _APPROXIMATE_ERROR if live.access.approximate else _ABSOLUTE_ERROR
     failures_left = _APPROXIMATE_FAILURES * _REPLAYED_STEPS if live.access.approximate else 0
+    share_clipped = _APPROXIMATE_CLIPPED if live.access.approximate else 0
     log = []
     over = True
     for seed in range(_REPLAYED_STEPS):
@@ -220,8 +223,7 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
         with _seeded(seed) as env.unwrapped.np_random:
             observation, reward, terminated, truncated, _ = env.step(action)
         seen = states_of(simulator, np.asarray(observation, float).reshape(1, -1))[0]
-        failures_left -= len(seen) != len(state) or not _close(seen, live.state(), simulator, error)
-        if failures_left < 0:
+        if len(seen) != len(state) or 1 - _close(seen, live.state(), simulator, error).mean() > share_clipped:
             return "its observations are not its state"
         log.append(_Played(seed, state, action, live.state(), float(reward), bool(terminated)))
         over = terminated or truncated
@@ -239,7 +241,7 @@ def _replays(played: _Played, simulator: Simulator, error: float) -> bool:
     with _seeded(played.seed) as rng:
         next_states, rewards, terminated = simulator(played.state[None], np.array([played.action]), rng)
     same_reward = np.isclose(rewards[0], played.reward, _RELATIVE_ERROR, error)
-    same_state = _close(next_states[0], played.next_state, simulator, error)
+    same_state = _close(next_states[0], played.next_state, simulator, error).all()
     return bool(same_state and same_reward and terminated[0] == played.terminated)
 
 
@@ -251,6 +253,6 @@ def _seeded(seed: int) -> Iterator[np.random.Generator]:
         yield np.random.default_rng(seed)
 
 
-def _close(one: Floats, other: Floats, simulator: Simulator, error: float) -> bool:
+def _close(one: Floats, other: Floats, simulator: Simulator, error: float) -> Bools:
     gap = np.abs(wrapped(one - other, simulator.angles))
-    return bool((gap <= _RELATIVE_ERROR * np.abs(other) + error).all())
+    return np.asarray(gap <= _RELATIVE_ERROR * np.abs(other) + error)

@@ -303,6 +303,45 @@ def observations_of(world):
     return rng.uniform(-0.6, 0.6, (QUESTIONS, *space.shape)).round(3).tolist()
 
 
+def blind_cart():
+    """A cart and pole whose speeds are hidden, so that an agent needs a memory."""
+    env = rl.make("inverted-pendulum", continuous=True)
+    return gym.wrappers.TransformObservation(env, lambda state: state[::2], gym.spaces.Box(-np.inf, np.inf, (2,)))
+
+
+@case(blind_cart())
+def splines_with_memory():
+    return rl.train("learned-model", blind_cart(), steps=300, seed=0)
+
+
+@case("swing-up")
+def predictive():
+    return rl.train("mpc", "swing-up", horizon=6, samples=12, refine=True, regulator=True, seed=0)
+
+
+@case("MountainCar-v0")
+def exploring():
+    return rl.train("learned-model", "MountainCar-v0", steps=40, seed=0)
+
+
+@case("CartPole-v1")
+def splines_with_cone_and_round_end():
+    log = rl.collect("CartPole-v1", 400, seed=0)
+    distances = np.hypot(log.next_states[:, 1], log.next_states[:, 3])
+    return rl.SplineSimulator.fit(replace(log, rewards=-distances, terminated=distances > 1.2))
+
+
+@case("swing-up")
+def splines_told_the_rules():
+    rules = rl.to_simulator(rl.make("swing-up"))
+    return rl.SplineSimulator.fit(rl.collect("swing-up", 100, seed=0), reward=rules.reward, terminated=rules.terminated)
+
+
+@case("swing-up")
+def linearized():
+    return rl.linearize(rl.to_simulator(rl.make("swing-up")))
+
+
 def answers(thing, observations):
     """What a saved agent or simulator does with these observations, and what the things that it holds do."""
     if isinstance(thing, rl.Simulator):

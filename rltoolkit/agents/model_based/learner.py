@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from rltoolkit.agents.model_based import verdict
 from rltoolkit.agents.model_based.parts import Part
 from rltoolkit.agents.model_based.planned import check_model, planned_agent
@@ -111,10 +109,9 @@ class Learner:
         if tested:
             model, seen = (well_tested or tested)[-1]
             missed = verdict.misses(model, transitions, seen)
-        has_signal = bool(transitions.terminated.any() or np.ptp(transitions.rewards))
         is_fixed = not hasattr(self.simulator, "method")
         return replace(
-            best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, has_signal, is_fixed)
+            best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, transitions, is_fixed)
         )
 
     def _transitions(self) -> Transitions:

@@ -46,6 +46,7 @@ class Score(NamedTuple):
     returns: list[float]
     steps: int
     total: float
+    ends: int
     estimate: float
 
 
@@ -134,9 +135,10 @@ class Record:
         steps = sum(stint.steps for stint in stints)
         total = sum(stint.total for stint in stints)
         limit = self.time_limit or self.longest
-        if any(stint.terminated for stint in stints):  # One that was cut short counts as its share of an episode.
+        ends = sum(stint.terminated for stint in stints)
+        if ends:  # One that was cut short counts as its share of an episode.
             estimate = total / sum(1 if stint.terminated else stint.steps / limit for stint in stints)
         else:  # It is taken to go on as it was going.
             projected = [stint.total + stint.last_rate * max(limit - stint.steps, 0) for stint in stints]
             estimate = float(np.average(projected, weights=[stint.steps for stint in stints]))
-        return Score(returns, steps, total, estimate)
+        return Score(returns, steps, total, ends, estimate)

@@ -21,6 +21,8 @@ _POOR_REWARD = 0.3
 # Less than that is worth another round. An end that is forecast a step or two early is not.
 _SURPRISING_REWARD = 0.05
 _FALSE_ENDS_AT_AN_EDGE = 4
+# Play that never ends, and earns this share of the best reward at every step, leaves little to gain.
+_NEARLY_ALL = 0.9
 
 
 class Misses(NamedTuple):
@@ -70,17 +72,20 @@ def _mean_size(values: Floats) -> Floats:
 
 
 def verdict(
-    env: Env, played: Score | None, random: Score | None, missed: Misses | None, has_signal: bool, is_fixed: bool
+    env: Env, played: Score | None, random: Score | None, missed: Misses | None, data: Transitions, is_fixed: bool
 ) -> str:
-    """`has_signal` if any step has paid more than another or ended. `is_fixed` if the model's form was not chosen."""
+    """`data` are all the steps. `is_fixed` if the model's form was not chosen from them."""
     if played is None or random is None:
         return "No plan was tried in the environment, so nothing shows how good it is. Give it more steps."
     sentences = [f"{_scored('Its last plans', played)}. {_scored('Random play', random)}."]
     if missed is not None:
         sentences.append(_forecasts(missed))
-    if not verdicts.is_better(played.estimate, random.estimate, played.returns, random.returns):
+    # Where the task is to last, a little random play may have done so too.
+    most = data.rewards.max()
+    is_at_best = most > 0 and not played.ends and played.total >= _NEARLY_ALL * most * played.steps
+    if not (is_at_best or verdicts.is_better(played.estimate, random.estimate, played.returns, random.returns)):
         sentences.insert(0, verdicts.POOR)
-        sentences.append(f"The likely cause: {_cause(missed, has_signal)}.")
+        sentences.append(f"The likely cause: {_cause(missed, data)}.")
         sentences.append(verdicts.advice(env, "learned-model" if is_fixed else None))
     return " ".join(sentences)
 
@@ -101,8 +106,8 @@ def _forecasts(missed: Misses) -> str:
     return f"{text}."
 
 
-def _cause(missed: Misses | None, has_signal: bool) -> str:
-    if not has_signal:
+def _cause(missed: Misses | None, data: Transitions) -> str:
+    if not data.terminated.any() and np.ptp(data.rewards) == 0:
         return "no step has paid more than another, so it has yet to find the goal"
     if missed is not None and missed.dynamics > _POOR_DYNAMICS:
         return "the model does not follow the dynamics, which may be too curved for it, noisy or partly hidden"

@@ -30,6 +30,7 @@ class DynamicsSearch:
         left_by_the_past, usual_errors: Nor is it if a regression on the past leaves this share of their variance. It
             leaves out steps with over so many times the typical error.
         forecast_steps: Memories are compared on forecasts of so many steps, since noise swamps the first.
+        lively_steps: And on so many of those, over which the state moves furthest.
         first_gain: To have a memory at all, a model must leave at most this share of the error. A memory also
             mends a poor fit a little, and costs the planner dearly.
         further_gain: Likewise for a longer memory against a shorter.
@@ -46,6 +47,7 @@ class DynamicsSearch:
     left_by_the_past: float = 0.8
     usual_errors: float = 3.0
     forecast_steps: int = 6
+    lively_steps: int = 100
     first_gain: float = 0.6
     further_gain: float = 0.92
     constants_gain: float = 0.3
@@ -209,25 +211,35 @@ def _stops(before: Floats, after: Floats) -> tuple[Floats, Floats, Bools]:
     return limits[0], limits[1], usable
 
 
-def _error_ratio(longer: Fitted, shorter: Fitted) -> float:
-    """How much of the error of its forecasts a longer memory leaves, with each coordinate measured by its moves."""
-    age = ages(longer.data)
-    lags = min(longer.dynamics.observer.lags, int(age.max()))
+def _error_ratio(candidate: Fitted, plainer: Fitted) -> float:
+    """How much of the plainer model's error the candidate leaves, with each coordinate measured by its own moves.
+
+    It is the lesser of that on all the steps and on those where most happens. Once a controller holds a system still,
+    the other steps are mostly noise, which would hide any difference.
+    """
+    data = candidate.data
+    size = candidate.dynamics.observer.size
+    age = ages(data)
+    lags = min(candidate.dynamics.observer.lags, int(age.max()))
     steps = min(SEARCH.forecast_steps, int(age.max()) - lags + 1)
     last = np.flatnonzero(age >= lags + steps - 1)
     first = last - steps + 1
-    size = longer.dynamics.observer.size
-    truth = longer.data.next_states[last, :size]
 
-    def misses(forecast: Floats) -> Floats:
-        return _typical_sizes(wrapped(forecast[:, :size] - truth, longer.data.angles))
+    def misses(forecasts: Floats) -> Floats:
+        return wrapped(forecasts[:, :size] - data.next_states[last, :size], data.angles)
 
-    def forecast(fitted: Fitted) -> Floats:
+    def forecasts(fitted: Fitted) -> Floats:
         states = fitted.data.states[first]
         for step in range(steps):
             states = fitted.dynamics(states, fitted.data.actions[first + step])
         return np.asarray(states)
 
-    moves = misses(longer.data.states[first])
-    errors = [np.linalg.norm(misses(forecast(one))[moves > 0] / moves[moves > 0]) for one in (longer, shorter)]
-    return float(errors[0] / errors[1]) if errors[1] else 1.0
+    moves = misses(data.states[first])
+    unit = np.where(moves.any(axis=0), np.sqrt(np.square(moves).mean(axis=0)), np.inf)
+    errors = [misses(forecasts(one)) / unit for one in (candidate, plainer)]
+    lively = np.argsort(-np.linalg.norm(moves / unit, axis=1))[: SEARCH.lively_steps]
+    ratios = []
+    for rows in (slice(None), lively):
+        left, before = (np.linalg.norm(_typical_sizes(error[rows])) for error in errors)
+        ratios.append(float(left / before) if before else 1.0)
+    return min(ratios)

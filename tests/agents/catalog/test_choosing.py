@@ -46,11 +46,10 @@ def lying_table():
     [
         ("gridworld", "value-iteration", "has a table"),
         (lying_table(), "learned-tabular", "disagrees with its step"),
-        (drift(1), "discretized", "1 coordinate fits on"),
-        ("Pendulum-v1", "discretized", "2 coordinates fit on"),
-        (drift(4), "discretized", "4 coordinates fit on"),
-        (drift(5), "fitted-value-iteration", "5 coordinates are too many"),
-        (Spaces(VECTOR, CHOICE), "learned-linear", "cannot be set"),
+        (drift(1), "best-planner", "can be set"),
+        ("Pendulum-v1", "best-planner", "can be set"),
+        (drift(5), "best-planner", "can be set"),
+        (Spaces(VECTOR, CHOICE), "learned-model", "cannot be set"),
         ("Blackjack-v1", "learned-tabular", "finite but has no table"),
         (Spaces(VECTOR, UNBOUNDED), "lqr", "no limits"),
         (Spaces(spaces.Dict(words=spaces.Text(3)), CHOICE), "random", "hold a Text"),
@@ -66,7 +65,7 @@ def test_the_default_agent(world, name, reason):
 
 
 def test_a_sealed_cart_pole_is_learned(seal):
-    assert catalog.choose(rl.make(seal(gym.make("CartPole-v1"))))[0] == "learned-linear"
+    assert catalog.choose(rl.make(seal(gym.make("CartPole-v1"))))[0] == "learned-model"
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("stable_baselines3"), reason="needs PyTorch")

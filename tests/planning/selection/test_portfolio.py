@@ -1,0 +1,50 @@
+"""The default planner, which chooses among the others."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rltoolkit as rl
+
+
+@pytest.mark.parametrize(
+    ("world", "chosen", "mark"),
+    [
+        ("inverted-pendulum", "LQR", 500),
+        ("swing-up", "MPC", 175),
+        ("MountainCar-v0", "grid", -105),
+        ("MountainCarContinuous-v0", "grid", 96),
+    ],
+)
+def test_each_task_gets_the_planner_that_suits_it(world, chosen, mark):
+    agent = rl.train(None, world, seed=0)
+    assert agent.name == "best-planner"
+    assert chosen in agent.method
+    assert rl.evaluate(agent, world, 5, seed=1).mean >= mark
+
+
+def test_a_goal_among_the_coordinates_is_tracked_under_a_kinked_reward():
+    def step(states, actions, rng):
+        after = states + 0.1 * np.column_stack([states[:, 1:3], actions[:, 0] - states[:, 2], 0 * states[:, 3:]])
+        return after, -np.abs(after[:, 0] - 7 * states[:, 3]), False
+
+    def start(count, rng):
+        return rng.uniform([0, 0, 0, -0.1, 0], [0, 0, 0, 0.1, 1], (count, 5))
+
+    world = rl.Simulator(step, actions=gym.spaces.Box(-5, 5, (1,)), start=start, max_steps=80)
+    agent = rl.train(None, world, seed=0)
+    assert np.abs(rl.collect(world, 400, seed=1, agent=agent).rewards.reshape(5, 80)[:, -20:]).max() < 0.01
+
+
+def test_a_plan_that_acts_through_somebody_elses_simulator_asks_for_it_again():
+    agent = rl.train("mpc", "Pendulum-v1", horizon=3, samples=8, refine=False, regulator=False, seed=0)
+    agent.save("mpc.rlt")
+    with pytest.raises(rl.InputError, match="Pass that too"):
+        rl.load("mpc.rlt")
+    assert rl.load("mpc.rlt", "Pendulum-v1").predict([0.0, 1.0, 2.0])[0] == agent.predict([0.0, 1.0, 2.0])[0]
+
+
+def test_a_plan_that_finds_nothing_warns():
+    with pytest.warns(rl.ConvergenceWarning, match="beyond its horizon"):
+        agent = rl.train("mpc", "MountainCar-v0", horizon=2, samples=8, seed=0)
+    assert agent.verdict.startswith("Poor")

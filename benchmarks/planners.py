@@ -22,6 +22,8 @@ SEED = 12345
 SIZES = sorted(
     itertools.product((3, 6, 12, 18, 24, 36, 48), (12, 48, 200, 800)), key=lambda size: size[0] * (size[1] + 200)
 )
+# Further iterations for the first plan of an episode.
+WARM_UP = 5
 NOISES = (0.4, 0.15, 0.05)
 TEMPERATURES = (0.1, 1.0, 0.01, 0.001)
 
@@ -88,10 +90,13 @@ class TorchMPPI:
         return states[:, -1]
 
     def predict(self, observation, state=None):
-        if state is None:
-            self.planner.U.zero_()
+        start = self.torch.from_numpy(np.append(observation, [0.0, 0.0]))
         with self.torch.no_grad():
-            action = self.planner.command(self.torch.from_numpy(np.append(observation, [0.0, 0.0])))
+            if state is None:
+                self.planner.U.zero_()
+                for _ in range(WARM_UP):
+                    self.planner.command(start, shift_nominal_trajectory=False)
+            action = self.planner.command(start, shift_nominal_trajectory=state is not None)
         return action.numpy() + self.middle, True
 
 

@@ -31,8 +31,7 @@ def fit_and_check(
     model = LinearSimulator.fit(transitions, reward=reward, terminated=terminated, seed=seed)
     if final and _far_from_linear(model, transitions):
         warnings.warn(
-            "The dynamics are far from linear, so this plan may be poor. Evaluate it, or try model='nonlinear', "
-            "fitted-q or ppo.",
+            "The dynamics are far from linear, so this plan may be poor. Evaluate it, or try learned-model.",
             DataWarning,
             stacklevel=2,
         )

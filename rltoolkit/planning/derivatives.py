@@ -42,7 +42,7 @@ def expand(simulator: Simulator, points: Floats, radii: Floats, *, with_pairs: b
     space = simulator.actions
     assert isinstance(space, spaces.Box)
     centres = points.copy()
-    centres[:, size:] = np.clip(points[:, size:], space.low + radii[size:], space.high - radii[size:])
+    centres[:, size:] = points[:, size:].clip(space.low + radii[size:], space.high - radii[size:])
     with_pairs = with_pairs and width <= _MOST_FOR_PAIRS
     moves = _stencil(width, with_pairs)
     tried = (centres[:, None] + moves * radii).reshape(-1, width)
@@ -55,9 +55,9 @@ def expand(simulator: Simulator, points: Floats, radii: Floats, *, with_pairs: b
     slopes = wrapped(next_states[:, up] - next_states[:, down], simulator.angles) / (2 * radii[:, None])
     gradients = (rewards[:, up] - rewards[:, down]) / (2 * radii)
     # For a move m, this is m^T cost m.
-    drops = rewards[:, :1] - rewards[:, 1:].reshape(count, 2, -1).mean(axis=1)
+    drops = rewards[:, :1] - rewards[:, 1:].reshape(count, 2, -1).sum(axis=1) / 2
     costs = np.zeros((count, width, width))
-    costs[:, range(width), range(width)] = drops[:, :width]
+    costs.reshape(count, -1)[:, :: width + 1] = drops[:, :width]
     if with_pairs:
         first, second = _pairs(width)
         costs[:, first, second] = costs[:, second, first] = (drops[:, width:] - drops[:, first] - drops[:, second]) / 2

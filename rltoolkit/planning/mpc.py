@@ -13,7 +13,6 @@ A candidate is a law  a_t = clip(feedforward_t + gain_t (s_t - nominal_t)),  whi
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -35,15 +34,8 @@ _STEP_SHARES = (1.0, 0.5, 0.25, 0.1, 0.03)
 _REGULATED_EVERY = 5
 # Episodes are planned for in groups of at most this many candidates, which bounds the memory.
 _MOST_ROWS = 8192
-_OPEN_LOOP, _REFINED, _REGULATED = range(3)
+_OPEN_LOOP, _REFINED, _REGULATED = _LAWS = range(3)
 FEWEST_SAMPLES = len(_STEP_SHARES) + 3
-
-
-class _Trajectories(NamedTuple):
-    """For n episodes: (n, H, k) actions, and the (n, H, d) states in which they are taken."""
-
-    actions: Floats
-    states: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,50 +71,48 @@ class PredictiveController:
         steps[ages == 0, :, :width] = self._idle
         group = max(_MOST_ROWS // self.samples, 1)
         for first in range(0, count, group):
-            rows = np.arange(first, min(first + group, count))
-            for iteration in range(_COLD_ITERATIONS):
-                plan = _Trajectories(steps[rows, :, :width], steps[rows, :, width:])
-                is_warm = (ages[rows] > 0) | (iteration > 0)
-                steps[rows] = np.concatenate(
-                    self._improved(states[rows], plan, is_warm, ages[rows] - iteration), axis=2
+            rows = slice(first, first + group)
+            steps[rows] = self._improved(states[rows], steps[rows], ages[rows] > 0, ages[rows])
+            if ages[rows].all():
+                continue
+            cold = first + np.flatnonzero(ages[rows] == 0)
+            for iteration in range(1, _COLD_ITERATIONS):
+                steps[cold] = self._improved(
+                    states[cold], steps[cold], np.ones(len(cold), np.bool_), ages[cold] - iteration
                 )
-                rows = rows[ages[rows] == 0]
-                if not len(rows):
-                    break
         moved_on = np.concatenate([steps[:, 1:], steps[:, -1:]], axis=1)
         return self._as_actions(steps[:, 0, :width]), np.column_stack([ages + 1, moved_on.reshape(count, -1)])
 
-    def _improved(self, states: Floats, plan: _Trajectories, is_warm: Bools, turns: Ints) -> _Trajectories:
-        """The best candidate for each episode. `turns` choose their sets of random changes."""
-        count, size = states.shape
-        width = len(self._idle)
-        feedforward = np.zeros((count, 3, self.horizon, width))
-        nominal = np.zeros((count, 3, self.horizon, size))
-        gains = np.zeros((count, 3, self.horizon, width, size))
-        feedforward[:] = plan.actions[:, None]
-        steps = np.zeros_like(plan.actions)
-        if self.scale is not None and is_warm.any():
-            nominal[:, _REFINED] = plan.states
-            assert self.tail is None or isinstance(self.tail, Tail)
-            refined = refinement(self.simulator, plan.states[is_warm], plan.actions[is_warm], self.scale, self.tail)
-            steps[is_warm], gains[is_warm, _REFINED] = refined
-        if self.regulator is not None:
-            feedforward[:, _REGULATED] = self.regulator.hold
-            nominal[:, _REGULATED] = self.regulator.target
-            gains[:, _REGULATED] = -self.regulator.gain
+    def _improved(self, states: Floats, plans: Floats, is_warm: Bools, turns: Ints) -> Floats:
+        """The best candidate for each episode.
 
+        Args:
+            plans: (n, H, k + d), as is the result: each action, and then the state in which it is taken.
+            is_warm: Whether a plan has been run, so that it has its states.
+            turns: Choose each episode's set of random changes.
+        """
+        count = len(states)
+        width = len(self._idle)
+        planned, expected = plans[..., :width], plans[..., width:]
+        nominal, gains = (np.repeat(law[None], count, axis=0) for law in self._feedback)
         laws, shares, changes = self._candidates
-        actions = feedforward[:, laws].swapaxes(1, 2)  # (n, H, samples, k)
-        changes = changes[turns % len(changes)]
+        changes = changes[turns % len(changes)]  # (n, H, samples, k)
         if self._is_discrete:
-            actions = np.where(changes == proposals.KEEP, actions, changes)
+            actions = np.where(changes == proposals.KEEP, planned[:, :, None], changes)
         else:
-            actions = actions + changes + shares[:, None] * steps[:, :, None]
+            actions = changes + (laws != _REGULATED)[:, None] * planned[:, :, None]
+        if self.scale is not None and is_warm.any():
+            assert self.tail is None or isinstance(self.tail, Tail)
+            rows = slice(None) if is_warm.all() else is_warm
+            nominal[:, _REFINED] = expected
+            steps, gains[rows, _REFINED] = refinement(
+                self.simulator, expected[rows], planned[rows], self.scale, self.tail
+            )
+            actions[rows] += shares[:, None] * steps[:, :, None]
         actions = np.ascontiguousarray(actions.swapaxes(0, 1))
         visited, returns = self._run(states, actions, nominal, gains)
-        best = returns.argmax(axis=1)
-        episodes = np.arange(count)
-        return _Trajectories(actions[:, episodes, best].swapaxes(0, 1), visited[:, episodes, best].swapaxes(0, 1))
+        best = (slice(None), np.arange(count), returns.argmax(axis=1))
+        return np.concatenate([actions[best], visited[best]], axis=2).swapaxes(0, 1)
 
     def _run(self, starts: Floats, actions: Floats, nominal: Floats, gains: Floats) -> tuple[Floats, Floats]:
         """The (H, n, samples, d) states and (n, samples) returns. It adds feedback to `actions`, in place."""
@@ -178,8 +168,22 @@ class PredictiveController:
         return low if self._is_discrete else (low + high) / 2
 
     @cached_property
+    def _feedback(self) -> tuple[Floats, Floats]:
+        """The (H, d) nominal states and (H, k, d) gains of each kind of law, with those of iLQR left at 0."""
+        size = self.simulator.dimension
+        nominal = np.zeros((len(_LAWS), self.horizon, size))
+        gains = np.zeros((len(_LAWS), self.horizon, len(self._idle), size))
+        if self.regulator is not None:
+            nominal[_REGULATED] = self.regulator.target
+            gains[_REGULATED] = -self.regulator.gain
+        return nominal, gains
+
+    @cached_property
     def _candidates(self) -> tuple[Ints, Floats, Array]:
-        """For each candidate: its law, its share of iLQR's step, and its (sets, H, samples, k) random changes."""
+        """For each candidate: its law, its share of iLQR's step, and (sets, H, samples, k) changes to the plan.
+
+        A regulated candidate takes those in place of the plan, so they include the action that holds its target.
+        """
         low, high, _ = self._limits
         laws = np.full(self.samples, _OPEN_LOOP)
         shares = np.zeros(self.samples)
@@ -198,6 +202,8 @@ class PredictiveController:
             unchanged += 1
         noise = proposals.smooth_noise(self.samples, self.horizon, (high - low) / 2)
         noise[:, :, :unchanged] = 0
+        if self.regulator is not None:
+            noise[:, :, laws == _REGULATED] += self.regulator.hold
         return laws, shares, noise
 
 

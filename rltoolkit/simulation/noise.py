@@ -8,6 +8,9 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.simulation.simulator import Simulator, Step, Stepped
 
+# Made once, since that takes longer than a small step.
+_SEED = np.random.SeedSequence(0)
+
 
 class _Calm(np.random.Generator):
     """Gives the mean in place of a Gaussian draw, or of an array of uniform ones. Its other draws are real.
@@ -32,7 +35,7 @@ class _Calm(np.random.Generator):
 
 def calm_generator() -> np.random.Generator:
     """A generator under which a step gives its mean, as far as that can be done. Each starts in the same state."""
-    return _Calm(np.random.PCG64(0))
+    return _Calm(np.random.PCG64(_SEED))
 
 
 def is_calm(simulator: Simulator, states: Floats, actions: Array) -> bool:

@@ -245,7 +245,7 @@ def wrapped(states: Floats, angles: Sequence[int], centre: Floats | None = None)
     states = states.copy()
     for index in angles:
         middle = 0.0 if centre is None else centre[index]
-        states[..., index] -= 2 * np.pi * np.round((states[..., index] - middle) / (2 * np.pi))
+        states[..., index] -= 2 * np.pi * np.rint((states[..., index] - middle) / (2 * np.pi))
     return states
 
 

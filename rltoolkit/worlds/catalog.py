@@ -57,7 +57,7 @@ TOUR = (
     Scene(
         "inverted-pendulum", "learned-linear", 100, "It falls a few times, learns a simulator from that, and balances"
     ),
-    Scene("swing-up", "learned-model", 600, "Knowing nothing, it learns the physics, and plans a way up"),
+    Scene("swing-up", "learned-model", 800, "Knowing nothing, it learns the physics, and plans a way up"),
 )
 
 

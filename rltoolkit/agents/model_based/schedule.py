@@ -33,6 +33,7 @@ class Schedule:
             its second half has at least so many steps, and keeps within this share of the range of all the readings.
         trial: This last share of the budget tries the final plan, with no randomness and no episode cut. Only if that
             surprises its model is there another round.
+        longest_trial: It takes up to this share, if that lets it play a whole episode.
     """
 
     steps_per_input: int = 8
@@ -46,6 +47,7 @@ class Schedule:
     settled_steps: float = np.inf
     settled_range: float = 0.15
     trial: float = 0.0
+    longest_trial: float = 0.25
 
     def first_plan(self, env: LiveEnv) -> float:
         """How many steps are played at random."""
@@ -56,7 +58,11 @@ class Schedule:
     def learning_steps(self, env: LiveEnv) -> int:
         """How many come before the trial."""
         assert env.cap is not None
-        return env.cap - int(self.trial * env.cap)
+        trial = int(self.trial * env.cap)
+        episode = wrappers.time_limit(env) or 0
+        if trial and episode <= self.longest_trial * env.cap:
+            trial = max(trial, episode)
+        return env.cap - trial
 
     def longest_episode(self, env: LiveEnv) -> int:
         assert env.cap is not None

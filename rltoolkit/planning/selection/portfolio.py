@@ -109,7 +109,7 @@ class Portfolio:
 
     def _best_of_mpc(self) -> Iterator[Leader]:
         """The usual set-up and then, for as long as MPC leads, the neighbours of its best."""
-        waiting = [predictive.first_setup(self.task, self._mpc_options, self._regulated_if_wanted)]
+        waiting = [predictive.first_setup(self._mpc_options, self._regulated_if_wanted)]
         tried: set[Setup] = set()
         while waiting:
             setup = waiting.pop(0)

@@ -54,7 +54,7 @@ class PredictiveSearch:
     """The settings of the search. A slow simulator is one that steps its rows one at a time.
 
     Attributes:
-        horizon, slow_horizon: The first that is tried. Then it is doubled or halved for as long as that helps.
+        horizon: The first that is tried. Then it is doubled or halved for as long as that helps.
         shortest, longest: The limits of that.
         samples, slow_samples: Candidates in each plan.
         refining_steps, slow_refining_steps: The most simulator steps that iLQR's differences may take for one plan.
@@ -63,14 +63,13 @@ class PredictiveSearch:
         smooth: A step is smooth if derivatives at two `radii` differ by less than this share, at most of the states.
     """
 
-    horizon: int = 24
-    slow_horizon: int = 12
+    horizon: int = 16
     shortest: int = 6
-    longest: int = 48
+    longest: int = 64
     samples: int = 96
     slow_samples: int = 24
     refining_steps: int = 8_000
-    slow_refining_steps: int = 1_200
+    slow_refining_steps: int = 1_600
     widest: int = 32
     tail_steps: int = 50
     smooth: float = 0.2
@@ -90,8 +89,8 @@ class Setup:
     with_tail: bool
 
 
-def first_setup(task: Task, options: PredictiveOptions, regulated: Regulated | None) -> Setup:
-    horizon = options.horizon or (SEARCH.slow_horizon if task.is_slow else SEARCH.horizon)
+def first_setup(options: PredictiveOptions, regulated: Regulated | None) -> Setup:
+    horizon = options.horizon or SEARCH.horizon
     return Setup(horizon, with_tail=regulated is not None and bool(options.regulator))
 
 

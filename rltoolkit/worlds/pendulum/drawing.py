@@ -21,8 +21,8 @@ _GROUND = 0.86
 _POLE_OF_HEIGHT = 0.54
 _POLE_OF_WIDTH = 0.4
 # A pole that goes round needs as much room below as above.
-_RAISED_GROUND = 0.61
-_RAISED_POLE_OF_HEIGHT = 0.42
+_RAISED_GROUND = 0.66
+_RAISED_POLE_OF_HEIGHT = 0.36
 # The pole is drawn to the track's scale only within these shares of its usual length, so that it stays easy to see.
 _SHORTEST_POLE = 0.85
 _LONGEST_POLE = 1.05

@@ -89,7 +89,8 @@ def test_its_parts_work_with_the_others(options):
 
 
 def test_a_model_that_does_not_suit_the_task_says_so_and_names_one_that_does(seal):
-    agent = rl.train("lqr", seal(rl.make("Pendulum-v1")), steps=800, seed=0)
+    with pytest.warns(rl.DataWarning, match="far from linear"):
+        agent = rl.train("lqr", seal(rl.make("Pendulum-v1")), steps=800, seed=0)
     assert agent.verdict.startswith("Poor")
     assert "Try learned-model" in agent.verdict
     low, high = agent.model.bounds

@@ -207,7 +207,6 @@ def fail(error):
         ({"model": lambda data: data}, rl.InputError, "must return an rl.Simulator"),
         ({"planner": lambda simulator: None}, rl.InputError, "planner must return"),
         ({"planner": lambda simulator: lambda states: 0.0}, rl.InputError, "actions of shape"),
-        ({"model": "nonlinear", "planner": "lqr"}, rl.InputError, "lqr needs a linear model"),
         ({"planner": "lqr", "discount": 0.9}, rl.InputError, "Unknown option"),
         ({"model": exact_model, "terminated": lambda after: after[:, 0] > 2}, rl.InputError, "cannot be told"),
     ],

@@ -97,7 +97,8 @@ class Splines:
     def _arrays(self) -> tuple[Ints, Floats, Ints, Floats]:
         """Copies, so that one compiled kernel serves fitted and loaded splines alike."""
         terms = np.array(self.terms, np.int64)
-        if terms.max(initial=-1) >= len(self.ramps) or len(terms) != len(self.weights) or (self.columns < 0).any():
+        shapes_fit = self.ramps.shape[1:] == (len(Ramp._fields),) and len(terms) == len(self.weights)
+        if not shapes_fit or terms.max(initial=-1) >= len(self.ramps) or min(*self.columns, *self.angles, 0, 0) < 0:
             raise ValueError("The terms of these splines do not match their ramps and weights.")
         return np.array(self.angles, np.int64), np.array(self.ramps, float), terms, np.array(self.weights, float)
 

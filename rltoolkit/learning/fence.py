@@ -1,5 +1,7 @@
 """A learned simulator, fenced in: far outside its data it knows nothing, and may blow up."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
@@ -8,6 +10,9 @@ from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Simulator, Stepped, states_of, wrapped
 from rltoolkit.simulation.transitions import Transitions
 
+if TYPE_CHECKING:
+    from rltoolkit.learning.automatic.observer import Observer
+
 # The fence stands this many times the width of the model's bounds from their middle.
 _REACH = 1.5
 # A model knows only a few first states, from which a fragile plan may survive by luck. So they are moved by up to
@@ -15,15 +20,17 @@ _REACH = 1.5
 _JITTER = 0.25
 
 
-def remembers(model: Simulator) -> bool:
-    """Whether its states hold some of the past, which its `observer` keeps and single observations lack."""
-    return bool(getattr(getattr(model, "observer", None), "lags", 0))
+def memory_of(model: Simulator) -> "Observer | None":
+    """What keeps the past for a model whose states hold some of it, which single observations lack."""
+    observer: Observer | None = getattr(model, "observer", None)
+    return observer if getattr(observer, "lags", 0) else None
 
 
 def states_seen(model: Simulator, transitions: Transitions) -> Floats:
     """The (n, d) states of the model that lie behind the observations."""
-    if remembers(model):
-        steps = model.observer.in_states(transitions)  # type: ignore[attr-defined]
+    observer = memory_of(model)
+    if observer is not None:
+        steps = observer.in_states(transitions)
         return np.concatenate([steps.states, steps.next_states])
     return states_of(model, np.concatenate([transitions.states, transitions.next_states]))
 

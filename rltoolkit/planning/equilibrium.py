@@ -47,7 +47,7 @@ def nearest_equilibrium(
         warnings.warn(
             f"The model cannot rest at the target {goal.tolist()}, so the controller holds {state.round(4).tolist()}.",
             DataWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return wrapped(state, simulator.angles, np.nan_to_num(goal)), action
 
@@ -67,18 +67,16 @@ def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:
     projected = particular + (scattered - particular) @ directions @ directions.T
     states, actions = np.split(projected * scale, [simulator.dimension], axis=1)
     allowed = ((actions >= space.low) & (actions <= space.high)).all(axis=1)
+    if not allowed.any():
+        return None
+    states = states[allowed]
+    _, rewards, _ = simulator.without_noise()(states, actions[allowed])
+    if np.ptp(rewards) == 0:
+        return None
     # Beyond its bounds, a learned reward is a guess, and the state may not exist.
     low, high = simulator.bounds
     outside = (np.maximum(low - states, states - high) / scale[: simulator.dimension]).max(axis=1)
-    if not allowed.any():
-        return None
-    allowed &= outside <= max(outside[allowed].min(), 0)
-    if allowed.sum() == 1:
-        return np.asarray(states[allowed][0])
-    _, rewards, _ = simulator.without_noise()(states[allowed], actions[allowed])
-    if np.ptp(rewards) == 0:
-        return None
-    return np.asarray(states[allowed][rewards.argmax()])
+    return np.asarray(states[np.where(outside <= max(outside.min(), 0), rewards, -np.inf).argmax()])
 
 
 def _equilibria(simulator: LinearSimulator, scale: Floats) -> tuple[Floats, Floats]:

@@ -50,7 +50,7 @@ def refinement(
         return steps, gains
     last_gradients, last_hessians = np.zeros((count, size)), np.zeros((count, size, size))
     if tail is not None:
-        last_gradients, last_hessians = tail.cost_derivatives(last_states)
+        last_gradients[:], last_hessians[:] = tail.cost_derivatives(last_states)
     curvatures = np.einsum("nhii,i->nhi", hessians, np.square(scale)) + np.abs(gradients) * scale
     trust = _TRUST * curvatures.max(axis=(1, 2))
     for action in range(size, len(scale)):

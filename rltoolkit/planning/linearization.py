@@ -41,8 +41,7 @@ def linearize(simulator: Simulator, state: ArrayLike | None = None, action: Arra
         raise InputError(f"linearize needs continuous (Box) actions, not {space}. Try the mpc agent.")
     if state is None and action is not None:
         raise InputError("linearize was given an action, so it needs the state too.")
-    if hasattr(simulator, "without_noise"):
-        simulator = simulator.without_noise()
+    simulator = noise.mean_model(simulator)
     visited = rollouts.random_play(simulator, some_actions(space), seed=0).visited
     smooth = differentiable(simulator, visited)
     scale = usual_scale(smooth, visited)

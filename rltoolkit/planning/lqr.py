@@ -73,13 +73,28 @@ def lqr(
     if limits is None:
         limits = (space.low, space.high)
     low, high = _limits(limits, space.shape[0])
-    state_scale = half_range(*simulator.bounds)
-    action_scale = half_range(low, high)
     reward = simulator.step.reward
     if isinstance(reward, QuadraticReward):
         point = _operating_point(simulator, reward, target)
         cost = _cost_about(reward, simulator.dimension, Q, R)
-        return regulator_about(simulator, point, cost, reward.scale, _ALMOST_NO_DISCOUNT, (low, high))
+        controller = regulator_about(simulator, point, cost, reward.scale, _ALMOST_NO_DISCOUNT, (low, high))
+    else:
+        controller = _within_bounds(simulator, Q, R, target, low, high)
+    if ((controller.hold < low) | (controller.hold > high)).any():
+        warnings.warn(
+            f"Holding the target takes the action {controller.hold.round(4).tolist()}, which is outside its limits.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return controller
+
+
+def _within_bounds(
+    simulator: LinearSimulator, Q: ArrayLike | None, R: ArrayLike | None, target: Target, low: Floats, high: Floats
+) -> Controller:
+    """For a model whose bounds give its scale, and which may have a delay."""
+    state_scale = half_range(*simulator.bounds)
+    action_scale = half_range(low, high)
     if Q is None:
         Q = usual_state_cost(simulator, target)
     if R is None:
@@ -91,12 +106,6 @@ def lqr(
     state_cost = np.pad(state_cost, (0, len(A) - len(state_cost)))  # Pending actions have been paid for.
     gain, cost_to_go, poles = riccati(A, B, state_cost, action_cost)
     rest, hold = nearest_equilibrium(simulator, _goal(simulator, target), state_scale, action_scale)
-    if ((hold < low) | (hold > high)).any():
-        warnings.warn(
-            f"Holding the target takes the action {hold.round(4).tolist()}, which is outside its limits.",
-            DataWarning,
-            stacklevel=2,
-        )
     names = simulator.with_pending_actions().names or ()
     held_state = np.append(rest, np.tile(hold, simulator.delay))
     return Controller(gain, held_state, hold, low, high, poles, cost_to_go, names, simulator.angles, simulator.delay)

@@ -19,6 +19,7 @@ from gymnasium import spaces
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel
+from rltoolkit.core.errors import InputError
 from rltoolkit.planning import proposals
 from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.ilqr import refinement
@@ -58,11 +59,13 @@ class PredictiveController:
 
     def __call__(self, states: Floats) -> Array:
         """The first actions of plans that are made from nothing."""
-        return self.act(states, None)[0]
+        return self.act_with_memory(states, None)[0]
 
-    def act(self, states: Floats, memory: Floats | None) -> tuple[Array, Floats]:
+    def act_with_memory(self, states: Floats, memory: Floats | None) -> tuple[Array, Floats]:
         """The actions for (n, d) states, and a memory with a row for each. A row of zeros, or None, holds no plan."""
         count, size = states.shape
+        if size != self.simulator.dimension:  # The kernels check no index.
+            raise InputError(f"This controller takes states of {self.simulator.dimension} coordinates, not {size}.")
         width = len(self._idle)
         if memory is None:
             memory = np.zeros((count, 1 + self.horizon * (width + size)))
@@ -129,7 +132,7 @@ class PredictiveController:
             for time in range(self.horizon):
                 taken = _steer(time, states, laws, nominal, gains, *self._limits, actions, visited)
                 next_states, rewards, ended = step(states, self._as_actions(taken), rng)
-                states = np.array(next_states, float, order="C")
+                states = np.array(next_states, float, order="C").reshape(rows, size)
                 _settle(
                     visited[time].reshape(rows, size),
                     states,

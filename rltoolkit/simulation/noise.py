@@ -28,14 +28,29 @@ class _Calm(np.random.Generator):
         return super().multivariate_normal(mean, np.zeros_like(cov), *args, **kwargs)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        if size is None:
-            return super().uniform(low, high)
-        return np.full(size, np.add(low, high) / 2)
+        middle = np.add(low, high) / 2
+        if size is not None:
+            return np.full(size, middle)
+        return middle if np.ndim(middle) else super().uniform(low, high)
+
+    def random(self, size: Any = None, *args: Any, **kwargs: Any) -> Any:
+        draws = super().random(size, *args, **kwargs)
+        if size is not None:
+            draws[...] = 0.5
+        return draws
 
 
 def calm_generator() -> np.random.Generator:
     """A generator under which a step gives its mean, as far as that can be done. Each starts in the same state."""
     return _Calm(np.random.PCG64(_SEED))
+
+
+def mean_model(simulator: Simulator) -> Simulator:
+    """One that offers to leave its noise out, without it; and any other as it is."""
+    if not hasattr(simulator, "without_noise"):
+        return simulator
+    mean: Simulator = simulator.without_noise()
+    return mean
 
 
 def is_calm(simulator: Simulator, states: Floats, actions: Array) -> bool:

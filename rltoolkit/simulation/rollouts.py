@@ -64,7 +64,7 @@ def going_on_pays(rewards: Floats, end_reward: float) -> bool:
 class Rollout:
     """Episodes side by side, run only as far as they are asked for. One seed gives every policy the same starts.
 
-    A policy that has a memory offers `act(states, memory) -> (actions, memory)`, with a row for each episode.
+    A policy that has a memory offers `act_with_memory(states, memory) -> (actions, memory)`, with a row an episode.
     """
 
     def __init__(self, simulator: Simulator, policy: Policy, episodes: int, seed: int) -> None:
@@ -110,9 +110,9 @@ class Rollout:
 
 def act(policy: Policy, states: Floats, memory: Floats | None) -> tuple[Array, Floats | None]:
     """A policy's actions, and its memory if it has one."""
-    if not hasattr(policy, "act"):
+    if not hasattr(policy, "act_with_memory"):
         return policy(states), None
-    actions, remembered = policy.act(states, memory)
+    actions, remembered = policy.act_with_memory(states, memory)
     return actions, remembered
 
 

@@ -69,7 +69,7 @@ def _forecast(model: Simulator) -> Callable[[Floats, Array], Floats] | None:
     observe = model.observe
     if predict is None or observe is None:
         return predict
-    if fence.remembers(model):
+    if fence.memory_of(model):
         return None
     return lambda observations, actions: observe(predict(states_of(model, observations), actions))
 
@@ -96,7 +96,7 @@ def _value_function(agent: Agent) -> Callable[[Array], Floats] | None:
 
 
 def _policy_function(agent: Agent) -> Callable[[Array], Array] | None:
-    # Asking would use up one's random numbers, might disturb what the next keeps, and has the last plan afresh.
+    # Asking uses up a random agent's numbers, may disturb a foreign one, and makes a stateful one plan from nothing.
     if isinstance(agent, RandomAgent | ForeignAgent | StatefulAgent):
         return None
 

@@ -39,7 +39,7 @@ class Hidden(gym.Env):
 
 
 def test_a_state_that_cannot_be_set_names_an_agent_that_works():
-    with pytest.raises(rl.InputError, match=r"something else matters too.*learned-linear"):
+    with pytest.raises(rl.InputError, match=r"something else matters too.*learned-model"):
         rl.train("discretized", Hidden())
 
 

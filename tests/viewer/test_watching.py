@@ -13,9 +13,10 @@ import rltoolkit as rl
 
 def test_the_tour_reaches_the_exit_and_balances_and_records_itself_with_no_display(cli):
     output = cli("demo", "--speed", 8, "--json")
-    (walk,), (balance,) = json.loads(output.out)["returns"]
+    (walk,), (balance,), (swing,) = json.loads(output.out)["returns"]
     assert walk > 0.5
     assert balance == 500
+    assert swing > 170
     assert "rltoolkit-demo.gif" in output.err
     assert Image.open("rltoolkit-demo.gif").n_frames > 30
 

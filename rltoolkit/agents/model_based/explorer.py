@@ -13,8 +13,8 @@ from rltoolkit.envs.playing.episodes import Transition
 from rltoolkit.envs.playing.players import Player, RandomPolicy
 from rltoolkit.planning.equilibrium import half_range
 
-# An agent that takes over within an episode is shown this many of its steps, to fill its memory.
-_STEPS_SHOWN = 7
+# An agent that takes over within an episode is shown this many of its steps, to warm up a plan or fill a memory.
+_STEPS_SHOWN = 12
 
 
 class Explorer:

@@ -23,7 +23,7 @@ from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 
-# A function or a class, or where one is.
+# A function or a class, or where one is, as "module:name" within the package. That is imported only on use.
 Source: TypeAlias = Callable[..., object] | str
 
 _MODEL_OFFERS = ("seed", "final", "reward", "terminated")
@@ -94,11 +94,6 @@ class Part:
         return {name: None for name in required if name in _OFFERS}
 
 
-def _part(function: str, options_of: str | None = None) -> Part:
-    """Each is named as "module:name" within the package. So a new part takes one line here, and is imported on use."""
-    return Part(function, options_of)
-
-
 def _resolved(source: Source) -> Callable[..., object]:
     if not isinstance(source, str):
         return source
@@ -107,21 +102,23 @@ def _resolved(source: Source) -> Callable[..., object]:
 
 
 MODELS = {
-    "linear": _part("learning.linearity:fit_and_check"),  # s' = A s + B a
-    "nonlinear": _part("learning.learned_simulator:LearnedSimulator.fit"),  # Quadratic features
-    "splines": _part("learning.automatic.model:SplineSimulator.fit"),  # Chooses its own form
+    "linear": Part("learning.linearity:fit_and_check"),  # s' = A s + B a
+    "nonlinear": Part("learning.learned_simulator:LearnedSimulator.fit"),  # Quadratic features
+    "splines": Part("learning.automatic.model:SplineSimulator.fit"),  # Chooses its own form
 }
 
 PLANNERS = {
-    "fitted-value-iteration": _part(
-        "planning.selection.replanning:by_fitted_values", options_of="planning.selection.fitted:FittedOptions"
+    "fitted-value-iteration": Part(
+        "planning.selection.replanning:by_fitted_values", options_source="planning.selection.fitted:FittedOptions"
     ),
-    "discretized": _part("planning.selection.replanning:on_a_grid", options_of="planning.selection.grid:GridOptions"),
-    "lqr": _part("planning.selection.regulator:regulate"),
-    "mpc": _part(
-        "planning.selection.exploring:by_prediction", options_of="planning.selection.predictive:PredictiveOptions"
+    "discretized": Part(
+        "planning.selection.replanning:on_a_grid", options_source="planning.selection.grid:GridOptions"
     ),
-    "best": _part("planning.selection.exploring:best_planner"),  # Whichever does best in the model
+    "lqr": Part("planning.selection.regulator:regulate"),
+    "mpc": Part(
+        "planning.selection.exploring:by_prediction", options_source="planning.selection.predictive:PredictiveOptions"
+    ),
+    "best": Part("planning.selection.exploring:best_planner"),  # Whichever does best in the model
 }
 
 

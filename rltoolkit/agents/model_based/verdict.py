@@ -9,7 +9,7 @@ from rltoolkit.agents.model_based.record import Score
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
-from rltoolkit.simulation.noise import calm_generator
+from rltoolkit.simulation.noise import calm_generator, mean_model
 from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Simulator, wrapped
 from rltoolkit.simulation.transitions import Transitions
@@ -50,9 +50,9 @@ def misses(model: Simulator, transitions: Transitions, fitted_to: int) -> Misses
     """For a model that had seen the first `fitted_to` of the transitions."""
     states, next_states = np.split(fence.states_seen(model, transitions), 2)
     later = slice(fitted_to, None)
-    mean = model.without_noise() if hasattr(model, "without_noise") else model
-    forecasts, rewards, ends = mean(states[later], transitions.actions[later], calm_generator())
-    present = getattr(getattr(model, "observer", None), "size", None)
+    forecasts, rewards, ends = mean_model(model)(states[later], transitions.actions[later], calm_generator())
+    observer = fence.memory_of(model)
+    present = None if observer is None else observer.size
     errors = _mean_size(wrapped(forecasts - next_states[later], model.angles))[:present]
     changes = _mean_size(wrapped(next_states - states, model.angles))[:present]
     dynamics = float(np.median(errors[changes > 0] / changes[changes > 0])) if changes.any() else 0.0

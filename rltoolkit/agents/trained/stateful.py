@@ -60,8 +60,7 @@ def acting_in(
 ) -> ContinuousAgent:
     """The agent for a policy of a simulator's states. It has a memory only if one of those two needs it."""
     parts = (env.observation_space, env.action_space, policy, value, simulator.state_of)
-    if fence.remembers(simulator):
-        return StatefulAgent(*parts, observer=simulator.observer)  # type: ignore[attr-defined]
-    if hasattr(policy, "act"):
-        return StatefulAgent(*parts)
+    observer = fence.memory_of(simulator)
+    if observer is not None or hasattr(policy, "act_with_memory"):
+        return StatefulAgent(*parts, observer=observer)
     return ContinuousAgent(*parts)

@@ -188,12 +188,15 @@ KINDS = {
     ),
     "spline-reward": Kind(
         "learning.automatic.reward:SplineReward",
-        stored("splines", "distance", "low", "high", "size", "action_space", "at_end", "terminated"),
+        stored("splines", "distance", "low", "high", "size", "action_space", "at_ends"),
     ),
-    "distance-reward": Kind("learning.automatic.distances:DistanceReward", stored("offsets", "shape", "weight")),
+    "distance-reward": Kind(
+        "learning.automatic.distances:DistanceReward", stored("offsets", "members", "shape", "weights")
+    ),
     "novelty-reward": Kind("planning.novelty:Novelty", stored("landmarks", "scale", "angles")),
     "reward-of-readings": Kind("learning.automatic.model:ToldReward", stored("rule", "observer")),
     "termination-of-readings": Kind("learning.automatic.model:ToldEnd", stored("rule", "observer")),
+    "either-termination": Kind("learning.automatic.ends:EitherEnd", stored("rules")),
     "quadric-termination": Kind("learning.automatic.ends:PastQuadric", stored("score", "size")),
     "box-termination": Kind("learning.termination:OutsideBox", stored("low", "high")),
     "classifier-termination": Kind("learning.termination:PositiveScore", stored("score")),

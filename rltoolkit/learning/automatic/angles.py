@@ -35,6 +35,8 @@ _LEFT_BY_A_LINE = 0.02
 _LEFT_BY_A_TURN = 0.25
 _HARMONICS = 3
 _MOST_TREND = 0.02
+# What is left must be spread over the steps: its median size is at least this share of its root mean square.
+_LEAST_MEDIAN = 0.3
 
 
 class Circle(NamedTuple):
@@ -107,14 +109,16 @@ def find_period(readings: Floats, next_readings: Floats, index: int) -> float | 
     others = np.hstack([np.delete(readings, index, axis=1), np.delete(next_readings, index, axis=1)])
     design = np.column_stack([others - others.mean(axis=0), np.ones(len(changes)), np.sign(changes) * jumps])
     lengths = np.linalg.norm(design, axis=0)
-    weights = np.linalg.lstsq(design / np.where(lengths > 0, lengths, 1), changes)[0] / np.where(
-        lengths > 0, lengths, 1
-    )
+    lengths[lengths == 0] = 1
+    weights = np.linalg.lstsq(design / lengths, changes)[0] / lengths
     period = float(weights[-1])
     errors = (changes - design @ weights)[jumps]
     if period < (1 - _PERIOD_ERROR) * span or errors.std() > _PERIOD_ERROR * period:
         return None
-    return _usual_period(period)
+    period = _usual_period(period)
+    if jumps.sum() == 1 and period not in _USUAL_PERIODS:  # One impact can take a speed from one extreme to the other.
+        return None
+    return period
 
 
 def find_turn(data: Transitions, index: int) -> float | None:
@@ -129,7 +133,7 @@ def find_turn(data: Transitions, index: int) -> float | None:
     values = data.states[rows, index]
     span = np.ptp(values)
     usual_step = np.abs(data.changes[:, index]).mean()
-    if not usual_step or len(values) < _FEWEST_ROWS_FOR_TURNS:
+    if not usual_step or len(np.unique(values)) < _FEWEST_ROWS_FOR_TURNS:
         return None
     inputs = np.delete(model_inputs(data.states, data.actions, data.action_space), index, axis=1)[rows]
     others = orthonormal(inputs)
@@ -137,6 +141,8 @@ def find_turn(data: Transitions, index: int) -> float | None:
     targets = outcomes[rows] - others @ (others.T @ outcomes[rows])
     sizes = np.linalg.norm(targets, axis=0)
     is_unexplained = sizes > _LEFT_BY_A_LINE * np.linalg.norm(outcomes[rows] - outcomes[rows].mean(axis=0), axis=0)
+    # A harmonic can always be found that passes through a few wild steps.
+    is_unexplained &= np.median(np.abs(targets), axis=0) > _LEAST_MEDIAN * sizes / np.sqrt(len(targets))
     targets = targets[:, is_unexplained] / sizes[is_unexplained]
 
     def left(columns: Floats) -> Floats:
@@ -159,7 +165,9 @@ def find_turn(data: Transitions, index: int) -> float | None:
     trend = np.vander((values - values.mean()) / span, 3)
     without_trend = left(repeating)
     has_trend = (without_trend - left(np.hstack([repeating, trend]))).max() > _MOST_TREND
-    if turns < _LEAST_TURNS or has_trend or left(harmonics(turns)).min() > _LEFT_BY_A_TURN:
+    phases = np.sort(turns * values / span % 1)
+    is_ring = np.diff(phases, append=phases[0] + 1).max() < _WIDEST_GAP_IN_A_RING / (2 * np.pi)
+    if turns < _LEAST_TURNS or has_trend or not is_ring or left(harmonics(turns)).min() > _LEFT_BY_A_TURN:
         return None
     return _usual_period(span / turns)
 

@@ -62,6 +62,9 @@ class Coordinates:
             if period is not None:
                 scale[index] = period / (2 * np.pi)
                 is_angle[index] = True
+                if np.ptp(readings[:, index]) <= period:  # It wraps half a period from its middle.
+                    middle = (readings[:, index].min() + readings[:, index].max()) / 2
+                    centre[index] = period / 2 * round(2 * middle / period)
         is_plain &= ~is_angle
 
         sources = np.union1d(np.flatnonzero(is_angle), _independent(readings, np.flatnonzero(is_plain)))
@@ -70,6 +73,10 @@ class Coordinates:
         angles = tuple(np.flatnonzero(is_angle[sources]).tolist())
         states = cls(centre, scale, sources, partners[sources], angles, np.empty(0))(readings)
         inverse = np.linalg.lstsq(_features(states, angles), readings)[0]
+        for place, source in enumerate(sources[list(angles)]):
+            if partners[source] == _NO_PARTNER:  # Whole turns are lost, which no least squares can follow.
+                inverse[:, source] = 0
+                inverse[[place - len(angles) - 1, -1], source] = scale[source], centre[source]
         return cls(centre, scale, sources, partners[sources], angles, inverse)
 
     def __call__(self, readings: Array) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 
 from rltoolkit.approximation.scaling import orthonormal
 from rltoolkit.approximation.splines import Ramp, Splines, Term, on_circles
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Floats, Ints
 
 # Each is a function of rho^2. A band's edge is soft, which also draws a planner to its middle.
 SHAPES: dict[str, Callable[[Floats], Floats]] = {
@@ -48,19 +48,36 @@ class DistanceSearch:
 SEARCH = DistanceSearch()
 # For derivatives by differences, and to keep a covariance invertible.
 _SMALL = 1e-6
+# An even spread from -1 to 1 has a variance of a third.
+_EDGE_OVER_VARIANCE = 3
 
 
 @dataclass(frozen=True, eq=False)
 class DistanceReward:
-    """weight * shape(|offsets(inputs)|^2)."""
+    """sum_j weights[j] * shape(rho_j^2), where rho_j^2 sums the squares of those `offsets` that are its `members`.
+
+    Attributes:
+        offsets: From (n, p) inputs to (n, r).
+        members: (r, m) ones and zeros, for m distances.
+    """
 
     offsets: Splines
+    members: Floats
     shape: str
-    weight: float
+    weights: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        offsets = self.offsets(inputs)
-        return self.weight * SHAPES[self.shape](np.einsum("nr,nr->n", offsets, offsets))
+        return SHAPES[self.shape](np.square(self.offsets(inputs)) @ self.members) @ self.weights
+
+
+def affine(blocks: Sequence[tuple[Ints, Floats, Floats, Floats]], angles: Sequence[int]) -> Splines:
+    """Each block is (columns, mean, scale, [W, b]), and gives the outputs W (x[columns] - mean) / scale + b."""
+    sums = []
+    for columns, mean, scale, matrix in blocks:
+        ramps = zip(columns.tolist(), 1 / scale, -mean / scale, strict=True)
+        terms: list[Term] = [(Ramp(column, slope, shift, -np.inf, np.inf),) for column, slope, shift in ramps]
+        sums += [dict(zip([*terms, ()], row, strict=True)) for row in matrix.tolist()]
+    return Splines.of(sums, angles)
 
 
 def fit_distance(
@@ -86,9 +103,6 @@ def fit_distance(
     without_actions = _remover(actions)
     remove = _remover(np.hstack([actions, scores])) if with_squares else without_actions
 
-    ramps = zip(used.tolist(), 1 / deviation, -mean / deviation, strict=True)
-    terms: list[Term] = [(Ramp(column, slope, shift, -np.inf, np.inf),) for column, slope, shift in ramps]
-
     best = None
     least_error = np.inf
     for start in _first_guesses(scores, without_actions(rewards[rows])):
@@ -96,8 +110,8 @@ def fit_distance(
         if error >= SEARCH.rank_gain * least_error:
             break
         least_error = error
-        sums = [dict(zip([*terms, ()], row, strict=True)) for row in matrix.tolist()]
-        best = DistanceReward(Splines.of(sums, angles), shape, weight)
+        offsets = affine([(used, mean, deviation, matrix)], angles)
+        best = DistanceReward(offsets, np.ones((len(matrix), 1)), shape, np.array([weight]))
     return best
 
 
@@ -119,7 +133,7 @@ def _first_guesses(scores: Floats, rewards: Floats) -> Iterator[Floats]:
     variances, directions = eigh(np.cov(best, rowvar=False) + ridge, np.cov(scores, rowvar=False) + ridge)
     for rank in SEARCH.ranks:
         if rank <= width and count >= SEARCH.steps_per_weight * rank * (width + 1):
-            matrix = (directions[:, :rank] / np.sqrt(3 * rank * variances[:rank])).T
+            matrix = (directions[:, :rank] / np.sqrt(_EDGE_OVER_VARIANCE * rank * variances[:rank])).T
             yield np.column_stack([matrix, -matrix @ best.mean(axis=0)])
 
 

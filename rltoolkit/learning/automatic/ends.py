@@ -8,6 +8,7 @@ The quadric is a support vector machine with an L1 penalty, which is a linear pr
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,10 @@ _MOST_FOR_PAIRS = 16
 _MOST_DROPPED = 6
 # A plan aims at the very edge of a goal, so the edge is put this far toward the nearest point known to be in it.
 _TOWARD_A_GOAL = 0.9
+# The quantiles between which rewards are ordinary.
+_ORDINARY_RANGE = (0.01, 0.99)
+# States that are within this share of the range are all but the same.
+_SAME_STATE = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +51,64 @@ class PastQuadric:
         return self.score(states[:, : self.size])[:, 0] > 0
 
 
-def fit_ends(data: Transitions, size: int) -> Ending:
-    """From steps between states whose first `size` coordinates are the present."""
+@dataclass(frozen=True, eq=False)
+class EitherEnd:
+    """The episode ends by any of some rules, such as a goal and a crash."""
+
+    rules: tuple[Ending, ...]
+
+    def __call__(self, states: Floats) -> Bools:
+        return np.asarray(np.logical_or.reduce([rule(states) for rule in self.rules]))
+
+
+class KindOfEnd(NamedTuple):
+    """A rule, and the (n,) steps that ended so."""
+
+    rule: Ending
+    steps: Bools
+
+
+def fit_ends(data: Transitions, size: int) -> list[KindOfEnd]:
+    """From steps between states whose first `size` coordinates are the present. Ends that pay unlike are told apart."""
     ended = data.terminated
     if ended.all() or not ended.any():
-        return termination.learn_termination(data)
-    inside = np.concatenate([data.first_states, data.next_states[~ended]])
-    outside = data.next_states[ended]
-    is_goal = data.rewards is not None and not going_on_pays(data.rewards, data.rewards[ended].mean())
+        return [KindOfEnd(termination.learn_termination(data), ended)]
+    return [KindOfEnd(_rule(data, steps, size), steps) for steps in _kinds(data)]
+
+
+def _kinds(data: Transitions) -> list[Bools]:
+    """All the ends or, if what they pay has a gap as wide as the range of ordinary rewards, those on each side."""
+    ended = data.terminated
+    if data.rewards is None or ended.sum() < 2:
+        return [ended]
+    paid = np.sort(data.rewards[ended])
+    gaps = np.diff(paid)
+    if gaps.max() <= max(np.ptp(np.quantile(data.rewards[~ended], _ORDINARY_RANGE)), np.ptp(paid) / 2):
+        return [ended]
+    pays_more = data.rewards > paid[gaps.argmax()]
+    return [ended & pays_more, ended & ~pays_more]
+
+
+def _rule(data: Transitions, steps: Bools, size: int) -> Ending:
+    inside = np.concatenate([data.first_states, data.next_states[~data.terminated]])
+    outside = data.next_states[steps]
+    is_goal = data.rewards is not None and not going_on_pays(data.rewards, data.rewards[steps].mean())
+    if is_goal:
+        inside = inside[~_is_waiting(inside[:, :size], outside[:, :size])]
     box = _box(inside, outside, [index for index in range(size) if index not in data.angles], is_goal)
     if box is not None:
         return box
     return _quadric(inside[:, :size], outside[:, :size], data.angles, is_goal)
+
+
+def _is_waiting(inside: Floats, goals: Floats) -> Bools:
+    """Which states are all but the same as one at a goal. Some goals must be held for a while before they count."""
+    from scipy.spatial import KDTree
+
+    scale = np.ptp(np.concatenate([inside, goals]), axis=0)
+    scale[scale == 0] = 1
+    is_near = KDTree(goals / scale).query(inside / scale, distance_upper_bound=_SAME_STATE)[0] < np.inf
+    return np.asarray(is_near & ~is_near.all())
 
 
 def _box(inside: Floats, outside: Floats, axes: list[int], is_goal: bool) -> OutsideBox | None:

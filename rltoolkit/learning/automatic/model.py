@@ -10,7 +10,7 @@ from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.core.errors import InputError
 from rltoolkit.learning.automatic.dynamics import SplineDynamics, fit_dynamics
-from rltoolkit.learning.automatic.ends import fit_ends
+from rltoolkit.learning.automatic.ends import EitherEnd, KindOfEnd, fit_ends
 from rltoolkit.learning.automatic.observer import Observer, ages
 from rltoolkit.learning.automatic.reward import SplineReward, fit_reward
 from rltoolkit.learning.identifiability import check_enough
@@ -55,12 +55,16 @@ class SplineSimulator(LearnedSimulator):
             fitted = fit_dynamics(readings, lags)
             dynamics, data, _ = fitted
             observer = dynamics.observer
-            ends = fit_ends(data, observer.size) if terminated is None else ToldEnd(terminated, observer)
+            if terminated is None:
+                kinds = fit_ends(data, observer.size)
+            else:
+                kinds = [KindOfEnd(ToldEnd(terminated, observer), data.terminated)]
             pay: Reward | None = None
             if reward is not None:
                 pay = ToldReward(reward, observer)
             elif data.rewards is not None:
-                pay = fit_reward(data, observer.size, ends)
+                pay = fit_reward(data, observer.size, kinds)
+        ends = kinds[0].rule if len(kinds) == 1 else EitherEnd(tuple(kind.rule for kind in kinds))
         low, high = bounds_around(np.concatenate([data.states, data.next_states]), data.angles)
         _keep_within(low, high, dynamics)
         return cls(

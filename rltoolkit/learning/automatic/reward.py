@@ -11,6 +11,8 @@ from rltoolkit.approximation.splines import Splines
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.learning.automatic.distances import SHAPES, DistanceReward, fit_distance
 from rltoolkit.learning.automatic.dynamics import episode_constants
+from rltoolkit.learning.automatic.ends import KindOfEnd
+from rltoolkit.learning.automatic.progress import fit_progress
 from rltoolkit.simulation.simulator import Ending
 from rltoolkit.simulation.transitions import ActionSpace, Transitions, action_inputs
 
@@ -43,7 +45,7 @@ _PARTS = (1, 0)
 
 @dataclass(frozen=True, eq=False)
 class SplineReward:
-    """clip(splines(z) + distance(z), low, high), plus `at_end` on a step that ends the episode.
+    """clip(splines(z) + distance(z), low, high), plus the amount in `at_ends` for a rule that ends the step.
 
     z = [x, x', a], where x is the first `size` coordinates of a state: those of the present.
     """
@@ -54,13 +56,12 @@ class SplineReward:
     high: float
     size: int
     action_space: ActionSpace
-    at_end: float = 0.0
-    terminated: Ending | None = None
+    at_ends: tuple[tuple[Ending, float], ...] = ()
 
     def __call__(self, states: Floats, actions: Array, next_states: Floats) -> Floats:
         rewards = self.usual(_inputs(states, actions, next_states, self.size, self.action_space))
-        if self.at_end and self.terminated is not None:
-            rewards += self.at_end * self.terminated(next_states)
+        for rule, amount in self.at_ends:
+            rewards += amount * rule(next_states)
         return rewards
 
     def usual(self, inputs: Floats) -> Floats:
@@ -71,7 +72,7 @@ class SplineReward:
 
     def describe(self) -> str:
         if self.distance is not None:
-            return f"a {self.distance.shape}"
+            return "progress" if len(self.distance.weights) > 1 else f"a {self.distance.shape}"
         if len(self.splines.terms) == 1:
             return "constant"
         return f"{len(self.splines.terms)} terms"
@@ -106,7 +107,7 @@ class _Steps:
         return (self.rewards > self.low) & (self.rewards < self.high)
 
 
-def fit_reward(data: Transitions, size: int, terminated: Ending) -> SplineReward:
+def fit_reward(data: Transitions, size: int, ends: Sequence[KindOfEnd]) -> SplineReward:
     """From steps between states whose first `size` coordinates are the present."""
     inputs = _inputs(data.states, data.actions, data.next_states, size, data.action_space)
     ordinary = ~data.terminated | data.terminated.all()  # If every step is an end, then ends are ordinary.
@@ -123,8 +124,9 @@ def fit_reward(data: Transitions, size: int, terminated: Ending) -> SplineReward
     reward = SplineReward(best.splines, best.distance, steps.low, steps.high, size, data.action_space)
     if ordinary.all():
         return reward
-    at_end = float((data.rewards - reward.usual(inputs))[~ordinary].mean())
-    return replace(reward, at_end=at_end, terminated=terminated)
+    extra = data.rewards - reward.usual(inputs)
+    amounts = [(rule, float(extra[ended].mean())) for rule, ended in ends]
+    return replace(reward, at_ends=tuple((rule, amount) for rule, amount in amounts if amount))
 
 
 def _inputs(states: Floats, actions: Array, next_states: Floats, size: int, space: ActionSpace) -> Floats:
@@ -153,6 +155,9 @@ def _forms(steps: _Steps, has_goal: bool) -> Iterator[_Form]:
         yield from _with_distance(steps, "cone")
     for part in _PARTS:
         yield _with_splines(steps, steps.only(part), None)
+    progress = fit_progress(steps.inputs, steps.angles, steps.size, steps.rewards)
+    if progress is not None:
+        yield _with_splines(steps, steps.inputs, progress, degree=2)
     for shape in SHAPES:
         if not (has_goal and shape == "cone"):
             yield from _with_distance(steps, shape)

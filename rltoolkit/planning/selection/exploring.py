@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.core.errors import InputError
 from rltoolkit.learning import fence
 from rltoolkit.learning.learned_simulator import LearnedSimulator
 from rltoolkit.learning.termination import never
@@ -16,12 +18,15 @@ from rltoolkit.planning.novelty import Novelty
 from rltoolkit.planning.selection.portfolio import Portfolio, Recipe
 from rltoolkit.planning.selection.predictive import PredictiveOptions
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.noise import mean_model
 from rltoolkit.simulation.rollouts import going_on_pays
 from rltoolkit.simulation.simulator import Policy, Simulator, some_actions
 from rltoolkit.simulation.transitions import Transitions
 
 # The planners compete again when the data have grown by this factor. In between, the winner alone plans.
 _CONTEST_GROWTH = 2.0
+# With this many steps of data, as many more are to come, and a thorough search takes no longer than acting does.
+_STEPS_WORTH_A_SEARCH = 2000
 # A planner survives in reality if it has gone this many times as long as the usual episode without failing.
 _OUTLASTING = 3
 # To leave a valley, a plan must look further ahead than one that only regulates.
@@ -65,13 +70,16 @@ def _choose(
     seed: int,
     options: PredictiveOptions | None,
 ) -> Choice:
-    mean = model.without_noise() if hasattr(model, "without_noise") else model
+    if isinstance(model.actions, spaces.Box) and not model.actions.is_bounded():
+        raise InputError(f"This planner needs limits on the actions, and {model.actions} has none. lqr does not.")
+    mean = mean_model(model)
     seen = fence.states_seen(model, transitions)
     actions = some_actions(model.actions)
     is_flat = _pays_alike(mean, seen, actions)
     if is_flat and isinstance(mean, LearnedSimulator) and _should_explore(transitions, previous, final):
         return _exploration(mean, seen)
-    task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, thorough=final)
+    is_thorough = final or len(transitions) >= _STEPS_WORTH_A_SEARCH
+    task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, is_thorough)
     portfolio = Portfolio(task, options)
     with one_blas_thread():
         if previous and previous.recipe and not _is_contest_due(transitions, previous, final, is_flat):

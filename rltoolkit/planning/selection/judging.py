@@ -19,7 +19,7 @@ class Judging:
     Attributes:
         stretch: Episodes are looked at after each so many steps.
         settled: One whose last stretch lost under this share of what random play does is taken to go on so.
-        margin: A challenger must gain this share of the score, and more than the standard error of its gain.
+        margin: A challenger must gain this share of the score, and more than its gains' deviation over root n.
         near_enough: A plan cannot be beaten if it is within this share of its score of being paid the most throughout.
         near_to_best, roughly_near: Nor if it loses under this share of what random play does. The second is for a
             plan that is soon replaced.
@@ -55,7 +55,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Judge:
-    """`peak` is what the best equilibrium pays, or -inf if none is known."""
+    """`peak` is the most that a step is known to pay, besides those of random play, or -inf."""
 
     task: Task
     episodes: int

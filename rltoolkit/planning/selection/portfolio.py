@@ -35,6 +35,7 @@ class PortfolioSearch:
         few_episodes: Where MPC runs in a slow or a wide simulator, or the plan is soon replaced.
         regulator_episodes: Regulators are compared with each other on more, since theirs cost little.
         grid_axes, grid_actions: The largest problem that gets a grid.
+        scattered_steps: There, so many steps from anywhere look for a prize that random play does not reach.
         exact_axes: Up to this many coordinates, a grid is so fine that MPC adds nothing.
         fitted_axes, fitted_actions: The largest problem that gets fitted value iteration.
         plane_pairs, pairs_growth, fine_pairs: A quick grid has so many pairs of state and action in two coordinates,
@@ -51,6 +52,7 @@ class PortfolioSearch:
     regulator_episodes: int = 24
     grid_axes: int = 4
     grid_actions: int = 25
+    scattered_steps: int = 3000
     exact_axes: int = 2
     fitted_axes: int = 10
     fitted_actions: int = 27
@@ -192,11 +194,14 @@ class Portfolio:
         is_costly = self._is_wide or (self.task.is_slow and not self._fits_a_grid)
         episodes = SEARCH.few_episodes if is_costly or not self.task.thorough else SEARCH.episodes
         regulated = self._regulated_if_wanted
+        peak = -np.inf if regulated is None else regulated.rest.reward
+        if self._fits_a_grid:
+            peak = max(peak, _best_anywhere(self.task))
         # A learned model's arena strays from the real starts. That tests a regulator's reach, but would favour MPC for
         # what it seems to do where the model has never been.
         task = self.task if self._is_for_grids and self.options is None else self._shortened
         arena = replace(task.arena, start=self.task.model.start)
-        return Judge(replace(self.task, arena=arena), episodes, -np.inf if regulated is None else regulated.rest.reward)
+        return Judge(replace(self.task, arena=arena), episodes, peak)
 
     @cached_property
     def _shortened(self) -> Task:
@@ -221,3 +226,12 @@ class Portfolio:
     @property
     def _is_tiny(self) -> bool:
         return self._fits_a_grid and self.task.model.dimension <= SEARCH.exact_axes
+
+
+def _best_anywhere(task: Task) -> float:
+    """The most that a step pays within the bounds. Away from its data, a learned model is believed only about ends."""
+    rng = np.random.default_rng(task.seed)
+    states = rng.uniform(*task.box, (SEARCH.scattered_steps, task.model.dimension))
+    _, rewards, ended = task.model(states, rng.choice(task.actions, len(states)), noise.calm_generator())
+    counts = np.where(ended, rewards > 0, not task.is_learned)
+    return float(rewards[counts].max(initial=-np.inf))

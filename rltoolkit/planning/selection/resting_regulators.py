@@ -88,6 +88,8 @@ def best_regulator(task: Task, episodes: int) -> Regulated | None:
 
 
 def _candidates(task: Task, episodes: int) -> Iterator[Regulated]:
+    if len(task.actions) == 1:
+        return
     smooth = differentiable(task.model, task.typical_states)
     rest = best_rest(smooth, task.typical_states, task.seed)
     if rest is None:

@@ -22,12 +22,14 @@ from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.files.saved import archive
 from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans
-from rltoolkit.planning.selection.portfolio import Leader, Portfolio
+from rltoolkit.planning.selection.judging import Result
+from rltoolkit.planning.selection.portfolio import Portfolio
 from rltoolkit.planning.selection.predictive import PredictiveOptions
 from rltoolkit.planning.selection.replanning import Options, Search
 from rltoolkit.planning.selection.search import Plan, improvements, warn_if_no_better
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation import noise
+from rltoolkit.simulation.runaway import leashed
 from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid, some_actions
 
 
@@ -46,14 +48,12 @@ def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
 @trainer(needs.vector_observations, needs.listable_actions, options=PredictiveOptions)
 def mpc(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `PredictiveOptions`."""
-    planning = _Planning(env, seed, some_actions)
-    return _compete(planning, Portfolio(planning.task, PredictiveOptions(**options)).leaders())
+    return _compete(env, seed, PredictiveOptions(**options))
 
 
 @trainer(needs.vector_observations, needs.listable_actions)
 def best_planner(env: LiveEnv, seed: int) -> Iterator[Progress]:
-    planning = _Planning(env, seed, some_actions)
-    return _compete(planning, Portfolio(planning.task).leaders())
+    return _compete(env, seed, options=None)
 
 
 def lent(simulator: Simulator) -> dict[str, object]:
@@ -100,7 +100,11 @@ def _plan(env: LiveEnv, seed: int, search: Search[Options], options: Options) ->
         yield planning.report(plan, _score(plan))
 
 
-def _compete(planning: _Planning, leaders: Iterator[Leader]) -> Iterator[Progress]:
+def _compete(env: LiveEnv, seed: int, options: PredictiveOptions | None) -> Iterator[Progress]:
+    planning = _Planning(env, seed, some_actions)
+    simulator = leashed(planning.task.model, seed)
+    planning.task = replace(planning.task, model=simulator, arena=simulator)
+    leaders = Portfolio(planning.task, options).leaders()
     while True:
         with one_blas_thread():
             leader = next(leaders, None)
@@ -108,17 +112,22 @@ def _compete(planning: _Planning, leaders: Iterator[Leader]) -> Iterator[Progres
             break
         best = leader.result
         yield planning.report(best.plan, f"{best.score:.4g}")
-    random = best.plan.task.random
-    verdict = (
-        f"In the simulator it scores about {best.score:.4g} over {len(best.returns)} episodes of up to "
-        f"{best.plan.time_limit} steps, and random play {random.score:.4g}."
-    )
-    if best.score <= random.score and not random.unbeatable:
-        verdict = (
-            f"{verdicts.POOR} {verdict} The reward may lie beyond its horizon. Try a longer one, or another agent."
-        )
+    verdict = _verdict(best)
+    if verdict.startswith(verdicts.POOR) and best.score <= best.plan.task.random.score:
         warnings.warn(verdict, ConvergenceWarning, stacklevel=2)
     yield planning.report(best.plan, f"{best.score:.4g}", verdict)
+
+
+def _verdict(best: Result) -> str:
+    random = best.plan.task.random
+    text = (
+        f"In the simulator it scores about {best.score:.6g} over {len(best.returns)} episodes, and random play "
+        f"{random.score:.6g}, with a time limit of {best.plan.time_limit:,}."
+    )
+    random_returns = random.rewards.sum(axis=0).tolist()
+    if random.unbeatable or verdicts.is_better(best.score, random.score, best.returns.tolist(), random_returns, 0):
+        return text
+    return f"{verdicts.POOR} {text} The reward may lie beyond its horizon. Try a longer one, or another agent."
 
 
 def _score(plan: Plan) -> str:

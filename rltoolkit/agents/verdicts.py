@@ -19,15 +19,23 @@ _END_SHARE = 0.1
 _MOST_EPISODES = 50
 
 
-def is_better(score: float, baseline: float, returns: Sequence[float], baseline_returns: Sequence[float]) -> bool:
+def is_better(
+    score: float,
+    baseline: float,
+    returns: Sequence[float],
+    baseline_returns: Sequence[float],
+    least_gain: float = _LEAST_GAIN,
+) -> bool:
     """The returns behind the two scores, as far as there are any, say how much they vary."""
     variance = sum(np.var(some, ddof=1) / len(some) for some in (returns, baseline_returns) if len(some) > 1)
-    return bool(score - baseline > max(_STANDARD_ERRORS * np.sqrt(variance), _LEAST_GAIN * abs(baseline)))
+    if min(returns, default=-np.inf) > max(baseline_returns, default=np.inf):  # One disaster would inflate it.
+        variance = 0.0
+    return bool(score - baseline > max(_STANDARD_ERRORS * np.sqrt(variance), least_gain * abs(baseline)))
 
 
 def mean_of(returns: Sequence[float]) -> str:
     episodes = "1 whole episode" if len(returns) == 1 else f"{len(returns):,} whole episodes"
-    return f"{np.mean(returns):.4g} over {episodes}"
+    return f"{np.mean(returns):.6g} over {episodes}"
 
 
 def advice(env: Env, better: str | None) -> str:

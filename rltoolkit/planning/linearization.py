@@ -15,6 +15,7 @@ from rltoolkit.learning.rewards import QuadraticReward
 from rltoolkit.planning.derivatives import expand
 from rltoolkit.planning.resting import best_rest, holding_action, usual_scale
 from rltoolkit.simulation import noise, rollouts
+from rltoolkit.simulation.runaway import leashed
 from rltoolkit.simulation.simulator import Simulator, Stepped, check_simulator, some_actions, wrapped
 
 # The radii of the differences, in half ranges. The reward's is wider, so that a kink at its peak reads as a curve.
@@ -42,7 +43,8 @@ def linearize(simulator: Simulator, state: ArrayLike | None = None, action: Arra
     if state is None and action is not None:
         raise InputError("linearize was given an action, so it needs the state too.")
     simulator = noise.mean_model(simulator)
-    visited = rollouts.random_play(simulator, some_actions(space), seed=0).visited
+    within_reach = leashed(simulator, seed=0)
+    visited = rollouts.random_play(within_reach, some_actions(space), seed=0).visited
     smooth = differentiable(simulator, visited)
     scale = usual_scale(smooth, visited)
     if state is None:

@@ -33,6 +33,7 @@ class RestSearch:
         shares: Of Newton's step, of which the best is taken.
         at_rest: The most drift that counts as none.
         tie: A later start wins only by more than this, so that a flat reward leaves the first.
+        high_quantile, peak_margin: A rest is a peak if it pays this quantile of the states visited, less this margin.
         least_step: A coordinate that hardly moves is taken to move this far in a usual step.
     """
 
@@ -44,7 +45,9 @@ class RestSearch:
     damping: float = 1e-3
     shares: tuple[float, ...] = (0, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1)
     at_rest: float = 0.02
-    tie: float = 0.01
+    tie: float = 1e-4
+    peak_margin: float = 0.01
+    high_quantile: float = 0.85
     least_step: float = 1e-3
 
 
@@ -62,12 +65,14 @@ class Rest:
     Attributes:
         point: (p,) the state and then the action. `scale`, (p,), is half the usual range of each.
         reward: What it pays for each step. `usual_reward` is the median of the states visited.
+        is_peak: Whether few of those pay more. Where many do, as when progress is paid, the task is not to rest.
     """
 
     point: Floats
     scale: Floats
     reward: float
     usual_reward: float
+    is_peak: bool
 
     @property
     def usual_loss(self) -> float:
@@ -89,7 +94,9 @@ def best_rest(simulator: Simulator, visited: Floats, seed: int) -> Rest | None:
     if np.isinf(rewards).all():
         return None
     best = int(np.argmax(rewards >= rewards.max() - SEARCH.tie * problem.unit))
-    return Rest(wrapped(points[best], simulator.angles), problem.scale, float(rewards[best]), problem.usual_reward)
+    reward = float(rewards[best])
+    is_peak = reward >= problem.high_reward - SEARCH.peak_margin * problem.unit
+    return Rest(wrapped(points[best], simulator.angles), problem.scale, reward, problem.usual_reward, is_peak)
 
 
 def usual_scale(simulator: Simulator, visited: Floats) -> Floats:
@@ -136,6 +143,7 @@ class _Problem:
         steps = wrapped(next_states - self.visited, simulator.angles).std(axis=0)
         self.usual_step = np.maximum(steps, SEARCH.least_step * self.scale[: self.size])
         self.usual_reward = float(np.median(rewards))
+        self.high_reward = float(np.quantile(rewards, SEARCH.high_quantile))
         self.unit = float(np.abs(rewards - self.usual_reward).mean()) or 1.0
 
     def starts(self, rng: np.random.Generator) -> Floats:

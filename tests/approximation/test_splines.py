@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,8 +19,9 @@ def test_splines_refuse_to_read_out_of_bounds():
     splines = Splines.of([{(Ramp(2, 1.0, 0.0, -1.0, 1.0),): 1.0}], angles=())
     with pytest.raises(ValueError, match="take 3 inputs"):
         splines(np.zeros((4, 2)))
-    with pytest.raises(ValueError, match="do not match"):
-        Splines((), splines.ramps, splines.terms + 1, splines.weights)(np.zeros((4, 3)))
+    for damage in ({"terms": splines.terms + 1}, {"angles": [-99]}, {"ramps": splines.ramps[:, :2]}):
+        with pytest.raises(ValueError, match="do not match"):
+            replace(splines, **damage)(np.zeros((4, 3)))
 
 
 def law(inputs):

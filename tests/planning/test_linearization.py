@@ -30,6 +30,7 @@ def plant(noise=lambda rng, shape: 0.0, reward=None):
         lambda rng, shape: 0.0,
         lambda rng, shape: rng.normal(0, 0.1, shape),
         lambda rng, shape: rng.uniform(-0.1, 0.1, shape),
+        lambda rng, shape: 0.2 * (rng.random(shape) - 0.5),
         lambda rng, shape: rng.laplace(0, 1e-4, shape),
     ],
 )

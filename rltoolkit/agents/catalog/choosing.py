@@ -35,7 +35,7 @@ def choose(env: Env) -> tuple[str, str]:
         return "best-planner", "its state can be set, so planners can compete in its simulator"
     if KINDS["learned-tabular"].fits(env):
         return "learned-tabular", "it is finite but has no table, so the model must be learned"
-    if KINDS["lqr"].fits(env):
+    if KINDS["lqr"].fits(env) and needs.simulable_actions(env) is None:
         return "lqr", "its actions are continuous and have no limits"
     reason = KINDS["ppo"].trainer().misfit(env)
     if reason:

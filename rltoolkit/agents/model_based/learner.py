@@ -48,7 +48,7 @@ class Learner:
 
     def improve(self, final: bool) -> None:
         transitions = self._transitions()
-        self.planned_at = len(transitions)
+        self.planned_at = self.env.steps
         at_work = self.model
         try:
             with _hushed(not final):
@@ -75,12 +75,15 @@ class Learner:
             with _hushed(True), contextlib.suppress(*failures.RECOVERABLE):
                 self.simulator = self._fit(self._transitions(), final=False)
 
-    def is_surprised(self) -> bool:
-        """Whether the steps since the last round belie its model, or there is none."""
-        if not self.fitted:
+    def should_plan_again(self) -> bool:
+        """After the trial. A new plan could not be tried, so one that did well is kept whatever its model missed."""
+        if self.agent is None:
             return True
         model, seen = self.fitted[-1]
-        return verdict.misses(model, self._transitions(), seen).are_surprising
+        transitions = self._transitions()
+        if self.record.upholds(self.agent) or seen == len(transitions):
+            return False
+        return verdict.misses(model, transitions, seen).are_surprising
 
     def progress(self) -> Progress:
         agent = self.agent
@@ -100,7 +103,11 @@ class Learner:
 
     def _judged(self, last: Agent) -> Agent:
         """The best agent, with its verdict."""
-        best, played = self.record.best_agent(last)
+        tried = self.agent or last
+        earlier, played = self.record.best_agent(tried)
+        best = last
+        if earlier is not None:
+            best = replace(earlier, method=f"{earlier.method}; kept from earlier, since later plans did worse")
         transitions = self._transitions()
         # The newest model that some steps have followed, and preferably enough of them to judge it by.
         tested = [(model, seen) for model, seen in self.fitted if seen < len(transitions)]
@@ -110,14 +117,18 @@ class Learner:
             model, seen = (well_tested or tested)[-1]
             missed = verdict.misses(model, transitions, seen)
         is_fixed = not hasattr(self.simulator, "method")
-        return replace(
-            best, verdict=verdict.verdict(self.env, played, self.record.random(), missed, transitions, is_fixed)
-        )
+        text = verdict.verdict(self.env, played, self.record.random(), missed, transitions, is_fixed)
+        if played is not None and earlier is None and not self.record.has_played(tried):
+            text += " The final plan was made after those steps, and has not been tried."
+        return replace(best, verdict=text)
 
     def _transitions(self) -> Transitions:
         transitions = sampling.as_transitions(self.record.experience, self.env)
         if self.angles is not None:
             transitions = replace(transitions, angles=self.angles)
+        leash = self.record.leash
+        if leash is not None and (within := leash.holds(transitions.states)).any():
+            transitions = transitions[within]
         if transitions.max_steps != self.record.time_limit:
             transitions = replace(transitions, max_steps=self.record.time_limit)
         return transitions

@@ -60,7 +60,7 @@ def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explore
     while env.steps < budget:
         episode = Episode(env, min(longest, budget - env.steps))
         explorer.follow(learner.agent, [])
-        while not (episode.over or schedule.has_settled(record, episode.length)):
+        while not (episode.over or schedule.has_no_more_to_teach(record, episode.length)):
             if episode.length and env.steps >= first_plan and schedule.is_due_within(env.steps, learner.planned_at):
                 if learner.agent is None:
                     record.close_stint(None)
@@ -79,13 +79,13 @@ def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explore
 
 
 def _try_out(env: LiveEnv, learner: Learner, explorer: Explorer) -> Progress:
-    """Spend the rest of the budget on the final plan, just as it is. It stands unless that surprises its model."""
+    """Spend the rest of the budget on the final plan, just as it is. It stands if it does well, or as forecast."""
     for episode in until_cap(env):
         explorer.follow(learner.agent, [])
         while not episode.over:
             learner.record.experience.append(episode.step(explorer(episode.observation, spent=1.0)))
         learner.record.close_episode(learner.agent, episode)
-    if learner.is_surprised():
+    if learner.should_plan_again():
         learner.improve(final=True)
     return learner.progress()
 

@@ -31,6 +31,7 @@ class Schedule:
         least_episodes: With no time limit, episodes are cut so that the budget holds this many.
         settled_steps, settled_range: An episode that has come to rest has no more to teach, and is cut. That is when
             its second half has at least so many steps, and keeps within this share of the range of all the readings.
+            Where that is done, one that runs away is cut too.
         trial: This last share of the budget tries the final plan, with no randomness and no episode cut. Only if that
             surprises its model is there another round.
         longest_trial: It takes up to this share, if that lets it play a whole episode.
@@ -82,8 +83,10 @@ class Schedule:
         is_news = self.plans_within_episodes and record.has_just_met_first_end
         return is_news or len(record.experience) >= self.growth * planned_at
 
-    def has_settled(self, record: Record, length: int) -> bool:
+    def has_no_more_to_teach(self, record: Record, length: int) -> bool:
         """For the episode under way, which has `length` steps."""
+        if self.settled_steps < np.inf and length and record.has_run_away():
+            return True
         if length < 2 * self.settled_steps or length % _STEPS_BETWEEN_LOOKS:
             return False
         readings = [step.next_observation for step in record.episode[length // 2 :]]

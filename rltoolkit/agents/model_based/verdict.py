@@ -83,6 +83,7 @@ def verdict(
     # Where the task is to last, a little random play may have done so too.
     most = data.rewards.max()
     is_at_best = most > 0 and not played.ends and played.total >= _NEARLY_ALL * most * played.steps
+    is_at_best |= _always_reaches_a_goal(played, data)
     if not (is_at_best or verdicts.is_better(played.estimate, random.estimate, played.returns, random.returns)):
         sentences.insert(0, verdicts.POOR)
         sentences.append(f"The likely cause: {_cause(missed, data)}.")
@@ -90,10 +91,17 @@ def verdict(
     return " ".join(sentences)
 
 
+def _always_reaches_a_goal(played: Score, data: Transitions) -> bool:
+    """Whether each of its whole episodes ended, as did the latest of all, better than going on would have."""
+    paid = data.rewards[data.terminated][-played.ends :]
+    all_ended = 0 < played.ends == len(played.returns)
+    return all_ended and len(paid) > 0 and not going_on_pays(data.rewards, paid.min())
+
+
 def _scored(who: str, score: Score) -> str:
     if score.returns and sum(score.returns) == score.total:
         return f"{who} scored {verdicts.mean_of(score.returns)}"
-    text = f"{who} earned {score.total:.4g} in {score.steps:,} steps"
+    text = f"{who} earned {score.total / score.steps:.4g} a step over {score.steps:,} steps"
     if score.returns:
         text += f", and scored {verdicts.mean_of(score.returns)}"
     return text

@@ -32,6 +32,8 @@ _OUTLASTING = 3
 # To leave a valley, a plan must look further ahead than one that only regulates.
 _EXPLORING_HORIZON = 40
 _EXPLORING_SAMPLES = 48
+# A reward may depend on the state only through the action, as a harvest does.
+_ACTIONS_COMPARED = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _choose(
     actions = some_actions(model.actions)
     is_flat = _pays_alike(mean, seen, actions)
     if is_flat and isinstance(mean, LearnedSimulator) and _should_explore(transitions, previous, final):
-        return _exploration(mean, seen)
+        return _exploration(mean, seen, avoids_ends=not len(_goals(transitions)))
     is_thorough = final or len(transitions) >= _STEPS_WORTH_A_SEARCH
     task = Task(mean, fence.fenced(model, transitions), actions, seed + len(transitions), seen, is_thorough)
     portfolio = Portfolio(task, options)
@@ -91,34 +93,49 @@ def _choose(
 
 
 def _pays_alike(model: Simulator, states: Floats, actions: Array) -> bool:
-    """Whether one action is paid the same in every state."""
-    return bool(np.ptp(model(states, actions[:1].repeat(len(states), axis=0))[1]) == 0)
+    """Whether each of a few actions is paid the same in every state, short of an end."""
+    some = actions[np.unique(np.linspace(0, len(actions) - 1, _ACTIONS_COMPARED).astype(int))]
+    for action in some:
+        _, rewards, ended = model(states, action[None].repeat(len(states), axis=0))
+        if len(np.unique(rewards[~ended])) > 1:
+            return False
+    return True
 
 
 def _should_explore(transitions: Transitions, previous: Choice | None, final: bool) -> bool:
-    """For a flat reward: until an end is met and, if that is a goal, for a round whenever plans keep missing it."""
+    """For a reward that does not depend on the state."""
     ends = np.flatnonzero(transitions.terminated)
+    if final:
+        return not len(ends) and np.ptp(transitions.rewards) == 0
     if not len(ends):
         return True
-    if final or _ends_are_bad(transitions) or previous is None or previous.recipe is None:
+    if previous is not None and previous.recipe is None:  # From here on it does so in every other round at most.
         return False
-    return bool(len(transitions) - ends[-1] > ends[0])
+    goals = _goals(transitions)
+    if len(goals):  # Plans have been missing the goal for longer than it first took to find.
+        return bool(len(transitions) - goals[-1] > goals[0])
+    return bool(np.median(transitions.rewards) <= 0)  # Only lasting is known to be good, and it pays nothing.
 
 
 def _is_contest_due(transitions: Transitions, previous: Choice, final: bool, is_flat: bool) -> bool:
     """Where the task is only to survive, no model outweighs a planner's having done so in reality."""
-    if is_flat and _ends_are_bad(transitions):
+    if is_flat and transitions.terminated.any() and not len(_goals(transitions)):
         ends = np.flatnonzero(transitions.terminated)
         if len(transitions) - ends[-1] > _OUTLASTING * np.median(np.diff(ends, prepend=-1)):
             return False
     return final or len(transitions) >= _CONTEST_GROWTH * previous.contested_at
 
 
-def _ends_are_bad(transitions: Transitions) -> bool:
-    return going_on_pays(transitions.rewards, transitions.rewards[transitions.terminated].mean())
+def _goals(transitions: Transitions) -> list[int]:
+    """The steps whose ends were better than going on."""
+    ends = np.flatnonzero(transitions.terminated).tolist()
+    usual = np.median(transitions.rewards, keepdims=True)
+    return [step for step in ends if not going_on_pays(usual, transitions.rewards[step])]
 
 
-def _exploration(model: LearnedSimulator, seen: Floats) -> Choice:
-    curious = model.with_task(reward=Novelty.of(seen, model.angles), terminated=never(model.dimension))
+def _exploration(model: LearnedSimulator, seen: Floats, avoids_ends: bool) -> Choice:
+    """An end stops the reward for novelty, so a goal must be hidden from it."""
+    ends = None if avoids_ends else never(model.dimension)
+    curious = model.with_task(reward=Novelty.of(seen, model.angles), terminated=ends)
     controller = PredictiveController(curious, _EXPLORING_HORIZON, _EXPLORING_SAMPLES)
     return Choice(controller, None, "MPC toward states far from the data, in search of a reward")

@@ -91,7 +91,8 @@ class Portfolio:
         if self.options is not None:
             yield from self._best_of_mpc()
             return
-        if not self._judge.is_flat or self._judge.lasting_pays:
+        is_to_rest = self._regulated is not None and self._regulated.rest.is_peak
+        if is_to_rest and (self._judge.lasting_pays or not self._judge.is_flat):
             yield from self._try(Portfolio.regulator)
         if self._is_for_grids:
             yield from self._try(Portfolio.quick_grid if self.task.is_learned else Portfolio.grid)

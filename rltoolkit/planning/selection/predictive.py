@@ -91,7 +91,9 @@ class Setup:
 
 def first_setup(options: PredictiveOptions, regulated: Regulated | None) -> Setup:
     horizon = options.horizon or SEARCH.horizon
-    return Setup(horizon, with_tail=regulated is not None and bool(options.regulator))
+    if regulated is None or not options.regulator:
+        return Setup(horizon, with_tail=False)
+    return Setup(horizon, with_tail=regulated.rest.is_peak or not is_automatic(options.regulator))
 
 
 def neighbours(setup: Setup, options: PredictiveOptions) -> Iterator[Setup]:

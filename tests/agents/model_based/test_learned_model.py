@@ -122,5 +122,47 @@ def test_an_earlier_agent_is_kept_only_after_a_collapse(recent, kept):
     early, late, last = (rl.Agent(space, space, method=name) for name in ("early", "late", "last"))
     played = [(None, 20, 20), (early, 500, 520), *((late, total, 1000) for total in recent)]
     stints = [Stint(agent, total, total, 1.0, total < 500, True, end) for agent, total, end in played]
-    best, _ = Record(500, 500, [None] * 1000, stints).best_agent(last)
-    assert best.method.startswith(kept)
+    earlier, _ = Record(500, 500, [None] * 1000, stints).best_agent(last)
+    assert (earlier or last).method == kept
+
+
+def line(reward, *, gain=1.0, ends=None, steps=40):
+    """x' = gain x + a / 10, as an environment that can only be stepped once it is sealed."""
+
+    def step(states, actions, rng):
+        after = gain * states + 0.1 * actions
+        return after, reward(states[:, 0], actions[:, 0], after[:, 0]), ends is not None and np.abs(after[:, 0]) > ends
+
+    def start(count, rng):
+        return rng.uniform(-0.05, 0.05, (count, 1))
+
+    return rl.to_env(rl.Simulator(step, actions=gym.spaces.Box(-1, 1, (1,)), start=start, max_steps=steps))
+
+
+@pytest.mark.parametrize(
+    ("world", "mark"),
+    [
+        pytest.param(line(lambda x, a, after: -((after - 0.05) ** 2), gain=1.6, steps=100), -0.01, id="runs away"),
+        pytest.param(line(lambda x, a, after: x * a, gain=0.9), 25, id="paid only through the action"),
+        pytest.param(line(lambda x, a, after: abs(x - 1) - abs(after - 1)), 0.9, id="paid for progress"),
+        pytest.param(
+            line(lambda x, a, after: 10.0 * (after > 0.8) - 10.0 * (after < -0.8) - 0.01, ends=0.8), 9.8, id="two ends"
+        ),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_other_kinds_of_task(seal, world, mark, seed):
+    agent = rl.train(None, seal(world), steps=600, seed=seed)
+    assert rl.evaluate(agent, world, 5, seed=1).mean > mark
+    assert not agent.verdict.startswith("Poor")
+
+
+def test_a_planners_policy_may_have_a_method_called_act():
+    class Idle:
+        def __call__(self, states):
+            return np.zeros((len(states), 1))
+
+        act = __call__
+
+    agent = rl.train("model-based", "swing-up", planner=lambda simulator: Idle(), steps=100, seed=0)
+    assert agent.predict(np.zeros(4))[0] == 0

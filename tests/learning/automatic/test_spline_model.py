@@ -149,3 +149,26 @@ def test_many_readings_take_little_memory():
 def test_bad_input(steps, options, message):
     with pytest.raises(rl.InputError, match=message):
         rl.SplineSimulator.fit(rl.collect("CartPole-v1", steps, seed=0), **options)
+
+
+def test_an_angle_from_zero_to_a_full_turn_is_given_back():
+    data = rl.collect("Pendulum-v1", 600, seed=0)
+    data = reading(data, lambda rows: np.column_stack([np.degrees(np.arctan2(*rows.T[:2])) % 360, rows[:, 2]]))
+    model = rl.SplineSimulator.fit(data)
+    assert model.angles == (0,)
+    np.testing.assert_allclose(model.observe(model.state_of(data.states)), data.states, atol=1e-6)
+
+
+def test_a_reward_for_progress_is_learned_as_a_potential():
+    rng = np.random.default_rng(0)
+
+    def potential(rows):
+        return -np.hypot(rows[:, 0], 3 * rows[:, 1]) - 2 * np.abs(rows[:, 2])
+
+    states, actions = rng.normal(size=(2, 500, 3))
+    after = states + 0.2 * actions
+    model = rl.SplineSimulator.fit(rl.Transitions(states, actions, potential(after) - potential(states), after))
+    assert "progress" in model.method
+    corners = rng.normal(size=(6, 3))
+    rewards = model.step.reward(corners, np.zeros((6, 3)), np.roll(corners, -1, axis=0))
+    np.testing.assert_allclose(rewards, np.roll(potential(corners), -1) - potential(corners), atol=1e-3)

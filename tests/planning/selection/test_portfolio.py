@@ -48,3 +48,33 @@ def test_a_plan_that_finds_nothing_warns():
     with pytest.warns(rl.ConvergenceWarning, match="beyond its horizon"):
         agent = rl.train("mpc", "MountainCar-v0", horizon=2, samples=8, seed=0)
     assert agent.verdict.startswith("Poor")
+
+
+def test_a_prize_that_random_play_never_reaches_is_not_given_up():
+    env = rl.make("MountainCarContinuous-v0", max_episode_steps=100)
+    assert rl.evaluate(rl.train(None, env, seed=0), env, 5, seed=1).mean > 85
+
+
+@pytest.mark.parametrize("change", [lambda x: 0.1 * x, lambda x: 0.5 * x, lambda x: 0.3 * x**2])
+def test_a_plant_that_runs_away_under_random_play_is_held_where_it_pays(change):
+    def step(states, actions, rng):
+        after = states + change(states) + actions
+        return after, -np.square(after[:, 0] - 0.5), False
+
+    def start(count, rng):
+        return rng.uniform(-0.2, 0.2, (count, 1))
+
+    world = rl.Simulator(step, actions=gym.spaces.Box(-1, 1, (1,)), start=start, max_steps=200)
+    assert rl.evaluate(rl.train(None, world, seed=0), world, 5, seed=1).mean > -0.01
+    assert rl.lqr(world).target == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["best-planner", "mpc", "learned-model"])
+def test_a_single_action_is_no_obstacle(name):
+    world = rl.Simulator(
+        lambda states, actions, rng: (0.9 * states, 1.0, False),
+        actions=gym.spaces.Discrete(1),
+        start=lambda count, rng: rng.random((count, 3)),
+        max_steps=10,
+    )
+    assert rl.train(name, world, steps=60, seed=0).predict(np.zeros(3))[0] == 0

@@ -145,12 +145,15 @@ def first_pass(task, seeds, deep):
 def _until_it_passes(task, learner, seed):
     scoring = plants.Sealed(task.make())
     best = -np.inf
+    scored_model = None
     seconds = 0.0
     start = time.perf_counter()
     env = plants.Sealed(task.make())
     for progress in rl.train_steps(learner.agent, env, steps=learner.steps, seed=seed, **learner.settings):
         seconds += time.perf_counter() - start
-        best = max(best, task.score(progress.agent, scoring))
+        if progress.model is None or progress.model is not scored_model:  # Reports come oftener than new plans.
+            best = max(best, task.score(progress.agent, scoring))
+        scored_model = progress.model
         if best >= task.pass_mark:
             break
         start = time.perf_counter()

@@ -196,6 +196,7 @@ KINDS = {
     "novelty-reward": Kind("planning.novelty:Novelty", stored("landmarks", "scale", "angles")),
     "reward-of-readings": Kind("learning.automatic.model:ToldReward", stored("rule", "observer")),
     "termination-of-readings": Kind("learning.automatic.model:ToldEnd", stored("rule", "observer")),
+    "inside-box-termination": Kind("learning.automatic.ends:InsideBox", stored("outside")),
     "either-termination": Kind("learning.automatic.ends:EitherEnd", stored("rules")),
     "quadric-termination": Kind("learning.automatic.ends:PastQuadric", stored("score", "size")),
     "box-termination": Kind("learning.termination:OutsideBox", stored("low", "high")),

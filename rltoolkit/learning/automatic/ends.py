@@ -2,7 +2,7 @@
 
 The quadric is a support vector machine with an L1 penalty, which is a linear programme (Bradley and Mangasarian, 1998):
 
-    minimise  sum |w| + cost * sum slack,    with  sign_i (w . terms(x_i) + bias) >= 1 - slack_i
+    minimise  sum |w| + sum cost_i slack_i,    with  sign_i (w . terms(x_i) + bias) >= 1 - slack_i
 """
 
 import itertools
@@ -23,6 +23,8 @@ from rltoolkit.simulation.transitions import Transitions
 
 # What a state on the wrong side costs, against a weight of 1. An end is a sharp rule, unless the readings are noisy.
 _SLACK_COST = 30.0
+# Ends are few among the states, and would otherwise be given up where the two overlap.
+_COST_OF_A_MISSED_END = 300.0
 # Few states lie near the edge, so the programme starts with this many, and as many more are added while any is wrong.
 _STATES_AT_A_TIME = 150
 _MOST_ROUNDS = 8
@@ -36,8 +38,11 @@ _MOST_DROPPED = 6
 _TOWARD_A_GOAL = 0.9
 # The quantiles between which rewards are ordinary.
 _ORDINARY_RANGE = (0.01, 0.99)
-# States that are within this share of the range are all but the same.
-_SAME_STATE = 0.003
+# In shares of a coordinate's range: the most that it moves in standing still; how alike it must be at all the ends to
+# be part of a goal; and the room that the goal then gives it, for a model's errors.
+_STANDING_STILL = 1e-3
+_ALIKE = 0.01
+_ROOM = 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,16 @@ class PastQuadric:
 
     def __call__(self, states: Floats) -> Bools:
         return self.score(states[:, : self.size])[:, 0] > 0
+
+
+@dataclass(frozen=True, eq=False)
+class InsideBox:
+    """The episode ends where it is not `outside`."""
+
+    outside: OutsideBox
+
+    def __call__(self, states: Floats) -> Bools:
+        return ~self.outside(states)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,22 +108,22 @@ def _rule(data: Transitions, steps: Bools, size: int) -> Ending:
     inside = np.concatenate([data.first_states, data.next_states[~data.terminated]])
     outside = data.next_states[steps]
     is_goal = data.rewards is not None and not going_on_pays(data.rewards, data.rewards[steps].mean())
-    if is_goal:
-        inside = inside[~_is_waiting(inside[:, :size], outside[:, :size])]
+    ranges = np.ptp(np.concatenate([inside, outside]), axis=0)
+    if is_goal and (np.abs(data.changes[steps]) <= _STANDING_STILL * ranges).all():
+        place = _resting_place(outside, ranges, size)
+        if not place(data.first_states).any():
+            return place
     box = _box(inside, outside, [index for index in range(size) if index not in data.angles], is_goal)
     if box is not None:
         return box
     return _quadric(inside[:, :size], outside[:, :size], data.angles, is_goal)
 
 
-def _is_waiting(inside: Floats, goals: Floats) -> Bools:
-    """Which states are all but the same as one at a goal. Some goals must be held for a while before they count."""
-    from scipy.spatial import KDTree
-
-    scale = np.ptp(np.concatenate([inside, goals]), axis=0)
-    scale[scale == 0] = 1
-    is_near = KDTree(goals / scale).query(inside / scale, distance_upper_bound=_SAME_STATE)[0] < np.inf
-    return np.asarray(is_near & ~is_near.all())
+def _resting_place(goals: Floats, ranges: Floats, size: int) -> InsideBox:
+    """For a goal that came while standing still, so that it had to be held for a while: what all such ends share."""
+    is_shared = (np.ptp(goals, axis=0) <= _ALIKE * ranges) & (np.arange(len(ranges)) < size)
+    room = np.where(is_shared, _ROOM * ranges, np.inf)
+    return InsideBox(OutsideBox(goals.min(axis=0) - room, goals.max(axis=0) + room))
 
 
 def _box(inside: Floats, outside: Floats, axes: list[int], is_goal: bool) -> OutsideBox | None:
@@ -172,7 +187,7 @@ def _sparse_separator(signed: Floats, signs: Floats) -> Floats:
     for side in (signs > 0, signs < 0):
         chosen[np.flatnonzero(side)[:: 1 + side.sum() // _STATES_AT_A_TIME]] = True
     for _ in range(_MOST_ROUNDS):
-        weights = _linear_programme(signed[chosen])
+        weights = _linear_programme(signed[chosen], np.where(signs > 0, _COST_OF_A_MISSED_END, _SLACK_COST)[chosen])
         margins = np.where(chosen, np.inf, signed @ weights)
         worst = np.argsort(margins)[:_STATES_AT_A_TIME]
         if margins[worst[0]] >= 1:
@@ -181,7 +196,7 @@ def _sparse_separator(signed: Floats, signs: Floats) -> Floats:
     return weights
 
 
-def _linear_programme(signed: Floats) -> Floats:
+def _linear_programme(signed: Floats, costs: Floats) -> Floats:
     """Solved as its dual, which has a row for each term and not for each state. The weights are its multipliers."""
     from scipy.optimize import linprog
 
@@ -193,7 +208,7 @@ def _linear_programme(signed: Floats) -> Floats:
         b_ub=np.ones(2 * (width - 1)),
         A_eq=signed[:, :1].T,
         b_eq=[0.0],
-        bounds=(0, _SLACK_COST),
+        bounds=np.column_stack([np.zeros(count), costs]),
     )
     positive, negative = np.split(-solution.ineqlin.marginals, 2)
     return np.append(-solution.eqlin.marginals, positive - negative)

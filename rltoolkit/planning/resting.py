@@ -52,7 +52,7 @@ class RestSearch:
 
 
 SEARCH = RestSearch()
-# Rewards that differ by less than this share are the same.
+# Numbers that differ by less than this share are the same.
 _ROUNDING = 1e-6
 # Gauss-Newton steps in finding the action that holds a given state.
 _HOLDING_ITERATIONS = 8

@@ -81,7 +81,7 @@ class Learner:
             return True
         model, seen = self.fitted[-1]
         transitions = self._transitions()
-        if self.record.upholds(self.agent) or seen == len(transitions):
+        if self.record.scorecard().upholds(self.agent) or seen == len(transitions):
             return False
         return verdict.misses(model, transitions, seen).are_surprising
 
@@ -104,7 +104,8 @@ class Learner:
     def _judged(self, last: Agent) -> Agent:
         """The best agent, with its verdict."""
         tried = self.agent or last
-        earlier, played = self.record.best_agent(tried)
+        scorecard = self.record.scorecard()
+        earlier, played = scorecard.best_agent(tried)
         best = last
         if earlier is not None:
             best = replace(earlier, method=f"{earlier.method}; kept from earlier, since later plans did worse")
@@ -117,8 +118,8 @@ class Learner:
             model, seen = (well_tested or tested)[-1]
             missed = verdict.misses(model, transitions, seen)
         is_fixed = not hasattr(self.simulator, "method")
-        text = verdict.verdict(self.env, played, self.record.random(), missed, transitions, is_fixed)
-        if played is not None and earlier is None and not self.record.has_played(tried):
+        text = verdict.verdict(self.env, played, scorecard.random(), missed, transitions, is_fixed)
+        if played is not None and earlier is None and not scorecard.has_played(tried):
             text += " The final plan was made after those steps, and has not been tried."
         return replace(best, verdict=text)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rltoolkit.agents.model_based import parts
+from rltoolkit.agents.model_based.cutting import Cutter
 from rltoolkit.agents.model_based.explorer import Explorer
 from rltoolkit.agents.model_based.learner import Learner
 from rltoolkit.agents.model_based.record import Record
@@ -54,13 +55,14 @@ def model_based(
 def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explorer) -> Iterator[Progress]:
     """Act, fit and plan, up to the trial."""
     record = learner.record
+    cutter = Cutter(record)
     first_plan = schedule.first_plan(env)
     budget = schedule.learning_steps(env)
     longest = schedule.longest_episode(env)
     while env.steps < budget:
         episode = Episode(env, min(longest, budget - env.steps))
         explorer.follow(learner.agent, [])
-        while not (episode.over or schedule.has_no_more_to_teach(record, episode.length)):
+        while not (episode.over or (schedule.cuts_episodes and cutter.should_cut(episode.length))):
             if episode.length and env.steps >= first_plan and schedule.is_due_within(env.steps, learner.planned_at):
                 if learner.agent is None:
                     record.close_stint(None)

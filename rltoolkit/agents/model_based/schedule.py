@@ -9,9 +9,6 @@ from rltoolkit.agents.model_based.record import Record
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.live import LiveEnv
 
-# Looking whether an episode has settled takes longer than a step.
-_STEPS_BETWEEN_LOOKS = 10
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -29,11 +26,9 @@ class Schedule:
         probing: For the same reason, the deviation of noise on the others, in half ranges. It fades to nothing by
             the trial.
         least_episodes: With no time limit, episodes are cut so that the budget holds this many.
-        settled_steps, settled_range: An episode that has come to rest has no more to teach, and is cut. That is when
-            its second half has at least so many steps, and keeps within this share of the range of all the readings.
-            Where that is done, one that runs away is cut too.
+        cuts_episodes: Whether it also cuts those that have come to rest or run away.
         trial: This last share of the budget tries the final plan, with no randomness and no episode cut. Only if that
-            surprises its model is there another round.
+            goes badly and surprises its model is there another round.
         longest_trial: It takes up to this share, if that lets it play a whole episode.
     """
 
@@ -45,8 +40,7 @@ class Schedule:
     exploration: float = 0.2
     probing: float = 0.0
     least_episodes: int = 4
-    settled_steps: float = np.inf
-    settled_range: float = 0.15
+    cuts_episodes: bool = False
     trial: float = 0.0
     longest_trial: float = 0.25
 
@@ -83,15 +77,6 @@ class Schedule:
         is_news = self.plans_within_episodes and record.has_just_met_first_end
         return is_news or len(record.experience) >= self.growth * planned_at
 
-    def has_no_more_to_teach(self, record: Record, length: int) -> bool:
-        """For the episode under way, which has `length` steps."""
-        if self.settled_steps < np.inf and length and record.has_run_away():
-            return True
-        if length < 2 * self.settled_steps or length % _STEPS_BETWEEN_LOOKS:
-            return False
-        readings = [step.next_observation for step in record.episode[length // 2 :]]
-        return bool((np.ptp(readings, axis=0) <= self.settled_range * record.ranges()).all())
-
 
 BETWEEN_EPISODES = Schedule()
 FRUGAL = Schedule(
@@ -101,6 +86,6 @@ FRUGAL = Schedule(
     exploration=0.0,
     probing=0.12,
     least_episodes=1,
-    settled_steps=30,
+    cuts_episodes=True,
     trial=0.15,
 )

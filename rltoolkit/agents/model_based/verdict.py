@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.agents import verdicts
-from rltoolkit.agents.model_based.record import Score
+from rltoolkit.agents.model_based.scores import Score
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence

@@ -34,6 +34,8 @@ class Judging:
 
 
 JUDGING = Judging()
+# Rewards that differ by less than this share are the same.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,3 @@ class Judge:
     def _usual_loss(self) -> float:
         loss = self._peak - float(self._random_rewards.mean())
         return loss if loss > _ROUNDING * abs(self._peak) else 0.0
-
-
-# Rewards that differ by less than this share are the same.
-_ROUNDING = 1e-9

@@ -31,7 +31,7 @@ class PortfolioSearch:
     """The settings of the search. A slow simulator is one that steps its rows one at a time.
 
     Attributes:
-        episodes, most_steps: The episodes that judge a planner.
+        episodes, most_steps: The episodes that judge a planner, and their length where MPC takes part.
         few_episodes: Where MPC runs in a slow or a wide simulator, or the plan is soon replaced.
         regulator_episodes: Regulators are compared with each other on more, since theirs cost little.
         grid_axes, grid_actions: The largest problem that gets a grid.

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.agents.model_based.record import Record, Stint
+from rltoolkit.agents.model_based.scores import Scorecard, Stint
 
 
 def shuffled(env, seed):
@@ -122,7 +122,7 @@ def test_an_earlier_agent_is_kept_only_after_a_collapse(recent, kept):
     early, late, last = (rl.Agent(space, space, method=name) for name in ("early", "late", "last"))
     played = [(None, 20, 20), (early, 500, 520), *((late, total, 1000) for total in recent)]
     stints = [Stint(agent, total, total, 1.0, total < 500, True, end) for agent, total, end in played]
-    earlier, _ = Record(500, 500, [None] * 1000, stints).best_agent(last)
+    earlier, _ = Scorecard(stints, 500).best_agent(last)
     assert (earlier or last).method == kept
 
 

@@ -33,7 +33,8 @@ class RestSearch:
         shares: Of Newton's step, of which the best is taken.
         at_rest: The most drift that counts as none.
         tie: A later start wins only by more than this, so that a flat reward leaves the first.
-        high_quantile, peak_margin: A rest is a peak if it pays this quantile of the states visited, less this margin.
+        reward_quantiles, peak_margin: A rest is a peak if it pays the higher of these quantiles of the states visited,
+            less this share of their range. Where they hardly differ, the range is taken as that share of their size.
         least_step: A coordinate that hardly moves is taken to move this far in a usual step.
     """
 
@@ -46,8 +47,8 @@ class RestSearch:
     shares: tuple[float, ...] = (0, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1)
     at_rest: float = 0.02
     tie: float = 1e-4
-    peak_margin: float = 0.01
-    high_quantile: float = 0.85
+    peak_margin: float = 0.12
+    reward_quantiles: tuple[float, float] = (0.02, 0.85)
     least_step: float = 1e-3
 
 
@@ -95,7 +96,8 @@ def best_rest(simulator: Simulator, visited: Floats, seed: int) -> Rest | None:
         return None
     best = int(np.argmax(rewards >= rewards.max() - SEARCH.tie * problem.unit))
     reward = float(rewards[best])
-    is_peak = reward >= problem.high_reward - SEARCH.peak_margin * problem.unit
+    low, high = problem.reward_range
+    is_peak = reward >= high - SEARCH.peak_margin * max(high - low, SEARCH.peak_margin * abs(high))
     return Rest(wrapped(points[best], simulator.angles), problem.scale, reward, problem.usual_reward, is_peak)
 
 
@@ -139,11 +141,11 @@ class _Problem:
 
         self.visited = visited[rng.integers(len(visited), size=SEARCH.scattered // 2)]
         actions = self.idle + self.scale[self.size :] * rng.uniform(-1, 1, (len(self.visited), len(self.idle)))
-        next_states, rewards, _ = simulator(self.visited, actions.clip(space.low, space.high), calm_generator())
+        next_states, rewards, ended = simulator(self.visited, actions.clip(space.low, space.high), calm_generator())
         steps = wrapped(next_states - self.visited, simulator.angles).std(axis=0)
         self.usual_step = np.maximum(steps, SEARCH.least_step * self.scale[: self.size])
         self.usual_reward = float(np.median(rewards))
-        self.high_reward = float(np.quantile(rewards, SEARCH.high_quantile))
+        self.reward_range = np.quantile(rewards[~ended | ended.all()], SEARCH.reward_quantiles).tolist()
         self.unit = float(np.abs(rewards - self.usual_reward).mean()) or 1.0
 
     def starts(self, rng: np.random.Generator) -> Floats:

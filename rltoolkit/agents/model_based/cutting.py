@@ -1,6 +1,7 @@
 """Ending early an episode that has no more to teach, since it has come to rest or has run away."""
 
-from dataclasses import dataclass
+from array import array
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from rltoolkit.simulation.runaway import find_leash
 # the readings.
 _SETTLED_STEPS = 30
 _SETTLED_RANGE = 0.15
+# The noise on its actions may keep it moving more than that. So it is also at rest if it is paid within this share of
+# the best reward so far, measured from this quantile of them all.
+_NEAR_THE_BEST = 0.05
+_LOW_QUANTILE = 0.02
 # A pole that was held very still also falls exponentially. A runaway goes this many times as far as earlier episodes.
 _FAR_BEYOND = 20
 # Each look takes time in proportion to the episode's length, so they are this many steps apart.
@@ -28,6 +33,7 @@ class Cutter:
     _lowest: Floats | float = np.inf
     _highest: Floats | float = -np.inf
     _ranged: int = 0
+    _rewards: "array[float]" = field(default_factory=lambda: array("d"))
 
     def should_cut(self, length: int) -> bool:
         """`length` is the episode's, so far."""
@@ -54,8 +60,13 @@ class Cutter:
     def _has_settled(self, length: int) -> bool:
         if length < 2 * _SETTLED_STEPS or length % _BETWEEN_LOOKS_FOR_REST:
             return False
-        readings = [step.next_observation for step in self.record.episode[length // 2 :]]
-        return bool((np.ptp(readings, axis=0) <= _SETTLED_RANGE * self._ranges()).all())
+        second_half = self.record.episode[length // 2 :]
+        readings = [step.next_observation for step in second_half]
+        if (np.ptp(readings, axis=0) <= _SETTLED_RANGE * self._ranges()).all():
+            return True
+        self._rewards.extend(step.reward for step in self.record.experience[len(self._rewards) :])
+        low, best = np.quantile(self._rewards, [_LOW_QUANTILE, 1])
+        return bool(best - np.mean([step.reward for step in second_half]) < _NEAR_THE_BEST * (best - low))
 
     def _ranges(self) -> Floats:
         """How far each reading has varied."""

@@ -30,6 +30,8 @@ _STATES_AT_A_TIME = 150
 _MOST_ROUNDS = 8
 # A side of a box is believed if it explains this many ends on average. Any single end is past some limit.
 _ENDS_PER_SIDE = 2
+# A coordinate is as slow as another if its pace is within this factor.
+_AS_SLOW = 1.3
 # Past this many columns, their pairs are too many terms.
 _MOST_FOR_PAIRS = 16
 # Each try at dropping a coordinate takes a linear programme.
@@ -113,7 +115,8 @@ def _rule(data: Transitions, steps: Bools, size: int) -> Ending:
         place = _resting_place(outside, ranges, size)
         if not place(data.first_states).any():
             return place
-    box = _box(inside, outside, [index for index in range(size) if index not in data.angles], is_goal)
+    paces = np.abs(data.changes).mean(axis=0) / np.where(ranges > 0, ranges, np.inf)
+    box = _box(inside, outside, [index for index in range(size) if index not in data.angles], paces, is_goal)
     if box is not None:
         return box
     return _quadric(inside[:, :size], outside[:, :size], data.angles, is_goal)
@@ -126,8 +129,11 @@ def _resting_place(goals: Floats, ranges: Floats, size: int) -> InsideBox:
     return InsideBox(OutsideBox(goals.min(axis=0) - room, goals.max(axis=0) + room))
 
 
-def _box(inside: Floats, outside: Floats, axes: list[int], is_goal: bool) -> OutsideBox | None:
-    """Limits on some of `axes`, if a few explain every end. Where two explain the same ends, either may be the one."""
+def _box(inside: Floats, outside: Floats, axes: list[int], paces: Floats, is_goal: bool) -> OutsideBox | None:
+    """Limits on some of `axes`, if a few explain every end. `paces` are their usual steps, as shares of their ranges.
+
+    Where several explain the same ends, the slowest are taken, since limits are mostly on places and not on speeds.
+    """
     is_limited = np.isin(np.arange(inside.shape[1]), axes)
     box = termination.separating_box(inside * is_limited, outside * is_limited)
     if box is None:
@@ -139,7 +145,9 @@ def _box(inside: Floats, outside: Floats, axes: list[int], is_goal: bool) -> Out
     furthest_inside = np.hstack([inside, -inside]).max(axis=0)
     ends = np.hstack([outside, -outside])
     beyond = (ends > furthest_inside) & np.tile(is_limited, 2)
-    is_side = (beyond[:, :, None] == beyond[:, None, np.isfinite(limits)]).all(axis=0).any(axis=1)
+    rivals = (beyond[:, :, None] == beyond[:, None, np.isfinite(limits)]).all(axis=0)
+    rival_paces = np.where(rivals, np.tile(paces, 2)[:, None], np.inf)
+    is_side = (rivals & (rival_paces <= _AS_SLOW * rival_paces.min(axis=0))).any(axis=1)
     nearest_end = np.where(beyond & is_side, ends, np.inf).min(axis=0)
     share = _TOWARD_A_GOAL if is_goal else 0.5
     high, minus_low = np.split((1 - share) * furthest_inside + share * nearest_end, 2)

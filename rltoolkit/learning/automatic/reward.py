@@ -25,6 +25,7 @@ class RewardSearch:
         most_terms, degree: For the splines. They may have two more terms for each coordinate.
         good_enough: The search stops at a form whose mean error is under this share of the rewards' mean deviation.
         gain: A later form, which is a more complex one, may leave at most this share of the error.
+        distance_gain: Likewise for the first with a distance, which can pass for a smooth peak and misplace its top.
         repeats, fewest_values: Rewards have a floor or a ceiling if their extreme comes this often, among so many.
         reach: Without one, forecasts stay within this many ranges of those seen.
     """
@@ -33,6 +34,7 @@ class RewardSearch:
     degree: int = 6
     good_enough: float = 0.004
     gain: float = 0.75
+    distance_gain: float = 0.5
     repeats: int = 4
     fewest_values: int = 10
     reach: float = 10.0
@@ -119,7 +121,8 @@ def fit_reward(data: Transitions, size: int, ends: Sequence[KindOfEnd]) -> Splin
     best = next(forms)
     good_enough = SEARCH.good_enough * np.abs(rewards - rewards.mean()).mean()
     while best.error > good_enough and (form := next(forms, None)):
-        if form.error < SEARCH.gain * best.error:
+        gain = SEARCH.distance_gain if form.distance is not None and best.distance is None else SEARCH.gain
+        if form.error < gain * best.error:
             best = form
     reward = SplineReward(best.splines, best.distance, steps.low, steps.high, size, data.action_space)
     if ordinary.all():

@@ -46,6 +46,8 @@ class CostSearch:
         discounts: A goal or a load among the coordinates never dies away, so the cost must be discounted. The second
             is for a learned model in which one of those seems to grow.
         slope_points, slope_radius: The slopes are taken at so many points, about so many half ranges from the rest.
+        learned_margin: In a learned model, a later cost must gain this share of the score. Less may be only its luck
+            where the model is wrong.
         widest: Past this many coordinates, only the first mix is tried, since each takes a Riccati equation.
     """
 
@@ -56,6 +58,7 @@ class CostSearch:
     discounts: tuple[float, ...] = (0.9995, 0.97)
     slope_points: int = 32
     slope_radius: float = 0.1
+    learned_margin: float = 0.15
     widest: int = 64
 
 
@@ -82,9 +85,15 @@ def best_regulator(task: Task, episodes: int) -> Regulated | None:
     for candidate in _candidates(task, episodes):
         if candidate.plan.solves:
             return candidate
-        if best is None or candidate.plan.clearly_beats(best.plan):
+        if best is None or _outdoes(candidate.plan, best.plan):
             best = candidate
     return best
+
+
+def _outdoes(plan: Plan, earlier: Plan) -> bool:
+    if not plan.task.is_learned:
+        return plan.clearly_beats(earlier)
+    return plan.trial.score > earlier.trial.score + SEARCH.learned_margin * abs(earlier.trial.score)
 
 
 def _candidates(task: Task, episodes: int) -> Iterator[Regulated]:

@@ -4,7 +4,7 @@
 
 In the race, each side may use any horizon and number of samples from one list, and pytorch-mppi any noise and
 temperature too. Each is timed on its quickest setting that reaches the mark. Both step the same NumPy simulator on one
-thread, which at these sizes is quicker for pytorch-mppi than the same physics in PyTorch.
+thread.
 """
 
 import itertools
@@ -30,7 +30,8 @@ TEMPERATURES = (0.1, 1.0, 0.01, 0.001)
 
 def tasks():
     """A name, its simulator and the mark: 5% more cost than LQR on the true equations, or 1% less score."""
-    yield "swing-up", rl.to_simulator(rl.make("swing-up")), 175.0
+    for mark in (175.0, 179.0):  # The best is about 180.5.
+        yield "swing-up", rl.to_simulator(rl.make("swing-up")), mark
     for name in ("quadrotor", "reactor", "masses"):
         plant = getattr(plants, name)()
         simulator = plant.simulator()

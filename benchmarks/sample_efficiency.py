@@ -19,6 +19,7 @@ from gymnasium.wrappers import TimeLimit
 import rltoolkit as rl
 
 SCORING_SEED = 12345
+SCREENING_EPISODES = 4
 
 
 @dataclass
@@ -65,6 +66,13 @@ class Task:
 
     def score(self, agent, env):
         return rl.evaluate(agent, env, self.episodes, SCORING_SEED).mean
+
+    def screened_score(self, agent, env):
+        """The same, except that an agent which is hopeless on the first few episodes is spared the rest."""
+        first = rl.evaluate(agent, env, SCREENING_EPISODES, SCORING_SEED).returns
+        if first.max() < self.pass_mark - abs(self.pass_mark) / 2:
+            return first.mean()
+        return self.score(agent, env)
 
     @cached_property
     def pass_mark(self):
@@ -152,7 +160,7 @@ def _until_it_passes(task, learner, seed):
     for progress in rl.train_steps(learner.agent, env, steps=learner.steps, seed=seed, **learner.settings):
         seconds += time.perf_counter() - start
         if progress.model is None or progress.model is not scored_model:  # Reports come oftener than new plans.
-            best = max(best, task.score(progress.agent, scoring))
+            best = max(best, task.screened_score(progress.agent, scoring))
         scored_model = progress.model
         if best >= task.pass_mark:
             break

@@ -337,6 +337,20 @@ def splines_told_the_rules():
     return rl.SplineSimulator.fit(rl.collect("swing-up", 100, seed=0), reward=rules.reward, terminated=rules.terminated)
 
 
+@case("CartPole-v1")
+def splines_with_a_goal_and_a_crash():
+    log = rl.collect("CartPole-v1", 400, seed=0)
+    rests = np.arange(len(log)) % 150 == 149
+    log = replace(
+        log,
+        states=np.where(rests[:, None], 0.3, log.states),
+        next_states=np.where((rests | np.roll(rests, -1))[:, None], 0.3, log.next_states),
+        rewards=100.0 * rests - 100.0 * (log.terminated & ~rests),
+        terminated=log.terminated | rests,
+    )
+    return rl.SplineSimulator.fit(log)
+
+
 @case("swing-up")
 def linearized():
     return rl.linearize(rl.to_simulator(rl.make("swing-up")))

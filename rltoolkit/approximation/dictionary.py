@@ -21,7 +21,7 @@ _MARGIN = 1.5
 _MOST_FOR_PAIRS = 12
 # Past this many, hinges cost more time than they are likely to be worth.
 _MOST_FOR_HINGES = 48
-# A column with no more values than this, such as a switch, has no shape for hinges to follow.
+# A column with no more values than this is a switch, which has no shape for hinges to follow.
 _FEW_VALUES = 3
 # How many smooth factors a bend counts as. There are many bends to choose from, and they say little of what is beyond.
 _BEND_COMPLEXITY = 2
@@ -106,6 +106,10 @@ class Dictionary:
         return frozenset(ramp.column for ramp in self.curved)
 
 
+def is_switch(values: Floats) -> bool:
+    return len(np.unique(values)) <= _FEW_VALUES
+
+
 def _coordinate(column: int, values: Floats, is_harmonic: bool) -> Ramp:
     """Measured from 0 if that is within reach, since laws of physics have the fewest terms about their own zero."""
     if is_harmonic:
@@ -118,7 +122,7 @@ def _coordinate(column: int, values: Floats, is_harmonic: bool) -> Ramp:
 
 def _bends(coordinate: Ramp, values: Floats) -> list[Ramp]:
     """Hinges that open away from the middle, and saturations about the coordinate's zero."""
-    if len(np.unique(values)) <= _FEW_VALUES:
+    if is_switch(values):
         return []
     column, slope, shift, *_ = coordinate
     low, high = slope * float(values.min()) + shift, slope * float(values.max()) + shift

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rltoolkit.approximation.dictionary import is_switch
 from rltoolkit.approximation.scaling import standardize
 from rltoolkit.approximation.spline_fitting import fit_splines, typical_size
 from rltoolkit.approximation.splines import Splines
@@ -59,8 +60,6 @@ SEARCH = DynamicsSearch()
 _ARRIVALS_AT_A_STOP = 2
 # A step that is shorter than this share of the range may only be the last digit of a slow approach.
 _REAL_STEP = 1e-4
-# One with no more values than this is a switch, whose two ends are all that there is to fit.
-_FEW_VALUES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +96,7 @@ def fit_dynamics(data: Transitions, lags: int | None = None) -> Fitted:
     observer = Observer(Coordinates.of(data), lags or 0, data.action_space)
     ignored = _idle_constants(data, observer)
     best = _fit(data, observer, ignored)
-    if lags is not None:
+    if lags is not None or _is_good_enough(best).all():
         return best
     longer = _longer_memories(data, observer)
     if not longer or not _past_explains_errors(best, longer[-1].in_states(data), longer[-1].lags):
@@ -139,7 +138,7 @@ def _past_explains_errors(memoryless: Fitted, remembered: Transitions, lags: int
     changes = remembered.changes[:, np.flatnonzero(is_poor)]
     inputs = np.hstack([model_inputs(remembered.states, remembered.actions, remembered.action_space), changes - errors])
     spare_rows = np.count_nonzero(rows) - inputs.shape[1] - 1
-    if spare_rows <= 0 or not is_poor.any():
+    if spare_rows <= 0:
         return False
     scores = standardize(inputs[rows]).scores
     centred = changes[rows] - changes[rows].mean(axis=0)
@@ -202,12 +201,12 @@ def _stops(before: Floats, after: Floats) -> tuple[Floats, Floats, Bools]:
     limits = np.array(spanned(np.concatenate([before, after]), SEARCH.fence))
     usable = np.ones(after.shape, np.bool_)
     moved = np.abs(after - before) > _REAL_STEP * np.ptp(after, axis=0)
-    is_switch = np.array([len(np.unique(values)) <= _FEW_VALUES for values in after.T])
+    switches = np.array([is_switch(values) for values in after.T])  # Their two ends are all that there is to fit.
     for side, furthest in zip(limits, (after.min(axis=0), after.max(axis=0)), strict=True):
         at_furthest = after == furthest
         has_stop = (at_furthest & moved).sum(axis=0) >= _ARRIVALS_AT_A_STOP
         side[has_stop] = furthest[has_stop]
-        usable &= ~(at_furthest & has_stop & ~is_switch)
+        usable &= ~(at_furthest & has_stop & ~switches)
     return limits[0], limits[1], usable
 
 

@@ -90,8 +90,9 @@ class Setup:
 
 
 def first_setup(options: PredictiveOptions, regulated: Regulated | None) -> Setup:
+    """Here and below, `regulated` is None if there is no regulator, or the options want none."""
     horizon = options.horizon or SEARCH.horizon
-    if regulated is None or not options.regulator:
+    if regulated is None:
         return Setup(horizon, with_tail=False)
     return Setup(horizon, with_tail=regulated.rest.is_peak or not is_automatic(options.regulator))
 
@@ -118,7 +119,7 @@ def predictive_plan(task: Task, options: PredictiveOptions, setup: Setup, regula
     if scale is not None:
         choices.append("refined by iLQR")
     regulator = tail = None
-    if regulated is not None and options.regulator:
+    if regulated is not None:
         if isinstance(task.model.actions, spaces.Box):
             regulator = regulated.controller
         if setup.with_tail:

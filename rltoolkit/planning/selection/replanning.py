@@ -13,6 +13,7 @@ from rltoolkit.planning.selection.fitted import FittedOptions, fitted_plans
 from rltoolkit.planning.selection.grid import GridOptions, grid_plans
 from rltoolkit.planning.selection.search import Plan, warn_if_no_better, winner
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.simulation.noise import mean_model
 from rltoolkit.simulation.simulator import Simulator, action_grid
 from rltoolkit.simulation.transitions import Transitions
 
@@ -81,11 +82,8 @@ def _last_word(search: Search[Options], options: Options, task: Task, proven: Pl
 
 def _task(model: Simulator, transitions: Transitions, options: Options, seed: int, thorough: bool) -> Task:
     """Most of a model's noise is only its error. So plans are made on its mean, unless they are to average draws."""
-    planning_model = model
-    if hasattr(model, "without_noise") and not options.averages_noise:
-        planning_model = model.without_noise()
     return Task(
-        planning_model,
+        model if options.averages_noise else mean_model(model),
         arena=fence.fenced(model, transitions),
         actions=action_grid(model.actions, options.action_levels),
         seed=seed,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Bools, Floats
+from rltoolkit.core.arrays import UNBOUNDED, Bools, Floats
 from rltoolkit.planning.bounds import middle_start
 from rltoolkit.planning.derivatives import expand, semidefinite
 from rltoolkit.planning.equilibrium import half_range
@@ -149,7 +149,8 @@ class _Problem:
         self.unit = float(np.abs(rewards - self.usual_reward).mean()) or 1.0
 
     def starts(self, rng: np.random.Generator) -> Floats:
-        low, high = np.where(np.isfinite(self.simulator.bounds), self.simulator.bounds, spanned(self.visited))
+        bounds = self.simulator.bounds
+        low, high = np.where(np.abs(bounds) < UNBOUNDED, bounds, spanned(self.visited))
         states = np.vstack([self.visited, rng.uniform(low, high, self.visited.shape)])
         points = np.hstack([states, np.tile(self.idle, (len(states), 1))])
         _, rewards, ended = self.outcomes(points)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import UNBOUNDED, Array, Bools, Floats
 from rltoolkit.simulation import noise
 from rltoolkit.simulation.simulator import Simulator, Stepped, some_actions
 
@@ -63,8 +63,8 @@ def leashed(simulator: Simulator, seed: int) -> Simulator:
     if leash is None:
         return simulator
     stated_low, stated_high = simulator.bounds
-    low = np.where(np.isfinite(stated_low) & np.isfinite(leash.low), stated_low, leash.low)
-    high = np.where(np.isfinite(stated_high) & np.isfinite(leash.high), stated_high, leash.high)
+    low = np.where((stated_low > -UNBOUNDED) & np.isfinite(leash.low), stated_low, leash.low)
+    high = np.where((stated_high < UNBOUNDED) & np.isfinite(leash.high), stated_high, leash.high)
 
     def step(states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         next_states, rewards, terminated = simulator.step(states, actions, rng)

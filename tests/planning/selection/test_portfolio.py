@@ -56,7 +56,8 @@ def test_a_prize_that_random_play_never_reaches_is_not_given_up():
 
 
 @pytest.mark.parametrize("change", [lambda x: 0.1 * x, lambda x: 0.5 * x, lambda x: 0.3 * x**2])
-def test_a_plant_that_runs_away_under_random_play_is_held_where_it_pays(change):
+@pytest.mark.parametrize("limit", [np.inf, float(np.finfo(np.float32).max)])
+def test_a_plant_that_runs_away_under_random_play_is_held_where_it_pays(change, limit):
     def step(states, actions, rng):
         after = states + change(states) + actions
         return after, -np.square(after[:, 0] - 0.5), False
@@ -64,7 +65,7 @@ def test_a_plant_that_runs_away_under_random_play_is_held_where_it_pays(change):
     def start(count, rng):
         return rng.uniform(-0.2, 0.2, (count, 1))
 
-    world = rl.Simulator(step, actions=gym.spaces.Box(-1, 1, (1,)), start=start, max_steps=200)
+    world = rl.Simulator(step, actions=gym.spaces.Box(-1, 1, (1,)), start=start, bounds=(-limit, limit), max_steps=200)
     assert rl.evaluate(rl.train(None, world, seed=0), world, 5, seed=1).mean > -0.01
     assert rl.lqr(world).target == pytest.approx(0.5, abs=1e-3)
 

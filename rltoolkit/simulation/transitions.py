@@ -1,7 +1,7 @@
 """Logged experience: steps (s, a, r, s'), and how they are given to a model."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
+from rltoolkit.simulation.series import Series
 from rltoolkit.simulation.simulator import check_angles, wrapped
 
 ActionSpace: TypeAlias = spaces.Space[Action]
@@ -35,6 +36,8 @@ class Transitions:
         angles: Coordinates in radians that wrap.
         names, action_names: For reports.
         delay: How many steps before each row its action was commanded.
+        sample_time: The time that a step takes, where it is known.
+        series: The log that these steps came from, with the rows around its missing readings. A copy has none.
     """
 
     states: Column
@@ -50,6 +53,8 @@ class Transitions:
     action_names: Sequence[str] | None = None
     max_steps: int | None = None
     delay: int = 0
+    sample_time: float | None = None
+    series: Series | None = field(default=None, init=False, compare=False)
 
     def __post_init__(self) -> None:
         states = _table("states", self.states)

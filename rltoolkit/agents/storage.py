@@ -18,12 +18,13 @@ from rltoolkit.envs.spaces.fitting import check_spaces, spaces_of
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.tables import transitions
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.files import workbooks
 from rltoolkit.files.saved import archive
 from rltoolkit.simulation.simulator import Simulator
 
 
 def load(path: str | Path, env: object = None, *, trust: bool = False) -> Any:
-    """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV.
+    """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV or .xlsx.
 
     An agent that acts through somebody else's simulator needs `env` again. Given a finite `env`, an agent is matched
     with it by label. A file that holds pickled objects (Stable-Baselines3 models, users' estimators or functions) can
@@ -33,7 +34,7 @@ def load(path: str | Path, env: object = None, *, trust: bool = False) -> Any:
     suffix = Path(path).suffix.lower()
     if suffix == ".json":
         raise InputError(f"{path} is for running elsewhere. To run that controller here, use rl.lqr or the lqr agent.")
-    if suffix == ".csv":
+    if suffix == ".csv" or workbooks.is_workbook(path):
         return _load_policy(Path(path), world)
     zipped = zips.read(Path(path), trust)
     if zipped is not None:

@@ -15,7 +15,7 @@ from rltoolkit.envs import registry, wrappers
 from rltoolkit.envs.conversion import to_env
 from rltoolkit.envs.native.base import Draw
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.files import plugins, text
+from rltoolkit.files import plugins, text, workbooks
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import Simulator
 
@@ -39,8 +39,8 @@ def make(
 ) -> Env:
     """An environment from a built-in name, a Gymnasium id, a file, an `MDP` or a `Simulator`.
 
-    A file is a map (.txt, .csv, .tsv, .map), a world (.toml), a table of transitions (.csv), a plug-in (.py) or a
-    saved simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
+    A file is a map (.txt, .csv, .tsv, .xlsx, .map), a world (.toml), a table of transitions (.csv, .xlsx), a plug-in
+    (.py) or a saved simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
     """
     limit = None
     if max_episode_steps is not None:
@@ -123,7 +123,7 @@ def _from_file(path: Path, render_mode: str | None, limit: int | None, options: 
 def _from_text(path: Path, options: Options) -> object:
     from rltoolkit.envs.tables import transitions  # Only a file needs it, and it takes time to import.
 
-    source = text.read(path)
+    source = text.read(path, lambda sheet: 2 * transitions.has_header(sheet) + workbooks.symbolic(sheet))
     reader = registry.READERS.get(path.suffix.lower())
     if reader is None and transitions.is_table(source):
         checks.keywords("option", transitions.read_transitions, options, skip=["path"])

@@ -2,10 +2,12 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from rltoolkit.core.errors import InputError
+from rltoolkit.files import workbooks
 
 # A file is held in memory several times over as it is read.
 MAX_BYTES = 2**28
@@ -20,8 +22,11 @@ _PLAIN_FORMS = {
 }
 
 
-def read(path: str | Path) -> str:
-    """The file's text, tidied. UTF-8, UTF-16 with its mark, and Windows' "ANSI" all read the same."""
+def read(path: str | Path, suitability: Callable[[str], float] = workbooks.symbolic) -> str:
+    """The file's text, tidied. UTF-8, UTF-16 with its mark, and Windows' "ANSI" all read the same.
+
+    Of a workbook, it is the sheet whose text has the highest `suitability`, with tabs between its cells.
+    """
     from bs4.dammit import UnicodeDammit
 
     try:
@@ -31,9 +36,11 @@ def read(path: str | Path) -> str:
             data = file.read(MAX_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if workbooks.is_workbook(path):
+        return tidy(workbooks.as_text(str(path), data, suitability, MAX_BYTES))
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV or .xlsx.")
     return tidy(text)
 
 

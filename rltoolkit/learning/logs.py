@@ -1,6 +1,5 @@
 """Reading a log from a real device: a row for each step."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,32 +9,17 @@ from typing import Literal
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.arrays import Bools, Floats, Ints
 from rltoolkit.core.errors import DataWarning, InputError
-from rltoolkit.files import tables, timestamps
-from rltoolkit.files.tables import Table
+from rltoolkit.files.logs import reading
+from rltoolkit.files.logs.records import Notes, Records, latest
 from rltoolkit.learning.learned_simulator import residuals
 from rltoolkit.learning.linear_least_squares import least_squares
+from rltoolkit.simulation.series import Series
 from rltoolkit.simulation.transitions import Transitions
 
 # A device has no episodes, so those of a simulator fitted to its log are given this length.
 _EPISODE_STEPS = 200
-# In the search for the header, one wanted name outweighs any number of other words.
-_WANTED_SCORE = 100
-# A step in time further than this share from the usual one has lost or doubled a row.
-_STEP_SLACK = 0.5
-
-# A turn in radians, with room for a sensor's noise.
-_LARGEST_RADIANS = 2 * np.pi + 0.1
-_SAYS_DEGREES = re.compile(r"°|(?<![a-z])(deg|degrees?)(?![a-z])", re.IGNORECASE)
-_SAYS_RADIANS = re.compile(r"(?<![a-z])(rad|radians?)(?![a-z])", re.IGNORECASE)
-
-# A glitch lies well outside these quantiles of the readings, which takes this many readings to tell.
-_USUAL_RANGE = (0.02, 0.98)
-_FEWEST_READINGS = 30
-# It is also reached and left by steps of this many times a large ordinary one, which is at this quantile.
-_LEAP = 10
-_LARGE_STEP = 0.9
 
 _LONGEST_GUESSED_DELAY = 8
 # Delays are compared on at least this many rows for each unknown, and for speed on no more than this in all.
@@ -61,53 +45,57 @@ def read_log(
     radians: str | Sequence[str] = (),
     delay: int | Literal["auto"] = 0,
 ) -> Transitions:
-    """Transitions from the named columns of a CSV file. Row t's action leads to row t + 1.
+    """Transitions from the named columns of a CSV file or a workbook. Row t's action leads to row t + 1.
+
+    A column is named by its heading, or by its number from 1. In a log with a row for each value, name the entities.
 
     Args:
         episode: A column whose value changes when a new run starts.
-        time: A column of numbers or timestamps. A step over 1.5 times the usual, or backward, starts a new run.
+        time: A column of numbers or timestamps, by default the one that evidently is. A gap or a restart breaks the
+            run, and uneven steps are resampled.
         angles: State columns that wrap, in radians or, with `degrees`, in degrees (which become radians).
         radians: Those of the angles that go past a turn, and yet are in radians.
         delay: How many rows an action takes to arrive, or "auto" for the delay that fits clearly best.
 
-    A missing reading, or a lone one far out of range, makes a gap too, and is reported.
+    Steps that touch a missing reading or a dropout are left out. One `DataWarning` reports all that was left out or
+    resampled. With no delay, the result's `series` has every row.
     """
-    state_names = _listed(states)
-    action_names = _listed(actions)
-    if not state_names or not action_names:
+    request = reading.Request(
+        states=_listed(states),
+        actions=_listed(actions),
+        rewards=_listed(reward or ()),
+        episode=episode,
+        time=time,
+        angles=_listed(angles),
+        radians=_listed(radians),
+        degrees=degrees,
+    )
+    if not request.states or not request.actions:
         raise InputError("Name at least one state column and one action column.")
-    table = _read(path, [*state_names, *action_names, episode, time, reward])
-    columns = [table.require(name) for name in (*state_names, *action_names, *_listed(reward or ()))]
-    if len(set(columns)) < len(columns):
-        raise InputError(f"{path}: a column is named twice among the states, actions and reward.")
-    names = [table.header[column] for column in columns]
-    values = np.column_stack([table.numbers(column, blank=np.nan) for column in columns])
-    state_end = len(state_names)
-    action_end = state_end + len(action_names)
-
-    angle_axes = _to_radians(values, table, columns[:state_end], _listed(angles), degrees, _listed(radians))
-
-    order, joined = _sequence(table, episode, time)
-    values = values[order]
-    lines = np.array(table.lines)[order]
-    for axis in range(state_end):
-        if axis not in angle_axes:
-            glitches = _glitches(values[:, axis], lines, f"{path}, column {names[axis]!r}")
-            values[glitches, axis] = np.nan
+    notes: Notes = []
+    table = reading.read(path, request, notes)
+    records = table.records
     log = _Log(
-        states=values[:, :state_end],
-        actions=values[:, state_end:action_end],
-        rewards=values[:, action_end:],
-        joined=_without_missing(joined, values, state_end, lines, str(path)),
-        angles=angle_axes,
-        names=names[:state_end],
-        action_names=names[state_end:action_end],
+        states=records.values[:, : records.states],
+        actions=records.values[:, records.action_columns],
+        rewards=records.values[:, records.action_columns.stop :],
+        joined=_without_missing(records, notes),
+        angles=table.angles,
+        names=table.names[: records.states],
+        action_names=table.names[records.action_columns],
+        sample_time=table.sample_time,
     )
     lag = _likeliest_delay(log) if delay == "auto" else checks.whole("delay", delay, 0)
     rows = log.usable(lag)
     if not len(rows):
-        raise InputError(f"{path} has no run of {lag + 2} rows without a break, so it holds no transitions.")
-    return log.transitions(rows, lag)
+        cause = f"{path} has no run of {lag + 2} rows without a break, so it holds no transitions."
+        raise InputError(" ".join([cause, *notes]))
+    if notes:
+        warnings.warn(" ".join([f"{path}:", *notes]), DataWarning, stacklevel=2)
+    data = log.transitions(rows, lag)
+    if lag == 0:
+        vars(data)["series"] = _series(records)
+    return data
 
 
 @dataclass(frozen=True)
@@ -121,6 +109,7 @@ class _Log:
     angles: list[int]
     names: list[str]
     action_names: list[str]
+    sample_time: float | None
 
     def usable(self, delay: int) -> Ints:
         """The rows with no break from `delay` rows before them to one row after."""
@@ -142,119 +131,41 @@ class _Log:
             names=self.names,
             action_names=self.action_names,
             max_steps=_EPISODE_STEPS,
+            sample_time=self.sample_time,
         )
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
     if isinstance(names, str):
         return [names]
-    return list(names)
+    return [str(name) for name in names]
 
 
-def _read(path: str | Path, names: Sequence[str | None]) -> Table:
-    wanted = {tables.key(name) for name in names if name}
-
-    def score(cells: list[str]) -> int:
-        return _WANTED_SCORE * sum(tables.key(cell) in wanted for cell in cells) + tables.wordiness(cells)
-
-    return tables.read(path, score)
-
-
-def _to_radians(
-    values: Floats, table: Table, state_columns: list[int], angles: list[str], degrees: bool, radians: list[str]
-) -> list[int]:
-    """Convert the angles among the `values` in place, and return their coordinates."""
-    angle_columns = list(dict.fromkeys(map(table.require, angles)))
-    state_names = [table.header[column] for column in state_columns]
-    checks.among("state column", (table.header[column] for column in angle_columns), state_names)
-    radian_columns = [table.require(name) for name in radians]
-    axes = [state_columns.index(column) for column in angle_columns]
-    for axis, column in zip(axes, angle_columns, strict=True):
-        if column in radian_columns:
-            continue
-        if degrees:
-            values[:, axis] = np.radians(values[:, axis])
-        else:
-            _check_radians(values[:, axis], table, column)
-    return axes
-
-
-def _check_radians(angles: Floats, table: Table, column: int) -> None:
-    """Refuse angles that may be in degrees. Wrapped as if they were radians, they would be noise."""
-    heading = table.header[column]
-    if _SAYS_RADIANS.search(heading):
-        return
-    if _SAYS_DEGREES.search(heading):
-        raise InputError(f"{table.path}: the heading {heading!r} says degrees. Pass --degrees (degrees=True).")
-    beyond = np.abs(angles) > _LARGEST_RADIANS
-    if beyond.any():
-        row = int(beyond.argmax())
-        raise table.error(
-            row,
-            column,
-            f"{angles[row]:g} is over a turn in radians. If it is in degrees, pass --degrees. If it is in radians, "
-            f"pass --radians {heading!r} (radians={heading!r}), or head the column {heading + ' (rad)'!r}.",
-        )
-
-
-def _sequence(table: Table, episode: str | None, time: str | None) -> tuple[Ints, Bools]:
-    """The rows from oldest to newest, and whether each next one follows on in the same run."""
-    order = np.arange(len(table.lines))
-    joined = np.ones(len(order) - 1, np.bool_)
-    times = None
-    if time:
-        times = timestamps.seconds(table, table.require(time))
-    if times is not None and np.median(np.diff(times, append=times[-1])) < 0:
-        order = order[::-1]
-    if episode:
-        runs = _filled_down(np.array(table.words(table.require(episode)), object))[order]
-        joined &= runs[1:] == runs[:-1]
-    if times is not None and joined.any():
-        steps = np.diff(times[order])
-        usual = np.median(steps[joined])
-        if not usual > 0:
-            raise InputError(f"{table.path}: the times must change from row to row, but their usual step is {usual:g}.")
-        joined &= np.abs(steps - usual) < _STEP_SLACK * usual
-    return order, joined
-
-
-def _filled_down(cells: Array) -> Array:
-    """A blank repeats the cell above it."""
-    return cells[np.maximum.accumulate(np.where(cells == "", 0, np.arange(len(cells))))]
-
-
-def _glitches(readings: Floats, lines: Ints, where: str) -> Ints:
-    """Rows that leap far outside the usual range and straight back. One such reading can ruin a least-squares fit."""
-    known = np.flatnonzero(np.isfinite(readings))
-    if len(known) < _FEWEST_READINGS:
-        return known[:0]
-    values = readings[known]
-    low, high = np.quantile(values, _USUAL_RANGE)
-    far_out = (np.maximum(low - values, values - high) > (high - low) / 2) & (high > low)
-    steps = np.diff(values)
-    arrives = np.append(-steps[0], steps)
-    leaves = np.append(steps, -steps[-1])
-    turns_back = arrives * leaves < 0
-    leaps = np.minimum(abs(arrives), abs(leaves)) > _LEAP * np.quantile(abs(steps), _LARGE_STEP)
-    rows = known[far_out & turns_back & leaps]
-    if len(rows):
-        first = f"{readings[rows[0]]:g} on line {lines[rows[0]]}"
-        words = f"{where}: left out {len(rows)} reading(s) as glitches, the first being {first}."
-        warnings.warn(words, DataWarning, stacklevel=3)
-    return np.asarray(rows)
-
-
-def _without_missing(joined: Bools, values: Floats, state_end: int, lines: Ints, path: str) -> Bools:
-    """`joined`, less the steps that lack a reading. The row that a step arrives in needs only its state."""
-    lacks_start = np.asarray(np.isnan(values[:-1]).any(axis=1))
-    lacks_end = np.isnan(values[1:, :state_end]).any(axis=1)
-    lost = joined & (lacks_start | lacks_end)
+def _without_missing(records: Records, notes: Notes) -> Bools:
+    """(n - 1,) the steps that stay in a run and lack no value. The row that a step arrives in needs only its state."""
+    is_missing = np.isnan(records.values)
+    lacks_start = np.asarray(is_missing[:-1].any(axis=1))
+    lacks_end = is_missing[1:, : records.states].any(axis=1)
+    whole = records.joined & ~lacks_start & ~lacks_end
+    # Rows that the log never had are reported as such.
+    is_logged = np.asarray(records.written.any(axis=1))
+    lost = records.joined & ~whole & is_logged[:-1] & is_logged[1:]
     if lost.any():
         step = int(lost.argmax())
-        line = lines[step] if lacks_start[step] else lines[step + 1]
-        words = f"{path}: {lost.sum()} steps were left out for missing readings, the first on line {line}."
-        warnings.warn(words, DataWarning, stacklevel=3)
-    return np.asarray(joined & ~lost)
+        line = records.lines[step if lacks_start[step] else step + 1]
+        notes.append(f"{lost.sum()} steps were left out for missing readings, the first on line {line}.")
+    return np.asarray(whole)
+
+
+def _series(records: Records) -> Series:
+    """Every run of two rows or more. An unknown action ends a run, and a missing reading does not."""
+    actions = records.values[:, records.action_columns]
+    is_known = np.asarray(np.isfinite(actions).all(axis=1))
+    joined = records.joined & is_known[:-1]
+    continues = np.append(False, joined)
+    kept = continues | np.append(joined, False)
+    edges = np.append(np.flatnonzero(~continues[kept]), kept.sum())
+    return Series(records.values[kept, : records.states], actions[latest(is_known)[kept]], edges)
 
 
 def _likeliest_delay(log: _Log) -> int:

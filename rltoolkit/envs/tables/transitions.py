@@ -32,6 +32,8 @@ COLUMNS = {
     "cost": ("cost",),
 }
 _TITLES = {tables.key(title) for titles in COLUMNS.values() for title in titles}
+# State, action, next state, probability, and reward or cost.
+_NEEDED_TITLES = 5
 # How far into a file its header is looked for.
 _OPENING_CHARACTERS = 20_000
 # What a model takes for each pair of a state and an action, available or not.
@@ -48,6 +50,11 @@ def is_table(source: str) -> bool:
     """Whether some text is a table of transitions, and not a map."""
     opening = source[:_OPENING_CHARACTERS].casefold()
     return any(word in opening for word in ("state", "action", "decision", "prob"))
+
+
+def has_header(source: str) -> bool:
+    """Whether some text has a line with all the headings that a table of transitions needs."""
+    return tables.find_header("The table", source, _known_titles).score >= _NEEDED_TITLES
 
 
 def is_european(path: Path) -> bool:
@@ -139,7 +146,7 @@ def write_solution(solution: Solution, path: Path, european: bool = False) -> No
 
 def read_policy(path: Path, mdp: MDP) -> Ints:
     """The (S,) actions in a file from `write_solution`, which may have been edited; or (T, S), if it has more steps."""
-    table = _read(path)
+    table = tables.read(path, _policy_titles)
     states = Names(_unescaped(str(label)) for label in mdp.state_labels)
     actions = Names(_unescaped(str(label)) for label in mdp.action_labels)
     state_column = table.require("state")
@@ -165,7 +172,18 @@ def read_policy(path: Path, mdp: MDP) -> Ints:
 
 
 def _read(path: Path) -> Table:
-    return tables.read(path, lambda cells: sum(tables.key(cell) in _TITLES for cell in cells))
+    return tables.read(path, _known_titles)
+
+
+def _known_titles(cells: list[str]) -> int:
+    return sum(tables.key(cell) in _TITLES for cell in cells)
+
+
+def _policy_titles(cells: list[str]) -> int:
+    """A workbook may hold the model beside its policy. Only the model has next states."""
+    keys = {tables.key(cell) for cell in cells}
+    is_model = not keys.isdisjoint(map(tables.key, COLUMNS["next"]))
+    return 2 * len(keys & {"state", "action"}) - is_model
 
 
 @dataclass(frozen=True)
@@ -204,17 +222,10 @@ def _ends(table: Table, columns: _Columns, terminated: Name | None, ignore: Name
     if isinstance(ignore, str) and ignore not in table.header:
         ignored = ignore.split(",")
     used = {columns.state, columns.action, columns.next_state, columns.probability, columns.reward}
-    used.update(_column(table, name) for name in ignored)
+    used.update(table.named_or_numbered(name) for name in ignored)
     others = [column for column in range(len(table.header)) if column not in used]
-    chosen = None if terminated is None else _column(table, str(terminated))
+    chosen = None if terminated is None else table.named_or_numbered(str(terminated))
     return endings.read_ends(table, others, chosen)
-
-
-def _column(table: Table, name: str) -> int:
-    """The column with this heading, or else with this number from 1."""
-    if name.isdecimal() and name not in table.header and 1 <= int(name) <= len(table.header):
-        return int(name) - 1
-    return table.require(name.strip())
 
 
 def _rows(table: Table, columns: _Columns, terminated: Bools) -> Rows:

@@ -12,7 +12,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.files import output, text
+from rltoolkit.files import output, text, workbooks
 from rltoolkit.worlds.grid import map_reading, maps
 from rltoolkit.worlds.grid.rules import Cell, Grid
 
@@ -132,7 +132,8 @@ def _parse(path: Path, source: str, options: dict[str, Any]) -> tuple[Array, Flo
         raise InputError(f"{path} has a map of its own, so it takes no option map.")
     if not maps.is_moving_ai(source):
         reading, rules = _reading_and_rules(options)
-        return *maps.parse(source, str(path), reading, gets_goal="goal" in rules), rules
+        parse = maps.parse_worksheet if workbooks.is_workbook(path) else maps.parse
+        return *parse(source, str(path), reading, gets_goal="goal" in rules), rules
     cells, payouts = maps.parse_moving_ai(source, str(path))
     if "goal" not in options:
         free = np.argwhere(cells == Cell.FREE)

@@ -136,6 +136,22 @@ def trimmed(sheet: Sheet, trim: bool | None) -> Sheet:
     return sheet.cropped(top, bottom, left, right)
 
 
+def without_margins(sheet: Sheet, trim: bool | None) -> Sheet:
+    """Without the empty rows and columns above a workbook's map and to its left."""
+    blank = sheet.holds([""])
+    top, _ = _span(np.flatnonzero(~blank.all(axis=1)))
+    left, _ = _span(np.flatnonzero(~blank.all(axis=0)))
+    if trim is False or top == left == 0:
+        return sheet
+    inner = sheet.cropped(top=top, left=left)
+    has_blank_floor = blank[top:, left:].ravel()[1:].any()
+    walls = inner.holds(["#"])
+    is_walled = walls[0].all() and walls[:, 0].all()
+    if trim is None and has_blank_floor and not is_walled:
+        raise sheet.error(0, 0, f"the empty rows or columns before the map may be free cells. {_TRIM_HINT}")
+    return inner
+
+
 def without_headings(sheet: Sheet, reading: Reading, symbols: Collection[str]) -> Sheet:
     """Without a header and an index, such as pandas' 0, 1, 2 or a spreadsheet's A, B, C. `symbols` are the map's."""
     header = reading.header

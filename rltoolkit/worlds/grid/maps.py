@@ -34,6 +34,8 @@ MOVING_AI = {
 }
 _UNKNOWN = 255
 _SEPARATORS = "\t;, "
+# Longer than any symbol, or a column's letters.
+_WORD = re.compile(r"[^\W\d]{3}")
 _MOVING_AI_HEADER = re.compile(r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", re.IGNORECASE)
 
 # Each line that is not empty, after its number in the file.
@@ -58,12 +60,19 @@ def parse(
         sheet = _characters(lines, len(lines[0][1]), where)
     else:
         sheet = _separated(lines, separator, where)
-    sheet = map_reading.trimmed(sheet, reading.trim)
-    sheet = map_reading.without_headings(sheet, reading, LEGEND)
-    cells, payouts = _cells(sheet, tables.decimal_mark(sheet.tokens, separator or " "), reading)
-    if not reading.exits and not reading.numbers:
-        map_reading.check_not_a_maze(sheet, cells, payouts, gets_goal)
-    return cells, payouts
+    return _interpreted(map_reading.trimmed(sheet, reading.trim), separator or " ", reading, gets_goal)
+
+
+def parse_worksheet(source: str, where: str, reading: Reading, gets_goal: bool) -> tuple[Array, Floats]:
+    """As `parse`, for the text of a workbook's sheet. The map may lie anywhere on it, and below a title."""
+    if "\t" not in source:
+        return parse(source, where, reading, gets_goal)
+    lines = _lines(source, where)
+    titles = [index for index, (_, line) in enumerate(lines[:-1]) if _is_title(line)]
+    if titles and all(_is_title(line) or not line.strip() for _, line in lines[: titles[-1]]):
+        lines = lines[titles[-1] + 1 :]
+    sheet = map_reading.without_margins(_separated(lines, "\t", where), reading.trim)
+    return _interpreted(sheet, "\t", reading, gets_goal)
 
 
 def parse_moving_ai(source: str, where: str) -> tuple[Array, Floats]:
@@ -109,6 +118,20 @@ def to_text(grid: Grid, robot: int | None = None) -> str:
         rows[robot // grid.width][robot % grid.width] = "R"
     width = max(max(map(len, row)) for row in rows)
     return "".join(" ".join(cell.rjust(width) for cell in row) + "\n" for row in rows)
+
+
+def _interpreted(sheet: Sheet, separator: str, reading: Reading, gets_goal: bool) -> tuple[Array, Floats]:
+    sheet = map_reading.without_headings(sheet, reading, LEGEND)
+    cells, payouts = _cells(sheet, tables.decimal_mark(sheet.tokens, separator), reading)
+    if not reading.exits and not reading.numbers:
+        map_reading.check_not_a_maze(sheet, cells, payouts, gets_goal)
+    return cells, payouts
+
+
+def _is_title(line: str) -> bool:
+    """Whether a sheet's row holds one piece of text and nothing else. A merged cell repeats its text."""
+    cells = set(line.split("\t")) - {""}
+    return len(cells) == 1 and bool(_WORD.search(cells.pop()))
 
 
 def _lines(source: str, where: str) -> Lines:

@@ -1,0 +1,1 @@
+"""From a log as a device writes it to evenly spaced rows. `reading.read` takes the steps in order."""

@@ -28,6 +28,9 @@ from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess
 from .envs.vectors import make_vec as make_vec
 from .learning.automatic.model import SplineSimulator as SplineSimulator
+from .learning.identification.identify import identify as identify
+from .learning.identification.model import IdentifiedSimulator as IdentifiedSimulator
+from .learning.identification.report import ModelReport as ModelReport
 from .learning.learned_simulator import LearnedSimulator as LearnedSimulator
 from .learning.linear_least_squares import LinearSimulator as LinearSimulator
 from .learning.logs import read_log as read_log

@@ -59,3 +59,15 @@ def delayed(plant: Simulator, delay: int, action_names: Sequence[str]) -> Simula
         max_steps=plant.max_steps,
         names=[*(plant.names or ()), *pending_names],
     )
+
+
+def with_delay(A: Floats, B: Floats, delay: int) -> tuple[Floats, Floats]:
+    """The system whose state also holds the actions that have yet to arrive.
+
+    The oldest of them acts on the plant, the others move up one place, and the new action joins at the back.
+    """
+    size, width = B.shape
+    joint = np.eye(size + delay * width, size + (delay + 1) * width, width)
+    joint[:size] = 0
+    joint[:size, : size + width] = np.hstack([A, B])
+    return joint[:, :-width], joint[:, -width:]

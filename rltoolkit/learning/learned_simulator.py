@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from rltoolkit.approximation.estimators import Estimator
@@ -21,7 +22,8 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.files.saved import archive
-from rltoolkit.learning.identifiability import check_enough, problems
+from rltoolkit.learning import delays
+from rltoolkit.learning.identifiability import check_enough, input_names, problems
 from rltoolkit.learning.rewards import NearTarget, learn_reward
 from rltoolkit.learning.termination import learn_termination
 from rltoolkit.simulation.rollouts import spanned
@@ -93,10 +95,14 @@ class ObservedStarts:
 class LearnedSimulator(Simulator):
     """s' = s + f(s, a) + noise, where f is least squares on features or any scikit-learn regressor.
 
-    Its bounds are 1.3 times the range seen, and it starts where the logged episodes did.
+    Its bounds are 1.3 times the range seen, and it starts where the logged episodes did. With a `delay`, a is the
+    action commanded that many steps ago. `sample_time` is that of the log, where it is known.
     """
 
     step: LearnedStep
+    delay: int = 0
+    input_names: Sequence[str] = ()
+    sample_time: float | None = None
 
     @classmethod
     def fit(
@@ -118,7 +124,7 @@ class LearnedSimulator(Simulator):
         """
         data = check_transitions(transitions)
         if data.delay:
-            raise InputError("Only LinearSimulator models a delay. Read the log with delay=0 for a nonlinear fit.")
+            raise InputError("This fit takes no delay. Use rl.identify, or read the log with delay=0.")
         if isinstance(features, str) and features == "auto":
             features = "quadratic" if regressor is None else None
         inputs = model_inputs(data.states, data.actions, data.action_space)
@@ -168,6 +174,9 @@ class LearnedSimulator(Simulator):
             angles=data.angles,
             max_steps=data.max_steps,
             names=data.names,
+            delay=data.delay,
+            input_names=tuple(input_names(data)),
+            sample_time=data.sample_time,
             **fields,  # type: ignore[arg-type]
         )
 
@@ -179,6 +188,58 @@ class LearnedSimulator(Simulator):
     def predict(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         """The (n, d) mean next states."""
         return self.step.dynamics(checks.floats("states", states), np.asarray(actions))
+
+    @property
+    def reading_count(self) -> int:
+        """How many numbers a row of its log has, besides the actions."""
+        return self.dimension
+
+    def forecast(self, readings: ArrayLike, actions: ArrayLike) -> Floats:
+        """Readings m to n, as (n - m + 1, p), from the first m readings and the first n >= m actions of a run.
+
+        Both start at row 0, and row t's action leads to row t + 1. Any action before row 0 is taken to be the first.
+        """
+        return self._forecast(*self._checked_log(readings, actions))
+
+    def _forecast(self, readings: Floats, actions: Array) -> Floats:
+        commanded = np.maximum(np.arange(len(readings) - 1, len(actions)) - self.delay, 0)
+        return self._run(readings[-1:], actions[commanded])
+
+    def _run(self, state: Floats, actions: Array) -> Floats:
+        """The mean state after each of the actions in turn, from a (1, d) state."""
+        if not np.isfinite(state).all():
+            raise InputError("This model forecasts from the last readings, and one of those is missing.")
+        states = np.empty((len(actions), state.shape[1]))
+        with np.errstate(over="ignore", invalid="ignore"):  # An unstable model's forecast may well overflow.
+            for row in range(len(actions)):
+                state = states[row : row + 1] = self.step.dynamics(state, actions[row : row + 1])
+        return states
+
+    def _checked_log(self, readings: ArrayLike, actions: ArrayLike, spare: int = 0) -> tuple[Floats, Array]:
+        """(m, p) readings, which may be NaN, and at least m - `spare` actions."""
+        known = _in_rows("readings", readings, self.reading_count)
+        applied: Array
+        if isinstance(self.actions, spaces.Discrete):
+            applied = _in_rows("actions", actions, 1)[:, 0]
+            if not np.isin(applied, self.actions.start + np.arange(self.actions.n)).all():
+                raise InputError(f"Every action must be one of {self.actions}.")
+            applied = applied.astype(np.int64)
+        else:
+            applied = _in_rows("actions", actions, (self.actions.shape or (1,))[0])
+        if np.isinf(known).any() or np.isnan(known).all() or not np.isfinite(applied).all():
+            raise InputError("It takes at least one reading, and finite numbers. Only a reading may be NaN, for missing.")
+        if len(applied) < len(known) - spare:
+            raise InputError(
+                f"{len(known)} readings need at least {len(known) - spare} actions, not {len(applied)}. Both start at "
+                "row 0, so give the past actions too."
+            )
+        return known, applied
+
+    def with_pending_actions(self) -> Simulator:
+        """What to plan in, given a delay: the state is followed by the actions on their way, oldest first."""
+        if not self.delay:
+            return self
+        return delays.delayed(replace(self, delay=0), self.delay, self.input_names)
 
     def without_noise(self) -> Self:
         return replace(self, step=replace(self.step, noisy=False))
@@ -235,6 +296,15 @@ def residual_covariance(errors: Floats, unknowns: int) -> Floats:
 def bounds_around(seen: Floats, angles: Sequence[int]) -> tuple[Floats, Floats]:
     """How far a model is trusted: a little past the range of the (n, d) states that it was fitted to."""
     return spanned(centred_angles(seen, angles), _BOUNDS_MARGIN)
+
+
+def _in_rows(name: str, given: ArrayLike, width: int) -> Floats:
+    table = checks.floats(name, given)
+    if table.ndim == 1 and (width == 1 or not table.size):
+        return table.reshape(-1, width)
+    if table.shape[1:] != (width,):
+        raise InputError(f"The {name} must have a row of {width} number(s) for each step, not shape {table.shape}.")
+    return table
 
 
 def _check_rule(name: str, given: object) -> None:

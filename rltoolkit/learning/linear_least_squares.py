@@ -14,7 +14,7 @@ The notes have no offset. It lets the state and the action be measured from anyw
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,8 +28,8 @@ from rltoolkit.approximation.scaling import standardize
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.learning import delays, termination
-from rltoolkit.learning.identifiability import check_enough, input_names
+from rltoolkit.learning import delays, exports, termination
+from rltoolkit.learning.identifiability import check_enough
 from rltoolkit.learning.learned_simulator import (
     LearnedSimulator,
     LearnedStep,
@@ -37,7 +37,7 @@ from rltoolkit.learning.learned_simulator import (
     residual_covariance,
     residuals,
 )
-from rltoolkit.simulation.simulator import Ending, Reward, Simulator, wrapped
+from rltoolkit.simulation.simulator import Ending, Reward, wrapped
 from rltoolkit.simulation.transitions import ActionSpace, Transitions, check_transitions, model_inputs
 
 # Where inputs repeat each other this closely (as a ratio of singular values), the difference is a log's rounding.
@@ -113,9 +113,6 @@ class LinearSimulator(LearnedSimulator):
     `offset`. With a `delay`, a is the action commanded that many steps ago.
     """
 
-    delay: int = 0
-    input_names: Sequence[str] = ()
-
     @classmethod
     def fit(  # type: ignore[override]
         cls,
@@ -130,16 +127,7 @@ class LinearSimulator(LearnedSimulator):
         dynamics = least_squares(data)
         unknowns = dynamics.A.shape[1] + dynamics.B.shape[1] + 1
         noise_covariance = residual_covariance(residuals(dynamics, data), unknowns)
-        return cls.from_dynamics(
-            data,
-            dynamics,
-            noise_covariance,
-            reward=reward,
-            terminated=terminated,
-            seed=seed,
-            delay=data.delay,
-            input_names=tuple(input_names(data)),
-        )
+        return cls.from_dynamics(data, dynamics, noise_covariance, reward=reward, terminated=terminated, seed=seed)
 
     @classmethod
     def from_matrices(
@@ -183,11 +171,16 @@ class LinearSimulator(LearnedSimulator):
     def offset(self) -> Floats:
         return self.dynamics.offset
 
-    def with_pending_actions(self) -> Simulator:
-        """What to plan in, given a delay: the state is followed by the actions on their way, oldest first."""
-        if not self.delay:
-            return self
-        return delays.delayed(replace(self, delay=0), self.delay, self.input_names)
+    def to_control(self) -> Any:
+        """As python-control's `StateSpace`, from actions to readings, with any delay among its states.
+
+        It has no offset, so it relates departures from a steady state.
+        """
+        A, B = delays.with_delay(self.A, self.B, self.delay)
+        names = self.with_pending_actions().names or ()
+        readings = np.eye(self.reading_count, len(A))
+        direct = np.zeros((len(readings), B.shape[1]))
+        return exports.state_space(A, B, readings, direct, self.sample_time, self.input_names, names[: len(readings)])
 
 
 def _checked_matrices(given_A: ArrayLike, given_B: ArrayLike) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import DataWarning, InputError
+from rltoolkit.learning.delays import with_delay
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.learning.rewards import QuadraticReward
 from rltoolkit.planning.controller import Controller
@@ -102,7 +103,7 @@ def _within_bounds(
     state_cost = _semidefinite("Q", Q, len(state_scale))
     action_cost = _definite("R", R, len(action_scale))
 
-    A, B = _with_delay(simulator.A, simulator.B, simulator.delay)
+    A, B = with_delay(simulator.A, simulator.B, simulator.delay)
     state_cost = np.pad(state_cost, (0, len(A) - len(state_cost)))  # Pending actions have been paid for.
     gain, cost_to_go, poles = riccati(A, B, state_cost, action_cost)
     rest, hold = nearest_equilibrium(simulator, _goal(simulator, target), state_scale, action_scale)
@@ -207,15 +208,3 @@ def _symmetric(name: str, given: ArrayLike, size: int) -> Floats:
     if cost.ndim == 2:
         return (cost + cost.T) / 2
     return np.diag(np.full(size, cost))
-
-
-def _with_delay(A: Floats, B: Floats, delay: int) -> tuple[Floats, Floats]:
-    """The system whose state also holds the actions that have yet to arrive.
-
-    The oldest of them acts on the plant, the others move up one place, and the new action joins at the back.
-    """
-    size, width = B.shape
-    joint = np.eye(size + delay * width, size + (delay + 1) * width, width)
-    joint[:size] = 0
-    joint[:size, : size + width] = np.hstack([A, B])
-    return joint[:, :-width], joint[:, -width:]

@@ -130,8 +130,38 @@ class Transitions:
         return np.append(0, np.cumsum(ended | jumped))
 
     @property
+    def ages(self) -> Ints:
+        """(n,) how many steps of its episode came before each."""
+        episodes = self.episodes
+        return np.arange(len(self)) - np.searchsorted(episodes, episodes)
+
+    @property
     def first_states(self) -> Floats:
         return np.asarray(self.states[np.diff(self.episodes, prepend=-1) > 0])
+
+    def delayed_by(self, steps: int) -> Self:
+        """With each action arriving so many steps later. Those at the start of an episode then have none, and go."""
+        if steps <= 0:
+            return self
+        kept = np.flatnonzero(self.ages >= steps)
+        if not len(kept):
+            raise InputError(f"No run has {steps + 2} rows without a break, so with that delay there are no transitions.")
+        return replace(self[kept], actions=self.actions[kept - steps], delay=self.delay + steps)
+
+    def as_series(self) -> Series:
+        """A run of rows for each episode, with each action in the row where it was commanded."""
+        if self.series is not None:
+            return self.series
+        lasts = np.flatnonzero(np.diff(self.episodes, append=-1))
+        lengths = np.diff(lasts, prepend=-1)
+        edges = np.append(0, np.cumsum(lengths + 1 + self.delay))
+        # The actions on their way when an episode starts need rows of their own, which have no readings.
+        rows = np.arange(len(self)) + np.repeat(np.arange(len(lasts)), lengths) * (1 + self.delay)
+        readings = np.full((edges[-1], self.states.shape[1]), np.nan)
+        readings[rows + self.delay] = self.states
+        readings[rows + self.delay + 1] = self.next_states
+        latest_steps = np.searchsorted(rows, np.arange(edges[-1]), side="right") - 1
+        return Series(readings, action_inputs(self.actions, self.action_space)[latest_steps], edges)
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps in {self.episodes[-1] + 1:,} episodes)"

@@ -11,7 +11,7 @@ from rltoolkit.approximation.spline_fitting import fit_splines, typical_size
 from rltoolkit.approximation.splines import Splines
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.learning.automatic.coordinates import Coordinates
-from rltoolkit.learning.automatic.observer import Observer, ages
+from rltoolkit.learning.automatic.observer import Observer
 from rltoolkit.simulation.rollouts import spanned
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions, model_inputs
@@ -114,7 +114,7 @@ def fit_dynamics(data: Transitions, lags: int | None = None) -> Fitted:
 
 def _longer_memories(data: Transitions, observer: Observer) -> list[Observer]:
     """Those that there are data for."""
-    age = ages(data)
+    age = data.ages
     observers = []
     for lags in SEARCH.lags:
         longer = replace(observer, lags=lags)
@@ -134,7 +134,7 @@ def _past_explains_errors(memoryless: Fitted, remembered: Transitions, lags: int
     """A quick test of whether any memory is worth fitting: one linear regression, on the past and the forecasts."""
     is_poor = ~_is_good_enough(memoryless)
     errors = memoryless.errors[:, is_poor]
-    rows = (ages(remembered) >= lags) & (np.abs(errors) <= SEARCH.usual_errors * _typical_sizes(errors)).all(axis=1)
+    rows = (remembered.ages >= lags) & (np.abs(errors) <= SEARCH.usual_errors * _typical_sizes(errors)).all(axis=1)
     changes = remembered.changes[:, np.flatnonzero(is_poor)]
     inputs = np.hstack([model_inputs(remembered.states, remembered.actions, remembered.action_space), changes - errors])
     spare_rows = np.count_nonzero(rows) - inputs.shape[1] - 1
@@ -174,7 +174,7 @@ def _idle_constants(readings: Transitions, observer: Observer) -> list[int]:
 def _fit(readings: Transitions, observer: Observer, ignored: list[int]) -> Fitted:
     data = observer.in_states(readings)
     size = observer.size
-    rows = ages(readings) >= observer.lags
+    rows = readings.ages >= observer.lags
     if not rows.any():
         rows[:] = True
     inputs = model_inputs(data.states, data.actions, data.action_space)[rows]
@@ -218,7 +218,7 @@ def _error_ratio(candidate: Fitted, plainer: Fitted) -> float:
     """
     data = candidate.data
     size = candidate.dynamics.observer.size
-    age = ages(data)
+    age = data.ages
     lags = min(candidate.dynamics.observer.lags, int(age.max()))
     steps = min(SEARCH.forecast_steps, int(age.max()) - lags + 1)
     last = np.flatnonzero(age >= lags + steps - 1)

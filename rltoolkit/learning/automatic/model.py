@@ -11,7 +11,7 @@ from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.core.errors import InputError
 from rltoolkit.learning.automatic.dynamics import SplineDynamics, fit_dynamics
 from rltoolkit.learning.automatic.ends import EitherEnd, KindOfEnd, fit_ends
-from rltoolkit.learning.automatic.observer import Observer, ages
+from rltoolkit.learning.automatic.observer import Observer
 from rltoolkit.learning.automatic.reward import SplineReward, fit_reward
 from rltoolkit.learning.identifiability import check_enough
 from rltoolkit.learning.learned_simulator import LearnedSimulator, LearnedStep, ObservedStarts, bounds_around
@@ -89,6 +89,18 @@ class SplineSimulator(LearnedSimulator):
         return self.dynamics.observer
 
     @property
+    def reading_count(self) -> int:
+        return int(self.observer.observe(self.starts(1, np.random.default_rng(0))).shape[1])
+
+    def _forecast(self, readings: Floats, actions: Array) -> Floats:
+        observer = self.observer
+        first = max(len(readings) - 1 - observer.lags, 0)
+        state = observer.state_of(readings[first : first + 1])
+        for row in range(first, len(readings) - 1):
+            state = observer.advanced(state, actions[row : row + 1], observer.coordinates(readings[row + 1 : row + 2]))
+        return observer.observe(self._run(state, actions[len(readings) - 1 :]))
+
+    @property
     def method(self) -> str:
         """Every choice that was made for it, in words."""
         change = self.dynamics.change
@@ -149,5 +161,5 @@ def _noise_covariance(errors: Floats, observer: Observer, dimension: int) -> Flo
 
 def _first_full_states(data: Transitions, lags: int) -> Floats:
     """The first state of each episode whose past is known, since only that shows what the readings hide."""
-    full = data.states[ages(data) == lags]
+    full = data.states[data.ages == lags]
     return np.asarray(full if len(full) else data.first_states)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import Array, Floats, Ints
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.learning.automatic.coordinates import Coordinates
 from rltoolkit.learning.identifiability import input_names
 from rltoolkit.simulation.simulator import middle_action, wrapped
@@ -52,7 +52,7 @@ class Observer:
         """The same steps, with states in place of readings."""
         states = self.state_of(data.states)
         next_present = self.coordinates(data.next_states)
-        follows = np.flatnonzero(ages(data) > 0)
+        follows = np.flatnonzero(data.ages > 0)
         for _ in range(self.lags):  # Each pass carries the past one step further.
             states[follows] = self.advanced(states, data.actions, next_present)[follows - 1]
         next_states = self.advanced(states, data.actions, next_present)
@@ -73,9 +73,3 @@ class Observer:
             assert isinstance(space, spaces.Box)
             middle = middle_action(space)
         return np.concatenate([np.zeros(self.size), middle])
-
-
-def ages(data: Transitions) -> Ints:
-    """(n,) how many steps of its episode came before each."""
-    episodes = data.episodes
-    return np.arange(len(data)) - np.searchsorted(episodes, episodes)

@@ -1,0 +1,125 @@
+"""`identify`: from a log to the model that forecasts it best."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rltoolkit.core import checks
+from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.core.errors import DataWarning, InputError
+from rltoolkit.learning import identifiability
+from rltoolkit.learning.identification import candidates, selection, trials
+from rltoolkit.learning.identification.assembly import assemble
+from rltoolkit.learning.identification.equation import Equation
+from rltoolkit.learning.identification.kalman import Predictor
+from rltoolkit.learning.identification.model import IdentifiedSimulator
+from rltoolkit.learning.identification.orders import Comparison
+from rltoolkit.learning.identification.report import report_on
+from rltoolkit.learning.identification.rows import Rows, Units, rows_in
+from rltoolkit.learning.identification.scope import sample, scope_of
+from rltoolkit.learning.identification.trials import Trial
+from rltoolkit.simulation.transitions import Transitions, check_transitions
+
+# Beyond these, the state grows too large to filter or control in reasonable time.
+_LARGEST_ORDER = 30
+_LARGEST_DELAY = 300
+_MOST_COLUMNS = 200
+# An action's effect is proven if twice the log of the odds for it is this much.
+_EVIDENCE = 6
+# The last refinement, on a log longer than was searched, may cost this much a pass: readings * parameters^2.
+_FINAL_WORK = 2e8
+
+
+def identify(
+    data: Transitions, *, order: int | None = None, delay: int | Sequence[int] | None = None, nonlinear: bool = True
+) -> IdentifiedSimulator:
+    """A model of a log whose readings need not be the whole state. Its `method` says what was chosen.
+
+    Args:
+        order: How many past steps the model draws on. By default, as many as forecast held-out rows best.
+        delay: How many rows an action takes to arrive: one number, or one for each action. By default it is found,
+            unless the data were read with one.
+        nonlinear: Whether nonlinear terms may be used, where they forecast clearly better.
+    """
+    data = check_transitions(data)
+    action_names = identifiability.input_names(data)
+    _check(data, action_names, order, nonlinear)
+    series = data.as_series()
+    units = Units.of(series, data.angles)
+    every_row = Rows.of(series, units, data.angles)
+    rows = sample(every_row)
+    scope = scope_of(rows, order, _given_delays(data, delay, len(action_names)), nonlinear, tuple(data.angles))
+
+    # A candidate may well overflow. It then loses its trial.
+    with one_blas_thread(), np.errstate(all="ignore"):
+        undelayed = Comparison(rows, scope.orders[-1], scope.least_delays, 0)
+        delayed = replace(undelayed, extra_delay=scope.extra_delay)
+        tried = (trials.try_out(each, rows, scope) for each in candidates.propose(rows, scope, undelayed, delayed))
+        winner = selection.choose([trial for trial in tried if trial is not None])
+        varies = np.ptp(series.actions, axis=0) > 0
+        proven = [max(undelayed.evidence(action), delayed.evidence(action)) > _EVIDENCE for action in range(len(varies))]
+        predictor = winner.predictor if rows is every_row else _refitted(winner, every_row)
+        report = report_on(
+            winner,
+            rows,
+            scope,
+            units,
+            data.names,
+            action_names,
+            constant=[name for name, it_varies in zip(action_names, varies, strict=True) if not it_varies],
+            unproven=[name for name, is_proven in zip(action_names, proven, strict=True) if not is_proven],
+            warnings=identifiability.problems(data),
+        )
+        model = assemble(data, rows, units, predictor, _rivals(winner, rows), report, _method(winner, action_names))
+    for words in report.warnings:
+        warnings.warn(words, DataWarning, stacklevel=2)
+    return model
+
+
+def _check(data: Transitions, action_names: Sequence[str], order: int | None, nonlinear: bool) -> None:
+    columns = len(data.names) + len(action_names)
+    if not action_names:
+        raise InputError("The log has only one action, so it cannot show what acting does.")
+    if columns > _MOST_COLUMNS:
+        raise InputError(f"identify takes at most {_MOST_COLUMNS} readings and actions together, not {columns}.")
+    if order is not None and checks.whole("order", order) > min(_LARGEST_ORDER, max(_MOST_COLUMNS // columns, 1)):
+        raise InputError(f"With {columns} columns, order can be at most {min(_LARGEST_ORDER, _MOST_COLUMNS // columns)}.")
+    if not isinstance(nonlinear, bool):
+        raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
+
+
+def _given_delays(data: Transitions, delay: int | Sequence[int] | None, actions: int) -> tuple[int, ...] | None:
+    if delay is None:
+        return (data.delay,) * actions if data.delay else None
+    delays = [checks.whole("delay", each, 0) for each in np.atleast_1d(np.array(delay, object))]
+    if len(delays) not in (1, actions) or max(delays) > _LARGEST_DELAY:
+        raise InputError(f"delay must be one number, or one for each of {actions} actions, up to {_LARGEST_DELAY}.")
+    if min(delays) < data.delay:
+        raise InputError(f"These data were read with a delay of {data.delay}. For less, read them with delay=0.")
+    return tuple(delays * (actions // len(delays)))
+
+
+def _refitted(winner: Trial, rows: Rows) -> Predictor:
+    """On the whole of a log of which the search saw only a part."""
+    return trials.with_noise(winner.candidate.fit(rows, rows.runs, _FINAL_WORK), rows, winner.noise_kind)
+
+
+def _rivals(winner: Trial, rows: Rows) -> tuple[Equation, ...]:
+    """The folds' equations, less any whose rows miss every change in an action, as in a step test."""
+    kept = [rows.actions[rows_in(trials.without(rows, *edges))] for edges in trials.fold_edges(rows)]
+    return tuple(equation for equation, actions in zip(winner.folds, kept, strict=True) if np.ptp(actions, axis=0).all())
+
+
+def _method(winner: Trial, action_names: Sequence[str]) -> str:
+    candidate = winner.candidate
+    choices = [f"order {candidate.order}"]
+    if len(set(candidate.delays)) > 1:
+        choices += [f"delay {delay} for {name}" for name, delay in zip(action_names, candidate.delays, strict=True)]
+    else:
+        choices.append(f"delay {candidate.delays[0]}" if candidate.delays[0] else "no delay")
+    count = len(candidate.terms.products)
+    choices.append(f"{count} nonlinear term{'s' * (count > 1)}" if count else "linear")
+    choices.append("least squares" if candidate.anchor is None else "refined on its free run")
+    return ", ".join(choices)

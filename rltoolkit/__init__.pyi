@@ -46,6 +46,7 @@ from .planning.fitted_value_iteration import fitted_value_iteration as fitted_va
 from .planning.fitted_value_iteration import fitted_value_iteration_steps as fitted_value_iteration_steps
 from .planning.linearization import linearize as linearize
 from .planning.lqr import lqr as lqr
+from .planning.tracking.controller import TrackingController as TrackingController
 from .simulation.simulator import Simulator as Simulator
 from .simulation.transitions import Transitions as Transitions
 from .solvers.average import AverageSolution as AverageSolution

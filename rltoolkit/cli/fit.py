@@ -18,14 +18,19 @@ _NAMES = "Repeat it, or separate names with commas."
 
 def fit(
     log: Annotated[
-        Path, typer.Argument(metavar="LOG.csv", help="A row for each step. Row t's action leads to row t + 1.")
+        Path,
+        typer.Argument(
+            metavar="LOG", help="A CSV file or workbook, with a row for each step. Row t's action leads to row t + 1."
+        ),
     ],
-    state: Annotated[list[str] | None, typer.Option("--state", "--states", help=f"The state columns. {_NAMES}")] = None,
+    state: Annotated[
+        list[str] | None, typer.Option("--state", "--states", help=f"The columns of readings. {_NAMES}")
+    ] = None,
     action: Annotated[
         list[str] | None, typer.Option("--action", "--actions", help=f"The action columns. {_NAMES}")
     ] = None,
     episode: Annotated[str | None, typer.Option(help="A column that changes when a new run starts.")] = None,
-    time: Annotated[str | None, typer.Option(help="A column of times. The log is split at its gaps.")] = None,
+    time: Annotated[str | None, typer.Option(help="A column of times. By default, an evident one.")] = None,
     reward: Annotated[str | None, typer.Option(help="A column of rewards to learn.")] = None,
     angle: Annotated[
         list[str] | None, typer.Option("--angle", "--angles", help=f"State columns that wrap. {_NAMES}")
@@ -39,15 +44,17 @@ def fit(
     delay: Annotated[
         int | None, typer.Option(help="Rows that an action takes to arrive. By default it is estimated.")
     ] = None,
+    order: Annotated[
+        int | None, typer.Option(help="Past steps that the model draws on. At 1 the readings are the whole state.")
+    ] = None,
+    linear: Annotated[bool, typer.Option("--linear", help="Use no nonlinear terms.")] = False,
     out: Annotated[Path | None, typer.Option(help="Save the simulator to this .rlt file.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Plot predicted against actual to this .png, .svg or .pdf.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Plot the held-out free run to this .png, .svg or .pdf.")] = None,
     controller: Annotated[
-        Path | None, typer.Option("--controller", "--lqr", help="Write an LQR controller to this JSON file.")
+        Path | None, typer.Option("--controller", "--lqr", help="Check a controller, and write it to this JSON file.")
     ] = None,
-    target: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="What to hold a state column at.")
-    ] = None,
-    q: Annotated[str | None, typer.Option("--state-cost", help="LQR's Q: one number, or one for each state.")] = None,
+    target: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="What to hold a reading at.")] = None,
+    q: Annotated[str | None, typer.Option("--state-cost", help="LQR's Q: one number, or one for each reading.")] = None,
     r: Annotated[str | None, typer.Option("--action-cost", help="LQR's R: one number, or one for each action.")] = None,
     limits: Annotated[
         str | None, typer.Option(metavar="LOW,HIGH", help="The action's limits. By default, the range logged.")
@@ -55,10 +62,11 @@ def fit(
     overwrite: common.Overwrite = False,
     as_json: common.Json = False,
 ) -> None:
-    """Fit s' = A s + B a + offset + noise to a device's log, and say how well it predicts."""
+    """Find a model of a device from its log, say how well it forecasts, and design a controller for it."""
     import rltoolkit as rl
     from rltoolkit.cli.fit_output import Fitted
     from rltoolkit.files import output
+    from rltoolkit.learning.failures import UnsupportedController
 
     with common.answering(as_json) as answer:
         if not state or not action:
@@ -78,22 +86,25 @@ def fit(
             episode=episode,
             time=time,
             reward=reward,
-            delay="auto" if delay is None else delay,
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DataWarning)  # The report gives these.
-            simulator = rl.LinearSimulator.fit(data)
-            report = rl.fit_report(data)
         goal = _goal(target, data, degrees)
+        with warnings.catch_warnings(action="ignore", category=DataWarning):  # The report gives these.
+            model = rl.identify(data, order=order, delay=delay, nonlinear=not linear)
         law = None
+        refusal = None
         if controller or goal:
             state_cost, action_cost, bounds = (words and common.literal(words) for words in (q, r, limits))
-            law = rl.lqr(simulator, state_cost, action_cost, goal, limits=bounds)
-        if goal:
-            simulator = simulator.with_task(target=goal)
-        fitted = Fitted(data, simulator, report, law)
+            try:
+                law = rl.lqr(model, state_cost, action_cost, goal, limits=bounds)
+            except UnsupportedController as error:
+                refusal = error
+        fitted = Fitted(data, model.with_task(target=goal) if goal else model, law)
         fitted.print()
-        fitted.write(out, plot, controller)
+        fitted.write(out, plot, controller if law else None)
+        if refusal and controller:
+            raise InputError(f"{controller} was not written. {refusal}")
+        if refusal:
+            common.tell(f"Warning: {refusal}")
         answer.update(fitted.as_json())
 
 

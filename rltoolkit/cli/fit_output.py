@@ -1,39 +1,44 @@
 """What `rltoolkit fit` found, as text, files and JSON."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from rltoolkit import Controller, FitReport, LinearSimulator, Transitions
+from rltoolkit import Controller, IdentifiedSimulator, LinearSimulator, TrackingController, Transitions
 from rltoolkit.cli import common
 from rltoolkit.core.arrays import Floats
 from rltoolkit.files import output
 
 _PLOT_DPI = 110
+# Larger matrices are left to the JSON.
+_MOST_COORDINATES_PRINTED = 8
+_ERRORS = ("free_run", "one_step", "one_step_baseline", "multi_step", "multi_step_baseline", "horizon")
 
 
 @dataclass(frozen=True)
 class Fitted:
     data: Transitions
-    simulator: LinearSimulator
-    report: FitReport
+    model: IdentifiedSimulator
     controller: Controller | None
 
     def print(self) -> None:
-        self._print_model()
-        print(f"\n{self.report.title}")
-        header, *rows = self.report.rows()
+        report = self.model.report
+        print(report.title)
+        header, *rows = report.rows()
         common.print_table(header, rows)
-        if self.controller is not None:
+        print(f"\n{report.residuals}\n{report.verdict}\n")
+        self._print_model()
+        if isinstance(self.controller, TrackingController):
             self._print_controller(self.controller)
-        for words in self.report.warnings:
+        for words in report.warnings:
             common.tell(f"Warning: {words}")
 
-    def write(self, simulator_path: Path | None, plot_path: Path | None, controller_path: Path | None) -> None:
-        if simulator_path:
-            self.simulator.save(simulator_path, overwrite=True)
+    def write(self, model_path: Path | None, plot_path: Path | None, controller_path: Path | None) -> None:
+        if model_path:
+            self.model.save(model_path, overwrite=True)
         if controller_path:
             assert self.controller is not None
             output.write_text(controller_path, self.controller.to_json())
@@ -41,51 +46,85 @@ class Fitted:
             from rltoolkit.viewer import plots
 
             with output.replacing(plot_path) as scratch:
-                plots.predictions(self.data, self.report).savefig(scratch, dpi=_PLOT_DPI)
-        written = [str(path) for path in (simulator_path, plot_path, controller_path) if path]
+                plots.free_run(self.model).savefig(scratch, dpi=_PLOT_DPI)
+        written = [str(path) for path in (model_path, plot_path, controller_path) if path]
         if written:
             print(f"\nWrote {', '.join(written)}")
         else:
-            print("\nTo keep it: --out model.rlt, --plot fit.png, --controller lqr.json")
+            print("\nTo keep it: --out model.rlt, --plot fit.png, --controller controller.json")
 
     def as_json(self) -> dict[str, object]:
-        errors = ("one_step", "one_step_baseline", "multi_step", "multi_step_baseline", "horizon")
+        """The matrices of a nonlinear model are those of its tangent at the mean of the log."""
+        model = self.model
+        report = model.report
+        A, B, offset = model.tangent()
         return {
-            "states": self.data.names,
-            "actions": self.simulator.input_names,
-            "transitions": len(self.data),
-            "delay": self.data.delay,
-            "warnings": self.report.warnings,
-            **{name: getattr(self.simulator, name) for name in ("A", "B", "offset", "noise_covariance")},
-            "errors": {name: getattr(self.report, name) for name in errors},
+            "verdict": report.verdict,
+            "fit": {"free_run": report.free_run_fit, "multi_step": report.multi_step_fit},
+            "errors": {name: getattr(report, name) for name in _ERRORS},
+            "residual_structure": report.structure,
+            "warnings": report.warnings,
+            "method": model.method,
+            "readings": report.names,
+            "states": model.names,
+            "actions": model.input_names,
+            "transitions": self._transitions,
+            "sample_time": model.sample_time,
+            "order": model.order,
+            "delay": model.delay,
+            "delays": model.delays,
+            "nonlinear": not isinstance(model, LinearSimulator),
+            "A": A,
+            "B": B,
+            "offset": offset,
+            "noise_covariance": model.noise_covariance,
             "controller": self.controller and self.controller.describe(),
         }
 
-    def _print_model(self) -> None:
-        data = self.data
-        simulator = self.simulator
-        summary = f"{len(data):,} transitions in {common.counted(int(data.episodes[-1]) + 1, 'run')}"
-        if data.delay:
-            summary += f", with actions that take {common.counted(data.delay, 'row')} to arrive"
-        print(summary)
-        print("next state = A state + B action + offset + noise")
-        _print_matrix("A", data.names, data.names, simulator.A)
-        _print_matrix("B", simulator.input_names, data.names, simulator.B)
-        deviations = np.sqrt(np.diag(simulator.noise_covariance))
-        _print_matrix("", ["offset", "noise deviation"], data.names, np.column_stack([simulator.offset, deviations]))
+    @property
+    def _transitions(self) -> int:
+        """Those whose action is known."""
+        return int((self.data.ages >= self.model.delay).sum())
 
-    def _print_controller(self, law: Controller) -> None:
-        inputs = self.simulator.input_names
-        print(f"\n{law.describe()['law']}")
-        _print_matrix("gain", law.names, inputs, law.gain)
-        _print_matrix("", ["hold", "low", "high"], inputs, np.column_stack([law.hold, law.low, law.high]))
-        target = ", ".join(f"{name} {value:.6g}" for name, value in zip(law.names, law.target, strict=True))
-        print(f"\nTarget: {target}")
-        print(f"Largest closed-loop pole: {abs(law.poles[0]):.4g}")
+    def _print_model(self) -> None:
+        model = self.model
+        runs = common.counted(len(self.data.as_series().edges) - 1, "run")
+        spacing = f", {model.sample_time:.4g} apart" if model.sample_time else ""
+        print(f"Model: {model.method}; from {len(self.data):,} transitions{spacing} in {runs}")
+        if not isinstance(model, LinearSimulator) or model.dimension > _MOST_COORDINATES_PRINTED:
+            return
+        names = model.names or ()
+        print("next state = A state + B action + offset + noise")
+        _print_matrix("A", names, names, model.A)
+        _print_matrix("B", model.input_names, names, model.B)
+        deviations = np.sqrt(np.diag(model.noise_covariance))
+        _print_matrix("", ["offset", "noise deviation"], names, np.column_stack([model.offset, deviations]))
+
+    def _print_controller(self, law: TrackingController) -> None:
+        held = ", ".join(f"{name} at {value:.6g}" for name, value in zip(law.controlled, law.setpoint, strict=True))
+        print(f"\nController: {law.method}\nIt holds {held}.")
+        _print_matrix("", ["hold", "low", "high"], law.action_names, np.column_stack([law.hold, law.low, law.high]))
+        assert law.margins is not None
+        labels = ["the model", *(f"refit {number + 1}" for number in range(len(law.checks)))]
+        rows = [
+            [
+                label,
+                f"{margins.lower_gain:.2g} to {_limit(margins.gain)}",
+                _limit(margins.phase),
+                f"{margins.peak_sensitivity:.2f}",
+            ]
+            for label, margins in zip(labels, [law.margins, *law.checks], strict=True)
+        ]
+        print("\nIt passed its check, in closed loop on the model and on refits that each leave out a part of the log:")
+        common.print_table(["", "gain margin (times)", "phase margin (degrees)", "peak sensitivity"], rows)
         if len(np.unique(self.data.actions)) == 2:
             common.tell(
                 "Note: the log's action took only two values. If it is a relay, use the controller's as a duty cycle."
             )
+
+
+def _limit(margin: float) -> str:
+    return f"{margin:.3g}" if math.isfinite(margin) else "no limit"
 
 
 def _print_matrix(title: str, column_names: Sequence[str], row_names: Sequence[str], matrix: Floats) -> None:

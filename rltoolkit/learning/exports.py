@@ -3,8 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import missing_extra
+from rltoolkit.learning.delays import with_delay
+from rltoolkit.learning.learned_simulator import LearnedSimulator
+
+
+def plant(A: Floats, B: Floats, model: LearnedSimulator) -> Any:
+    """From a model's actions to its readings, with its delay added to these matrices."""
+    A, B = with_delay(A, B, model.delay)
+    size = model.reading_count
+    direct = np.zeros((size, B.shape[1]))
+    return state_space(
+        A, B, np.eye(size, len(A)), direct, model.sample_time, model.input_names, (model.names or ())[:size]
+    )
 
 
 def state_space(

@@ -11,6 +11,10 @@ class Unstabilisable(InputError):
     """No feedback brings the model to rest."""
 
 
+class UnsupportedController(InputError):
+    """A log does not show enough for any controller to be trusted."""
+
+
 RECOVERABLE = (TooFewTransitions, Unstabilisable, DivergenceError)
 
 

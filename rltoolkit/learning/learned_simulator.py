@@ -227,7 +227,9 @@ class LearnedSimulator(Simulator):
         else:
             applied = _in_rows("actions", actions, (self.actions.shape or (1,))[0])
         if np.isinf(known).any() or np.isnan(known).all() or not np.isfinite(applied).all():
-            raise InputError("It takes at least one reading, and finite numbers. Only a reading may be NaN, for missing.")
+            raise InputError(
+                "It takes at least one reading, and finite numbers. Only a reading may be NaN, for missing."
+            )
         if len(applied) < len(known) - spare:
             raise InputError(
                 f"{len(known)} readings need at least {len(known) - spare} actions, not {len(applied)}. Both start at "

@@ -28,7 +28,7 @@ from rltoolkit.approximation.scaling import standardize
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.learning import delays, exports, termination
+from rltoolkit.learning import exports, termination
 from rltoolkit.learning.identifiability import check_enough
 from rltoolkit.learning.learned_simulator import (
     LearnedSimulator,
@@ -176,11 +176,7 @@ class LinearSimulator(LearnedSimulator):
 
         It has no offset, so it relates departures from a steady state.
         """
-        A, B = delays.with_delay(self.A, self.B, self.delay)
-        names = self.with_pending_actions().names or ()
-        readings = np.eye(self.reading_count, len(A))
-        direct = np.zeros((len(readings), B.shape[1]))
-        return exports.state_space(A, B, readings, direct, self.sample_time, self.input_names, names[: len(readings)])
+        return exports.plant(self.A, self.B, self)
 
 
 def _checked_matrices(given_A: ArrayLike, given_B: ArrayLike) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
+from rltoolkit.learning import exports
 from rltoolkit.simulation.simulator import wrapped
 
 LAW = "action = clip(hold - gain @ (state - target), low, high)"
@@ -27,6 +28,7 @@ class Controller:
         cost_to_go: The matrix P.
         delay: With a delay, the state is followed by the last `delay` actions, oldest first.
         state_of: Gives the states behind observations, for `predict`, where those differ.
+        sample_time: How often it must be called: that of the log, where it is known.
     """
 
     gain: Floats
@@ -40,6 +42,8 @@ class Controller:
     angles: Sequence[int] = ()
     delay: int = 0
     state_of: Callable[[Array], Floats] | None = None
+    action_names: Sequence[str] = ()
+    sample_time: float | None = None
 
     def __call__(self, states: Floats) -> Floats:
         """The actions for (n, d) states."""
@@ -58,9 +62,7 @@ class Controller:
         deterministic: bool = True,
     ) -> tuple[Floats, Floats | None]:
         """As an agent. Given only the plant's state, it keeps its pending actions in the `state` that it returns."""
-        states = np.atleast_2d(checks.floats("observation", observation))
-        if not np.isfinite(states).all():
-            raise InputError(f"An observation must be finite numbers, not {observation!r}.")
+        states = checked_observations(observation)
         if self.state_of is not None:
             states = np.asarray(self.state_of(states), float)
         missing = len(self.target) - states.shape[1]
@@ -91,6 +93,22 @@ class Controller:
             return idle
         return np.where(np.reshape(episode_start, (-1, 1)), idle, memory)
 
+    def to_control(self) -> Any:
+        """As python-control's `StateSpace`, from readings to actions, as departures from the target and unclipped.
+
+        The minus sign is inside, so the loop is `control.feedback(plant, controller, sign=1)`.
+        """
+        A, B, C, D = self._feedback()
+        return exports.state_space(A, B, C, D, self.sample_time, self.names[: D.shape[1]], self.action_names)
+
+    def _feedback(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Its state is the pending actions, which move up one place as the new one joins at the back."""
+        count = len(self.hold)
+        pending = self.delay * count
+        direct, of_pending = np.hsplit(-self.gain, [len(self.target) - pending])
+        joins = np.eye(pending, count, count - pending)
+        return np.eye(pending, k=count) + joins @ of_pending, joins @ direct, of_pending, direct
+
     def to_json(self) -> str:
         return json.dumps(self.describe(), indent=2) + "\n"
 
@@ -98,7 +116,9 @@ class Controller:
         """Everything needed to run it elsewhere. A missing limit is null."""
         return {
             "law": LAW,
+            "sample_time": self.sample_time,
             "state": list(self.names),
+            "actions": list(self.action_names),
             "gain": self.gain.tolist(),
             "target": self.target.tolist(),
             "hold": self.hold.tolist(),
@@ -108,6 +128,14 @@ class Controller:
             "delay": self.delay,
             "poles": [{"real": pole.real, "imaginary": pole.imag} for pole in self.poles.astype(complex).tolist()],
         }
+
+
+def checked_observations(observation: ArrayLike) -> Floats:
+    """A row for each."""
+    rows = np.atleast_2d(checks.floats("observation", observation))
+    if not np.isfinite(rows).all():
+        raise InputError(f"An observation must be finite numbers, not {observation!r}.")
+    return rows
 
 
 def _finite_or_none(values: Floats) -> list[float | None]:

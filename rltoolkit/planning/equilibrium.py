@@ -15,7 +15,7 @@ from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.simulation.simulator import wrapped
 
 # What the target leaves free counts this little: just enough to choose among equally near equilibria.
-_TIE_BREAK = 1e-6
+TIE_BREAK = 1e-6
 # A coordinate that rests further than this from its target, in half ranges, deserves a warning.
 _NEAR_ENOUGH = 0.05
 # The best equilibrium is sought among so many, within so many half ranges of the middle.
@@ -37,19 +37,25 @@ def nearest_equilibrium(
     scale = np.append(state_scale, action_scale)
     wanted = np.zeros(len(scale))
     wanted[:size] = wrapped(np.where(given, goal, 0.0), simulator.angles, simulator.dynamics.centre)
-    weights = np.full(len(scale), _TIE_BREAK)
+    weights = np.full(len(scale), TIE_BREAK)
     weights[:size][given] = 1.0
 
     particular, directions = _equilibria(simulator, scale)
     shift = np.linalg.lstsq(weights[:, None] * directions, weights * (wanted / scale - particular), rcond=None)[0]
     state, action = np.split((particular + directions @ shift) * scale, [size])
-    if (np.abs(state - wanted[:size]) > _NEAR_ENOUGH * state_scale)[given].any():
+    state = wrapped(state, simulator.angles, np.nan_to_num(goal))
+    warn_if_missed(goal, state, state_scale)
+    return state, action
+
+
+def warn_if_missed(goal: Floats, held: Floats, scale: Floats) -> None:
+    """NaN in the goal marks a free coordinate."""
+    if (np.abs(held - goal) > _NEAR_ENOUGH * scale).any():
         warnings.warn(
-            f"The model cannot rest at the target {goal.tolist()}, so the controller holds {state.round(4).tolist()}.",
+            f"The model cannot rest at the target {goal.tolist()}, so the controller holds {held.round(4).tolist()}.",
             DataWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
-    return wrapped(state, simulator.angles, np.nan_to_num(goal)), action
 
 
 def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:

@@ -6,6 +6,7 @@ K = (R + B^T P B)^-1 B^T P A and P solves the discrete Riccati equation.
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -16,13 +17,17 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.learning.delays import with_delay
+from rltoolkit.learning.identification.model import IdentifiedSimulator
+from rltoolkit.learning.learned_simulator import LearnedSimulator
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.learning.rewards import QuadraticReward
 from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.derivatives import semidefinite
-from rltoolkit.planning.equilibrium import half_range, nearest_equilibrium
+from rltoolkit.planning.equilibrium import half_range, nearest_equilibrium, warn_if_missed
 from rltoolkit.planning.linearization import linearize
 from rltoolkit.planning.riccati import regulator_about, riccati
+from rltoolkit.planning.tracking.controller import TrackingController
+from rltoolkit.planning.tracking.tuning import tracking_controller
 from rltoolkit.simulation.simulator import Simulator, wrapped
 
 # A state, a dict of the coordinates that matter, or None for 0.
@@ -53,6 +58,10 @@ def lqr(
 ) -> Controller:
     """The regulator of a linear simulator or a pair (A, B). Any other simulator is first given to `linearize`.
 
+    For the result of `identify`, it is a `TrackingController`, which has a Kalman filter and integral action, and
+    whose Q and target are of the readings. If neither cost is given, R is raised as far as its margins need. Where the
+    log cannot support a controller, an `InputError` says what experiment to run.
+
     For the result of `linearize`, the target is by default the state that it was taken about, and the cost is read
     from its reward, unless that is flat.
 
@@ -66,14 +75,26 @@ def lqr(
     """
     if isinstance(simulator, tuple) and len(simulator) == 2:
         simulator = LinearSimulator.from_matrices(*simulator)
-    if isinstance(simulator, Simulator) and not isinstance(simulator, LinearSimulator):
+    if isinstance(simulator, Simulator) and not isinstance(simulator, LinearSimulator | IdentifiedSimulator):
         simulator = linearize(simulator, _whole_state(target))
-    simulator = check_regulable(simulator)
-    space = simulator.actions
-    assert isinstance(space, spaces.Box)
-    if limits is None:
-        limits = (space.low, space.high)
-    low, high = _limits(limits, space.shape[0])
+    controller: Controller
+    if isinstance(simulator, IdentifiedSimulator):
+        controller = _tracking(simulator, Q, R, target, *_limits(limits, simulator))
+    else:
+        simulator = check_regulable(simulator)
+        controller = _regulator(simulator, Q, R, target, *_limits(limits, simulator))
+    if ((controller.hold < controller.low) | (controller.hold > controller.high)).any():
+        warnings.warn(
+            f"Holding the target takes the action {controller.hold.round(4).tolist()}, which is outside its limits.",
+            DataWarning,
+            stacklevel=2,
+        )
+    return controller
+
+
+def _regulator(
+    simulator: LinearSimulator, Q: ArrayLike | None, R: ArrayLike | None, target: Target, low: Floats, high: Floats
+) -> Controller:
     reward = simulator.step.reward
     if isinstance(reward, QuadraticReward):
         point = _operating_point(simulator, reward, target)
@@ -81,12 +102,22 @@ def lqr(
         controller = regulator_about(simulator, point, cost, reward.scale, _ALMOST_NO_DISCOUNT, (low, high))
     else:
         controller = _within_bounds(simulator, Q, R, target, low, high)
-    if ((controller.hold < low) | (controller.hold > high)).any():
-        warnings.warn(
-            f"Holding the target takes the action {controller.hold.round(4).tolist()}, which is outside its limits.",
-            DataWarning,
-            stacklevel=2,
-        )
+    return replace(controller, action_names=simulator.input_names, sample_time=simulator.sample_time)
+
+
+def _tracking(
+    model: IdentifiedSimulator, Q: ArrayLike | None, R: ArrayLike | None, target: Target, low: Floats, high: Floats
+) -> TrackingController:
+    """The cost and the target are of the readings, since the hidden state means nothing to a user."""
+    size = model.reading_count
+    goal, of_hidden = np.split(_goal(model, np.zeros(size) if target is None else target), [size])
+    if not np.isnan(of_hidden).all():
+        raise InputError(f"The target must be for the readings alone: {', '.join(model.report.names)}.")
+    goal = wrapped(goal, model.angles, model.units.mean)
+    state_cost = _semidefinite("Q", usual_state_cost(model, goal)[:size] if Q is None else Q, size)
+    action_cost = _definite("R", half_range(low, high) ** -2.0 if R is None else R, len(low))
+    controller = tracking_controller(model, goal, state_cost, action_cost, low, high, Q is not None or R is not None)
+    warn_if_missed(goal, controller.target[:size], half_range(*model.bounds)[:size])
     return controller
 
 
@@ -154,12 +185,17 @@ def check_regulable(simulator: object) -> LinearSimulator:
             f"lqr needs a Simulator or (A, B), not {type(simulator).__name__}. For an environment, use "
             "rl.to_simulator(env)."
         )
-    if not isinstance(simulator.actions, spaces.Box):
-        raise InputError(f"lqr needs continuous (Box) actions, not {simulator.actions}. Try learned-model.")
+    _continuous_actions(simulator)
     return simulator
 
 
-def usual_state_cost(simulator: LinearSimulator, target: Target) -> Floats:
+def _continuous_actions(simulator: Simulator) -> spaces.Box:
+    if not isinstance(simulator.actions, spaces.Box):
+        raise InputError(f"lqr needs continuous (Box) actions, not {simulator.actions}. Try learned-model.")
+    return simulator.actions
+
+
+def usual_state_cost(simulator: LearnedSimulator, target: Target) -> Floats:
     """The diagonal of the default Q."""
     low, high = simulator.bounds
     is_free = np.isnan(_goal(simulator, target))
@@ -167,13 +203,17 @@ def usual_state_cost(simulator: LinearSimulator, target: Target) -> Floats:
     return np.asarray(np.where(np.isfinite(high - low), acceptable, 1) ** -2.0)
 
 
-def _goal(simulator: LinearSimulator, target: Target) -> Floats:
+def _goal(simulator: LearnedSimulator, target: Target) -> Floats:
     if target is None:
         return np.zeros(simulator.dimension)
     return simulator.target_state(target)
 
 
-def _limits(given: Sequence[ArrayLike], size: int) -> tuple[Floats, Floats]:
+def _limits(given: Sequence[ArrayLike] | None, simulator: Simulator) -> tuple[Floats, Floats]:
+    space = _continuous_actions(simulator)
+    size = space.shape[0]
+    if given is None:
+        given = (space.low, space.high)
     try:
         low, high = (np.full(size, side, float) for side in given)
         if (low <= high).all():

@@ -145,7 +145,9 @@ class Transitions:
             return self
         kept = np.flatnonzero(self.ages >= steps)
         if not len(kept):
-            raise InputError(f"No run has {steps + 2} rows without a break, so with that delay there are no transitions.")
+            raise InputError(
+                f"No run has {steps + 2} rows without a break, so with that delay there are no transitions."
+            )
         return replace(self[kept], actions=self.actions[kept - steps], delay=self.delay + steps)
 
     def as_series(self) -> Series:

@@ -23,9 +23,10 @@ from rltoolkit.learning.report import FitReport
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions
 from rltoolkit.viewer import state_plots
+from rltoolkit.viewer.free_run_plot import free_run
 from rltoolkit.viewer.offers import knowledge_of, offered_view
 
-__all__ = ["curves", "policy", "predictions", "values"]
+__all__ = ["curves", "free_run", "policy", "predictions", "values"]
 
 _BLUE = style.fractions(style.BLUE)
 _RED = style.fractions(style.RED)

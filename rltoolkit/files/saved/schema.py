@@ -81,6 +81,12 @@ _SIMULATOR = stored(
     *("step", "start", "bounds", "angles", "max_steps", "names", "reward", "terminated", "observe", "state_of", "draw"),
     action_space="actions",
 )
+_LEARNED = _SIMULATOR | stored("delay", "input_names", "sample_time")
+_IDENTIFIED = _LEARNED | stored("method", "report", "predictor", "units", "rivals")
+_CONTROLLER = stored(
+    *("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay", "state_of"),
+    *("action_names", "sample_time"),
+)
 _CART_POLE = stored(
     *("cart_mass", "pole_mass", "half_length", "gravity", "force", "time_step", "x_limit", "angle_limit"),
     *("cart_friction", "pole_friction", "noise", "start_spread", "continuous"),
@@ -132,11 +138,7 @@ KINDS = {
         stored("simulator", "value", "actions", "discount", "samples", "depth", ignores_reward="steering"),
     ),
     "greedy-policy": Kind("planning.lookahead:Greedy", stored("q_values", "actions"), stored("value")),
-    "linear-controller": Kind(
-        "planning.controller:Controller",
-        stored("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay", "state_of"),
-        stored("value"),
-    ),
+    "linear-controller": Kind("planning.controller:Controller", _CONTROLLER, stored("value")),
     "predictive-controller": Kind(
         "planning.mpc:PredictiveController", stored("simulator", "horizon", "samples", "scale", "regulator", "tail")
     ),
@@ -159,17 +161,39 @@ KINDS = {
     "hinge-features": Kind("approximation.feature_maps:Hinges", stored("count", "knots")),
     # Simulators
     "simulator": Kind("simulation.simulator:Simulator", _SIMULATOR),
-    "learned-simulator": Kind("learning.learned_simulator:LearnedSimulator", _SIMULATOR),
-    "linear-simulator": Kind(
-        "learning.linear_least_squares:LinearSimulator", _SIMULATOR | stored("delay", "input_names")
-    ),
-    "spline-simulator": Kind("learning.automatic.model:SplineSimulator", _SIMULATOR),
+    "learned-simulator": Kind("learning.learned_simulator:LearnedSimulator", _LEARNED),
+    "linear-simulator": Kind("learning.linear_least_squares:LinearSimulator", _LEARNED),
+    "spline-simulator": Kind("learning.automatic.model:SplineSimulator", _LEARNED),
+    "identified-simulator": Kind("learning.identification.model:IdentifiedSimulator", _IDENTIFIED),
+    "identified-linear-simulator": Kind("learning.identification.model:IdentifiedLinearSimulator", _IDENTIFIED),
     "learned-step": Kind(
         "learning.learned_simulator:LearnedStep",
         stored("dynamics", "reward", "noisy", "noise_covariance", "terminated"),
     ),
     "observed-starts": Kind("learning.learned_simulator:ObservedStarts", stored("states")),
+    # Parts of an identified model
+    "difference-equation": Kind(
+        "learning.identification.equation:Equation", stored("weights", "offset", "delays", "terms")
+    ),
+    "nonlinear-terms": Kind("learning.identification.terms:Terms", stored("factors", "products")),
+    "kalman-predictor": Kind("learning.identification.kalman:Predictor", stored("equation", "noise")),
+    "kalman-noise": Kind(
+        "learning.identification.kalman:Noise", stored("process", "sensor", "memory", "mean", "covariance")
+    ),
+    "standard-units": Kind("learning.identification.rows:Units", stored("mean", "scale")),
+    "model-report": Kind(
+        "learning.identification.report:ModelReport",
+        stored(
+            *("names", "action_names", "horizon", "spread", "free_run", "multi_step", "multi_step_baseline"),
+            *("one_step", "one_step_baseline", "readings", "forecast", "actions", "starts", "correlations"),
+            *("correlation_limit", "structure", "drifts", "constant", "unproven", "warnings"),
+        ),
+    ),
     # Dynamics
+    "dynamics-with-terms": Kind(
+        "learning.identification.state_space:NonlinearDynamics",
+        stored("linear", "terms", "weights", "variables", "units"),
+    ),
     "cart-pole": Kind("worlds.pendulum.physics:Pendulum", _CART_POLE, stored("step", "start", "reward", "terminated")),
     "swing-up": Kind(
         "worlds.pendulum.swing_up:SwingUpRules", stored("physics"), stored("step", "start", "reward", "terminated")
@@ -196,6 +220,8 @@ KINDS = {
     "novelty-reward": Kind("planning.novelty:Novelty", stored("landmarks", "scale", "angles")),
     "reward-of-readings": Kind("learning.automatic.model:ToldReward", stored("rule", "observer")),
     "termination-of-readings": Kind("learning.automatic.model:ToldEnd", stored("rule", "observer")),
+    "reward-of-first-coordinates": Kind("learning.identification.model:RewardOfReadings", stored("rule", "count")),
+    "termination-of-first-coordinates": Kind("learning.identification.model:EndOfReadings", stored("rule", "count")),
     "inside-box-termination": Kind("learning.automatic.ends:InsideBox", stored("outside")),
     "either-termination": Kind("learning.automatic.ends:EitherEnd", stored("rules")),
     "quadric-termination": Kind("learning.automatic.ends:PastQuadric", stored("score", "size")),

@@ -81,7 +81,9 @@ def _dynamics(space: StateSpace, data: Transitions) -> Dynamics:
     return NonlinearDynamics(linear, space.equation.terms, space.of_terms(), variables, space.units)
 
 
-def _estimated_states(space: StateSpace, predictor: Predictor, rows: Rows, angles: Sequence[int]) -> tuple[Floats, Floats]:
+def _estimated_states(
+    space: StateSpace, predictor: Predictor, rows: Rows, angles: Sequence[int]
+) -> tuple[Floats, Floats]:
     """Those of the rows whose past shows their state, and the first such of each run."""
     known = np.flatnonzero(rows.ages >= space.equation.order)
     states = wrapped(space.states(predictor.estimate(rows, rows.runs).states[known], rows, known), angles)

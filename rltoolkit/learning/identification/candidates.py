@@ -78,7 +78,9 @@ class Candidate:
 
 def propose(rows: Rows, scope: Scope, undelayed: Comparison, delayed: Comparison) -> Iterator[Candidate]:
     """The first is the plain ARX model, which the others have to beat."""
-    plain, lagging = (each.best if len(scope.orders) > 1 else each.best_of_order(scope.orders[0]) for each in (undelayed, delayed))
+    plain, lagging = (
+        each.best if len(scope.orders) > 1 else each.best_of_order(scope.orders[0]) for each in (undelayed, delayed)
+    )
     for structure in dict.fromkeys([plain, lagging, delayed.best_of_order(scope.orders[0])]):
         yield Candidate(*structure)
     if scope.nonlinear:
@@ -132,7 +134,10 @@ class _OutputErrorSearch:
             for more_order, more_delay in moves:
                 delays = list(structure.delays)
                 delays[action] += more_delay
-                if structure.order + more_order in self.scope.orders and delays[action] <= least + self.scope.extra_delay:
+                if (
+                    structure.order + more_order in self.scope.orders
+                    and delays[action] <= least + self.scope.extra_delay
+                ):
                     yield Structure(structure.order + more_order, tuple(delays))
 
     def _criterion(self, structure: Structure) -> float:
@@ -140,7 +145,9 @@ class _OutputErrorSearch:
             return self.criteria[structure]
         self.criteria[structure] = math.inf
         if _can_refine(self.rows, self.scope, structure.order):
-            equation, _, free_run = self.fits[structure] = Candidate(*structure, anchor=_LOOSE).fit(self.rows, self.rows.runs)
+            equation, _, free_run = self.fits[structure] = Candidate(*structure, anchor=_LOOSE).fit(
+                self.rows, self.rows.runs
+            )
             assert free_run is not None
             if math.isfinite(free_run.loss):
                 count, samples = _samples(self.rows, free_run)

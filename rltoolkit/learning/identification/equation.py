@@ -20,7 +20,7 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.identification.terms import NO_TERMS, Terms
 
 # For the slopes of the nonlinear terms. It is wide, in deviations, so that a hinge close by is smoothed over.
-_DIFFERENCE_STEP = 0.05
+_DIFFERENCE_STEP = 0.1
 
 
 @dataclass(frozen=True, eq=False)

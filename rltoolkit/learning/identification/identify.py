@@ -59,7 +59,9 @@ def identify(
         tried = (trials.try_out(each, rows, scope) for each in candidates.propose(rows, scope, undelayed, delayed))
         winner = selection.choose([trial for trial in tried if trial is not None])
         varies = np.ptp(series.actions, axis=0) > 0
-        proven = [max(undelayed.evidence(action), delayed.evidence(action)) > _EVIDENCE for action in range(len(varies))]
+        proven = [
+            max(undelayed.evidence(action), delayed.evidence(action)) > _EVIDENCE for action in range(len(varies))
+        ]
         predictor = winner.predictor if rows is every_row else _refitted(winner, every_row)
         report = report_on(
             winner,
@@ -85,7 +87,9 @@ def _check(data: Transitions, action_names: Sequence[str], order: int | None, no
     if columns > _MOST_COLUMNS:
         raise InputError(f"identify takes at most {_MOST_COLUMNS} readings and actions together, not {columns}.")
     if order is not None and checks.whole("order", order) > min(_LARGEST_ORDER, max(_MOST_COLUMNS // columns, 1)):
-        raise InputError(f"With {columns} columns, order can be at most {min(_LARGEST_ORDER, _MOST_COLUMNS // columns)}.")
+        raise InputError(
+            f"With {columns} columns, order can be at most {min(_LARGEST_ORDER, _MOST_COLUMNS // columns)}."
+        )
     if not isinstance(nonlinear, bool):
         raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
 
@@ -109,7 +113,9 @@ def _refitted(winner: Trial, rows: Rows) -> Predictor:
 def _rivals(winner: Trial, rows: Rows) -> tuple[Equation, ...]:
     """The folds' equations, less any whose rows miss every change in an action, as in a step test."""
     kept = [rows.actions[rows_in(trials.without(rows, *edges))] for edges in trials.fold_edges(rows)]
-    return tuple(equation for equation, actions in zip(winner.folds, kept, strict=True) if np.ptp(actions, axis=0).all())
+    return tuple(
+        equation for equation, actions in zip(winner.folds, kept, strict=True) if np.ptp(actions, axis=0).all()
+    )
 
 
 def _method(winner: Trial, action_names: Sequence[str]) -> str:

@@ -75,7 +75,13 @@ class Predictor:
         equation.terms.check(variables)
         _, size, width = equation.weights.shape
         whole = self._dimension + self.noise.memory.shape[1]
-        found = (width, len(equation.offset), size + len(equation.delays), self.noise.mean.shape, self.noise.covariance.shape)
+        found = (
+            width,
+            len(equation.offset),
+            size + len(equation.delays),
+            self.noise.mean.shape,
+            self.noise.covariance.shape,
+        )
         wanted = (variables + len(equation.terms.products), size, variables, (whole,), (whole, whole))
         if found != wanted or min(equation.delays) < 0 or whole < self._dimension + size:
             raise ValueError("The weights, delays and noise of this model do not match.")

@@ -1,18 +1,21 @@
 """An identified model, as a `Simulator`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.learning import exports
 from rltoolkit.learning.identification.equation import Equation
 from rltoolkit.learning.identification.kalman import Predictor
 from rltoolkit.learning.identification.report import ModelReport
 from rltoolkit.learning.identification.rows import Rows, Units
 from rltoolkit.learning.identification.state_space import StateSpace
-from rltoolkit.learning.learned_simulator import LearnedSimulator
+from rltoolkit.learning.learned_simulator import LearnedSimulator, Target
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.simulation.series import Series
 from rltoolkit.simulation.simulator import Ending, Reward, wrapped
@@ -60,6 +63,22 @@ class IdentifiedSimulator(LearnedSimulator):
     @property
     def reading_count(self) -> int:
         return len(self.report.names)
+
+    def tangent(self) -> tuple[Floats, Floats, Floats]:
+        """A, B and the offset: its own if it is linear, and else those that agree with it at the mean of the log."""
+        equation = self.predictor.equation.linearized(np.zeros(len(self.units.mean)))
+        return StateSpace(equation, self.units, self.delay).matrices()
+
+    def to_control(self) -> Any:
+        """As python-control's `StateSpace`. A nonlinear model gives its `tangent`."""
+        A, B, _ = self.tangent()
+        return exports.plant(A, B, self)
+
+    def target_state(self, target: Target) -> Floats:
+        """It may also be a value for each reading, which leaves the hidden state free."""
+        if not isinstance(target, Mapping) and np.size(target) == self.reading_count:
+            target = dict(zip(self.report.names, checks.floats("target", target).ravel().tolist(), strict=True))
+        return super().target_state(target)
 
     def estimate(self, readings: ArrayLike, actions: ArrayLike) -> Floats:
         """The state at the last of m readings, as an agent trained in this model sees it. It takes m actions or m - 1."""

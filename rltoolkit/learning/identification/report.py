@@ -5,10 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.learning.identification.rows import Rows, Units
 from rltoolkit.learning.identification.scope import Scope
-from rltoolkit.learning.identification.trials import FOLDS, FREE_RUN, MANY_STEPS, ONE_STEP, Trial, root_mean_square
+from rltoolkit.learning.identification.trials import (
+    FOLDS,
+    FREE_RUN,
+    MANY_STEPS,
+    ONE_STEP,
+    Trial,
+    fold_edges,
+    judged,
+    root_mean_square,
+)
 
 # A free run that fits this many percent is good, and that many fair.
 _GOOD = 80
@@ -36,7 +45,7 @@ class ModelReport:
     Attributes:
         spread: The standard deviation of each reading.
         readings, forecast, actions: (n, p), (n, p) and (n, k): the rows that were searched on, and their held-out
-            free run. It is NaN in the rows from which a run starts.
+            free run. That begins anew in the rows `starts`, from the readings before them.
         correlations: (p, 1 + k, lags) of each reading's residuals with their own past, and with each action's.
         structure: What those show, in words. Nothing, if the residuals are noise.
         drifts: The model has a mode that does not die away, so a free run says little.
@@ -56,6 +65,7 @@ class ModelReport:
     readings: Floats
     forecast: Floats
     actions: Floats
+    starts: Ints
     correlations: Floats
     correlation_limit: float
     structure: tuple[str, ...]
@@ -169,6 +179,7 @@ def report_on(
         readings=readings,
         forecast=readings + trial.errors[FREE_RUN] * spread,
         actions=rows.actions * units.scale[size:] + units.mean[size:],
+        starts=np.concatenate([judged(rows, scope, *edges)[:, 0] for edges in fold_edges(rows)]),
         correlations=correlations,
         correlation_limit=float(limit),
         structure=_structure(correlations * matters[:, None, None], limit, names, action_names),

@@ -61,7 +61,16 @@ class StateSpace:
     @cached_property
     def arriving(self) -> Ints:
         """(k,) where each action that takes effect now stands in [s, a]."""
-        return np.array([self._place(action, delay - self.outside) for action, delay in enumerate(self.equation.delays)])
+        return np.array(
+            [self._place(action, delay - self.outside) for action, delay in enumerate(self.equation.delays)]
+        )
+
+    @cached_property
+    def scale(self) -> Floats:
+        """(d + k,) the usual size of each coordinate of [s, a]."""
+        of_readings, of_actions = np.split(self.units.scale, [len(self.equation.offset)])
+        queued = of_actions[[action for action, _ in self._queue]]
+        return np.concatenate([np.tile(of_readings, self.equation.order), queued, of_actions])
 
     def states(self, estimates: Floats, rows: Rows, where: Ints) -> Floats:
         """(n, d), from the filter's estimates in the rows `where`."""

@@ -59,30 +59,34 @@ NO_TERMS = Terms(np.empty((0, 4)), np.empty((0, _DEGREE), np.int64))
 
 
 def dictionary(variables: Floats, angles: Sequence[int]) -> Terms:
-    """Every term worth trying on these (n, p + k) logged variables."""
+    """Every term worth trying on these (n, p + k) logged variables.
+
+    A variable that takes few values, as a relay's does, gets no term that could bend unseen between them.
+    """
     factors: list[tuple[float, float, float, float]] = []
-    whole = []  # The factors that are multiplied together.
-    alone = []
+    most_powers = {}  # Of each factor that is multiplied with others.
+    products: list[tuple[int, ...]] = []
     for column, values in enumerate(variables.T):
-        low = np.nanmin(values)
-        high = np.nanmax(values)
+        levels = np.unique(values[np.isfinite(values)])
+        low = levels[0]
+        high = levels[-1]
         if column in angles:
-            whole += [len(factors), len(factors) + 1]
-            alone += whole[-2:]
-            factors += [(column, low, high, 0.0), (column, low, high, math.pi / 2)]
-        elif high > low:
-            whole.append(len(factors))
-            factors.append((column, low, high, math.nan))
-            for share in _KNOTS:
-                alone.append(len(factors))
-                knot = low + share * (high - low)
-                factors.append((column, low, knot, math.nan) if share < 0.5 else (column, knot, high, math.nan))
-    products: list[tuple[int, ...]] = [(factor,) for factor in alone]
-    for degree, most in ((2, _MOST_VARIABLES_IN_PRODUCTS), (3, _MOST_VARIABLES_IN_CUBICS)):
-        if len(whole) <= most:
-            products += itertools.combinations_with_replacement(whole, degree)
-        else:
-            products += [(factor,) * degree for factor in whole]
+            for phase in (0.0, math.pi / 2):
+                most_powers[len(factors)] = _DEGREE
+                products.append((len(factors),))
+                factors.append((column, low, high, phase))
+            continue
+        most_powers[len(factors)] = len(levels) - 1
+        factors.append((column, low, high, math.nan))
+        for share in _KNOTS if len(levels) > len(_KNOTS) else ():
+            knot = low + share * (high - low)
+            products.append((len(factors),))
+            factors.append((column, low, knot, math.nan) if share < 0.5 else (column, knot, high, math.nan))
+    for degree, most_variables in ((2, _MOST_VARIABLES_IN_PRODUCTS), (3, _MOST_VARIABLES_IN_CUBICS)):
+        monomials = [(factor,) * degree for factor in most_powers]
+        if len(most_powers) <= most_variables:
+            monomials = list(itertools.combinations_with_replacement(most_powers, degree))
+        products += [each for each in monomials if all(each.count(factor) <= most_powers[factor] for factor in each)]
     padded = [(*product, *[_NO_FACTOR] * (_DEGREE - len(product))) for product in products]
     return Terms(np.array(factors, float).reshape(-1, 4), np.array(padded, np.int64).reshape(-1, _DEGREE))
 

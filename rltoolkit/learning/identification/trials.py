@@ -69,6 +69,11 @@ def without(rows: Rows, start: int, stop: int) -> Ints:
     return np.vstack([between(rows.runs, 0, start), between(rows.runs, stop, len(rows))])
 
 
+def judged(rows: Rows, scope: Scope, start: int, stop: int) -> Ints:
+    """The segments of a fold that are forecast: all but the first rows of a run."""
+    return between(rows.runs + np.array([scope.warm_up, 0]), start, stop)
+
+
 def try_out(candidate: Candidate, rows: Rows, scope: Scope) -> Trial | None:
     """None if it cannot be fitted: a free run overflows, or a fold takes all its steps."""
     whole = candidate.fit(rows, rows.runs)
@@ -100,13 +105,13 @@ def with_noise(fitted: Fitted, rows: Rows, kind: NoiseKind) -> Predictor:
 def _forecast(predictor: Predictor, rows: Rows, scope: Scope, start: int, stop: int, errors: Floats) -> None:
     """Fill in the `errors` of the rows from `start` up to `stop`."""
     states, innovations = predictor.estimate(rows, between(rows.runs, start - _RUN_UP, stop))
-    judged = between(between(rows.runs + np.array([scope.warm_up, 0]), 0, len(rows)), start, stop)
+    segments = judged(rows, scope, start, stop)
     actions = rows.arriving(predictor.equation.delays)
-    every = rows_in(judged)
-    ends = rows_in(between(judged + np.array([scope.horizon - 1, 0]), start, stop))
+    every = rows_in(segments)
+    ends = rows_in(between(segments + np.array([scope.horizon - 1, 0]), start, stop))
     ends = ends[:: 1 + len(ends) // _MOST_STARTS]
     ahead = predictor.run(states[ends - scope.horizon], actions, np.column_stack([ends - scope.horizon, ends]), True)
-    free = predictor.run(states[judged[:, 0] - 1], actions, judged - 1)
+    free = predictor.run(states[segments[:, 0] - 1], actions, segments - 1)
     forecasts = ((every, rows.readings[every] - innovations[every]), (ends, ahead), (every, free))
     for its_errors, (where, forecast) in zip(errors, forecasts, strict=True):
         missed = (np.where(np.isnan(forecast), np.inf, forecast) - rows.readings[where]) / rows.spread

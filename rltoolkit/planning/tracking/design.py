@@ -1,0 +1,142 @@
+"""Designing one tracking controller: LQR for the gain, its dual for the Kalman filter, and where to rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rltoolkit.core.arrays import Floats
+from rltoolkit.learning.identification.model import IdentifiedSimulator
+from rltoolkit.planning.equilibrium import TIE_BREAK, half_range
+from rltoolkit.planning.riccati import riccati
+from rltoolkit.planning.tracking.controller import Estimator, TrackingController
+from rltoolkit.planning.tracking.plant import Plant
+
+# No equation is trusted beyond this variance, in deviations of its reading squared; nor a sensor beyond that share.
+_LEAST_NOISE = 1e-8
+_LEAST_SENSOR_SHARE = 1e-9
+# At a start, the plant is taken to be at rest. The action that would hold it there is drawn toward the middle by this
+# weight, so that readings which are far from any rest cannot suggest a wild one.
+_START_TIE_BREAK = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Designer:
+    """Makes controllers for one task, which differ in how hard they act and how fast they follow a load.
+
+    Attributes:
+        goal: (p,) the set point, with NaN for each reading that is left free.
+        state_cost, action_cost: Q, on as many of the first coordinates as it has rows, and R.
+    """
+
+    model: IdentifiedSimulator
+    plant: Plant
+    goal: Floats
+    state_cost: Floats
+    action_cost: Floats
+    low: Floats
+    high: Floats
+    _regulators: dict[float, tuple[Floats, Floats]] = field(default_factory=dict)
+
+    def controller(self, caution: float, load_rate: float) -> TrackingController:
+        """With R times `caution`, and a load that wanders each step by `load_rate` times the noise's variance."""
+        model = self.model
+        given = ~np.isnan(self.goal)
+        size = len(self.plant.offset)
+        constant, rest_gain = self._rest
+        rest = constant + rest_gain[:, : given.sum()] @ self.goal[given]
+        gain, cost_to_go = self._regulator(caution)
+        names: Sequence[str] = self.plant.space.names(model.report.names, model.input_names)
+        return TrackingController(
+            gain=gain,
+            target=rest[:size],
+            hold=rest[size:],
+            low=self.low,
+            high=self.high,
+            poles=np.empty(0),
+            cost_to_go=cost_to_go,
+            names=names,
+            angles=model.angles,
+            delay=max(model.delays),
+            action_names=model.input_names,
+            sample_time=model.sample_time,
+            estimator=self._estimator(caution, load_rate),
+            controlled=tuple(names[axis] for axis in np.flatnonzero(given)),
+            setpoint=self.goal[given],
+            target_gain=rest_gain[:size],
+            hold_gain=rest_gain[size:],
+        )
+
+    @cached_property
+    def noise(self) -> tuple[Floats, Floats]:
+        """The (p, p) covariances of the equation's error and of the sensor, in the units of the readings."""
+        noise = self.model.predictor.noise
+        scale = self.model.units.scale[: len(self.goal)]
+        units = np.outer(scale, scale)
+        return (noise.process + _LEAST_NOISE * np.eye(len(scale))) * units, noise.sensor * units
+
+    def _regulator(self, caution: float) -> tuple[Floats, Floats]:
+        if caution not in self._regulators:
+            system = self.plant.system
+            cost = np.pad(self.state_cost, (0, len(system.A) - len(self.state_cost)))
+            scales = np.split(self.plant.space.scale, [len(system.A)])
+            self._regulators[caution] = _scaled_riccati(system.A, system.B, cost, caution * self.action_cost, *scales)
+        return self._regulators[caution]
+
+    def _estimator(self, caution: float, load_rate: float) -> Estimator:
+        """A cautious controller also trusts its sensor less, so that it passes on less noise."""
+        system = self.plant.system
+        of_load = self.plant.of_load
+        size, count = of_load.shape
+        process, sensor = self.noise
+        typical = np.diag((process + sensor).diagonal())
+        A = np.block([[system.A, of_load], [np.zeros((count, size)), np.eye(count)]])
+        C = np.eye(count, size + count)
+        Q = np.zeros_like(A)
+        Q[:size, :size] = of_load @ process @ of_load.T
+        Q[size:, size:] = load_rate * typical
+        R = sensor + (np.sqrt(caution) - 1 + _LEAST_SENSOR_SHARE) * typical
+        scale = np.append(self.plant.space.scale[:size], self.plant.space.scale[:count])
+        _, covariance = _scaled_riccati(A.T, C.T, Q, R, 1 / scale, 1 / scale[:count])
+        kalman_gain = np.linalg.solve(C @ covariance @ C.T + R, C @ covariance).T
+        B = np.pad(system.B, ((0, count), (0, 0)))
+        return Estimator(A, B, np.pad(self.plant.offset, (0, count)), kalman_gain, *self._start)
+
+    @cached_property
+    def _rest(self) -> tuple[Floats, Floats]:
+        return self.plant.rest(~np.isnan(self.goal), *self._preferences, TIE_BREAK)
+
+    @cached_property
+    def _start(self) -> tuple[Floats, Floats]:
+        """The first estimate, as offset + gain @ reading."""
+        count = len(self.goal)
+        size = len(self.plant.offset)
+        constant, gain = self.plant.rest(np.ones(count, np.bool_), *self._preferences, _START_TIE_BREAK)
+        offset = np.zeros(size + count)
+        offset[count:size] = constant[count:size]
+        return offset, np.vstack([np.eye(count), gain[count:size, :count], np.zeros((count, count))])
+
+    @cached_property
+    def _preferences(self) -> tuple[Floats, Floats]:
+        """The weights of [readings, actions], and where each would rather be: a mean, or between the limits."""
+        count = len(self.goal)
+        low, high = self.model.bounds
+        ranges = np.append(half_range(low[:count], high[:count]), half_range(self.low, self.high))
+        idle = self.model.units.mean.copy()
+        is_limited = np.isfinite(self.high - self.low)
+        idle[count:][is_limited] = (self.low[is_limited] + self.high[is_limited]) / 2
+        return 1 / ranges, idle
+
+
+def _scaled_riccati(
+    A: Floats, B: Floats, Q: Floats, R: Floats, state_scale: Floats, action_scale: Floats
+) -> tuple[Floats, Floats]:
+    """K and P, solved with each coordinate in its scale, so that units do not matter."""
+    of_states = np.outer(state_scale, state_scale)
+    Q = Q * of_states
+    R = R * np.outer(action_scale, action_scale)
+    unit = max(np.abs(Q).max(), np.abs(R).max())
+    A = A * state_scale / state_scale[:, None]
+    gain, cost_to_go, _ = riccati(A, B * action_scale / state_scale[:, None], Q / unit, R / unit)
+    return gain * action_scale[:, None] / state_scale, unit * cost_to_go / of_states

@@ -1,0 +1,203 @@
+"""Choosing a tracking controller that can be trusted, or refusing to.
+
+Each design is tried in closed loop on the model, and on models that were fitted without a part of the log. How far
+those disagree is how little the log knows, so a poor log gets a gentle controller, and a very poor one gets none.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.compiled import one_blas_thread
+from rltoolkit.learning.failures import Unstabilisable, UnsupportedController
+from rltoolkit.learning.identification.model import IdentifiedSimulator
+from rltoolkit.learning.identification.report import listed
+from rltoolkit.planning.equilibrium import half_range
+from rltoolkit.planning.tracking.controller import TrackingController
+from rltoolkit.planning.tracking.design import Designer
+from rltoolkit.planning.tracking.margins import Loop
+from rltoolkit.planning.tracking.plant import Plant, plants
+
+# The cost of acting is raised by these factors in turn, unless the user gave one.
+_CAUTIONS = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 1e4)
+# How fast the load is taken to wander, from the quickest integral action to the slowest.
+_LOAD_RATES = tuple(10.0 ** np.arange(-1, -13, -1))
+# Peak sensitivities. Under the first, the gain margin is over 2.6 and the phase margin over 36 degrees. An unstable
+# plant may not allow that. Past the second, a design fails.
+_COMFORTABLE = 1.6
+_TOLERABLE = 4.0
+# A sensor's noise should move an action by no more than this share of half its range.
+_COMFORTABLE_JITTER = 0.1
+# A design is scored by the log of its squared error after a load, plus so many times the log of each excess over
+# those. So a peak that is a tenth too high must leave a sixth of the error.
+_PEAK_WEIGHT = 19
+_JITTER_WEIGHT = 4
+# More caution is tried until it has brought no gain this many times in a row.
+_PATIENCE = 2
+# A loop has settled within this share of a step in the set point. A rival's must come within that share of it, in
+# twice the time.
+_SETTLED = 0.05
+_RIVAL_SETTLED = 0.3
+_DOUBLINGS = 22
+# A loop that takes more than this many times the length of the log to settle rests on guesswork.
+_LONGEST_SETTLING = 8
+# An experiment holds each level for these multiples of the slowest time constant, and lasts that many.
+_HOLD = (0.5, 2)
+_EXPERIMENT_LENGTH = 30
+_LEAST_TIME_CONSTANT = 4
+
+
+def tracking_controller(
+    model: IdentifiedSimulator, goal: Floats, Q: Floats, R: Floats, low: Floats, high: Floats, keeps_costs: bool
+) -> TrackingController:
+    """The design that best rejects a load with good margins. `goal` is (p,), with NaN for a reading that is left free."""
+    _check_excitation(model)
+    with one_blas_thread():
+        plant, *rivals = plants(model, goal)
+        designer = Designer(model, plant, goal, Q, R, low, high)
+        design = _choose(designer, rivals, _CAUTIONS[:1] if keeps_costs else _CAUTIONS)
+        if design is None or design.flaw:
+            flaw = design.flaw if design else "no feedback can bring the model to rest"
+            advice = " Or let the costs be chosen for you, or raise that of the action." if keeps_costs else ""
+            raise UnsupportedController(f"No controller passes its check: {flaw}. {_experiment(model)}{advice}")
+    own, *others = design.loops
+    choices = f"the action's cost times {design.caution:g}, a load that wanders by {design.load_rate:g} of the noise"
+    return replace(
+        design.controller,
+        poles=own.poles,
+        margins=own.margins,
+        checks=tuple(loop.margins for loop in others),
+        method=f"LQR with a Kalman filter and integral action ({choices})",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Design:
+    designer: Designer
+    rivals: Sequence[Plant]
+    caution: float
+    load_rate: float
+    controller: TrackingController
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """With the model, and then with each rival."""
+        system = self.controller.system()
+        return [Loop(plant.system, system) for plant in (self.designer.plant, *self.rivals)]
+
+    @cached_property
+    def excess(self) -> float:
+        """What its worst peak and its jitter add to its score."""
+        peak = max(loop.peak_sensitivity for loop in self.loops)
+        of_peak = _PEAK_WEIGHT * math.log(max(peak / _COMFORTABLE, 1))
+        return of_peak + _JITTER_WEIGHT * math.log(max(self._jitter / _COMFORTABLE_JITTER, 1))
+
+    @cached_property
+    def score(self) -> float:
+        """Less is better."""
+        designer = self.designer
+        size = len(designer.goal)
+        scale = designer.model.units.scale
+        errors = self.loops[0].after_load() * np.square(scale[size:] / scale[:size, None])
+        return math.log(errors[~np.isnan(designer.goal)].sum() + np.finfo(float).tiny) + self.excess
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why it fails the check, if it does."""
+        own, *others = self.loops
+        for loop in self.loops:
+            where = "the model" if loop is own else "a model fitted to another part of the log"
+            if abs(loop.poles[0]) >= 1:
+                return f"the loop is unstable on {where}"
+            if loop.peak_sensitivity > _TOLERABLE:
+                return f"the loop is close to instability on {where}"
+        responses = self._responses(own)
+        unsettled = np.flatnonzero(np.abs(responses - responses[-1]).max(axis=(1, 2)) > _SETTLED)
+        settled = int(unsettled.max(initial=-1)) + 1
+        if 2**settled > _LONGEST_SETTLING * len(self.designer.model.report.readings):
+            return "the loop would take far longer to settle than the log lasts"
+        for loop in others:
+            if np.abs(self._responses(loop)[settled + 1] - responses[-1]).max() > _RIVAL_SETTLED:
+                return "the loop does not reach its set point on a model fitted to another part of the log"
+        return None
+
+    def _responses(self, loop: Loop) -> Floats:
+        """(doublings, c, c) of the controlled readings to their set points, each in its own deviations."""
+        given = np.flatnonzero(~np.isnan(self.designer.goal))
+        scale = self.designer.model.units.scale[given]
+        return np.asarray(loop.after_setpoint(_DOUBLINGS)[:, given] * scale / scale[:, None])
+
+    @cached_property
+    def _jitter(self) -> float:
+        designer = self.designer
+        process, sensor = designer.noise
+        # Least squares of a high order has put any noise of the sensor's into the equation.
+        noise = sensor + process * (designer.model.order > 1)
+        deviations = np.sqrt(self.loops[0].noise_gain() @ noise.diagonal())
+        ranges = np.where(np.isfinite(designer.high - designer.low), half_range(designer.low, designer.high), np.inf)
+        return float((deviations / ranges).max())
+
+
+def _choose(designer: Designer, rivals: Sequence[Plant], cautions: Sequence[float]) -> _Design | None:
+    """The design with the best score among those that pass. If none does, the one with the least excess."""
+    best = None
+    tried = []
+    misses = 0
+    for caution in cautions:
+        misses += best is not None
+        for design in _designs(designer, rivals, caution):
+            tried.append(design)
+            if (best is None or design.score < best.score) and not design.flaw:
+                best = design
+                misses = 0
+            if not design.excess and best is not None:  # Slower ones would only be worse.
+                break
+        if misses >= _PATIENCE:
+            break
+    return best or min(tried, key=lambda design: design.excess, default=None)
+
+
+def _designs(designer: Designer, rivals: Sequence[Plant], caution: float) -> Iterator[_Design]:
+    for load_rate in _LOAD_RATES:
+        try:
+            controller = designer.controller(caution, load_rate)
+        except Unstabilisable:
+            continue
+        yield _Design(designer, rivals, caution, load_rate, controller)
+
+
+def _check_excitation(model: IdentifiedSimulator) -> None:
+    report = model.report
+    if report.constant:
+        cause = f"{listed(report.constant)} never changed, so the log cannot show what it does"
+    elif report.unproven:
+        cause = (
+            f"the log shows no effect of {listed(report.unproven)}, which may have moved too little, or only in answer "
+            "to the readings"
+        )
+    elif not model.rivals:
+        cause = "the actions changed too seldom for a model to be checked on other parts of the log"
+    else:
+        return
+    raise UnsupportedController(f"The log cannot support a controller: {cause}. {_experiment(model)}")
+
+
+def _experiment(model: IdentifiedSimulator) -> str:
+    """What to run instead, on the time scale that the model does show."""
+    assert isinstance(model.actions, spaces.Box)
+    radius = model.predictor.equation.linearized(np.zeros(len(model.units.mean))).radius
+    longest = max(len(model.report.readings) / _HOLD[1] / 2, _LEAST_TIME_CONSTANT)
+    time_constant = np.clip(1 / max(1 - radius, 1 / longest), _LEAST_TIME_CONSTANT, longest) + max(model.delays)
+    shortest_hold, longest_hold, length = (
+        f"{float(f'{factor * time_constant:.2g}'):,.0f}" for factor in (*_HOLD, _EXPERIMENT_LENGTH)
+    )
+    return (
+        f"Run this experiment, and fit its log: switch {listed(model.input_names)} at random between a low and a high "
+        f"level, as far apart as is safe, holding each for {shortest_hold} to {longest_hold} rows, for {length} rows or "
+        "more. If feedback must stay on, add those switches to its output."
+    )

@@ -39,6 +39,7 @@ def read(path: str | Path, suitability: Callable[[str], float] = workbooks.symbo
     if workbooks.is_workbook(path):
         return tidy(workbooks.as_text(str(path), data, suitability, MAX_BYTES))
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = text.rstrip("\0")  # A logger that loses power leaves the rest of its block so.
     if "\0" in text:
         raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV or .xlsx.")
     return tidy(text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.files import tables
+from rltoolkit.files import tables, time_headings
 from rltoolkit.files.tables import Table
 
 if TYPE_CHECKING:
@@ -20,27 +20,18 @@ _MINUTE = 60
 _HOUR = 3600
 _DAY = 86400
 
-_UNITS = {
-    word: seconds
-    for seconds, words in {
-        1e-9: "ns nanos nanosecond nanoseconds",
-        1e-6: "us μs usec micros microsecond microseconds",
-        1e-3: "ms msec millis millisecond milliseconds",
-        1: "s sec secs second seconds",
-        _MINUTE: "min mins minute minutes",
-        _HOUR: "h hr hrs hour hours",
-        _DAY: "d day days",
-    }.items()
-    for word in words.split()
-}
-_TIME_WORDS = {"t", "ts", "time", "timestamp", "stamp", "date", "datetime", "elapsed", "uptime", "epoch", "clock"}
-_TIME_WORDS |= {"zeit", "zeitstempel", "uhrzeit", "datum", "temps", "tiempo", "tijd", "tid", "unixtime", "changed"}
-# Any other word may make it another quantity, as in `time left` or `burner on time`.
-_QUALIFIERS = {"utc", "local", "unix", "posix", "sim", "log", "device", "system", "sample", "rel", "relative", "last"}
-_QUALIFIERS |= {"in", "since", "start", "boot", "of", "hh", "mm", "ss"}
 # Unix times from 2001 to 2065. A thousand times as much counts milliseconds, and so on.
 _EPOCH_SECONDS = (1e9, 3e9)
-_COMPACT_LAYOUTS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# By their number of digits. A counter soon has a value, such as a 60th minute, that none of them can read.
+_COMPACT_LAYOUTS = {
+    6: ["%H%M%S"],
+    8: ["%Y%m%d"],
+    12: ["%Y%m%d%H%M", "%y%m%d%H%M%S"],
+    14: ["%Y%m%d%H%M%S"],
+    17: ["%Y%m%d%H%M%S%f"],
+}
+# So it takes this many rows to tell the two apart, unless the digits start as a year does.
+_FEWEST_COMPACT = 100
 
 # Hours ahead of UTC. Only differences matter, so a name that is not here does no harm unless the log changes it.
 _ZONES = {"ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EET": 2, "EEST": 3, "WEST": 1}
@@ -55,9 +46,22 @@ _SUNDAY = 6
 _CHANGE_MONTHS = (3, 4, 9, 10, 11)
 _CHANGE_BEFORE = 5
 
-_CLOCK = re.compile(r"-?(\d+ ?d(ays?)?,? *)?\d+:\d\d?(:\d\d?)?([.,]\d+)?( ?[ap]m)?", re.IGNORECASE)
-_DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|(19|20)\d{6})(?P<midnight>[ T]00:00(:00(\.0+)?)?)?")
-_STAMP = re.compile(r".*\d:\d|\d{1,4}([-/.])\w{1,9}\1\d{2,4}\b|\d{8}[T_ -]\d{4}")
+_CLOCK = re.compile(
+    r"-?(\d+( ?d(ays?)?,? *|\.))?\d+(:\d\d?){1,3}([.,:]\d+)?( ?[ap]m)?(?-i: ?Z| [A-Z]{3,4})?", re.IGNORECASE
+)
+_DURATION = re.compile(r"P[\dT][\dTDHMS.]+|(\d+(\.\d+)? ?(days?|d|h|min|ms|m|sec|s) ?)+")
+_DATE = re.compile(r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|(19|20)\d{6})([ T]00:00(:00(\.0+)?)?)?")
+_DAY_OR_MONTH = r"(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.,]* +"
+_STAMP = re.compile(
+    rf"({_DAY_OR_MONTH})*(-?(?=\d).*\d:\d|\d{{1,4}}(?P<mark>[-/.])\w{{1,9}}(?P=mark)\d\d|\d{{8}}[T_ -]\d{{4}}).*",
+    re.IGNORECASE,
+)
+# Each is rewritten as pandas reads it: a decimal comma, a colon before milliseconds, and days before the hours.
+_CLOCK_SPELLINGS = {
+    r"(?<=\d),(?=\d)|:(?=\d{3}$)": ".",
+    r"^(\d+)(?: ?d(?:ays?)?,? *|[.:](?=\d+:\d+:))": r"\1 days ",
+    r" ?Z$| [A-Z]{3,4}$": "",
+}
 
 
 def seconds(table: Table, column: int, strict: bool = True) -> Floats:
@@ -79,29 +83,17 @@ def seconds(table: Table, column: int, strict: bool = True) -> Floats:
 
 def is_stamped(table: Table, column: int) -> bool:
     """Whether a column holds dates or clock times, as opposed to plain numbers or words."""
-    return _mostly(_STAMP, table.columns[column][:_SAMPLE_CELLS])
+    return _mostly(_STAMP, table.columns[column]) or _mostly(_DURATION, table.columns[column])
 
 
-def names_time(heading: str) -> bool:
-    """Whether a heading can only mean the time, as `t`, `elapsed_ms` and `Time (h)` do."""
-    words = set(_words(heading))
-    return bool(words & _TIME_WORDS) and words <= _TIME_WORDS | _QUALIFIERS | set(_UNITS)
-
-
-def names_unit(heading: str) -> bool:
-    """Whether a heading is just a unit of time, as `minute` is. A single letter could be anything."""
-    return len(heading) > 1 and heading.casefold() in _UNITS
-
-
-def _words(heading: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold())
+def is_stamp(word: str) -> bool:
+    return bool(_STAMP.fullmatch(word) or _DURATION.fullmatch(word))
 
 
 def _mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
-    """Whether most of the first cells that are not missing start with the pattern."""
+    """Whether most of the first cells that are not missing match the pattern."""
     sample = [cell.strip() for cell in cells[:_SAMPLE_CELLS] if cell.strip().casefold() not in tables.MISSING]
-    test = pattern.match if pattern is _STAMP else pattern.fullmatch
-    return bool(sample) and 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
+    return bool(sample) and 2 * sum(bool(pattern.fullmatch(cell)) for cell in sample) >= len(sample)
 
 
 def _with_other_half(table: Table, column: int) -> list[str]:
@@ -122,22 +114,38 @@ def _from_numbers(table: Table, column: int) -> Floats:
     known = values[np.isfinite(values)]
     if not len(known):
         return values
-    first = f"{known[0]:.0f}"
-    if len(first) in _COMPACT_LAYOUTS and first.startswith(("19", "20")):
-        whole = np.floor(values)
-        moments = _parsed([f"{value:.0f}" for value in whole.tolist()], _COMPACT_LAYOUTS[len(first)])
-        if moments.count() == len(known):
-            return _without_clock_changes(moments) + values - whole
-    units = [_UNITS[word] for word in _words(table.label(column)) if word in _UNITS]
+    compact = _from_digits(table, column, len(known))
+    if compact is not None:
+        return compact
     low, high = _EPOCH_SECONDS
     epoch_units = [unit for unit in (1, 1e-3, 1e-6, 1e-9) if low < unit * np.median(known) < high]
-    unit = [*reversed(units), *epoch_units, 1][0]
+    unit = time_headings.unit(table.label(column)) or next(iter(epoch_units), 1)
     if epoch_units:
         values = values - known.min()  # Scaled as they are, they would lose their last digits.
     return values * unit
 
 
+def _from_digits(table: Table, column: int, count: int) -> Floats | None:
+    """Times such as 20240309220000, or None unless a column's `count` numbers are all written so."""
+    first = table.columns[column][0].strip().partition(".")[0]
+    starts_as_year = len(first) > len("HHMMSS") and first.startswith(("19", "20"))
+    if len(first) not in _COMPACT_LAYOUTS or not (starts_as_year or count >= _FEWEST_COMPACT):
+        return None
+    words = table.words(column)
+    if sum(len(word.partition(".")[0]) == len(first) for word in words) != count:
+        return None
+    fraction = ".%f" * ("." in words[0])
+    best = min((_parsed(words, layout + fraction) for layout in _COMPACT_LAYOUTS[len(first)]), key=_implausibility)
+    if best.count() != count:
+        return None
+    if len(first) == len("HHMMSS"):
+        return _unwrapped(_elapsed(best), _DAY)
+    return _without_clock_changes(best)
+
+
 def _from_stamps(words: list[str], label: str) -> Floats:
+    if _mostly(_DURATION, words):
+        return _durations([word.replace("d", "D") for word in words])
     if _mostly(_CLOCK, words):
         return _from_clock(words, label)
     return _from_dates(words)
@@ -147,10 +155,13 @@ def _from_clock(words: list[str], label: str) -> Floats:
     """Times of day, which may pass midnight, or elapsed times."""
     import pandas as pd
 
-    cells = pd.Series(words, dtype=object).str.replace(r"(?<=\d),(?=\d)", ".", regex=True)
+    cells = pd.Series(words, dtype=object)
+    for spelling, plain in _CLOCK_SPELLINGS.items():
+        if any(re.search(spelling, word) for word in (words[0], words[-1])):
+            cells = cells.str.replace(spelling, plain, regex=True)
     first = next(word for word in words if _CLOCK.fullmatch(word))
     period = _DAY
-    if first.casefold().endswith("m"):
+    if re.search("[ap]m", first, re.IGNORECASE):
         times = _elapsed(_parsed(list("2000-01-01 " + cells), "mixed"))
     else:
         pairs = cells.str.count(":") == 1
@@ -159,7 +170,18 @@ def _from_clock(words: list[str], label: str) -> Floats:
             period = _HOUR
         else:
             cells = cells.mask(pairs, cells + ":00")
-        times = np.array(pd.to_timedelta(cells, errors="coerce").dt.total_seconds(), float)
+        times = _durations(list(cells))
+    return _unwrapped(times, period)
+
+
+def _durations(words: list[str]) -> Floats:
+    import pandas as pd
+
+    return np.array(pd.to_timedelta(pd.Series(words, dtype=object), errors="coerce").dt.total_seconds(), float)
+
+
+def _unwrapped(times: Floats, period: float) -> Floats:
+    """Times that go on rising where a clock starts its next `period`, if none of them is past its end."""
     known = np.isfinite(times)
     if known.any() and times[known].max() < period:
         times[known] = np.unwrap(times[known], period=period)
@@ -174,7 +196,7 @@ def _counts_minutes(cells: "pd.Series[str]", pairs: "pd.Series[bool]", label: st
         return False
     if cells[pairs].str.contains(".", regex=False).any() or (cells.str.count(":") > 1).any():
         return True
-    words = set(_words(label))
+    words = set(time_headings.words_in(label))
     if words & {"h", "hh", "hours"}:
         return False
     leading = pd.to_numeric(cells[pairs].str.partition(":")[0], errors="coerce")
@@ -191,7 +213,7 @@ def _from_dates(words: list[str]) -> Floats:
         cells = pd.Series(words, dtype=object)
         names = cells.str.extract(_ZONE_NAME, expand=False).mask(cells.str.contains(r"[+-]\d\d:?\d\d\b(?!-)"))
         ahead += _HOUR * names.map(_ZONES).fillna(0).to_numpy(float)
-        words = cells.str.replace(_ZONE_NAME, "", regex=True).tolist()
+        words = cells.str.replace(_ZONE_NAME, "", regex=True).str.replace(r" \(.*\)$", "", regex=True).tolist()
     if re.search(r"\d_\d|:\d\d,\d|^\d{8}-", first):
         words = [re.sub(r"_|(?<=^\d{8})-", "T", re.sub(r"(?<=:\d\d),(?=\d)", ".", word)) for word in words]
 

@@ -59,3 +59,14 @@ def test_a_file_that_is_missing_or_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(text, "MAX_BYTES", 3)
     with pytest.raises(rl.InputError, match="larger than the limit"):
         read("a,b\n1,2")
+
+
+def test_rows_keep_their_lines_past_a_cell_of_several():
+    table = read('a,b\n"one\ntwo",1\n\n5" pipe,"x,y"\n')
+    assert (table.columns, table.lines) == ([["one\ntwo", '5" pipe'], ["1", "x,y"]], [3, 5])
+
+
+@pytest.mark.parametrize(("row", "count"), [("1", 1), ("1,2,3", 3), ("1,2,,,5", 5)])
+def test_a_row_of_another_width_is_refused(row, count):
+    with pytest.raises(rl.InputError, match=f"line 4.*{count} cells, and the header 2"):
+        read(f"a,b\n1,\n\n{row}\n3,4")

@@ -58,6 +58,10 @@ def test_a_merged_cell_covers_its_whole_block():
     assert values(save(merged=["A2:A3", "E2:E3"], data=TABLE)) == values(as_csv(TABLE))
 
 
+def test_an_empty_row_is_no_part_of_a_map_whose_free_cells_are_written():
+    assert values(save(data=[MAP[0], [], *MAP[1:]])) == values(as_csv(MAP))
+
+
 def test_a_margin_that_could_be_free_cells_is_asked_about():
     name = save(top=1, data=[["S", None, "G"], [None, "#", None]])
     with pytest.raises(rl.InputError, match=r"may be free cells.*trim=true"):

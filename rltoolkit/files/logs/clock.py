@@ -1,11 +1,13 @@
 """Finding a log's time column, where none is named."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 
+from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.files import timestamps
+from rltoolkit.files import time_headings, timestamps
 from rltoolkit.files.tables import Table
 
 # A column is judged by this many of the first rows.
@@ -18,8 +20,29 @@ _PLAINLY_CHANGING = 0.5
 # Stamps that change less often than this, as the dates of a few sessions do, say nothing of the steps.
 _FEWEST_CHANGES = 3
 _MOST_SECONDS_SHARED = 3600
-# A capital T is as often a temperature. As a time, its steps differ by less than this share.
-_EVEN_STEPS = 0.01
+# A capital T may be a temperature, and `run time` a motor's. As the time, most steps differ by less than this share.
+_EVEN_STEPS = 0.05
+_HINT = re.compile(r"^T$|(?i:time|zeit|created|recorded|logged|updated|received)")
+_COUNTDOWN = re.compile(r"left|remain|until|\bto\b|_to_", re.IGNORECASE)
+_COUNTER = re.compile(r"(step|index|idx|sample|row|record|tick|seq|id|no|nr|n|k|i|#)s?\.?", re.IGNORECASE)
+
+
+def named(table: Table, name: str) -> int:
+    """The column of this name. Of two, as in `date,time`, either will do: they are read together."""
+    if "," in name and table.find(name) is None:
+        return [table.named_or_numbered(part) for part in name.split(",")][-1]
+    return table.named_or_numbered(name)
+
+
+def counts_down(table: Table, taken: Collection[int]) -> bool:
+    """Whether a column of dates or of row numbers, which says nothing of the steps, shows that the newest is first."""
+    sample = table.take(np.arange(0, len(table.lines), 1 + len(table.lines) // _SAMPLE_ROWS))
+    for column, heading in enumerate(table.header):
+        if column not in taken and (_COUNTER.fullmatch(heading) or timestamps.is_stamped(table, column)):
+            steps = _steps(sample, column)
+            if (steps < 0).any() and (steps <= 0).all():
+                return True
+    return False
 
 
 def find(table: Table, taken: Collection[int]) -> int | None:
@@ -33,31 +56,39 @@ def find(table: Table, taken: Collection[int]) -> int | None:
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _changes(table: Table, column: int) -> int:
-    """How many times a column changes, if it is evidently the time, and else 0."""
-    heading = table.header[column]
-    is_named = timestamps.names_time(heading)
-    is_stamped = timestamps.is_stamped(table, column)
-    if not (is_named or is_stamped or timestamps.names_unit(heading)):
-        return 0
+def _steps(table: Table, column: int) -> Floats:
+    """The steps between a column's times. There are none if it holds something else."""
     try:
         times = timestamps.seconds(table, column, strict=False)
     except InputError:
+        return np.zeros(0)
+    return np.diff(times[np.isfinite(times)])
+
+
+def _changes(table: Table, column: int) -> int:
+    """How many times a column changes, if it is evidently the time, and else 0."""
+    heading = table.header[column]
+    is_named = time_headings.names_time(heading) and heading != "T"
+    is_stamped = timestamps.is_stamped(table, column)
+    is_unit = time_headings.names_unit(heading)
+    is_hinted = _HINT.search(heading) and not _COUNTDOWN.search(heading)
+    if not (is_named or is_stamped or is_unit or is_hinted):
         return 0
-    steps = np.diff(times[np.isfinite(times)])
+    steps = _steps(table, column)
     moves = steps[steps != 0]
     if len(moves) < max(min(_FEWEST_CHANGES, len(steps)), 1):
         return 0
     one_way = max(np.mean(moves > 0), np.mean(moves < 0))
     is_changing = len(moves) > _PLAINLY_CHANGING * len(steps)
-    if heading == "T" and not is_stamped:
-        is_evident = np.median(np.abs(steps / np.median(moves) - 1)) < _EVEN_STEPS and one_way > _ONE_WAY
-    elif is_stamped and is_changing:
+    if is_stamped and is_changing:
         is_evident = is_named or one_way > _ONE_WAY
     elif is_stamped:
-        is_evident = one_way > _ONE_WAY and np.median(moves) < _MOST_SECONDS_SHARED
+        is_evident = one_way > _ONE_WAY and np.median(np.abs(moves)) < _MOST_SECONDS_SHARED
     elif is_named:
         is_evident = one_way > _ONE_WAY and (is_changing or heading.casefold() != "epoch")
-    else:
+    elif is_unit:
         is_evident = one_way > _PLAINLY_ONE_WAY and is_changing
+    else:
+        is_even = np.isclose(steps, np.median(moves), rtol=_EVEN_STEPS, atol=0)
+        is_evident = one_way > _ONE_WAY and is_even.mean() > _ONE_WAY
     return len(moves) if is_evident else 0

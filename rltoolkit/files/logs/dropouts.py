@@ -1,15 +1,16 @@
-"""Readings that are not readings: the value that a sensor gives when it fails, and lone glitches.
+"""Readings that are not readings: the value that a sensor gives when it fails, and brief glitches.
 
 A few of them ruin a least-squares fit. What tells one from a real 0 is how the signal gets there. A tank empties
 gradually, and an episode that is reset goes on from its new value. A dropout is reached by a leap that the actions do
 not explain, and left by a leap back.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from rltoolkit.core.arrays import Bools, Floats, Ints
+from rltoolkit.files.logs.leaps import Signal
 from rltoolkit.files.logs.records import median_step
 
 # Error codes, and the ends of the integer types. Far from all the other values, these are never real.
@@ -19,8 +20,13 @@ _DOUBTFUL_CODES = (0, 85, -1)
 # How many times the range of the other values an error code lies from them. An action may well take one large value.
 _FAR_FOR_A_READING = 1
 _FAR_FOR_AN_ACTION = 10
-# Any value at the end of the range may be a device's own code. This many at each end are tried.
+# An action with this many values, none of them negative, is not one that runs in reverse.
+_MANY_LEVELS = 10
+# A device fails as a whole if, in this share of a reading's dropouts, an action has the very same value.
+_TOGETHER = 0.98
+# A device's own code is one of this many values at each end, which lies this share of the others' range from them.
 _EXTREMES = 3
+_APART = 0.25
 
 # It takes this many readings to tell what is ordinary. A value with more than this share of them is ordinary.
 _FEWEST_READINGS = 30
@@ -41,15 +47,23 @@ _NEARBY = 0.5
 # Within the signal's range, a value stands out if it has this many times the readings of the values next to it.
 _PEAK = 5
 _NEIGHBOURS = 5
+# The signal is often near such a value, so it is enough that this share of the visits to it are leaps.
+_MANY_VISITS = 0.35
 # A value is the actions' doing if, this many rows after they pass some level, the reading has it this often.
 _LONGEST_DELAY = 8
 _OBEDIENCE = 0.7
 # The levels tried are these quantiles of the action, where the reading has the value.
 _ACTION_LEVELS = (0.5, 0.9)
+# A plant that jumps to a remote value has no lag that could blur the level.
+_REMOTE_LEVELS = (0.9,)
+# This many rows are counted against, so that one or two cannot agree by chance.
+_CHANCE_ROWS = 2
 # For speed, this many rows stand for the whole log.
 _SAMPLE_ROWS = 100_000
-# A lone glitch lies outside these quantiles, by half their distance, and is this many large steps from its neighbours.
+# A glitch lies outside these quantiles of the running median, by half their distance.
 _USUAL_RANGE = (0.02, 0.98)
+# It lasts no more than this many rows, and is this many large steps from those around it.
+_LONGEST_GLITCH = 5
 _GLITCH_LEAP = 10
 
 
@@ -65,20 +79,41 @@ def in_readings(readings: Floats, actions: Floats, runs: Ints) -> Bools:
     suspects = _suspects(levels, counts)
     large, rare = np.quantile(_ordinary_steps(readings[rows], suspects), [_LARGE_STEP, _RARE_STEP])
     large = max(large, _INCREMENTS * median_step(np.diff(levels)))
-    signal = _Signal(readings[rows], runs[rows], large, rare)
+    signal = Signal(readings[rows], runs[rows], large, rare)
     for value in suspects:
-        dropped = _dropped(signal, value, _is_peak(levels, counts, value))
-        if dropped.any() and not _obeys(readings == value, actions):
+        dropped = _dropped(signal, value, _surroundings(levels, counts, value))
+        if dropped.any() and not _is_explained(signal, value, readings, actions, rows[dropped]):
             found[rows[dropped]] = True
             rows = rows[~dropped]
-            signal = _Signal(readings[rows], runs[rows], large, rare)
-    found[rows[_lone_glitches(signal)]] = True
+            signal = Signal(readings[rows], runs[rows], large, rare)
+    glitches = np.zeros(len(readings), np.bool_)
+    glitches[rows[_glitches(signal, suspects)]] = True
+    if glitches.any() and not _obeys(glitches, actions, _REMOTE_LEVELS):
+        found |= glitches
     return found
 
 
-def in_actions(actions: Floats) -> Bools:
-    """(n,) the dropouts among one column of actions. These jump by right, so only a plain error code counts."""
-    return error_codes(actions, _FAR_FOR_AN_ACTION)
+def in_actions(actions: Floats, readings: Floats, dropped: Bools) -> Bools:
+    """(n,) the dropouts among one column of actions. `dropped` marks those among the (n, p) readings.
+
+    Actions jump by right. So only a plain error code counts, and the code that a reading has in the same rows.
+    """
+    found = error_codes(actions, _FAR_FOR_AN_ACTION)
+    codes = error_codes(actions, _FAR_FOR_A_READING) & (actions < 0)
+    if codes.any() and not (actions[~codes] < 0).any() and len(np.unique(actions)) > _MANY_LEVELS:
+        found |= codes
+    for column, is_dropped in zip(readings.T, dropped.T, strict=True):
+        if is_dropped.any() and _is_shared(actions, column, np.flatnonzero(is_dropped)):
+            found |= is_dropped & (actions == column)
+    return found
+
+
+def _is_shared(actions: Floats, readings: Floats, rows: Ints) -> bool:
+    """Whether an action that varies has a reading's value in these rows, and is seldom at that value in others."""
+    if np.mean(actions[rows] == readings[rows]) < _TOGETHER:
+        return False
+    others = np.delete(actions, rows)
+    return bool(np.isin(others, readings[rows]).sum() < len(rows) and len(np.unique(others)) > 1)
 
 
 def error_codes(values: Floats, far: float = _FAR_FOR_A_READING) -> Bools:
@@ -93,105 +128,66 @@ def error_codes(values: Floats, far: float = _FAR_FOR_A_READING) -> Bools:
     return np.asarray(is_code & (distances > far * np.ptp(others)))
 
 
-@dataclass(frozen=True)
-class _Visits:
-    """How a signal gets to some stretches of one value, and away again. At the end of a run there is one leap only.
-
-    Attributes:
-        leaps: The lesser of the leaps in and out, in large steps. The step beside a leap counts if it is larger.
-        sizes: The lesser of the two, in the signal's own unit.
-        comes_back: The signal resumes nearer to where it left than to the value.
-        is_at_end: The stretch starts or ends its run.
-    """
-
-    leaps: Floats
-    sizes: Floats
-    comes_back: Bools
-    is_at_end: Bools
-
-
-@dataclass(frozen=True)
-class _Signal:
-    """Readings with none missing, their runs, and the sizes of a large and of a rare ordinary step."""
-
-    values: Floats
-    runs: Ints
-    large_step: float
-    rare_step: float
-
-    def visits(self, firsts: Ints, lasts: Ints) -> _Visits:
-        """For the stretches from each of `firsts` to each of `lasts`."""
-        before = self._at(firsts - 1, firsts)
-        after = self._at(lasts + 1, lasts)
-        leap_in = np.abs(self.values[firsts] - before)
-        leap_out = np.abs(self.values[lasts] - after)
-        step_in = np.fmax(self.large_step, np.abs(before - self._at(firsts - 2, firsts)))
-        step_out = np.fmax(self.large_step, np.abs(after - self._at(lasts + 2, lasts)))
-        return _Visits(
-            leaps=np.fmin(leap_in / step_in, leap_out / step_out),
-            sizes=np.fmin(leap_in, leap_out),
-            comes_back=np.abs(after - before) < np.minimum(leap_in, leap_out),
-            is_at_end=np.isnan(before + after),
-        )
-
-    def _at(self, rows: Ints, beside: Ints) -> Floats:
-        """The values in some rows, with NaN for each that is not in the run of the row `beside` it."""
-        inside = rows.clip(0, len(self.values) - 1)
-        return np.where((inside == rows) & (self.runs[inside] == self.runs[beside]), self.values[inside], np.nan)
-
-
 def _suspects(levels: Floats, counts: Ints) -> list[float]:
     """The values that could be a code, with the furthest from the signal first."""
     is_suspect = np.isin(levels, (*_DOUBTFUL_CODES, *_ERROR_CODES))
-    is_suspect[:_EXTREMES] |= counts[:_EXTREMES] > 1
-    is_suspect[-_EXTREMES:] |= counts[-_EXTREMES:] > 1
+    trimmed = min(_EXTREMES, (len(levels) - 2) // 2)
+    low = levels[trimmed]
+    high = levels[-1 - trimmed]
+    is_suspect |= (np.maximum(low - levels, levels - high) > _APART * (high - low)) & (counts > 1)
     is_suspect &= counts <= _MOST_DROPPED * counts.sum()
     middle = np.median(levels)
     return sorted(levels[is_suspect].tolist(), key=lambda value: -abs(value - middle))
 
 
 def _ordinary_steps(values: Floats, suspects: list[float]) -> Floats:
-    """The sizes of the steps that touch no suspect, or of all if those are too few."""
+    """The sizes of the moves that touch no suspect, or of all if there are none such."""
     steps = np.abs(np.diff(values))
     is_ordinary = ~np.isin(values, suspects)
-    ordinary = steps[is_ordinary[1:] & is_ordinary[:-1]]
-    if 2 * len(ordinary) < _FEWEST_READINGS:
-        return steps
+    ordinary = steps[is_ordinary[1:] & is_ordinary[:-1] & (steps > 0)]
+    if not len(ordinary):
+        return np.asarray(steps[steps > 0])
     return np.asarray(ordinary)
 
 
-def _is_peak(levels: Floats, counts: Ints, value: float) -> bool:
-    """Whether a value with others on both sides is far commoner than they are."""
+def _surroundings(levels: Floats, counts: Ints, value: float) -> tuple[bool, float]:
+    """For a value with others on both sides: whether it is far commoner than they, and the empty band around it."""
     place = int(np.searchsorted(levels, value))
     if not _NEIGHBOURS <= place < len(levels) - _NEIGHBOURS:
-        return False
-    return bool(counts[place] > _PEAK * np.median(counts[place - _NEIGHBOURS : place + _NEIGHBOURS + 1]))
+        return False, 0
+    is_peak = counts[place] > _PEAK * np.median(counts[place - _NEIGHBOURS : place + _NEIGHBOURS + 1])
+    return bool(is_peak), float(min(value - levels[place - 1], levels[place + 1] - value))
 
 
-def _dropped(signal: _Signal, value: float, is_peak: bool) -> Bools:
-    """(n,) the readings of this value that are dropouts."""
+def _dropped(signal: Signal, value: float, surroundings: tuple[bool, float]) -> Bools:
+    """(n,) the readings of this value that look like dropouts."""
+    is_peak, dead_band = surroundings
+    signal = replace(signal, large_step=signal.large_step + dead_band, rare_step=signal.rare_step + dead_band)
     has_value: Bools = signal.values == value
-    goes_on = has_value[1:] & has_value[:-1] & (signal.runs[1:] == signal.runs[:-1])
-    firsts = np.flatnonzero(has_value & ~np.append(False, goes_on))
-    lasts = np.flatnonzero(has_value & ~np.append(goes_on, False))
+    firsts, lasts = signal.stretches(has_value)
     visits = signal.visits(firsts, lasts)
     is_sure = (visits.leaps > _SURE_LEAP) & ((visits.sizes > signal.rare_step) | visits.comes_back)
     is_clear = is_sure | (visits.comes_back & (visits.leaps > _CLEAR_LEAP))
     is_likely = is_sure | (visits.comes_back & (visits.leaps > 1))
-    is_enough = is_clear.any() or is_likely.sum() >= _FEWEST_VISITS
+    is_enough = is_clear.any() or is_likely.sum() >= _FEWEST_VISITS or signal.is_remote(value)
 
     is_dropout = is_sure
     if is_enough and is_likely.mean() >= _MOST_VISITS and _stands_apart(signal, value):
-        is_dropout = ~(visits.sizes <= signal.large_step)  # A run that has nothing else has no size.
-    # Where the signal passes through the value, some of the leaps to it are small.
-    elif is_enough and is_peak and visits.comes_back.mean() >= _MOST_VISITS and 2 * is_likely.mean() >= _MOST_VISITS:
-        is_dropout = is_sure | visits.comes_back
-    dropped = np.zeros(len(has_value), np.bool_)
-    dropped[has_value] = np.repeat(is_dropout, lasts - firsts + 1)
-    return dropped
+        is_rest = (visits.sizes <= signal.large_step) & (lasts > firsts)
+        is_dropout = ~is_rest
+    elif is_peak and np.sum(visits.leaps > 1) >= max(_FEWEST_VISITS, _MANY_VISITS * len(firsts)):
+        return has_value
+    return _rows_of(has_value, is_dropout, lasts - firsts + 1)
 
 
-def _stands_apart(signal: _Signal, value: float) -> bool:
+def _rows_of(marked: Bools, chosen: Bools, lengths: Ints) -> Bools:
+    """(n,) the rows of the `chosen` among the stretches of `marked` rows, which have these lengths."""
+    rows = np.zeros(len(marked), np.bool_)
+    rows[marked] = np.repeat(chosen, lengths)
+    return rows
+
+
+def _stands_apart(signal: Signal, value: float) -> bool:
     """Clipped noise is often at its limit too, but more often just short of it."""
     distances = np.abs(signal.values - value)
     count = np.sum(distances == 0)
@@ -199,7 +195,16 @@ def _stands_apart(signal: _Signal, value: float) -> bool:
     return bool(2 * nearby < count)
 
 
-def _obeys(has_value: Bools, actions: Floats) -> bool:
+def _is_explained(signal: Signal, value: float, readings: Floats, actions: Floats, rows: Ints) -> bool:
+    """Whether the actions account for the value that the readings have in these rows."""
+    if not signal.is_remote(value):
+        return _obeys(readings == value, actions, _ACTION_LEVELS)
+    if any(_is_shared(action, readings, rows) for action in actions.T):
+        return False
+    return _obeys(readings == value, actions, _REMOTE_LEVELS)
+
+
+def _obeys(has_value: Bools, actions: Floats, quantiles: tuple[float, ...]) -> bool:
     """Whether a reading has a value just when an action is low, or high, or small: as a motor's speed is 0 when off."""
     stride = 1 + len(has_value) // _SAMPLE_ROWS
     for delay in range(_LONGEST_DELAY + 1):
@@ -207,20 +212,28 @@ def _obeys(has_value: Bools, actions: Floats) -> bool:
         causes = actions[: len(actions) - delay : stride].T
         for cause in (*causes, *-causes, *np.abs(causes)):
             seen = cause[effect & np.isfinite(cause)]
-            levels = np.quantile(seen, _ACTION_LEVELS) if len(seen) else ()
-            if any(effect[cause <= level].mean() > _OBEDIENCE for level in levels):
-                return True
+            levels = np.quantile(seen, quantiles) if len(seen) else ()
+            for level in levels:
+                outcomes = effect[cause <= level]
+                if outcomes.sum() > _OBEDIENCE * (len(outcomes) + _CHANCE_ROWS):
+                    return True
     return False
 
 
-def _lone_glitches(signal: _Signal) -> Ints:
-    """The rows that leap far outside the usual range and straight back, whatever their values."""
+def _glitches(signal: Signal, judged: list[float]) -> Bools:
+    """(n,) the rows that leap far outside the usual range and soon leap back, with any value but those `judged`."""
+    from scipy.ndimage import median_filter
+
     values = signal.values
-    before = values[:-2]
-    after = values[2:]
-    medians_of_three = values[1:-1].clip(np.minimum(before, after), np.maximum(before, after))
-    low, high = np.quantile(medians_of_three, _USUAL_RANGE)
-    rows = np.flatnonzero((np.maximum(low - values, values - high) > (high - low) / 2) & (high > low))
-    visits = signal.visits(rows, rows)
-    is_lone = visits.comes_back | (visits.is_at_end & (visits.sizes > signal.rare_step))
-    return rows[is_lone & (visits.leaps > _GLITCH_LEAP)]
+    low, high = np.quantile(
+        median_filter(values[:: 1 + len(values) // _SAMPLE_ROWS], 2 * _LONGEST_GLITCH + 1), _USUAL_RANGE
+    )
+    margin = max((high - low) / 2, _CLEAR_LEAP * signal.large_step)
+    is_far: Bools = (np.maximum(low - values, values - high) > margin) & (high > low)
+    is_far &= ~np.isin(values, judged)
+    firsts, lasts = signal.stretches(is_far)
+    lengths = lasts - firsts + 1
+    visits = signal.visits(firsts, lasts)
+    is_spike = visits.comes_back & (visits.sizes > _GLITCH_LEAP * signal.large_step)
+    is_stray_end = visits.is_at_end & (visits.leaps > _GLITCH_LEAP) & (visits.sizes > signal.rare_step)
+    return _rows_of(is_far, (is_spike | is_stray_end) & (lengths <= _LONGEST_GLITCH), lengths)

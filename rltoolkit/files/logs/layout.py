@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rltoolkit.core.errors import InputError
-from rltoolkit.files import tables, timestamps
+from rltoolkit.files import tables, time_headings, timestamps
 from rltoolkit.files.logs.records import Notes
 from rltoolkit.files.tables import Header, Table
 
@@ -28,7 +28,7 @@ _FEWEST_TO_COMPARE = 10
 _SHORT_BY_DESIGN = 0.1
 
 _COMMENT = re.compile(r"\n *(?:#(?![A-Z/0]+[!?A])|//).*")  # Not #N/A or #DIV/0!.
-_STARTS_AS_NUMBER = re.compile(r"[-+]?[.,]?\d+(?![\d/]*[a-z]+$)|.*\d:\d\d", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[€$£]?(\d+([., '/]\d+)*\.?|[.,]\d+)(e[-+]?\d+)? ?[%€]?", re.IGNORECASE)
 _FRACTIONAL_PART = re.compile(r"[.,]\d*$")
 
 
@@ -40,6 +40,7 @@ def read(path: str | Path, names: Sequence[str], notes: Notes) -> Table:
     if header.score == _DATA_SCORE:
         header = _numbered(str(path), header, names)
     table, ragged = tables.parse(str(path), _without_comments(content, header), header)
+    table = replace(table, header=_uncommented(table.header, names))
 
     units = _unit_rows(table)
     end = _footer_start(table, ragged)
@@ -54,7 +55,8 @@ def read(path: str | Path, names: Sequence[str], notes: Notes) -> Table:
         table = replace(table, units=_row(table, 0))
 
     ragged = {row: count for row, count in ragged.items() if kept[row]}
-    remarks = [row for row in ragged if _is_remark(table, row)]
+    remarks = sorted({*_wordy_rows(table), *(row for row in ragged if _is_remark(table, row))})
+    remarks = [row for row in remarks if kept[row]]
     if remarks:
         notes.append(f"Left out {len(remarks)} line(s) of text, the first being line {table.lines[remarks[0]]}.")
         kept[remarks] = False
@@ -68,7 +70,8 @@ def read(path: str | Path, names: Sequence[str], notes: Notes) -> Table:
 
 def is_data(cell: str) -> bool:
     """Whether a cell holds a number, a time or a switch's position, as opposed to a name or a unit."""
-    return bool(_STARTS_AS_NUMBER.match(cell.strip())) or cell.strip().casefold() in tables.SWITCHES
+    word = cell.strip()
+    return bool(_NUMBER.fullmatch(word)) or word.casefold() in tables.SWITCHES or timestamps.is_stamp(word)
 
 
 def _is_text(cell: str) -> bool:
@@ -81,20 +84,28 @@ def _row(table: Table, row: int) -> list[str]:
 
 def _header_score(wanted: set[str], cells: list[str]) -> int:
     """A wanted name counts only in a line that could be a header: a long layout has the names in its rows."""
-    found = wanted & {tables.key(cell) for cell in cells}
+    found = wanted & {tables.key(spelling) for cell in cells for spelling in (cell, cell.lstrip("#"))}
     data = [cell for cell in cells if is_data(cell)]
     words = sum(map(_is_text, cells))
     if len(cells) < 2:
         return 0
     counts_up = len(data) > 1 and data in ([str(first + place) for place in range(len(data))] for first in (0, 1))
-    is_labelled = words > 0 and all(map(str.isdecimal, data)) and timestamps.names_time(cells[0])
+    is_labelled = words > 0 and all(map(str.isdecimal, data)) and time_headings.names_time(cells[0])
     has_all = found == wanted and (counts_up or is_labelled or not all(map(str.isdecimal, wanted)))
     score = _DATA_SCORE + tables.wordiness(cells)
     if has_all or (words and not data):
-        return score + _WANTED_SCORE * len(found) + _TIME_SCORE * any(map(timestamps.names_time, cells))
-    if words > len(data):
+        return score + _WANTED_SCORE * len(found) + _TIME_SCORE * any(map(time_headings.names_time, cells))
+    if words > len(data) and all(map(str.isdecimal, data)):
         return score
     return _DATA_SCORE * bool(data)
+
+
+def _uncommented(header: list[str], names: Sequence[str]) -> list[str]:
+    """Headings without the # that NumPy writes before the first."""
+    first, *rest = header
+    if first in names:
+        return header
+    return [first.lstrip("# ") or first, *rest]
 
 
 def _numbered(path: str, first_row: Header, names: Sequence[str]) -> Header:
@@ -130,10 +141,11 @@ def _unit_rows(table: Table) -> range:
 
 def _is_out_of_place(table: Table, row: int, column: int) -> bool:
     """Whether a cell is text in a column of data."""
-    cells = table.columns[column]
-    if not _is_text(cells[row]):
-        return False
-    sample = cells[:_SAMPLE_ROWS]
+    return _is_text(table.columns[column][row]) and _holds_data(table, column)
+
+
+def _holds_data(table: Table, column: int) -> bool:
+    sample = table.columns[column][:_SAMPLE_ROWS]
     return sum(map(is_data, sample)) > sum(map(_is_text, sample))
 
 
@@ -144,6 +156,15 @@ def _is_remark(table: Table, row: int) -> bool:
     if any(map(_is_text, cells)) and not any(map(is_data, cells)):
         return True
     return _is_out_of_place(table, row, first)
+
+
+def _wordy_rows(table: Table) -> list[int]:
+    """The rows that start with text where data belongs, and hold no data."""
+    if not _holds_data(table, 0):
+        return []
+    rows = [row for row, cell in enumerate(table.columns[0]) if not cell[:1].isdigit()]
+    texts = set(filter(_is_text, {table.columns[0][row] for row in rows}))
+    return [row for row in rows if table.columns[0][row] in texts and not any(map(is_data, _row(table, row)))]
 
 
 def _footer_start(table: Table, ragged: dict[int, int]) -> int:

@@ -18,8 +18,10 @@ _UNIT_HEADINGS = {"unit", "units", "unitofmeasurement"}
 # This many cells, spread over the log, tell what a column holds.
 _SAMPLE_CELLS = 200
 
-# A sensor that never repeats itself reports only changes, if this share of them are its smallest: it would repeat too.
-_SMALLEST_CHANGES = 0.05
+# A sensor that repeats itself does so about half as often as it makes its smallest change. So one that never does
+# reports only changes, if it has this many of the smallest for each step that is this many times the usual.
+_SMALLEST_CHANGES = 0.5
+_LONG_STEP = 1.5
 # Its polling period is the step at this quantile, if this share of the steps are within this much of a multiple of it.
 _SHORT_STEP = 0.1
 _ON_BEAT_SHARE = 0.9
@@ -49,8 +51,8 @@ class _History:
 
 
 def find(table: Table, wanted: Sequence[str]) -> Entities | None:
-    """Where a log names the `wanted` in its rows. None if it has them as columns, or has no such layout."""
-    if all(name.isdecimal() or table.find(name) is not None for name in wanted):
+    """Where a log names the `wanted` in its rows. None if it has any as a column, or has no such layout."""
+    if any(name.isdecimal() or table.find(name) is not None for name in wanted):
         return None
     for column, heading in enumerate(table.header):
         if _holds_data(table, column):
@@ -145,7 +147,8 @@ def _with_repeats(history: _History) -> _History:
     is_change = (sizes > 0) & (steps > 0) & (np.diff(history.runs) == 0)
     if not is_change.any() or not holding.never_repeats(history.values):
         return history
-    if np.mean(sizes[is_change] < 2 * sizes[is_change].min()) < _SMALLEST_CHANGES:
+    smallest = np.sum(np.rint(sizes[is_change] / sizes[is_change].min()) == 1)
+    if smallest < _SMALLEST_CHANGES * np.sum(steps[is_change] > _LONG_STEP * median_step(steps[is_change])):
         return history
     period = _polling_period(steps[is_change])
     beats = np.rint(steps / (period or median_step(steps[is_change])))

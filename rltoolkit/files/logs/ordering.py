@@ -38,12 +38,13 @@ def in_order(records: Records, path: str, notes: Notes) -> Records:
 
 
 def _with_times(records: Records, notes: Notes) -> Records:
-    """A row with no time is placed evenly between its neighbours. At either end, as a total is, it is left out."""
+    """A row with no time is placed evenly between its neighbours. At either end, or if empty, it is left out."""
     known = np.flatnonzero(np.isfinite(records.times))
     if len(known) in (0, len(records)):
         return records
     rows = np.arange(len(records))
-    outside = (rows < known[0]) | (rows > known[-1])
+    is_void = np.isnan(records.times) & np.isnan(records.values).all(axis=1)
+    outside = (rows < known[0]) | (rows > known[-1]) | is_void
     if outside.any():
         notes.append(f"Left out {outside.sum()} row(s) with no time, the first on line {records.lines[outside][0]}.")
     return replace(records, times=np.interp(rows, known, records.times[known]))[~outside]

@@ -60,10 +60,11 @@ def read(path: str | Path, request: Request, notes: Notes) -> Rows:
     columns = [table.named_or_numbered(name) for name in request.values]
     rows = _wide(table, request, columns)
     if request.time:
-        times = timestamps.seconds(table, table.named_or_numbered(request.time))
+        times = timestamps.seconds(table, clock.named(table, request.time))
         return _cleaned(_timed(rows, times, table.path), table.path, request.degrees, notes)
 
-    found = clock.find(table, [*columns, *map(table.named_or_numbered, others)])
+    taken = [*columns, *map(table.named_or_numbered, others)]
+    found = clock.find(table, taken)
     if found is not None:
         own_notes: Notes = []
         try:
@@ -75,6 +76,8 @@ def read(path: str | Path, request: Request, notes: Notes) -> Rows:
             notes += own_notes
             return timed
         notes.append(f"The times in {table.header[found]!r} could not be used, so the rows were taken as they stand.")
+    if clock.counts_down(table, taken):
+        rows = replace(rows, records=replace(rows.records, times=-rows.records.times))
     return replace(_cleaned(rows, table.path, request.degrees, notes), sample_time=None)
 
 
@@ -106,7 +109,7 @@ def _long(table: Table, request: Request, entities: long_layout.Entities) -> Row
     """A log with a row for each value. Its entities keep the names that they were asked for by."""
     if len(set(entities.names)) < len(entities.names):
         raise InputError(f"{table.path}: an entity is named twice among the states, actions and reward.")
-    column = table.named_or_numbered(request.time) if request.time else clock.find(table, [entities.column])
+    column = clock.named(table, request.time) if request.time else clock.find(table, [entities.column])
     if column is None:
         raise InputError(f"{table.path} has a row for each value, so it needs times. Name their column with --time.")
     runs = _episodes(table, request.episode)
@@ -147,6 +150,9 @@ def _timed(rows: Rows, times: Floats, path: str) -> Rows:
 
 
 def _cleaned(rows: Rows, path: str, degrees: bool, notes: Notes) -> Rows:
+    for name, column in zip(rows.names, rows.records.values.T, strict=True):
+        if np.isnan(column).all():
+            raise InputError(f"{path}: {name!r} has no values. Each is empty or missing.")
     records = ordering.in_order(rows.records, path, notes)
     records = holding.held(records, rows.names, notes)
     values = _without_dropouts(records, rows, notes)
@@ -161,13 +167,16 @@ def _cleaned(rows: Rows, path: str, degrees: bool, notes: Notes) -> Rows:
 def _without_dropouts(records: Records, rows: Rows, notes: Notes) -> Floats:
     """The records' values, with NaN for each dropout."""
     values = records.values.copy()
+    readings = records.values[:, : records.states]
+    dropped = np.zeros(values.shape, np.bool_)
     for column in range(records.states + records.actions):
         if column >= records.states:
-            found = dropouts.in_actions(values[:, column])
+            found = dropouts.in_actions(values[:, column], readings, dropped[:, : records.states])
         elif column in rows.angles:  # An angle leaps each time that it wraps.
             found = dropouts.error_codes(values[:, column])
         else:
             found = dropouts.in_readings(values[:, column], values[:, records.action_columns], records.runs)
+        dropped[:, column] = found
         if found.any():
             first = f"{values[found, column][0]:g} on line {records.lines[found][0]}"
             what = f"{found.sum()} reading(s) of {rows.names[column]!r}"

@@ -23,7 +23,7 @@ def evenly_spaced(records: Records, angles: Collection[int], notes: Notes) -> tu
     if not records.joined.any():
         return records, None
     paced = records[_pace(records)]
-    grid = spacing.grid(paced.times, paced.joined)
+    grid = spacing.grid(paced.times, paced.joined, paced.values[:, : records.states])
     result = replace(paced[grid.rows], times=grid.times, runs=grid.runs)
     if grid.is_resampled or len(paced) < len(records):
         readings = [_interpolated(records, column, grid.times, column in angles) for column in range(records.states)]
@@ -40,7 +40,9 @@ def evenly_spaced(records: Records, angles: Collection[int], notes: Notes) -> tu
     losses = np.flatnonzero(grid.is_lost[1:] & ~grid.is_lost[:-1])
     if len(losses) >= _FEWEST_LOSSES:
         line = result.lines[losses[0]]
-        notes.append(f"The times show that {grid.is_lost.sum()} rows are missing, the first after line {line}.")
+        notes.append(
+            f"Left out uneven steps, where {grid.is_lost.sum()} rows are missing, the first after line {line}."
+        )
     alone = np.append(True, ~result.joined) & np.append(~result.joined, True)
     if alone.sum() >= _FEWEST_LOSSES:
         notes.append(f"Left out {alone.sum()} rows that lie between gaps, the first on line {result.lines[alone][0]}.")

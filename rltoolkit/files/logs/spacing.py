@@ -22,6 +22,11 @@ _SUMMED_STEPS = 16
 _JITTER_GROWTH = 2
 # Stamps that jitter by less than half a step keep their steps' standard deviation under this share of one.
 _MOST_JITTER = 0.4
+# Over a lost row a smooth signal moves twice as far, and a random walk 1.4 times. It takes this many steps to see.
+_FURTHER = 1.2
+_FEWEST_MOVES = 20
+# A signal is smooth if it moves by less than this share of its standard deviation in a step.
+_SMOOTH = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,22 +47,39 @@ class Grid:
     is_resampled: bool
 
 
-def grid(times: Floats, joined: Bools) -> Grid:
-    """The grid for (n,) rising times. `joined[t]`: row t + 1 is in the same run, as at least one is."""
+def grid(times: Floats, joined: Bools, readings: Floats) -> Grid:
+    """The grid for (n,) rising times and (n, p) readings. `joined[t]`: row t + 1 is in the same run, as one must be."""
     steps = np.diff(times)
     usual = median_step(steps[joined])
     is_short = joined & (steps < LONG_GAP * usual)
+    if not _skip(readings, joined, ~is_short[joined]):  # The gaps are not real: rows were stamped in batches.
+        is_short = joined & (steps < LONG_GAP * median_step(steps[joined & ~is_short]))
+        return _own_rows(times, is_short, np.ones(len(steps)))
     ratios = steps[is_short] / usual
-    if _changes_rate(ratios):
-        # The rate that lasts longest, which is mostly the slower. Rows made up between slow ones would bias a fit.
-        lasting = np.quantile(ratios, 0.5, weights=ratios, method="inverted_cdf")
-        return _resampled(times, is_short, float(lasting * usual))
-    is_off_beat = np.abs(ratios - np.rint(ratios).clip(1)) > _JITTER
-    if _are_few(is_off_beat):
+    beats = np.rint(ratios).clip(1)
+    mean = usual * ratios.mean()
+    is_on_beat = _are_few(np.abs(ratios - beats) > _JITTER) and not _changes_rate(ratios / beats)
+    # Stamps rounded to about a step skip a beat as regularly as a logger may lose a row, but the readings do not.
+    if _only_stamps_jitter(ratios / ratios.mean()) and not (is_on_beat and _skip(readings, is_short, beats > 1)):
+        return _own_rows(times, is_short, np.floor(steps / mean - _JITTER).clip(1))
+    if is_on_beat:
         return _own_rows(times, is_short, np.rint(steps / usual))
-    if _only_stamps_jitter(ratios):
-        return _own_rows(times, is_short, np.rint(steps / usual - _MOST_JITTER).clip(1))
-    return _resampled(times, is_short, usual * max(ratios.mean(), 1))  # No more rows than the log has.
+    return _resampled(times, is_short, max(usual, mean))  # Rows made up beyond the log's own number would bias a fit.
+
+
+def _skip(readings: Floats, counted: Bools, is_long: Bools) -> bool:
+    """Whether the long ones among the steps `counted` may skip time. Smooth readings would move further in them."""
+    if is_long.sum() < _FEWEST_MOVES:
+        return True
+    moves = np.abs(np.diff(readings, axis=0))[counted]
+    is_known = np.isfinite(moves).all(axis=1)
+    long_moves = moves[is_known & is_long]
+    other_moves = moves[is_known & ~is_long]
+    if min(len(long_moves), len(other_moves)) < _FEWEST_MOVES:
+        return True
+    ordinary = other_moves.mean(axis=0)
+    is_smooth = ordinary < _SMOOTH * np.nanstd(readings, axis=0)
+    return bool(not is_smooth.any() or (long_moves.mean(axis=0) > _FURTHER * ordinary).any())
 
 
 def _are_few(strays: Bools) -> bool:
@@ -73,10 +95,11 @@ def _changes_rate(ratios: Floats) -> bool:
 
 
 def _only_stamps_jitter(ratios: Floats) -> bool:
+    """Whether steps, as shares of their mean, make up for each other."""
     if len(ratios) < 2 * _SUMMED_STEPS or ratios.std() > _MOST_JITTER:
         return False
-    sums = np.convolve(ratios, np.ones(_SUMMED_STEPS), "valid")
-    return bool(np.median(np.abs(sums - np.median(sums))) < _JITTER_GROWTH * np.median(np.abs(ratios - 1)))
+    sums = np.convolve(ratios - 1, np.ones(_SUMMED_STEPS), "valid")
+    return bool(np.median(np.abs(sums)) < _JITTER_GROWTH * np.median(np.abs(ratios - 1)))
 
 
 def _own_rows(times: Floats, joined: Bools, beats: Floats) -> Grid:

@@ -137,17 +137,22 @@ def trimmed(sheet: Sheet, trim: bool | None) -> Sheet:
 
 
 def without_margins(sheet: Sheet, trim: bool | None) -> Sheet:
-    """Without the empty rows and columns above a workbook's map and to its left."""
-    blank = sheet.holds([""])
-    top, _ = _span(np.flatnonzero(~blank.all(axis=1)))
-    left, _ = _span(np.flatnonzero(~blank.all(axis=0)))
-    if trim is False or top == left == 0:
+    """Without the empty rows and columns before a workbook's map, and any empty rows in one that has no empty cell."""
+    if trim is False:
         return sheet
+    blank = sheet.holds([""])
+    rows = np.flatnonzero(~blank.all(axis=1))
+    top, _ = _span(rows)
+    left, _ = _span(np.flatnonzero(~blank.all(axis=0)))
+    # The first cell does not count, since it is empty where there are headings.
+    has_blank_floor = blank[rows, left:].ravel()[1:].any() or not sheet.holds(_FLOOR).any()
+    if not has_blank_floor:
+        lines = [sheet.lines[row] for row in rows.tolist()]
+        return replace(sheet, codes=sheet.codes[rows], lines=lines).cropped(left=left)
     inner = sheet.cropped(top=top, left=left)
-    has_blank_floor = blank[top:, left:].ravel()[1:].any()
     walls = inner.holds(["#"])
     is_walled = walls[0].all() and walls[:, 0].all()
-    if trim is None and has_blank_floor and not is_walled:
+    if trim is None and top + left > 0 and blank[top:, left:].ravel()[1:].any() and not is_walled:
         raise sheet.error(0, 0, f"the empty rows or columns before the map may be free cells. {_TRIM_HINT}")
     return inner
 

@@ -81,6 +81,8 @@ REAL = {
     "a quiet coarse sensor": lambda u, e, rng: np.rint(1 + 0.2 * e),
     "a relay": lambda u, e, rng: 1.0 * (e > -1.5),
     "a switch at full scale": lambda u, e, rng: 65535.0 * (e > 1),
+    "a set point": lambda u, e, rng: rng.normal(size=COUNT // 50).repeat(50),
+    "a sensor with a dead band": lambda u, e, rng: np.sin(ROWS / 90) * (np.abs(np.sin(ROWS / 90)) > 0.2),
     "gears": lambda u, e, rng: np.rint(4 * u),
     "resonance": lambda u, e, rng: lfilter([0, 1], [1, 1.2, 0.95], u + 0.1 * e).round(1),
     "bouncing": lambda u, e, rng: bouncing(rng),
@@ -109,3 +111,25 @@ def test_an_action_may_jump_but_an_error_code_in_one_breaks_the_run(boiler):
     data, _ = boiler.read(boiler.lines())
     assert (len(data), data.series.edges.tolist()) == (1498, [0, 301, 1500])
     assert np.isfinite(data.series.actions).all()
+
+
+def test_a_device_that_writes_zeros_in_every_column(boiler):
+    rows = np.arange(1500) % 200 > 179
+    boiler.water[rows] = boiler.flame[rows] = 0
+    data, _ = boiler.read(boiler.lines())
+    assert 0 not in data.states and len(data) == 1499 - 7 * 21
+
+
+@pytest.mark.parametrize("length", [1, 25])
+def test_zeros_within_the_range_of_the_signal(boiler, length):
+    boiler.water -= 39.0005
+    rows = np.arange(1500) % 100 >= 100 - length
+    boiler.water[rows] = 0
+    data, _ = boiler.read(boiler.lines())
+    assert np.isnan(data.series.readings[rows]).all() and np.isnan(data.series.readings[~rows]).sum() <= 1
+
+
+def test_bursts_of_garbage(boiler):
+    rows = bursts(np.random.default_rng(0), 15, 3)
+    boiler.water[rows] = np.random.default_rng(0).uniform(200, 900, len(rows))
+    assert np.flatnonzero(np.isnan(boiler.read(boiler.lines())[0].series.readings)).tolist() == rows.tolist()

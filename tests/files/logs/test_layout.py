@@ -28,6 +28,7 @@ def test_a_row_of_units_says_that_angles_are_in_degrees(boiler):
         ["", "Stopped by user, 1 Feb, 22:00, battery 80%"],
         ["Summary", "rows,errors", "1500,0"],
         ["1500 rows"],
+        ["Exported 2025-02-01 22:00,,"],
         [",40.1,0.5"],
     ],
 )
@@ -55,9 +56,10 @@ def test_comments_and_titles_are_skipped(boiler):
     boiler.check(boiler.read(lines)[0])
 
 
-def test_a_line_of_text_among_the_rows_is_reported(boiler):
+@pytest.mark.parametrize("text", ["WiFi reconnected", "WiFi reconnected,,"])
+def test_a_line_of_text_among_the_rows_is_reported(boiler, text):
     lines = boiler.lines()
-    data, warning = boiler.read([*lines[:50], "WiFi reconnected", *lines[50:]])
+    data, warning = boiler.read([*lines[:50], text, *lines[50:]])
     boiler.check(data)
     assert "line 51" in warning
 
@@ -104,3 +106,7 @@ def test_with_no_header_columns_go_by_number(boiler, title):
 def test_numbers_may_be_headings(boiler):
     boiler.check(boiler.read(["0,1,2", *boiler.lines()[1:]], states="1", actions="2")[0])
     boiler.check(boiler.read(["time,101,205", *boiler.lines()[1:]], states="101", actions="205")[0])
+
+
+def test_a_header_behind_a_hash_and_nulls_after_a_loss_of_power(boiler):
+    boiler.check(boiler.read(boiler.lines(heading="# time"), end="\n" + "\0" * 99, time="time")[0])

@@ -10,7 +10,7 @@ FIRST_ORDER = np.array([[-1 / 12, 3 / 12], [0, 0]])
 SECOND_ORDER = np.array([[-1 / 12, 1 / 12, 0], [0, -1 / 6, 3 / 6], [0, 0, 0]])
 STEPS = {
     "drawn": lambda rng: rng.uniform(0.3, 2, COUNT),
-    "at random": lambda rng: 0.01 + rng.exponential(1, COUNT),
+    "at random": lambda rng: 0.01 + rng.exponential(0.6, COUNT),
     "slower part way": lambda rng: np.where(np.arange(COUNT) < 2500, 1, 2),
     "a little slower": lambda rng: np.where(np.arange(COUNT) < 2500, 1, 1.2),
     "faster part way": lambda rng: np.where(np.arange(COUNT) < 1000, 2.5, 0.5),
@@ -45,7 +45,7 @@ def check_plant(boiler, rows):
 def test_uneven_steps_give_the_plant(boiler, plant, steps, hold):
     rng = np.random.default_rng(1)
     _, warning = check_plant(boiler, simulated(plant, STEPS[steps](rng), rng.random(COUNT // hold).repeat(hold)))
-    assert "resampled" in warning
+    assert "uneven" in warning
 
 
 @pytest.mark.parametrize("hold", [1, 8])

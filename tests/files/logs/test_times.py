@@ -27,6 +27,12 @@ FORMS = {
     "time of day": lambda row, when: f"{when:%H:%M:%S}",
     "hours and minutes": lambda row, when: f"{when:%H:%M}",
     "elapsed hours and minutes": lambda row, when: f"{row // 60}:{row % 60:02}",
+    "digits of the day": lambda row, when: f"{when:%H%M%S}",
+    "compact milliseconds": lambda row, when: f"{when:%Y%m%d%H%M%S}000",
+    "a colon before milliseconds": lambda row, when: f"{when:%H:%M:%S}:000",
+    "days and a point": lambda row, when: f"{row // 1440}.{row // 60 % 24:02}:{row % 60:02}:00",
+    "units in the cells": lambda row, when: f"{row // 60}h {row % 60}min",
+    "time of day and a zone": lambda row, when: f"{when:%H:%M:%S} CET",
     "twelve hours": lambda row, when: f"{when:%I:%M:%S %p}",
 }
 
@@ -66,7 +72,7 @@ def test_a_change_of_clocks_is_no_break(boiler, layout, zone, month, day, direct
     boiler.check(boiler.read([header, *rows[::direction]])[0])
 
 
-@pytest.mark.parametrize("period", [0.1, 0.25, 0.4, 0.8])
+@pytest.mark.parametrize("period", [0.1, 0.25, 0.4, 0.8, 1.2, 1.5, 2.5])
 def test_stamps_coarser_than_the_sampling(boiler, period):
     data, warning = boiler.read(boiler.lines(lambda row, _: int(0.3 + period * row)))
     assert data.sample_time == pytest.approx(period, rel=0.005)
@@ -131,3 +137,15 @@ def test_a_bad_stamp_is_refused_only_in_a_column_that_was_named(boiler):
     boiler.check(boiler.read([header, *rows[::-1]])[0])
     with pytest.raises(rl.InputError, match=r"line 72.*expected a time"):
         boiler.read([header, *rows], time="time")
+
+
+def test_rows_that_are_stamped_in_batches(boiler):
+    data, _ = boiler.read(boiler.lines(lambda row, _: row // 5 * 5 + row % 5 / 1000))
+    assert data.sample_time == pytest.approx(1, rel=0.005)
+    boiler.check(data, data.sample_time)
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("step", lambda row, _: row), ("date", lambda _, when: when.date())])
+def test_a_counter_or_a_date_shows_that_the_newest_is_first(boiler, heading, cell):
+    header, *rows = boiler.lines(cell, heading)
+    boiler.check(boiler.read([header, *rows[::-1]])[0], None)

@@ -257,9 +257,10 @@ def _without_clock_changes(moments: "pd.Series[pd.Timestamp]") -> Floats:
     """Local times as seconds from the earliest, less each hour that summer time skips or repeats."""
     times = _elapsed(moments)
     steps = np.diff(times)
-    if not np.isfinite(steps).any():
+    moves = steps[np.abs(steps) > 0]
+    if not len(moves):
         return times
-    usual = np.nanmedian(steps)
+    usual = np.median(moves)
     if (steps * np.sign(usual) < -2 * _HOUR).any():  # The rows are not one sequence, so no shift holds for the rest.
         return times
     surplus = steps - usual

@@ -34,14 +34,29 @@ def named(table: Table, name: str) -> int:
     return table.named_or_numbered(name)
 
 
+def required(table: Table, name: str | None) -> int:
+    """The column of times in a long layout. It must have one, and many of its rows may share a time."""
+    if name:
+        return named(table, name)
+    found = find(table, ())
+    if found is not None:
+        return found
+    for column, heading in enumerate(table.header):
+        if timestamps.is_stamped(table, column) or time_headings.names_unit(heading):
+            return column
+    raise InputError(f"{table.path} has a row for each value, so it needs times. Name their column with --time.")
+
+
 def counts_down(table: Table, taken: Collection[int]) -> bool:
     """Whether a column of dates or of row numbers, which says nothing of the steps, shows that the newest is first."""
     sample = table.take(np.arange(0, len(table.lines), 1 + len(table.lines) // _SAMPLE_ROWS))
     for column, heading in enumerate(table.header):
-        if column not in taken and (_COUNTER.fullmatch(heading) or timestamps.is_stamped(table, column)):
-            steps = _steps(sample, column)
-            if (steps < 0).any() and (steps <= 0).all():
-                return True
+        is_dated = timestamps.is_stamped(table, column)
+        if column in taken or not (is_dated or _COUNTER.fullmatch(heading)):
+            continue
+        steps = _steps(sample, column)
+        if (steps < 0).any() and (steps <= 0).all() and (is_dated or steps.all()):
+            return True
     return False
 
 

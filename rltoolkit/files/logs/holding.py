@@ -18,20 +18,22 @@ def held(records: Records, names: list[str], notes: Notes) -> Records:
     """Rows in order of time, with each input that is logged on change carried on through its empty cells."""
     values = records.values.copy()
     on_change = records.on_change.copy()
-    # A row with nothing in it at all says nothing of how one column is logged.
-    has_reading = records.written[:, : records.states].any(axis=1)
+    # A row with no reading either says nothing of how one column is logged.
+    has_reading = np.asarray(np.isfinite(values[:, : records.states]).any(axis=1))
     for column in range(records.states, records.states + records.actions):
-        written = records.written[:, column]
-        if written.all() or not has_reading.any():
+        given = records.written[:, column]
+        has_value = np.isfinite(values[:, column])
+        if has_value.all() or not has_reading.any():
             continue
-        empty_share = np.mean(~written[has_reading])
-        if empty_share >= _MOSTLY_EMPTY:
+        on_change[column] |= np.mean(~given[has_reading]) >= _MOSTLY_EMPTY
+        if not on_change[column]:
+            if np.mean(~has_value[has_reading]) >= _MOSTLY_EMPTY:  # Some programs write NaN for an empty cell.
+                given = has_value
+            if np.mean(~given[has_reading]) < _OFTEN_EMPTY or not never_repeats(values[given, column]):
+                continue
             on_change[column] = True
-        elif empty_share >= _OFTEN_EMPTY and not on_change[column] and never_repeats(values[written, column]):
-            on_change[column] = True
-            notes.append(f"Took the {np.sum(~written)} empty cells of {names[column]!r} to repeat the value before.")
-        if on_change[column]:
-            values[:, column] = values[latest(written), column]
+            notes.append(f"Took the {np.sum(~given)} empty cells of {names[column]!r} to repeat the value before.")
+        values[:, column] = values[latest(given), column]
     return replace(records, values=values, on_change=on_change)
 
 

@@ -178,7 +178,8 @@ def _footer_start(table: Table, ragged: dict[int, int]) -> int:
         is_cut = short_is_cut and row == count - 1 and ragged.get(row, width) < width
         is_footer = is_cut or _is_remark(table, row)
         balance += 1 if is_footer else -1
-        if is_footer and balance > 0:
+        is_heading = not any(map(is_data, _row(table, row)))  # Of a summary, whose figures look like data.
+        if is_footer and balance + is_heading > 0:
             start = row
     return start
 

@@ -109,9 +109,7 @@ def _long(table: Table, request: Request, entities: long_layout.Entities) -> Row
     """A log with a row for each value. Its entities keep the names that they were asked for by."""
     if len(set(entities.names)) < len(entities.names):
         raise InputError(f"{table.path}: an entity is named twice among the states, actions and reward.")
-    column = clock.named(table, request.time) if request.time else clock.find(table, [entities.column])
-    if column is None:
-        raise InputError(f"{table.path} has a row for each value, so it needs times. Name their column with --time.")
+    column = clock.required(table, request.time)
     runs = _episodes(table, request.episode)
     records = long_layout.records(table, entities, column, runs, len(request.states), len(request.actions))
     asked = dict(zip(entities.names, request.values, strict=True))

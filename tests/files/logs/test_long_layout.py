@@ -56,3 +56,11 @@ def test_an_entity_that_is_absent_or_ambiguous_is_named(boiler):
         boiler.read(lines, states="sensor.watter")
     with pytest.raises(rl.InputError, match=r"'water' may be 'sensor\.water' or 'number\.water'"):
         boiler.read([*lines, *history(boiler, "number.water", [1, 2])])
+
+
+def test_hourly_values_under_headings_that_say_nothing(boiler):
+    lines = ["when,who,what"]
+    for row in range(1500):
+        when = boiler.moments[0] + timedelta(hours=row)
+        lines += [f"{when},water,{boiler.water[row]}", f"{when},flame,{boiler.flame[row]}", f"{when},other,0"]
+    boiler.check(boiler.read(lines)[0], 3600)

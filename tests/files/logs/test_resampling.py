@@ -102,3 +102,11 @@ def test_an_angle_is_interpolated_the_short_way_round(boiler):
     data, _ = boiler.read(lines, states="angle", actions="u", angles="angle", degrees=True)
     assert data.changes == pytest.approx(np.radians(20 * data.sample_time), rel=1e-5)
     assert (data.actions == 1).all()
+
+
+def test_an_input_that_is_nan_between_its_changes(boiler):
+    header, *rows = boiler.lines()
+    rows = [line.rpartition(",")[0] + ",NaN" if row % 6 else line for row, line in enumerate(rows)]
+    data, warning = boiler.read([header, *rows])
+    boiler.check(data)
+    assert "repeat the value before" in warning

@@ -120,6 +120,7 @@ def test_a_long_gap_begins_a_run(boiler):
         ("time left", lambda row, _: 1500 - row),
         ("T", lambda row, _: f"{20 + 60 * 0.998**row:.3f}"),
         ("minute", lambda row, _: row % 60),
+        ("id", lambda row, _: 9 - row // 300),
         ("time", lambda row, _: 0),
         ("time", lambda row, _: "day"),
         ("epoch", lambda row, _: row**2 // 100_000),

@@ -265,8 +265,11 @@ def _without_clock_changes(moments: "pd.Series[pd.Timestamp]") -> Floats:
         return times
     surplus = steps - usual
     slack = np.clip(abs(usual) / 2, 1, _MINUTE)
-    for row in np.flatnonzero(np.abs(np.abs(surplus) - _HOUR) <= slack).tolist():
-        moment = moments.iloc[row : row + 2].max()
-        if moment.weekday() == _SUNDAY and moment.month in _CHANGE_MONTHS and moment.hour < _CHANGE_BEFORE:
-            times[row + 1 :] -= np.sign(surplus[row]) * _HOUR
-    return times
+    rows = np.flatnonzero(np.abs(np.abs(surplus) - _HOUR) <= slack)
+    dates = moments.iloc[np.where(steps[rows] > 0, rows + 1, rows)].dt  # The later of each two.
+    is_night = (dates.weekday == _SUNDAY) & dates.month.isin(_CHANGE_MONTHS) & (dates.hour < _CHANGE_BEFORE)
+    is_once = ~dates.floor("D").duplicated(keep=False)  # Several in a day are how the log is kept.
+    changes = rows[(is_night & is_once).to_numpy()]
+    shifts = np.zeros(len(times))
+    shifts[changes + 1] = _HOUR * np.sign(surplus[changes])
+    return np.asarray(times - np.cumsum(shifts))

@@ -267,7 +267,7 @@ def _without_clock_changes(moments: "pd.Series[pd.Timestamp]") -> Floats:
     slack = np.clip(abs(usual) / 2, 1, _MINUTE)
     rows = np.flatnonzero(np.abs(np.abs(surplus) - _HOUR) <= slack)
     dates = moments.iloc[np.where(steps[rows] > 0, rows + 1, rows)].dt  # The later of each two.
-    is_night = (dates.weekday == _SUNDAY) & dates.month.isin(_CHANGE_MONTHS) & (dates.hour < _CHANGE_BEFORE)
+    is_night = (dates.day_of_week == _SUNDAY) & dates.month.isin(_CHANGE_MONTHS) & (dates.hour < _CHANGE_BEFORE)
     is_once = ~dates.floor("D").duplicated(keep=False)  # Several in a day are how the log is kept.
     changes = rows[(is_night & is_once).to_numpy()]
     shifts = np.zeros(len(times))

@@ -2,34 +2,22 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, Ints
+from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.files.logs import reading
 from rltoolkit.files.logs.records import Notes, Records, latest
-from rltoolkit.learning.learned_simulator import residuals
-from rltoolkit.learning.linear_least_squares import least_squares
+from rltoolkit.learning.failures import TooFewTransitions
 from rltoolkit.simulation.series import Series
 from rltoolkit.simulation.transitions import Transitions
 
 # A device has no episodes, so those of a simulator fitted to its log are given this length.
 _EPISODE_STEPS = 200
-
-_LONGEST_GUESSED_DELAY = 8
-# Delays are compared on at least this many rows for each unknown, and for speed on no more than this in all.
-_ROWS_PER_UNKNOWN = 8
-_MOST_DELAY_ROWS = 50_000
-# Twice the log-likelihood ratio must be far past chance, and the fall in log squared error worth having.
-_DELAY_EVIDENCE = 30
-_DELAY_GAIN = 0.05
-# An error below this share of a reading's variance is rounding, and is no evidence for a delay.
-_ROUNDING = 1e-20
 
 
 def read_log(
@@ -55,10 +43,10 @@ def read_log(
             run, and uneven steps are resampled.
         angles: State columns that wrap, in radians or, with `degrees`, in degrees (which become radians).
         radians: Those of the angles that go past a turn, and yet are in radians.
-        delay: How many rows an action takes to arrive, or "auto" for the delay that fits clearly best.
+        delay: How many rows an action takes to arrive, or "auto" for the delay that `identify` finds.
 
     Steps that touch a missing reading or a dropout are left out. One `DataWarning` reports all that was left out or
-    resampled. With no delay, the result's `series` has every row.
+    resampled. The result's `series` has every row.
     """
     request = reading.Request(
         states=_listed(states),
@@ -75,64 +63,26 @@ def read_log(
     notes: Notes = []
     table = reading.read(path, request, notes)
     records = table.records
-    log = _Log(
-        states=records.values[:, : records.states],
-        actions=records.values[:, records.action_columns],
-        rewards=records.values[:, records.action_columns.stop :],
-        joined=_without_missing(records, notes),
-        angles=table.angles,
-        names=table.names[: records.states],
-        action_names=table.names[records.action_columns],
-        sample_time=table.sample_time,
-    )
-    lag = _likeliest_delay(log) if delay == "auto" else checks.whole("delay", delay, 0)
-    rows = log.usable(lag)
-    if not len(rows):
+    rows = np.flatnonzero(_without_missing(records, notes))
+    lag = 0 if delay == "auto" else checks.whole("delay", delay, 0)
+    if len(rows) <= lag or (rows[lag:] - rows[: len(rows) - lag] > lag).all():
         cause = f"{path} has no run of {lag + 2} rows without a break, so it holds no transitions."
         raise InputError(" ".join([cause, *notes]))
     if notes:
         warnings.warn(" ".join([f"{path}:", *notes]), DataWarning, stacklevel=2)
-    data = log.transitions(rows, lag)
-    if lag == 0:
-        vars(data)["series"] = _series(records)
-    return data
-
-
-@dataclass(frozen=True)
-class _Log:
-    """Readings, oldest first. `joined[t]`: row t + 1 follows from row t. `rewards` has one column or none."""
-
-    states: Floats
-    actions: Floats
-    rewards: Floats
-    joined: Bools
-    angles: list[int]
-    names: list[str]
-    action_names: list[str]
-    sample_time: float | None
-
-    def usable(self, delay: int) -> Ints:
-        """The rows with no break from `delay` rows before them to one row after."""
-        breaks = np.append(0, np.cumsum(~self.joined))
-        count = max(len(breaks) - delay - 1, 0)
-        return np.flatnonzero(breaks[delay + 1 :] == breaks[:count]) + delay
-
-    def transitions(self, rows: Ints, delay: int) -> Transitions:
-        rewards = self.rewards[rows] if self.rewards.size else None
-        truncated = np.append(np.diff(rows) > 1, True)
-        return Transitions(
-            states=self.states[rows],
-            actions=self.actions[rows - delay],
-            rewards=rewards,
-            next_states=self.states[rows + 1],
-            truncated=truncated,
-            delay=delay,
-            angles=self.angles,
-            names=self.names,
-            action_names=self.action_names,
-            max_steps=_EPISODE_STEPS,
-            sample_time=self.sample_time,
-        )
+    data = Transitions(
+        states=records.values[rows, : records.states],
+        actions=records.values[rows, records.action_columns],
+        rewards=records.values[rows, -1] if reward else None,
+        next_states=records.values[rows + 1, : records.states],
+        truncated=np.append(np.diff(rows) > 1, True),
+        angles=table.angles,
+        names=table.names[: records.states],
+        action_names=table.names[records.action_columns],
+        max_steps=_EPISODE_STEPS,
+        sample_time=table.sample_time,
+    ).with_series(_series(records))
+    return data.delayed_by(_likeliest_delay(data) if delay == "auto" else lag)
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
@@ -168,23 +118,11 @@ def _series(records: Records) -> Series:
     return Series(records.values[kept, : records.states], actions[latest(is_known)[kept]], edges)
 
 
-def _likeliest_delay(log: _Log) -> int:
-    """The delay whose fit leaves the least error on the same rows, if it clearly beats none."""
-    unknowns = log.states.shape[1] + log.actions.shape[1] + 1
-    delays = range(_LONGEST_GUESSED_DELAY + 1)
-    longest = max((delay for delay in delays if len(log.usable(delay)) >= _ROWS_PER_UNKNOWN * unknowns), default=0)
-    if not longest:
-        return 0
-    rows = log.usable(longest)[:_MOST_DELAY_ROWS]
-    misfits = [_misfit(log.transitions(rows, delay)) for delay in range(longest + 1)]
-    best = int(np.argmin(misfits))
-    if misfits[0] - misfits[best] > max(_DELAY_EVIDENCE / len(rows), _DELAY_GAIN):
-        return best
-    return 0
+def _likeliest_delay(data: Transitions) -> int:
+    from rltoolkit.learning.identification.identify import identify  # Only this needs its kernels.
 
-
-def _misfit(data: Transitions) -> float:
-    """The sum, over coordinates, of the log of a linear fit's mean squared error."""
-    errors = residuals(least_squares(data), data)
-    floor = _ROUNDING * data.states.var(axis=0) + np.finfo(float).tiny
-    return float(np.log(np.square(errors).mean(axis=0) + floor).sum())
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # They are for a fit to give.
+        try:
+            return identify(data, nonlinear=False).delay
+        except TooFewTransitions:
+            return 0

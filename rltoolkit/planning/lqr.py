@@ -113,7 +113,9 @@ def _tracking(
     goal, of_hidden = np.split(_goal(model, np.zeros(size) if target is None else target), [size])
     if not np.isnan(of_hidden).all():
         raise InputError(f"The target must be for the readings alone: {', '.join(model.report.names)}.")
-    goal = wrapped(goal, model.angles, model.units.mean)
+    # The model's angles are moved by whole turns to the goal's.
+    mean = np.append(wrapped(model.units.mean[:size], model.angles, np.nan_to_num(goal)), model.units.mean[size:])
+    model = replace(model, units=model.units._replace(mean=mean))
     state_cost = _semidefinite("Q", usual_state_cost(model, goal)[:size] if Q is None else Q, size)
     action_cost = _definite("R", half_range(low, high) ** -2.0 if R is None else R, len(low))
     controller = tracking_controller(model, goal, state_cost, action_cost, low, high, Q is not None or R is not None)

@@ -1,5 +1,6 @@
 """Logged experience: steps (s, a, r, s'), and how they are given to a model."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self, TypeAlias
@@ -37,7 +38,7 @@ class Transitions:
         names, action_names: For reports.
         delay: How many steps before each row its action was commanded.
         sample_time: The time that a step takes, where it is known.
-        series: The log that these steps came from, with the rows around its missing readings. A copy has none.
+        series: The log that these steps came from, with the rows around its missing readings. A part of them has none.
     """
 
     states: Column
@@ -148,7 +149,15 @@ class Transitions:
             raise InputError(
                 f"No run has {steps + 2} rows without a break, so with that delay there are no transitions."
             )
-        return replace(self[kept], actions=self.actions[kept - steps], delay=self.delay + steps)
+        return replace(self[kept], actions=self.actions[kept - steps], delay=self.delay + steps).with_series(
+            self.series
+        )
+
+    def with_series(self, series: Series | None) -> Self:
+        """The same steps, known to have come from this log."""
+        copied = copy.copy(self)
+        vars(copied)["series"] = series
+        return copied
 
     def as_series(self) -> Series:
         """A run of rows for each episode, with each action in the row where it was commanded."""

@@ -49,7 +49,7 @@ def fit(rows: Rows, order: int, delays: tuple[int, ...], terms: Terms, steps: In
     regressors = np.hstack([variables, terms.at(variables)])
     products = gram(rows, regressors, order, steps)
     inputs = products[:-size, :-size] + RIDGE * max(len(steps), 1) * np.eye(len(products) - size)
-    solution = np.linalg.solve(inputs, products[:-size, -size:])
+    solution = np.asarray(np.linalg.solve(inputs, products[:-size, -size:]), float)
     left = products.diagonal()[-size:] - (solution * products[:-size, -size:]).sum(axis=0)
     weights = solution[:-1].reshape(order, -1, size).transpose(0, 2, 1).copy()
     weights[0, :, :size] += np.eye(size)

@@ -11,7 +11,9 @@ state x has a block of p numbers for each lag:
 Here readings and actions are standardised, as rows.py leaves them.
 """
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -49,6 +51,12 @@ class Equation:
         """The size of the largest pole, leaving out any nonlinear terms. Below 1 it is stable."""
         return float(np.abs(np.linalg.eigvals(self.matrices()[0])).max())
 
+    @cached_property
+    def time_constant(self) -> float:
+        """The steps in which its slowest mode fades by e, about the mean of the log. It is infinite if one does not."""
+        radius = self.at_mean().radius
+        return -1 / math.log(max(radius, np.finfo(float).tiny)) if radius < 1 else math.inf
+
     def moved(self, step: Floats) -> Self:
         """With `step` added to its `parameters`."""
         size = self.weights.size
@@ -81,6 +89,9 @@ class Equation:
         drive[:, :-1] = stacked[:, size:]
         drive[:size, -1] = self.offset
         return transition, drive
+
+    def at_mean(self) -> "Equation":
+        return self.linearized(np.zeros(len(self.offset) + len(self.delays)))
 
     def linearized(self, point: Floats) -> "Equation":
         """The linear equation that agrees with this one about a steady [y, u]."""

@@ -10,26 +10,24 @@ from rltoolkit.core import checks
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.learning import identifiability
-from rltoolkit.learning.identification import candidates, selection, trials
+from rltoolkit.learning.identification import selection
 from rltoolkit.learning.identification.assembly import assemble
 from rltoolkit.learning.identification.equation import Equation
 from rltoolkit.learning.identification.kalman import Predictor
 from rltoolkit.learning.identification.model import IdentifiedSimulator
-from rltoolkit.learning.identification.orders import Comparison
 from rltoolkit.learning.identification.report import report_on
 from rltoolkit.learning.identification.rows import Rows, Units, rows_in
 from rltoolkit.learning.identification.scope import sample, scope_of
-from rltoolkit.learning.identification.trials import Trial
+from rltoolkit.learning.identification.shortlist import Shortlist
+from rltoolkit.learning.identification.trials import Trial, fold_edges, try_out, with_noise, without
 from rltoolkit.simulation.transitions import Transitions, check_transitions
 
 # Beyond these, the state grows too large to filter or control in reasonable time.
 _LARGEST_ORDER = 30
 _LARGEST_DELAY = 300
 _MOST_COLUMNS = 200
-# An action's effect is proven if twice the log of the odds for it is this much.
-_EVIDENCE = 6
 # The last refinement, on a log longer than was searched, may cost this much a pass: readings * parameters^2.
-_FINAL_WORK = 2e8
+_FINAL_WORK = 3e8
 
 
 def identify(
@@ -50,19 +48,19 @@ def identify(
     units = Units.of(series, data.angles)
     every_row = Rows.of(series, units, data.angles)
     rows = sample(every_row)
-    scope = scope_of(rows, order, _given_delays(data, delay, len(action_names)), nonlinear, tuple(data.angles))
+    scope = scope_of(rows, order, _given_delays(data, delay, len(action_names)), tuple(data.angles))
 
     # A candidate may well overflow. It then loses its trial.
     with one_blas_thread(), np.errstate(all="ignore"):
-        undelayed = Comparison(rows, scope.orders[-1], scope.least_delays, 0)
-        delayed = replace(undelayed, extra_delay=scope.extra_delay)
-        tried = (trials.try_out(each, rows, scope) for each in candidates.propose(rows, scope, undelayed, delayed))
-        winner = selection.choose([trial for trial in tried if trial is not None])
-        varies = np.ptp(series.actions, axis=0) > 0
-        proven = [
-            max(undelayed.evidence(action), delayed.evidence(action)) > _EVIDENCE for action in range(len(varies))
-        ]
+        shortlist = Shortlist(rows, scope)
+        linear = list(shortlist.linear())
+        scope = replace(scope, longest_delay=max(max(candidate.delays) for candidate in linear))
+        trials = try_out(linear, rows, scope)
+        if nonlinear and selection.leaves_room(selection.choose(trials)):
+            trials += try_out(shortlist.nonlinear(), rows, scope)
+        winner = selection.choose(trials)
         predictor = winner.predictor if rows is every_row else _refitted(winner, every_row)
+        spans = np.ptp(series.actions, axis=0)
         report = report_on(
             winner,
             rows,
@@ -70,8 +68,8 @@ def identify(
             units,
             data.names,
             action_names,
-            constant=[name for name, it_varies in zip(action_names, varies, strict=True) if not it_varies],
-            unproven=[name for name, is_proven in zip(action_names, proven, strict=True) if not is_proven],
+            constant=[name for action, name in enumerate(action_names) if not spans[action]],
+            unproven=[name for action, name in enumerate(action_names) if not shortlist.shows_effect(action)],
             warnings=identifiability.problems(data),
         )
         model = assemble(data, rows, units, predictor, _rivals(winner, rows), report, _method(winner, action_names))
@@ -107,12 +105,12 @@ def _given_delays(data: Transitions, delay: int | Sequence[int] | None, actions:
 
 def _refitted(winner: Trial, rows: Rows) -> Predictor:
     """On the whole of a log of which the search saw only a part."""
-    return trials.with_noise(winner.candidate.fit(rows, rows.runs, _FINAL_WORK), rows, winner.noise_kind)
+    return with_noise(winner.candidate.fit(rows, rows.runs, _FINAL_WORK), rows, winner.noise_kind)
 
 
 def _rivals(winner: Trial, rows: Rows) -> tuple[Equation, ...]:
     """The folds' equations, less any whose rows miss every change in an action, as in a step test."""
-    kept = [rows.actions[rows_in(trials.without(rows, *edges))] for edges in trials.fold_edges(rows)]
+    kept = [rows.actions[rows_in(without(rows, *edges))] for edges in fold_edges(rows)]
     return tuple(
         equation for equation, actions in zip(winner.folds, kept, strict=True) if np.ptp(actions, axis=0).all()
     )

@@ -14,11 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.core.arrays import Bools, Floats, Ints
 from rltoolkit.core.compiled import inlined, vector_kernel
 from rltoolkit.learning.identification.equation import Equation
 from rltoolkit.learning.identification.rows import Rows
 from rltoolkit.learning.identification.terms import evaluate
+
+# That of the difference between two standardised actions.
+_GUESS_VARIANCE = 2.0
 
 
 class Noise(NamedTuple):
@@ -57,7 +60,13 @@ class Predictor:
         innovations = np.full(rows.readings.shape, np.nan)
         model = (transition, drive, *self.equation.terms, self._dimension)
         log = (rows.readings, rows.arriving(self.equation.delays), segments)
-        _filter(*model, covariance, self.noise.mean, self.noise.covariance, *log, states, innovations)
+        of_actions = drive[:, : len(self.equation.delays)]
+        guesses = max(self.equation.delays)
+        is_guessed = rows.ages < guesses
+        # The guesses err together, which does as much harm as each erring alone by as many times the variance.
+        of_guess = guesses * _GUESS_VARIANCE * of_actions @ of_actions.T
+        doubt = (covariance, of_guess, is_guessed, self.noise.mean, self.noise.covariance)
+        _filter(*model, *doubt, *log, states, innovations)
         return Estimates(states, innovations)
 
     def run(self, states: Floats, actions: Floats, segments: Ints, only_last: bool = False) -> Floats:
@@ -190,6 +199,8 @@ def _filter(
     products: Ints,
     dimension: int,
     noise: Floats,
+    of_guess: Floats,
+    is_guessed: Bools,
     first_mean: Floats,
     first_covariance: Floats,
     readings: Floats,
@@ -198,7 +209,10 @@ def _filter(
     states: Floats,
     innovations: Floats,
 ) -> None:
-    """Fill the last two. Readings are taken in one at a time, which needs no inverse and lets any be missing."""
+    """Fill the last two. Readings are taken in one at a time, which needs no inverse and lets any be missing.
+
+    Until the first logged actions arrive, those that take effect are guesses, which adds the covariance `of_guess`.
+    """
     size = readings.shape[1]
     whole = len(transition)
     regressors = np.ones(size + drive.shape[1])
@@ -239,8 +253,9 @@ def _filter(
             _transposed_product(jacobian, half, covariance)
             for i in range(whole):
                 for j in range(i + 1):
-                    covariance[i, j] = covariance[j, i] = (covariance[i, j] + covariance[j, i]) / 2 + noise[i, j]
-            settled = change < _SETTLED and not len(products)
+                    added = noise[i, j] + is_guessed[row] * of_guess[i, j]
+                    covariance[i, j] = covariance[j, i] = (covariance[i, j] + covariance[j, i]) / 2 + added
+            settled = change < _SETTLED and not len(products) and not is_guessed[max(row - 1, 0)]
 
 
 @inlined

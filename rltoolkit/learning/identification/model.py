@@ -66,8 +66,7 @@ class IdentifiedSimulator(LearnedSimulator):
 
     def tangent(self) -> tuple[Floats, Floats, Floats]:
         """A, B and the offset: its own if it is linear, and else those that agree with it at the mean of the log."""
-        equation = self.predictor.equation.linearized(np.zeros(len(self.units.mean)))
-        return StateSpace(equation, self.units, self.delay).matrices()
+        return StateSpace(self.predictor.equation.at_mean(), self.units, self.delay).matrices()
 
     def to_control(self) -> Any:
         """As python-control's `StateSpace`. A nonlinear model gives its `tangent`."""
@@ -81,7 +80,7 @@ class IdentifiedSimulator(LearnedSimulator):
         return super().target_state(target)
 
     def estimate(self, readings: ArrayLike, actions: ArrayLike) -> Floats:
-        """The state at the last of m readings, as an agent trained in this model sees it. It takes m actions or m - 1."""
+        """The state at the last of m readings, as an agent trained in this model sees it, given m - 1 actions."""
         known, applied = self._checked_log(readings, actions, spare=1)
         rows, count = self._rows(known, np.concatenate([applied, self._any_action(applied)])[: len(known)])
         last = np.array([count - 1])

@@ -9,13 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.learning.identification import arx
 from rltoolkit.learning.identification.rows import Rows
 
-# A delay is chosen from many, so it costs more than one parameter.
-PARAMETERS_PER_DELAY = 1.5
 # With several actions, each one's delay is chosen in turn, this many times over.
 _DELAY_SWEEPS = 2
 
@@ -23,6 +22,11 @@ _DELAY_SWEEPS = 2
 class Structure(NamedTuple):
     order: int
     delays: tuple[int, ...]
+
+
+def delay_cost(delays: ArrayLike) -> Floats:
+    """As a number of parameters, for (..., k) delays. A long one was picked from more, and so costs more."""
+    return np.asarray(np.log2(np.add(delays, 1)).sum(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,11 @@ class Comparison:
     def best_of_order(self, order: int) -> Structure:
         extras, criteria = self._scores
         return Structure(order, tuple((extras[criteria[:, order - 1].argmin()] + self.least_delays).tolist()))
+
+    def error(self, structure: Structure) -> float:
+        """The root-mean-square error one step ahead, averaged over the readings."""
+        extras = np.subtract([structure.delays], self.least_delays)
+        return float(np.sqrt(self._variances(extras)[0, :, structure.order - 1]).mean())
 
     def evidence(self, action: int) -> float:
         """Twice the log of the odds that this action matters."""
@@ -65,18 +74,25 @@ class Comparison:
 
     def _criteria(self, extras: Ints, without: int | None = None) -> Floats:
         """(c, most_order): n log(squared error) + parameters log(n), with the action `without` left out."""
-        size = self.rows.readings.shape[1]
+        variances = self._variances(extras, without)
         count = len(self._steps)
+        size = variances.shape[1]
+        weights = size * (size + extras.shape[1] - (without is not None)) * np.arange(1, self.most_order + 1)
+        return np.asarray(
+            count * np.log(variances).sum(axis=1) + (weights + delay_cost(extras)[:, None]) * np.log(count)
+        )
+
+    def _variances(self, extras: Ints, without: int | None = None) -> Floats:
+        """(c, p, most_order) mean squared errors."""
+        size = self.rows.readings.shape[1]
         lagged = self._columns(extras, without)
         columns = np.zeros((len(extras), 1 + lagged[0].size + size), np.int64)
         columns[:, 1:-size] = lagged.reshape(len(extras), -1)
         columns[:, -size:] = np.arange(-size, 0)
         factors = np.linalg.cholesky(self._gram[columns[:, :, None], columns[:, None, :]])
         left = np.cumsum(np.square(factors[:, -size:, ::-1]), axis=2)[:, :, ::-1]
-        weights = lagged.shape[2] * np.arange(1, self.most_order + 1)
-        misfits = np.log(left[:, :, 1 + weights] / count + arx.NO_ERROR).sum(axis=1)
-        parameters = size * weights + PARAMETERS_PER_DELAY * np.count_nonzero(extras, axis=1)[:, None]
-        return np.asarray(count * misfits + parameters * np.log(count))
+        used = 1 + lagged.shape[2] * np.arange(1, self.most_order + 1)
+        return np.asarray(left[:, :, used] / len(self._steps) + arx.NO_ERROR)
 
     def _columns(self, extras: Ints, without: int | None) -> Ints:
         """(c, most_order, p + k): where the Gram matrix has the variables at each lag."""

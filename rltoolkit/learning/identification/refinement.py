@@ -5,7 +5,7 @@ The log is cut into segments. In each, the equation runs free from a first state
     minimise over the parameters and every x_s    sum over t of |y[t] - simulated y[t]|^2
 
 by Levenberg and Marquardt's method. The derivatives of the state are carried along with it. Each x_s touches only its
-own segment, so it is eliminated from the normal equations there and then, which leaves a system of the parameters alone.
+own segment, so it is eliminated from the normal equations there and then. That leaves the parameters alone.
 """
 
 import math
@@ -24,9 +24,9 @@ _FIRST_DAMPING = 1e-11
 _DAMPING_AFTER_FAILURE = 1e-9
 _DAMPING_RISE = 20
 _DAMPING_FALL = 5
-_MOST_PASSES = 25
+_MOST_PASSES = 22
 # It has converged when a step promises to take less than this share off the squared error.
-_TOLERANCE = 1e-3
+_TOLERANCE = 2e-3
 # A mode that grows by less than this share over a whole segment is an integrator, and not unstable.
 _LEAST_GROWTH = 0.3
 
@@ -100,7 +100,7 @@ def refine(
             break
         curvature = best.gram[:-1, :-1] / best.loss + anchor.stiffness
         descent = best.gram[:-1, -1] / best.loss - anchor.stiffness @ (equation.parameters - anchor.parameters)
-        step = np.linalg.solve(curvature + np.diag(damping * np.abs(curvature.diagonal()) + _TINY), descent)
+        step = _solved(curvature + np.diag(damping * np.abs(curvature.diagonal()) + _TINY), descent)
         if step @ descent < _TOLERANCE:
             break
         moved = equation.moved(step)
@@ -115,6 +115,14 @@ def refine(
                 continue
         damping = max(damping * _DAMPING_RISE, _DAMPING_AFTER_FAILURE)
     return equation, best
+
+
+def _solved(matrix: Floats, right: Floats) -> Floats:
+    """No step at all, where too few rows leave the matrix singular."""
+    try:
+        return np.asarray(np.linalg.solve(matrix, right))
+    except np.linalg.LinAlgError:
+        return np.zeros_like(right)
 
 
 # Rows of derivatives are gathered this many at a time, for one matrix product.

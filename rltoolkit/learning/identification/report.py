@@ -22,9 +22,7 @@ from rltoolkit.learning.identification.trials import (
 # A free run that fits this many percent is good, and that many fair.
 _GOOD = 80
 _FAIR = 50
-# A mode that keeps this share of itself over a free run never forgets an error, as an integrator does not.
-_PERSISTENT = 0.5
-# Such a model is judged on many steps, by the share that it leaves of the error of guessing no change.
+# A model that drifts is judged on many steps, by the share that it leaves of the error of guessing no change.
 _GOOD_SHARE = 0.3
 _FAIR_SHARE = 0.7
 # Residuals are compared with the past at so many lags. A correlation counts if it is this large, and is this many
@@ -48,7 +46,7 @@ class ModelReport:
             free run. That begins anew in the rows `starts`, from the readings before them.
         correlations: (p, 1 + k, lags) of each reading's residuals with their own past, and with each action's.
         structure: What those show, in words. Nothing, if the residuals are noise.
-        drifts: The model has a mode that does not die away, so a free run says little.
+        drifts: The model has a mode that outlasts a free run, as an integrator does, so that says little.
         constant, unproven: The actions that never change, and those that do but show no effect.
         warnings: What the data cannot identify.
     """
@@ -161,11 +159,10 @@ def report_on(
     errors = root_mean_square(trial.errors) * spread
     readings = rows.readings * units.scale[:size] + units.mean[:size]
     innovations = trial.predictor.estimate(rows, rows.runs).innovations
-    innovations[rows.ages < scope.warm_up + max(trial.candidate.delays)] = np.nan
+    innovations[rows.ages < scope.warm_up] = np.nan
     correlations = _correlations(innovations, rows)
     limit = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(np.isfinite(innovations).sum(axis=0).min() + 1))
     matters = errors[ONE_STEP] > _ROUNDING * spread
-    radius = trial.predictor.equation.linearized(np.zeros(len(units.mean))).radius
     return ModelReport(
         names=tuple(names),
         action_names=tuple(action_names),
@@ -183,7 +180,7 @@ def report_on(
         correlations=correlations,
         correlation_limit=float(limit),
         structure=_structure(correlations * matters[:, None, None], limit, names, action_names),
-        drifts=bool(min(radius, 1) ** min(scope.run_length, len(rows) / FOLDS) > _PERSISTENT),
+        drifts=trial.predictor.equation.time_constant > min(scope.run_length, len(rows) / FOLDS),
         constant=tuple(constant),
         unproven=tuple(unproven),
         warnings=tuple(warnings),

@@ -1,10 +1,11 @@
 """How far the search goes on a log: what the user fixed, and what the rows can support."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core.errors import InputError
+from rltoolkit.learning.failures import TooFewTransitions
 from rltoolkit.learning.identification import arx
 from rltoolkit.learning.identification.rows import Rows, between
 
@@ -19,6 +20,9 @@ _LEAST_USABLE = 1 / 3
 # The delay is at most this share of a run and of the log, since that many rows are lost in looking for it.
 _DELAY_SHARE_OF_RUN = 1 / 4
 _DELAY_SHARE_OF_LOG = 1 / 12
+# A refinement takes no more parameters than this, and needs runs of this many rows for each lag.
+_MOST_REFINED = 250
+_ROWS_PER_LAG = 6
 # A forecast is judged this many steps ahead, from this many readings or more.
 HORIZON = 10
 # The search sees this many readings at most, in so many stretches spread over the log.
@@ -34,26 +38,37 @@ class Scope:
     Attributes:
         orders: Those allowed.
         least_delays, extra_delay: Each action's delay is from its least to this much more.
-        nonlinear: Whether nonlinear terms are tried.
+        readings: How many there are in a row.
         angles: The readings that wrap.
         run_length: That of the run in which the typical row lies.
+        longest_delay: Among the candidates, once they are known.
     """
 
     orders: range
     least_delays: tuple[int, ...]
     extra_delay: int
-    nonlinear: bool
+    readings: int
     angles: tuple[int, ...]
     run_length: int
+    longest_delay: int = 0
 
     @property
     def warm_up(self) -> int:
-        """The readings that a forecast is given at the start of a run."""
-        return max(min(HORIZON, self.run_length // 4), self.orders[-1])
+        """The rows at the start of a run that are not forecast: its first readings, under actions that were logged."""
+        given = max(min(HORIZON, self.run_length // 4), self.orders[-1])
+        return min(given + self.longest_delay, self.run_length - 1)
 
     @property
     def horizon(self) -> int:
         return min(max((self.run_length - self.warm_up) // 2, 1), HORIZON)
+
+    def among(self, orders: Sequence[int]) -> list[int]:
+        """Those of these that are allowed, or else the one that is."""
+        return [order for order in orders if order in self.orders] or [self.orders[0]]
+
+    def can_refine(self, order: int, terms: int = 0) -> bool:
+        parameters = order * self.readings * (self.readings + len(self.least_delays) + terms)
+        return parameters <= _MOST_REFINED and self.run_length >= _ROWS_PER_LAG * order
 
 
 def sample(rows: Rows) -> Rows:
@@ -65,9 +80,7 @@ def sample(rows: Rows) -> Rows:
     return rows.within(np.vstack([between(rows.runs, start, start + length) for start in starts]))
 
 
-def scope_of(
-    rows: Rows, order: int | None, delays: tuple[int, ...] | None, nonlinear: bool, angles: tuple[int, ...]
-) -> Scope:
+def scope_of(rows: Rows, order: int | None, delays: tuple[int, ...] | None, angles: tuple[int, ...]) -> Scope:
     size = rows.readings.shape[1]
     actions = rows.actions.shape[1]
     lengths = np.diff(rows.edges)
@@ -89,15 +102,15 @@ def scope_of(
         orders = range(order, order + 1)
     needed = 2 * (orders[0] * (size + actions) + 1)
     if len(arx.usable(rows, orders[0], max(least_delays))) < needed:
-        raise InputError(
-            f"The log is too short for a model of order {orders[0]} with a delay of {max(least_delays)}: that needs "
-            f"{needed} steps that each follow {orders[0] + max(least_delays)} unbroken row(s), and better ten times as many."
+        raise TooFewTransitions(
+            f"The log is too short for a model of order {orders[0]} with a delay of {max(least_delays)}. That needs "
+            f"{needed} steps with so much of their past unbroken, and better ten times as many."
         )
     limits = (_DELAY_SHARE_OF_RUN * run_length, _DELAY_SHARE_OF_LOG * steps, _MOST_LAGGED_ACTIONS / actions)
     extra_delay = max(int(min(MOST_DELAY, reach - orders[-1], *limits)), 0)
     while extra_delay and not supports(orders[-1], extra_delay):
         extra_delay //= 2
-    return Scope(orders, least_delays, 0 if delays else extra_delay, nonlinear, angles, run_length)
+    return Scope(orders, least_delays, 0 if delays else extra_delay, size, angles, run_length)
 
 
 def _last_change(rows: Rows) -> int:

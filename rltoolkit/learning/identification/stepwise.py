@@ -27,8 +27,8 @@ class Chosen(NamedTuple):
 
 def for_one_step(
     rows: Rows, orders: Sequence[int], delays: tuple[int, ...], dictionary: Terms, steps: Ints
-) -> tuple[int, Chosen]:
-    """The order and terms of the ARX model with the least criterion."""
+) -> dict[int, Chosen]:
+    """Those that most help the ARX model of each order, with the order of the least criterion first."""
     variables = rows.variables(delays)
     size = rows.readings.shape[1]
     regressors = np.hstack([variables, dictionary.at(variables)])
@@ -42,7 +42,7 @@ def for_one_step(
         chosen = _forward(left, size, columns[variables.shape[1] :], order * price)
         misfit = np.log(left.diagonal()[-size:].clip(0) + arx.NO_ERROR * len(steps)).mean() - chosen.fall
         scored.append((misfit + order * (variables.shape[1] + len(chosen.terms)) * price, order, chosen))
-    return min(scored)[1:]
+    return {order: chosen for _, order, chosen in sorted(scored)}
 
 
 def for_free_run(linear: Equation, rows: Rows, segments: Ints, dictionary: Terms, samples: float) -> Chosen:

@@ -21,6 +21,8 @@ from rltoolkit.core.compiled import inlined, kernel
 _DEGREE = 3
 # Pads a term that has fewer factors than that.
 _NO_FACTOR = -1
+# A polynomial is followed this share of the range beyond the data.
+_ROOM = 0.1
 # Hinges stand at these shares of a variable's range.
 _KNOTS = (0.1, 0.25, 0.4, 0.6, 0.75, 0.9)
 # With more variables than this, there are too many products of three; and then of two.
@@ -41,6 +43,18 @@ class Terms(NamedTuple):
 
     def only(self, chosen: Sequence[int]) -> "Terms":
         return Terms(self.factors, self.products[list(chosen)])
+
+    def within(self, variables: Floats) -> "Terms":
+        """Clipped to the range of these (n, p + k) variables, and a little more."""
+        if not len(self.products) or not len(variables):
+            return self
+        low = variables.min(axis=0)
+        high = variables.max(axis=0)
+        room = _ROOM * (high - low)
+        columns = self.factors[:, :1].astype(np.int64)
+        factors = self.factors.copy()
+        factors[:, 1:3] = factors[:, 1:3].clip((low - room)[columns], (high + room)[columns])
+        return Terms(factors, self.products)
 
     def check(self, variables: int) -> None:
         """The kernels check no index."""
@@ -77,11 +91,11 @@ def dictionary(variables: Floats, angles: Sequence[int]) -> Terms:
                 factors.append((column, low, high, phase))
             continue
         most_powers[len(factors)] = len(levels) - 1
-        factors.append((column, low, high, math.nan))
+        factors.append((column, -math.inf, math.inf, math.nan))
         for share in _KNOTS if len(levels) > len(_KNOTS) else ():
             knot = low + share * (high - low)
             products.append((len(factors),))
-            factors.append((column, low, knot, math.nan) if share < 0.5 else (column, knot, high, math.nan))
+            factors.append((column, -math.inf, knot, math.nan) if share < 0.5 else (column, knot, math.inf, math.nan))
     for degree, most_variables in ((2, _MOST_VARIABLES_IN_PRODUCTS), (3, _MOST_VARIABLES_IN_CUBICS)):
         monomials = [(factor,) * degree for factor in most_powers]
         if len(most_powers) <= most_variables:

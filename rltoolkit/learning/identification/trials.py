@@ -1,7 +1,7 @@
 """Cross-validation: fit a candidate without each third of the log, and forecast that third as a user would."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -19,6 +19,8 @@ from rltoolkit.learning.identification.scope import Scope
 FOLDS = 3
 # The kinds of forecast, as indices of a trial's errors.
 ONE_STEP, MANY_STEPS, FREE_RUN = range(3)
+# Errors are also scored in this many blocks, to see whether a gain holds throughout the log.
+_BLOCKS = 9
 # The filter starts this many rows before a fold, where its run has them.
 _RUN_UP = 50
 # Forecasts of many steps start from at most this many rows of a fold.
@@ -52,6 +54,20 @@ class Trial:
         """(3,) root-mean-square errors, averaged over the readings."""
         return np.asarray(root_mean_square(self.errors).mean(axis=1))
 
+    @cached_property
+    def blocks(self) -> Floats:
+        return by_block(self.errors)
+
+
+def by_block(errors: Floats) -> Floats:
+    """(blocks, 3): the scores of (3, n, p) errors in each of some equal blocks of the rows that were forecast."""
+    errors = errors[:, ~np.isnan(errors[ONE_STEP]).all(axis=1)]
+    count = max(min(_BLOCKS, errors.shape[1]), 1)
+    length = errors.shape[1] // count
+    return np.asarray(
+        root_mean_square(errors[:, : count * length].reshape(3, count, length, errors.shape[2])).mean(axis=2).T
+    )
+
 
 def root_mean_square(errors: Floats) -> Floats:
     """Down the rows of (..., n, p) errors, leaving out NaN. With no errors at all it is 0."""
@@ -74,8 +90,12 @@ def judged(rows: Rows, scope: Scope, start: int, stop: int) -> Ints:
     return between(rows.runs + np.array([scope.warm_up, 0]), start, stop)
 
 
-def try_out(candidate: Candidate, rows: Rows, scope: Scope) -> Trial | None:
-    """None if it cannot be fitted: a free run overflows, or a fold takes all its steps."""
+def try_out(candidates: Iterable[Candidate], rows: Rows, scope: Scope) -> list[Trial]:
+    """A trial of each, unless its free run overflows as it is refined."""
+    return [trial for candidate in candidates if (trial := _trial(candidate, rows, scope))]
+
+
+def _trial(candidate: Candidate, rows: Rows, scope: Scope) -> Trial | None:
     whole = candidate.fit(rows, rows.runs)
     kinds: list[NoiseKind] = [1.0]
     if whole.free_run is not None:

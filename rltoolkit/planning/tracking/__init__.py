@@ -1,1 +1,1 @@
-"""A controller for an identified model: LQR on a Kalman filter's estimate, with integral action, checked for margins."""
+"""The controller of an identified model: LQR with a Kalman filter and integral action, checked for margins."""

@@ -62,7 +62,7 @@ class Designer:
             action_names=model.input_names,
             sample_time=model.sample_time,
             estimator=self._estimator(caution, load_rate),
-            controlled=tuple(names[axis] for axis in np.flatnonzero(given)),
+            controlled=tuple(names[axis] for axis in np.flatnonzero(given).tolist()),
             setpoint=self.goal[given],
             target_gain=rest_gain[:size],
             hold_gain=rest_gain[size:],

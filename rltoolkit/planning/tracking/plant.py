@@ -95,4 +95,6 @@ def _operating_point(model: IdentifiedSimulator, goal: Floats) -> Floats:
 
     low = np.nanmin(logged, axis=0) - _FREE_WEIGHT
     high = np.nanmax(logged, axis=0) + _FREE_WEIGHT
+    low[list(model.angles)] = -np.inf
+    high[list(model.angles)] = np.inf
     return np.asarray(least_squares(misses, np.nan_to_num(wanted).clip(low, high), bounds=(low, high)).x)

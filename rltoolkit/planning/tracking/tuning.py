@@ -55,7 +55,7 @@ _LEAST_TIME_CONSTANT = 4
 def tracking_controller(
     model: IdentifiedSimulator, goal: Floats, Q: Floats, R: Floats, low: Floats, high: Floats, keeps_costs: bool
 ) -> TrackingController:
-    """The design that best rejects a load with good margins. `goal` is (p,), with NaN for a reading that is left free."""
+    """The design that best rejects a load with good margins. NaN in the (p,) goal leaves a reading free."""
     _check_excitation(model)
     with one_blas_thread():
         plant, *rivals = plants(model, goal)
@@ -190,14 +190,13 @@ def _check_excitation(model: IdentifiedSimulator) -> None:
 def _experiment(model: IdentifiedSimulator) -> str:
     """What to run instead, on the time scale that the model does show."""
     assert isinstance(model.actions, spaces.Box)
-    radius = model.predictor.equation.linearized(np.zeros(len(model.units.mean))).radius
     longest = max(len(model.report.readings) / _HOLD[1] / 2, _LEAST_TIME_CONSTANT)
-    time_constant = np.clip(1 / max(1 - radius, 1 / longest), _LEAST_TIME_CONSTANT, longest) + max(model.delays)
+    time_constant = np.clip(model.predictor.equation.time_constant, _LEAST_TIME_CONSTANT, longest) + max(model.delays)
     shortest_hold, longest_hold, length = (
         f"{float(f'{factor * time_constant:.2g}'):,.0f}" for factor in (*_HOLD, _EXPERIMENT_LENGTH)
     )
     return (
         f"Run this experiment, and fit its log: switch {listed(model.input_names)} at random between a low and a high "
-        f"level, as far apart as is safe, holding each for {shortest_hold} to {longest_hold} rows, for {length} rows or "
-        "more. If feedback must stay on, add those switches to its output."
+        f"level, as far apart as is safe, holding each for {shortest_hold} to {longest_hold} rows, for {length} rows "
+        "or more. If feedback must stay on, add those switches to its output."
     )

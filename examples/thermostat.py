@@ -12,9 +12,9 @@ import rltoolkit as rl
 rng = np.random.default_rng(0)
 
 
-def minute(room, radiator, power):
-    """The heater warms a radiator, which warms a room that leaks to 8 degrees outside."""
-    room += 0.04 * (radiator - room) + 0.03 * (8 - room) + 0.01 * rng.standard_normal()
+def minute(room, radiator, power, outside=8.0):
+    """The heater warms a radiator, which warms a room that leaks to the outside."""
+    room += 0.04 * (radiator - room) + 0.03 * (outside - room) + 0.01 * rng.standard_normal()
     return room, radiator + 0.1 * (room - radiator) + 2.5 * power
 
 
@@ -24,13 +24,14 @@ for time, power in enumerate(rng.random(120).repeat(5)):
     room, radiator = minute(room, radiator, power)
 Path("thermostat.csv").write_text("\n".join(lines) + "\n")
 
-log = rl.read_log("thermostat.csv", states=["room", "radiator"], actions="power", time="minute")
-print(rl.fit_report(log))
-controller = rl.lqr(rl.LinearSimulator.fit(log), target={"room": 21}, limits=(0, 1))
+# A real thermostat has no sensor on the radiator, so the model must find that state for itself.
+model = rl.identify(rl.read_log("thermostat.csv", states="room", actions="power"))
+print(f"{model.method}\n{model.report}")
+controller = rl.lqr(model, target={"room": 21}, limits=(0, 1))
 Path("thermostat.json").write_text(controller.to_json())
 
-room, radiator = 12.0, 12.0
-for _ in range(120):
-    (power,), _ = controller.predict([room, radiator])
-    room, radiator = minute(room, radiator, power)
+room, radiator, memory = 12.0, 12.0, None
+for _ in range(120):  # On a night far colder than the log had.
+    (power,), memory = controller.predict([room], memory)
+    room, radiator = minute(room, radiator, power, outside=-2.0)
 print(f"After two hours the room is at {room:.1f} degrees, with the heater at {power:.0%}")

@@ -56,9 +56,13 @@ def identify(
         linear = list(shortlist.linear())
         scope = replace(scope, longest_delay=max(max(candidate.delays) for candidate in linear))
         trials = try_out(linear, rows, scope)
-        if nonlinear and selection.leaves_room(selection.choose(trials)):
-            trials += try_out(shortlist.nonlinear(), rows, scope)
         winner = selection.choose(trials)
+        if selection.leaves_room(winner):
+            if winner.candidate.anchor is None:
+                trials += try_out(shortlist.high_order(), rows, scope)
+            if nonlinear:
+                trials += try_out(shortlist.nonlinear(), rows, scope)
+            winner = selection.choose(trials)
         predictor = winner.predictor if rows is every_row else _refitted(winner, every_row)
         spans = np.ptp(series.actions, axis=0)
         report = report_on(

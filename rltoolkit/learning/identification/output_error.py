@@ -1,7 +1,7 @@
 """Looking for the order and delays whose refined free run has the least criterion (Schwarz's).
 
-Noise in a sensor makes least squares ask for more lags than the system has states, and for more delay. A free run is not
-misled so, but each one takes a refinement, so the search climbs from a few starts instead of trying them all.
+Noise in a sensor makes least squares ask for more lags than the system has states, and for more delay. A free run is
+not misled so, but each one takes a refinement, so the search climbs from a few starts instead of trying them all.
 """
 
 import math
@@ -18,9 +18,8 @@ from rltoolkit.learning.identification.orders import Structure, delay_cost
 from rltoolkit.learning.identification.rows import Rows
 from rltoolkit.learning.identification.scope import Scope
 
-# Orders are climbed in these steps, until so many in a row bring no gain.
-_LADDER = (1, 2, 3, 4, 6, 8)
-_PATIENCE = 2
+# Orders are climbed in these steps, while that brings a gain. A resonance takes two.
+_LADDER = (1, 2, 4, 6, 8)
 # Then neighbouring orders and delays are tried, in at most this many moves.
 _MOST_MOVES = 12
 # A free run's errors are worth at least one independent sample in this many rows, and this many in all.
@@ -51,9 +50,9 @@ class _Search:
     def climb(self, delays: tuple[int, ...]) -> Structure:
         orders = self.scope.among(_LADDER)
         leader = Structure(orders[0], delays)
-        for rung, order in enumerate(orders):
+        for order in orders:
             leader = min([leader, Structure(order, delays)], key=self.criterion)
-            if rung - orders.index(leader.order) >= _PATIENCE:
+            if leader.order < order:
                 break
         for _ in range(_MOST_MOVES):
             former = leader
@@ -69,10 +68,10 @@ class _Search:
         return refined.criterion if refined else math.inf
 
     def _neighbours(self, structure: Structure) -> Iterator[Structure]:
-        """A lag in place of a row of every delay, or the other way round; or a row more or less of one delay."""
+        """A lag less; a lag traded for a row of every delay, either way; or a row more or less of one delay."""
         extras = np.subtract(structure.delays, self.scope.least_delays)
         every = np.ones_like(extras)
-        moves = [(-1, every), (1, -every)]
+        moves = [(-1, 0 * every), (-1, every), (1, -every)]
         for one in np.eye(len(extras), dtype=np.int64)[extras > 0]:
             moves += [(0, one), (0, -one)]
         for more_order, more_delays in moves:

@@ -13,7 +13,7 @@ from rltoolkit.learning.identification.trials import FREE_RUN, MANY_STEPS, ONE_S
 # Errors are compared by the log of their ratio, after adding this many deviations, below which no gain matters.
 _NEGLIGIBLE = 0.01
 # A linear model whose errors are within this many deviations is kept.
-_GOOD_ENOUGH = 0.03
+_GOOD_ENOUGH = 0.04
 # No block of the log counts for more than this, as one that a fold had to extrapolate to would.
 _MOST_GAIN = 0.7
 # The mean gain must pass a margin and this many standard errors, which add as independent errors do.
@@ -28,8 +28,10 @@ _LONG_DELAY_MARGIN = 0.15
 _SLOW_MODE = 0.25
 _SLOWER = 5
 _SLOW_MODE_MARGIN = 0.45
-# A gain in one kind of forecast excuses no more loss than this in the other.
+# A gain in one kind of forecast excuses no more loss than this in the other. Nonlinear terms, which may fail badly
+# beyond the data, must gain that much in each.
 _MOST_LOSS = 0.03
+_LEAST_NONLINEAR_GAIN = 0.1
 # A free run says nothing once its error is this near to that of guessing the mean.
 _USELESS = 0.9
 # A simpler model is as good if each error is within this share and this many deviations of the winner's, and if their
@@ -49,7 +51,7 @@ def choose(trials: Sequence[Trial]) -> Trial:
 
 
 def leaves_room(linear: Trial) -> bool:
-    """Whether nonlinear terms could gain enough on it to be worth their trouble."""
+    """Whether a dearer model could gain enough on it to be worth its trouble."""
     return bool(linear.scores[_kinds(linear)].max() > _GOOD_ENOUGH)
 
 
@@ -57,7 +59,8 @@ def _beats(trial: Trial, plain: Trial) -> bool:
     ratios = (plain.blocks + _NEGLIGIBLE) / (trial.blocks + _NEGLIGIBLE)
     gains = np.log(ratios[:, _kinds(trial, plain)]).clip(-_MOST_GAIN, _MOST_GAIN)
     doubt = _CONFIDENCE * gains.mean(axis=1).std() / np.sqrt(len(gains))
-    return bool(gains.mean() > np.hypot(doubt, _margin(trial, plain)) and gains.mean(axis=0).min() > -_MOST_LOSS)
+    least = -_MOST_LOSS if trial.predictor.equation.is_linear else _LEAST_NONLINEAR_GAIN
+    return bool(gains.mean() > np.hypot(doubt, _margin(trial, plain)) and gains.mean(axis=0).min() > least)
 
 
 def _kinds(*trials: Trial) -> list[int]:

@@ -17,6 +17,8 @@ from rltoolkit.learning.identification.scope import MOST_ORDER, Scope
 # The lowest order gets a trial if its error in a step is within this factor and this many deviations of the best.
 _NEARLY_AS_GOOD = 1.1
 _SMALL_ERROR = 0.005
+# Least squares that asks for this order is making up for noise.
+_HIGH_ORDER = 6
 # The orders at which nonlinear terms are chosen for one step ahead, on at most this many rows and columns.
 _NONLINEAR_ORDERS = (1, 2, 4)
 _MOST_STEPS = 6000
@@ -52,9 +54,12 @@ class Shortlist:
             return
         equation = self._refined.equation
         yield Candidate(equation.order, equation.delays, anchor=LOOSE, start=equation)
-        higher = lagging if any(equation.delays) else plain
-        if higher.order > equation.order and self.scope.can_refine(higher.order):
-            yield Candidate(*higher, anchor=FIRM)
+
+    def high_order(self) -> Iterator[Candidate]:
+        """For where the low orders have failed, as they may when a system is sampled very fast through noise."""
+        structure = self._best(self._delayed)
+        if structure.order >= _HIGH_ORDER and self.scope.can_refine(structure.order):
+            yield Candidate(*structure, anchor=FIRM)
 
     def nonlinear(self) -> Iterator[Candidate]:
         yield from self._with_terms_for_one_step()
@@ -75,15 +80,12 @@ class Shortlist:
             return
         steps = arx.usable(self.rows, orders[-1], max(delays))
         by_order = stepwise.for_one_step(self.rows, orders, delays, dictionary, steps[:: 1 + len(steps) // _MOST_STEPS])
-        # With little noise a high order always fits a step best, and yet may not run stably. So the lowest is tried too.
+        # With little noise a high order always fits a step best, and yet may not run stably. So try the lowest too.
         least_falls = {orders[0]: _LOWEST_ORDER_FALL, next(iter(by_order)): _ONE_STEP_FALL}
         for order, least_fall in least_falls.items():
             chosen = by_order[order]
             if chosen.fall > least_fall:
-                candidate = Candidate(order, delays, dictionary.only(chosen.terms))
-                yield candidate
-                if self.scope.can_refine(order, len(chosen.terms)):
-                    yield replace(candidate, anchor=FOR_TERMS)
+                yield Candidate(order, delays, dictionary.only(chosen.terms))
 
     def _with_terms_for_free_run(self, refined: Refined) -> Iterator[Candidate]:
         """This shows a slow bend that noise hides in a single step."""

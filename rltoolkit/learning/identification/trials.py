@@ -24,7 +24,7 @@ _BLOCKS = 9
 # The filter starts this many rows before a fold, where its run has them.
 _RUN_UP = 50
 # Forecasts of many steps start from at most this many rows of a fold.
-_MOST_STARTS = 1500
+_MOST_STARTS = 200
 # An error is cut off at this many deviations of its reading, so that a model that explodes still has a score.
 WORST_ERROR = 10.0
 

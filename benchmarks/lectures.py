@@ -1,6 +1,6 @@
 """Train each agent on its defaults, and score it on 100 episodes of the real environment, with seeds 0 to 99.
 
-    python benchmarks/control.py [FIRST_SEED]
+    python benchmarks/lectures.py [FIRST_SEED]
 
 Training times are taken after one untimed run of each kind of agent.
 """

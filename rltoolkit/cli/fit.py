@@ -3,7 +3,7 @@
 import math
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -57,7 +57,8 @@ def fit(
     q: Annotated[str | None, typer.Option("--state-cost", help="LQR's Q: one number, or one for each reading.")] = None,
     r: Annotated[str | None, typer.Option("--action-cost", help="LQR's R: one number, or one for each action.")] = None,
     limits: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH", help="The action's limits. By default, the range logged.")
+        list[str] | None,
+        typer.Option(metavar="LOW,HIGH", help="For every action, or repeated for each. By default, the range logged."),
     ] = None,
     overwrite: common.Overwrite = False,
     as_json: common.Json = False,
@@ -93,9 +94,9 @@ def fit(
         law = None
         refusal = None
         if controller or goal:
-            state_cost, action_cost, bounds = (words and common.literal(words) for words in (q, r, limits))
+            state_cost, action_cost = (words and common.literal(words) for words in (q, r))
             try:
-                law = rl.lqr(model, state_cost, action_cost, goal, limits=bounds)
+                law = rl.lqr(model, state_cost, action_cost, goal, limits=_limits(limits))
             except UnsupportedController as error:
                 refusal = error
         fitted = Fitted(data, model.with_task(target=goal) if goal else model, law)
@@ -110,6 +111,16 @@ def fit(
 
 def _split(given: list[str] | None) -> list[str]:
     return [name.strip() for names in given or () for name in names.split(",") if name.strip()]
+
+
+def _limits(given: list[str] | None) -> Any:
+    """(low, high), from one such pair or from one for each action."""
+    pairs = [common.literal(words) for words in given or ()]
+    if len(pairs) < 2:
+        return next(iter(pairs), None)
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError(f"Each --limits takes LOW,HIGH, not {' and '.join(given or [])}.")
+    return tuple(zip(*pairs, strict=True))
 
 
 def _goal(target: list[str] | None, data: "Transitions", degrees: bool) -> dict[str, float] | None:

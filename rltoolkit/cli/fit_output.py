@@ -102,10 +102,14 @@ class Fitted:
 
     def _print_controller(self, law: TrackingController) -> None:
         held = ", ".join(f"{name} at {value:.6g}" for name, value in zip(law.controlled, law.setpoint, strict=True))
-        print(f"\nController: {law.method}\nIt holds {held}.")
+        print(f"\nController: {law.method}")
+        if ((law.hold < law.low) | (law.hold > law.high)).any():
+            print(f"It cannot hold {held}: that takes an action beyond its limits. Give another --target or --limits.")
+        else:
+            print(f"It holds {held}.")
         _print_matrix("", ["hold", "low", "high"], law.action_names, np.column_stack([law.hold, law.low, law.high]))
         assert law.margins is not None
-        labels = ["the model", *(f"refit {number + 1}" for number in range(len(law.checks)))]
+        labels = ["the model", *(f"check {number + 1}" for number in range(len(law.checks)))]
         rows = [
             [
                 label,
@@ -115,9 +119,9 @@ class Fitted:
             ]
             for label, margins in zip(labels, [law.margins, *law.checks], strict=True)
         ]
-        print("\nIt passed its check, in closed loop on the model and on refits that each leave out a part of the log:")
+        print("\nIt passed its check, in closed loop on the model and on others fitted to parts of the log:")
         common.print_table(["", "gain margin (times)", "phase margin (degrees)", "peak sensitivity"], rows)
-        if len(np.unique(self.data.actions)) == 2:
+        if len(np.unique(self.data.actions)) == 2 and not self.model.report.is_step_test:
             common.tell(
                 "Note: the log's action took only two values. If it is a relay, use the controller's as a duty cycle."
             )

@@ -16,6 +16,7 @@ _COLLINEAR = 1e-6
 _SINGULAR_CUTOFF = 1e-9
 # An action's effect is in doubt if the other inputs explain all but this share of its variance.
 _LEAST_OWN_VARIANCE = 0.02
+_NEARLY_A_TURN = 0.95
 
 
 def check_enough(data: Transitions, unknowns: int) -> None:
@@ -55,6 +56,18 @@ def problems(data: Transitions) -> list[str]:
                 "Add random variation to it."
             )
     return found
+
+
+def unnamed_angles(data: Transitions) -> list[str]:
+    """A note for each coordinate that is not among the angles, and yet spans a turn and leaps across it."""
+    spans = np.ptp(data.states, axis=0)
+    leaps = np.abs(data.changes).max(axis=0)
+    return [
+        f"{name!r} leaps by a whole turn. If it is an angle, say so: --angle {name!r}{flag}, or angles= in Python."
+        for name, span, leap in zip(data.names, spans, leaps, strict=True)
+        for turn, flag in ((2 * np.pi, ""), (360, " --degrees"))
+        if _NEARLY_A_TURN * turn < leap and span < turn / _NEARLY_A_TURN
+    ]
 
 
 def _are_collinear(columns: Floats) -> bool:

@@ -62,7 +62,9 @@ class Controller:
         deterministic: bool = True,
     ) -> tuple[Floats, Floats | None]:
         """As an agent. Given only the plant's state, it keeps its pending actions in the `state` that it returns."""
-        states = checked_observations(observation)
+        states = np.atleast_2d(checks.floats("observation", observation))
+        if not np.isfinite(states).all():
+            raise InputError(f"An observation must be finite numbers, not {observation!r}.")
         if self.state_of is not None:
             states = np.asarray(self.state_of(states), float)
         missing = len(self.target) - states.shape[1]
@@ -128,14 +130,6 @@ class Controller:
             "delay": self.delay,
             "poles": [{"real": pole.real, "imaginary": pole.imag} for pole in self.poles.astype(complex).tolist()],
         }
-
-
-def checked_observations(observation: ArrayLike) -> Floats:
-    """A row for each."""
-    rows = np.atleast_2d(checks.floats("observation", observation))
-    if not np.isfinite(rows).all():
-        raise InputError(f"An observation must be finite numbers, not {observation!r}.")
-    return rows
 
 
 def _finite_or_none(values: Floats) -> list[float | None]:

@@ -60,3 +60,48 @@ def test_a_controller_with_a_delay_will_not_forget_its_last_actions():
         law.predict([0.1, 0])
     first, memory = law.predict([0.1, 0], episode_start=True)
     assert law.predict([0.1, 0], memory)[0] == law.predict([0.1, 0, 0, *first])[0] != first
+
+
+def write_spring(actions):
+    state, lines = np.zeros(2), ["seconds,$tip$,force"]
+    for row, action in enumerate(actions):
+        lines.append(f"{0.05 * row:.2f},{state[0]:.4f},{action:.3f}")
+        state += 0.2 * np.array([state[1], action - state[0] - 0.4 * state[1]])
+    Path("log.csv").write_text("\n".join(lines))
+    return ["fit", "log.csv", "--state", "$tip$", "--action", "force", "--target", "0.5", "--controller", "k.json"]
+
+
+def test_hidden_state_is_reported_with_the_free_run_first_and_the_margins_last(cli):
+    words = write_spring(np.random.default_rng(0).uniform(-1, 1, 200).repeat(4))
+    said = cli(*words, "--plot", "fit.svg").out
+    parts = ["free run", "residuals hold no structure", "Good: ", "order 2, no delay", "phase margin", "Wrote"]
+    assert sorted(parts, key=said.index) == parts
+    assert "Held out, running free" in Path("fit.svg").read_text()
+    assert json.loads(Path("k.json").read_text())["sample_time"] == pytest.approx(0.05)
+    answer = json.loads(cli(*words[:6], "--order", 1, "--delay", 3, "--linear", "--json").out)
+    assert (answer["order"], answer["delay"], np.shape(answer["A"])) == (1, 3, (1, 1))
+
+
+def test_an_action_that_never_changed_gets_a_model_and_an_experiment_but_no_controller(cli):
+    words = write_spring(np.ones(300))
+    said = cli(*words, "--out", "model.rlt", code=2).err
+    assert "k.json was not written" in said
+    assert "'force' never changed" in said
+    assert "Run this experiment" in said
+    assert (Path("k.json").exists(), Path("model.rlt").exists()) == (False, True)
+    assert "Run this experiment" in cli(*words[:8]).err
+
+
+def test_each_action_may_have_its_own_limits_and_a_target_beyond_them_is_not_claimed(cli):
+    actions, level, lines = np.random.default_rng(0).random((300, 2)), 0.0, ["y,u,v"]
+    for u, v in actions:
+        lines.append(f"{level:.5f},{u:.5f},{v:.5f}")
+        level = 0.8 * level + u + v
+    Path("log.csv").write_text("\n".join(lines))
+    words = ["fit", "log.csv", "--state", "y", "--action", "u,v", "--limits", "0,1", "--limits", "0,0.5", "--target"]
+    assert json.loads(cli(*words, "y=3", "--json").out)["controller"]["high"] == [1, 0.5]
+    assert "It cannot hold y at 30" in cli(*words, "y=30").out
+
+
+def test_an_angle_that_was_not_named_is_pointed_out(cli):
+    assert "--angle 'angle' --degrees" in cli(*write_log(wraps=True)).err

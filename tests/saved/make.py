@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
+from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import PolynomialFeatures
@@ -356,8 +357,34 @@ def linearized():
     return rl.linearize(rl.to_simulator(rl.make("swing-up")))
 
 
+@case(blind_cart())
+def identified():
+    log = rl.collect(blind_cart(), 600, seed=0)
+    return rl.identify(log, order=2, delay=0)
+
+
+@case(blind_cart())
+def identified_with_terms_and_delays():
+    rng = np.random.default_rng(0)
+    actions = rng.uniform(-1, 1, (100, 1)).repeat(5, axis=0)
+    readings = lfilter([0, 0, 0, 0.04], [1, -1.5, 0.54], np.tanh(3 * actions), axis=0)
+    log = rl.Transitions.from_episodes(
+        [readings + 0.005 * rng.standard_normal(readings.shape)], [actions], sample_time=2.0
+    )
+    return rl.identify(log, order=2, delay=2).with_task(target=[0.5])
+
+
 def answers(thing, observations):
     """What a saved agent or simulator does with these observations, and what the things that it holds do."""
+    if isinstance(thing, rl.IdentifiedSimulator):
+        readings = np.array(observations)[:, : thing.reading_count]
+        forecast = thing.forecast(readings, np.linspace(-1, 1, 2 * len(readings)))
+        report = thing.report
+        return {
+            "model": _use(thing),
+            "forecast": _numbers(forecast),
+            "report": _numbers(report.free_run_fit, report.starts),
+        }
     if isinstance(thing, rl.Simulator):
         return {"steps": _steps(thing, np.array(observations))}
     actions, memory = [], None

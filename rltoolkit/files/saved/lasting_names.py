@@ -133,7 +133,7 @@ NAMES = {
     "viewer.watching:show": Now("rltoolkit:show"),
     "viewer.watching:watch": Now("rltoolkit:watch"),
     # What public things hold or return.
-    "planning.tracking.controller:Estimator": Now("rltoolkit.planning.tracking.controller:Estimator"),
+    "planning.tracking.controller:KalmanFilter": Now("rltoolkit.planning.tracking.controller:KalmanFilter"),
     "planning.tracking.margins:Margins": Now("rltoolkit.planning.tracking.margins:Margins"),
     "simulation.series:Series": Now("rltoolkit.simulation.series:Series"),
     "continuous.discretization:DiscretizedMDP": Now("rltoolkit.planning.discretization:DiscretizedMDP"),

@@ -82,7 +82,7 @@ _SIMULATOR = stored(
     action_space="actions",
 )
 _LEARNED = _SIMULATOR | stored("delay", "input_names", "sample_time")
-_IDENTIFIED = _LEARNED | stored("method", "report", "predictor", "units", "rivals")
+_IDENTIFIED = _LEARNED | stored("method", "report", "predictor", "units", "rivals", "gains")
 _CONTROLLER = stored(
     *("gain", "target", "hold", "low", "high", "poles", "cost_to_go", "names", "angles", "delay", "state_of"),
     *("action_names", "sample_time"),
@@ -186,7 +186,7 @@ KINDS = {
         stored(
             *("names", "action_names", "horizon", "spread", "free_run", "multi_step", "multi_step_baseline"),
             *("one_step", "one_step_baseline", "readings", "forecast", "actions", "starts", "correlations"),
-            *("correlation_limit", "structure", "drifts", "constant", "unproven", "warnings"),
+            *("correlation_limit", "structure", "drifts", "is_step_test", "constant", "unproven", "warnings"),
         ),
     ),
     # Dynamics

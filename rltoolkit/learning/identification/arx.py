@@ -10,7 +10,7 @@ from rltoolkit.learning.identification.equation import Equation
 from rltoolkit.learning.identification.rows import Rows, rows_in
 from rltoolkit.learning.identification.terms import Terms
 
-# Added to a Gram matrix, for each row in it, so that repeated or constant columns do no harm.
+# This share of its diagonal is added to a Gram matrix, so that repeated or constant columns do no harm.
 RIDGE = 1e-12
 # A mean squared error below this is rounding.
 NO_ERROR = 1e-10
@@ -48,7 +48,7 @@ def fit(rows: Rows, order: int, delays: tuple[int, ...], terms: Terms, steps: In
     variables = rows.variables(delays)
     regressors = np.hstack([variables, terms.at(variables)])
     products = gram(rows, regressors, order, steps)
-    inputs = products[:-size, :-size] + RIDGE * max(len(steps), 1) * np.eye(len(products) - size)
+    inputs = products[:-size, :-size] + RIDGE * np.diag(np.maximum(products.diagonal()[:-size], len(steps) + 1))
     solution = np.asarray(np.linalg.solve(inputs, products[:-size, -size:]), float)
     left = products.diagonal()[-size:] - (solution * products[:-size, -size:]).sum(axis=0)
     weights = solution[:-1].reshape(order, -1, size).transpose(0, 2, 1).copy()
@@ -69,3 +69,13 @@ def errors(equation: Equation, rows: Rows, steps: Ints) -> Floats:
     for lag, weights in enumerate(equation.weights):
         missed -= regressors[steps - lag] @ weights.T
     return np.asarray(missed)
+
+
+def errors_left(grams: Floats, targets: int) -> Floats:
+    """(..., targets, c): the squared error of each target after least squares on the first 0, 1, 2... columns.
+
+    The targets are the last columns of the (..., c, c) Gram matrices. In the Cholesky factor L, column j takes
+    L[target, j]^2 away, so what is left is the sum of those from j on.
+    """
+    squares = np.square(np.linalg.cholesky(grams)[..., -targets:, :])
+    return np.asarray(np.cumsum(squares[..., ::-1], axis=-1)[..., ::-1])

@@ -1,6 +1,7 @@
 """Making a whole simulator of an equation: its dynamics, noise, starts, bounds, reward and end."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -25,21 +26,25 @@ from rltoolkit.simulation.simulator import Ending, Reward, wrapped
 from rltoolkit.simulation.transitions import Transitions
 
 
-def assemble(
-    data: Transitions,
-    rows: Rows,
-    units: Units,
-    predictor: Predictor,
-    rivals: Sequence[Equation],
-    report: ModelReport,
-    method: str,
-) -> IdentifiedSimulator:
+class Findings(NamedTuple):
+    """What the search found, as `IdentifiedSimulator` names it."""
+
+    predictor: Predictor
+    report: ModelReport
+    method: str
+    rivals: Sequence[Equation]
+    gains: Floats
+
+
+def assemble(data: Transitions, rows: Rows, units: Units, findings: Findings) -> IdentifiedSimulator:
+    predictor = findings.predictor
     equation = predictor.equation
+    action_names = findings.report.action_names
     size = len(data.names)
     # A queue outside the state holds values, which discrete actions are not.
     delay = min(equation.delays) if isinstance(data.action_space, spaces.Box) else 0
     space = StateSpace(equation, units, delay)
-    names = space.names(data.names, report.action_names)
+    names = space.names(data.names, action_names)
     hidden = len(names) - size
 
     low, high = bounds_around(np.concatenate([data.states, data.next_states]), data.angles)
@@ -60,13 +65,10 @@ def assemble(
         max_steps=data.max_steps,
         names=names,
         delay=delay,
-        input_names=report.action_names,
+        input_names=action_names,
         sample_time=data.sample_time,
-        method=method,
-        report=report,
-        predictor=predictor,
         units=units,
-        rivals=tuple(rivals),
+        **findings._asdict(),
     )
 
 

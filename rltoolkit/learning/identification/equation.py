@@ -49,13 +49,17 @@ class Equation:
     @property
     def radius(self) -> float:
         """The size of the largest pole, leaving out any nonlinear terms. Below 1 it is stable."""
-        return float(np.abs(np.linalg.eigvals(self.matrices()[0])).max())
+        return float(self._pole_sizes.max())
+
+    @property
+    def _pole_sizes(self) -> Floats:
+        return np.asarray(np.abs(np.linalg.eigvals(self.matrices()[0])), float)
 
     @cached_property
-    def time_constant(self) -> float:
-        """The steps in which its slowest mode fades by e, about the mean of the log. It is infinite if one does not."""
-        radius = self.at_mean().radius
-        return -1 / math.log(max(radius, np.finfo(float).tiny)) if radius < 1 else math.inf
+    def time_constants(self) -> Floats:
+        """The steps in which each mode fades by e, about the mean of the log. It is infinite for one that does not."""
+        sizes = self.at_mean()._pole_sizes.clip(np.finfo(float).tiny)
+        return np.array([-1 / math.log(size) if size < 1 else math.inf for size in sizes])
 
     def moved(self, step: Floats) -> Self:
         """With `step` added to its `parameters`."""
@@ -67,6 +71,13 @@ class Equation:
         """The same function, with room for more terms after its own."""
         more = len(terms.products) - len(self.terms.products)
         return replace(self, weights=np.pad(self.weights, ((0, 0), (0, 0), (0, more))), terms=terms)
+
+    def with_gains(self, gains: Floats) -> Self:
+        """With the linear effect of each action multiplied by its one of the (k,) gains."""
+        size = len(self.offset)
+        weights = self.weights.copy()
+        weights[:, :, size : size + len(gains)] *= gains
+        return replace(self, weights=weights)
 
     def regressors(self, variables: Floats) -> Floats:
         """The rows z, from rows [y, u]."""
@@ -91,14 +102,16 @@ class Equation:
         return transition, drive
 
     def at_mean(self) -> "Equation":
-        return self.linearized(np.zeros(len(self.offset) + len(self.delays)))
+        """Its tangent at the mean of the log."""
+        mean = np.zeros(len(self.offset) + len(self.delays))
+        return self.linearized(mean, mean - _DIFFERENCE_STEP, mean + _DIFFERENCE_STEP)
 
-    def linearized(self, point: Floats) -> "Equation":
-        """The linear equation that agrees with this one about a steady [y, u]."""
+    def linearized(self, point: Floats, low: Floats, high: Floats) -> "Equation":
+        """The linear equation that agrees with this one at a steady [y, u], with its slopes from `low` to `high`."""
         if self.is_linear:
             return self
-        steps = _DIFFERENCE_STEP * np.eye(len(point))
-        slopes = (self.terms.at(point + steps) - self.terms.at(point - steps)).T / (2 * _DIFFERENCE_STEP)
+        rises = self.terms.at(point + np.diag(high - point)) - self.terms.at(point + np.diag(low - point))
+        slopes = rises.T / (high - low)
         linear, of_terms = np.split(self.weights, [len(point)], axis=2)
         intercepts = self.terms.at(point[None])[0] - slopes @ point
         return Equation(linear + of_terms @ slopes, self.offset + of_terms.sum(axis=0) @ intercepts, self.delays)

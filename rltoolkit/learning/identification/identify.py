@@ -10,22 +10,25 @@ from rltoolkit.core import checks
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.learning import identifiability
-from rltoolkit.learning.identification import selection
-from rltoolkit.learning.identification.assembly import assemble
-from rltoolkit.learning.identification.equation import Equation
+from rltoolkit.learning.failures import TooFewTransitions
+from rltoolkit.learning.identification import rivals, selection
+from rltoolkit.learning.identification.assembly import Findings, assemble
 from rltoolkit.learning.identification.kalman import Predictor
 from rltoolkit.learning.identification.model import IdentifiedSimulator
 from rltoolkit.learning.identification.report import report_on
-from rltoolkit.learning.identification.rows import Rows, Units, rows_in
+from rltoolkit.learning.identification.rows import Rows, Units, without_gaps
 from rltoolkit.learning.identification.scope import sample, scope_of
 from rltoolkit.learning.identification.shortlist import Shortlist
-from rltoolkit.learning.identification.trials import Trial, fold_edges, try_out, with_noise, without
+from rltoolkit.learning.identification.trials import Trial, try_out, with_noise
 from rltoolkit.simulation.transitions import Transitions, check_transitions
 
 # Beyond these, the state grows too large to filter or control in reasonable time.
 _LARGEST_ORDER = 30
 _LARGEST_DELAY = 300
 _MOST_COLUMNS = 200
+# A run goes on through this many rows with no reading. An angle may turn unseen in more than a few.
+_LONGEST_GAP = 50
+_LONGEST_ANGLE_GAP = 2
 # The last refinement, on a log longer than was searched, may cost this much a pass: readings * parameters^2.
 _FINAL_WORK = 3e8
 
@@ -44,7 +47,7 @@ def identify(
     data = check_transitions(data)
     action_names = identifiability.input_names(data)
     _check(data, action_names, order, nonlinear)
-    series = data.as_series()
+    series = without_gaps(data.as_series(), _LONGEST_ANGLE_GAP if data.angles else _LONGEST_GAP, data.delay)
     units = Units.of(series, data.angles)
     every_row = Rows.of(series, units, data.angles)
     rows = sample(every_row)
@@ -56,6 +59,8 @@ def identify(
         linear = list(shortlist.linear())
         scope = replace(scope, longest_delay=max(max(candidate.delays) for candidate in linear))
         trials = try_out(linear, rows, scope)
+        if not trials:
+            raise TooFewTransitions("All the unbroken rows of the log are in one third of it, so none can be held out.")
         winner = selection.choose(trials)
         if selection.leaves_room(winner):
             if winner.candidate.anchor is None:
@@ -74,9 +79,16 @@ def identify(
             action_names,
             constant=[name for action, name in enumerate(action_names) if not spans[action]],
             unproven=[name for action, name in enumerate(action_names) if not shortlist.shows_effect(action)],
-            warnings=identifiability.problems(data),
+            warnings=identifiability.problems(data) + identifiability.unnamed_angles(data),
         )
-        model = assemble(data, rows, units, predictor, _rivals(winner, rows), report, _method(winner, action_names))
+        findings = Findings(
+            predictor,
+            report,
+            _method(winner, action_names),
+            rivals.refits(winner, rows),
+            rivals.gains(winner, rows, scope),
+        )
+        model = assemble(data, rows, units, findings)
     for words in report.warnings:
         warnings.warn(words, DataWarning, stacklevel=2)
     return model
@@ -110,14 +122,6 @@ def _given_delays(data: Transitions, delay: int | Sequence[int] | None, actions:
 def _refitted(winner: Trial, rows: Rows) -> Predictor:
     """On the whole of a log of which the search saw only a part."""
     return with_noise(winner.candidate.fit(rows, rows.runs, _FINAL_WORK), rows, winner.noise_kind)
-
-
-def _rivals(winner: Trial, rows: Rows) -> tuple[Equation, ...]:
-    """The folds' equations, less any whose rows miss every change in an action, as in a step test."""
-    kept = [rows.actions[rows_in(without(rows, *edges))] for edges in fold_edges(rows)]
-    return tuple(
-        equation for equation, actions in zip(winner.folds, kept, strict=True) if np.ptp(actions, axis=0).all()
-    )
 
 
 def _method(winner: Trial, action_names: Sequence[str]) -> str:

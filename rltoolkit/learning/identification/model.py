@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
@@ -33,7 +34,8 @@ class IdentifiedSimulator(LearnedSimulator):
         method: Every choice that was made for it, in words.
         report: How well it forecasts.
         predictor, units: Its equation and noise, and the units in which those are standardised.
-        rivals: Equations of the same form, each fitted without one part of the log. A controller is checked on them.
+        rivals: Equations of the same form, each fitted without one part of the log. A controller is checked on them,
+            and on the model with its actions' effects multiplied by each row of the (g, k) `gains`.
     """
 
     method: str
@@ -41,6 +43,7 @@ class IdentifiedSimulator(LearnedSimulator):
     predictor: Predictor
     units: Units
     rivals: Sequence[Equation]
+    gains: Floats
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,12 +90,18 @@ class IdentifiedSimulator(LearnedSimulator):
         estimates = self.predictor.estimate(rows, rows.runs).states[last]
         own = StateSpace(self.predictor.equation, self.units, self.delay).states(estimates, rows, last)[0]
         size = self.reading_count
+        memory = self.predictor.noise.memory
+        own[:size] += self.units.scale[:size] * (memory @ estimates[0, -memory.shape[1] :])  # A drift, and not noise
         pending = rows.actions[np.maximum(last - np.arange(self.delay, 0, -1), 0)]
         return wrapped(np.append(own, pending * self.units.scale[size:] + self.units.mean[size:]), self.angles)
 
     def _any_action(self, applied: Array) -> Array:
         """To fill the last row, whose action leads nowhere."""
-        return applied[-1:] if len(applied) else np.asarray(self.actions.sample())[None]
+        if len(applied):
+            return applied[-1:]
+        if isinstance(self.actions, spaces.Discrete):
+            return np.array([self.actions.start])
+        return self.units.mean[None, self.reading_count :]
 
     def _forecast(self, readings: Floats, actions: Array) -> Floats:
         rows, count = self._rows(readings, actions)

@@ -108,17 +108,18 @@ def _autoregression(residuals: Rows) -> tuple[Floats, Floats]:
     while most and len(steps) < _ROWS_PER_WEIGHT * most * size:
         most //= 2
         steps = arx.usable(residuals, most, 0)
+    # A row [v[t], ..., v[t - most + 1], v[t + 1]] for each step
     table = residuals.readings[steps[:, None] - np.r_[0:most, -1]].reshape(len(steps), (most + 1) * size)
-    products = _covariance(table)
-    if not np.isfinite(products).all() or not products.any():
+    gram = _covariance(table)
+    if not np.isfinite(gram).all() or not gram.any():
         return np.zeros((size, size)), np.zeros((size, size))
-    factor = np.linalg.cholesky(products + arx.RIDGE * products.max() * np.eye(len(products)))
-    left = np.cumsum(np.square(factor[-size:, ::-1]), axis=1)[:, ::-1][:, ::size]
-    penalty = np.arange(most + 1) * size**2 * np.log(len(steps)) / len(steps)
-    known = size * int((np.log(left).sum(axis=0) + penalty).argmin())
-    covariance = factor[-size:, known:] @ factor[-size:, known:].T
+    gram += arx.RIDGE * gram.max() * np.eye(len(gram))
+    misfits = np.log(arx.errors_left(gram, size)[:, ::size]).sum(axis=0)
+    known = size * int((misfits + np.arange(most + 1) * size**2 * np.log(len(steps)) / len(steps)).argmin())
     if not known:
-        return np.zeros((size, size)), covariance
-    memory = np.linalg.solve(factor[:known, :known].T, factor[-size:, :known].T).T
+        return np.zeros((size, size)), gram[-size:, -size:].copy()
+    memory = np.asarray(np.linalg.solve(gram[:known, :known], gram[:known, -size:]).T, float)
+    covariance = gram[-size:, -size:] - memory @ gram[:known, -size:]
+    # Multiplying lag i by s^i multiplies every root by s.
     shrink = min(_LARGEST_ROOT / np.abs(np.linalg.eigvals(companion(memory))).max(), 1.0)
     return memory * np.repeat(shrink ** np.arange(1, known // size + 1), size), covariance

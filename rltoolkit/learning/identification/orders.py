@@ -1,7 +1,6 @@
 """Comparing the ARX models of every order and delay at once, by Schwarz's criterion (BIC).
 
-One Gram matrix of lagged rows holds them all. In the Cholesky factor of the columns that a delay selects, each next
-lag shows the squared error that it takes away.
+One Gram matrix of lagged rows holds them all: a delay selects some of its columns, and an order the first of those.
 """
 
 from dataclasses import dataclass
@@ -56,6 +55,15 @@ class Comparison:
         extras = np.subtract([self.best.delays], self.least_delays)
         return float(self._criteria(extras, action).min() - self._criteria(extras).min())
 
+    def own_share(self, action: int) -> float:
+        """Of the variance in an action that its own past leaves, the share that the readings leave too."""
+        size = self.rows.readings.shape[1]
+        lagged = self._columns(np.zeros((1, len(self.least_delays)), np.int64), None)[0]
+        present, *past = lagged[:, size + action]
+        columns = [0, *past, *lagged[:, :size].ravel(), present]
+        left = arx.errors_left(self._gram[np.ix_(columns, columns)], 1)[0] / len(self._steps) + arx.NO_ERROR
+        return float(left[-1] / left[1 + len(past)])
+
     @cached_property
     def _scores(self) -> tuple[Ints, Floats]:
         """The (c, k) extra delays that were tried, and their criteria."""
@@ -89,8 +97,7 @@ class Comparison:
         columns = np.zeros((len(extras), 1 + lagged[0].size + size), np.int64)
         columns[:, 1:-size] = lagged.reshape(len(extras), -1)
         columns[:, -size:] = np.arange(-size, 0)
-        factors = np.linalg.cholesky(self._gram[columns[:, :, None], columns[:, None, :]])
-        left = np.cumsum(np.square(factors[:, -size:, ::-1]), axis=2)[:, :, ::-1]
+        left = arx.errors_left(self._gram[columns[:, :, None], columns[:, None, :]], size)
         used = 1 + lagged.shape[2] * np.arange(1, self.most_order + 1)
         return np.asarray(left[:, :, used] / len(self._steps) + arx.NO_ERROR)
 
@@ -123,4 +130,4 @@ class Comparison:
         ]
         table = np.hstack(parts)
         products = table.T @ table
-        return np.asarray(products + arx.RIDGE * products.diagonal().max() * np.eye(len(products)))
+        return np.asarray(products + arx.RIDGE * np.diag(np.maximum(products.diagonal(), len(steps))))

@@ -68,7 +68,7 @@ class _Search:
         return refined.criterion if refined else math.inf
 
     def _neighbours(self, structure: Structure) -> Iterator[Structure]:
-        """A lag less; a lag traded for a row of every delay, either way; or a row more or less of one delay."""
+        """A lag less; a lag traded for a row of every delay, either way; or a row more or less of a delay found."""
         extras = np.subtract(structure.delays, self.scope.least_delays)
         every = np.ones_like(extras)
         moves = [(-1, 0 * every), (-1, every), (1, -every)]

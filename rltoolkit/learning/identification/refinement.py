@@ -86,16 +86,14 @@ class Anchor(NamedTuple):
         return float(distance @ self.stiffness @ distance)
 
 
-def refine(
-    equation: Equation, anchor: Anchor, rows: Rows, segments: Ints, passes: int = _MOST_PASSES
-) -> tuple[Equation, Pass]:
+def refine(equation: Equation, anchor: Anchor, rows: Rows, segments: Ints) -> tuple[Equation, Pass]:
     """The equation of the same form with the least log squared error plus the anchor's cost, and its last pass."""
     best = run(equation, rows, segments, first_states(equation, rows, segments))
     least = math.log(best.loss) + anchor.cost(equation)
     # A first state can cancel a growing mode on the rows that it was fitted to, and on no others.
     largest_radius = max(equation.radius, 1 + _LEAST_GROWTH / (segments[:, 1] - segments[:, 0]).max())
     damping = _FIRST_DAMPING
-    for _ in range(passes):
+    for _ in range(_MOST_PASSES):
         if not math.isfinite(least):
             break
         curvature = best.gram[:-1, :-1] / best.loss + anchor.stiffness

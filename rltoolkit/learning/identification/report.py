@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.learning.identification.rivals import refits
 from rltoolkit.learning.identification.rows import Rows, Units
 from rltoolkit.learning.identification.scope import Scope
 from rltoolkit.learning.identification.trials import (
@@ -40,6 +41,8 @@ _COLUMN_WIDTH = 10
 class ModelReport:
     """Errors are root-mean-square and held out, (p,) each. A baseline is that of guessing that nothing changes.
 
+    No one error counts for more than ten times the spread. The residuals are those of the fit to all the rows.
+
     Attributes:
         spread: The standard deviation of each reading.
         readings, forecast, actions: (n, p), (n, p) and (n, k): the rows that were searched on, and their held-out
@@ -47,6 +50,7 @@ class ModelReport:
         correlations: (p, 1 + k, lags) of each reading's residuals with their own past, and with each action's.
         structure: What those show, in words. Nothing, if the residuals are noise.
         drifts: The model has a mode that outlasts a free run, as an integrator does, so that says little.
+        is_step_test: Some action changes in only one fold.
         constant, unproven: The actions that never change, and those that do but show no effect.
         warnings: What the data cannot identify.
     """
@@ -68,6 +72,7 @@ class ModelReport:
     correlation_limit: float
     structure: tuple[str, ...]
     drifts: bool
+    is_step_test: bool
     constant: tuple[str, ...]
     unproven: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -108,7 +113,9 @@ class ModelReport:
         if self.constant:
             return f"Poor: {listed(self.constant)} never changed, so the log cannot show what it does."
         if len(self.unproven) == len(self.action_names):
-            return f"Poor: the log shows no effect of {listed(self.unproven)} on the readings."
+            return (
+                f"Poor: the log shows no effect of {listed(self.unproven)} of its own, apart from feedback and noise."
+            )
         worst = int(self.free_run_fit.argmin())
         fit = self.free_run_fit[worst]
         running_free = f"running free on held-out rows, it fits {fit:.0f}% of {self.names[worst]}"
@@ -116,11 +123,16 @@ class ModelReport:
             running_free += ", its worst reading"
         if fit >= _GOOD:
             return f"Good: {running_free}."
+        if self.is_step_test:
+            return "Unproven: an action changes in only one third of the log, so the rest cannot check its effect."
         if self.drifts:
             return self._verdict_on_many_steps()
         if fit >= _FAIR:
             return f"Fair: {running_free}, so trust it over short spans and with feedback."
-        return f"Poor: {running_free}; look for an input that was not logged, or move the actions further."
+        return (
+            f"Poor: {running_free}; look for a faulty sensor, an input that was not logged or a change in the device, "
+            "or move the actions further."
+        )
 
     def _verdict_on_many_steps(self) -> str:
         shares = self.multi_step / np.maximum(self.multi_step_baseline, _ROUNDING * self.spread)
@@ -139,7 +151,8 @@ class ModelReport:
 
 
 def listed(names: Sequence[str]) -> str:
-    return " and ".join(map(repr, names))
+    *others, last = map(repr, names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def report_on(
@@ -180,7 +193,8 @@ def report_on(
         correlations=correlations,
         correlation_limit=float(limit),
         structure=_structure(correlations * matters[:, None, None], limit, names, action_names),
-        drifts=trial.predictor.equation.time_constant > min(scope.run_length, len(rows) / FOLDS),
+        drifts=bool(trial.predictor.equation.time_constants.max() > min(scope.run_length, len(rows) / FOLDS)),
+        is_step_test=len(refits(trial, rows)) < FOLDS,
         constant=tuple(constant),
         unproven=tuple(unproven),
         warnings=tuple(warnings),
@@ -189,7 +203,8 @@ def report_on(
 
 def _change(rows: Rows, steps: int) -> Floats:
     ends = np.flatnonzero(rows.ages >= steps)
-    return root_mean_square(rows.readings[ends] - rows.readings[ends - steps])
+    changes = rows.readings[ends] - rows.readings[ends - steps]
+    return np.where(np.isnan(changes).all(axis=0), np.nan, root_mean_square(changes))
 
 
 def _correlations(residuals: Floats, rows: Rows) -> Floats:

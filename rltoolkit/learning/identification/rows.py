@@ -12,6 +12,8 @@ from rltoolkit.simulation.series import Series
 
 # A column is constant if its deviation is below this share of its size, since that much can come from rounding.
 _ROUNDING = 1e-12
+# The deviation of an angle that may be anywhere. One that spins has no more than this.
+_WHOLE_CIRCLE = np.pi / np.sqrt(3)
 
 
 class Units(NamedTuple):
@@ -71,7 +73,7 @@ class Rows(Series):
     def spread(self) -> Floats:
         """(p,) the deviation of each reading, or 1 if it has none. Errors are measured in it."""
         deviation = np.nanstd(self.readings, axis=0)
-        return np.where(deviation > _ROUNDING, deviation, 1.0)
+        return np.where(deviation > _ROUNDING, np.minimum(deviation, _WHOLE_CIRCLE), 1.0)
 
     def arriving(self, delays: tuple[int, ...]) -> Floats:
         """(n, k) the actions that take effect in each row. Before a run, they are taken to be its first."""
@@ -86,9 +88,28 @@ class Rows(Series):
 
     def within(self, segments: Ints) -> "Rows":
         """Only these (s, 2) stretches, each as a run."""
-        picked = rows_in(segments)
-        edges = np.append(0, np.cumsum(segments[:, 1] - segments[:, 0]))
-        return Rows(self.readings[picked], self.actions[picked], edges)
+        return Rows(*_picked(self, segments))
+
+
+def without_gaps(series: Series, longest: int, lead: int) -> Series:
+    """With each run broken where it has no reading for more than `longest` rows, and trimmed to its readings.
+
+    Up to `lead` rows are kept before the first of a run, for the actions that are then on their way.
+    """
+    known = np.flatnonzero(~np.isnan(series.readings).all(axis=1))
+    if len(known) == len(series.readings):
+        return series
+    runs = np.searchsorted(series.edges, known, side="right") - 1
+    opens_run = np.diff(runs, prepend=-1) > 0
+    firsts = np.flatnonzero(opens_run | (np.diff(known, prepend=0) > longest + 1))
+    starts = np.maximum(known[firsts] - lead * opens_run[firsts], series.edges[runs[firsts]])
+    stops = np.append(known[firsts[1:] - 1], known[-1]) + 1
+    return Series(*_picked(series, np.column_stack([starts, stops])))
+
+
+def _picked(series: Series, segments: Ints) -> tuple[Floats, Floats, Ints]:
+    picked = rows_in(segments)
+    return series.readings[picked], series.actions[picked], np.append(0, np.cumsum(segments[:, 1] - segments[:, 0]))
 
 
 def rows_in(segments: Ints) -> Ints:

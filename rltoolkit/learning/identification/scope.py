@@ -25,10 +25,14 @@ _MOST_REFINED = 250
 _ROWS_PER_LAG = 6
 # A forecast is judged this many steps ahead, from this many readings or more.
 HORIZON = 10
-# The search sees this many readings at most, in so many stretches spread over the log.
+# The search sees about this many readings, in so many stretches spread over the log.
 _MOST_READINGS = 30_000
 _FEWEST_ROWS = 3000
 _STRETCHES = 3
+# Those are among the ones with this share of the most variance. Each takes so many rows more, from before any step that
+# it begins with.
+_LIVELY = 0.5
+_RUN_UP = 200
 
 
 @dataclass(frozen=True)
@@ -72,12 +76,21 @@ class Scope:
 
 
 def sample(rows: Rows) -> Rows:
-    """The rows to search on. A few long stretches keep slow dynamics in sight."""
+    """The rows to search on: a few long stretches, which keep slow dynamics in sight, from those where most happens."""
     length = max(_MOST_READINGS // rows.readings.shape[1], _FEWEST_ROWS) // _STRETCHES
-    if len(rows) <= length * _STRETCHES:
+    count = len(rows) // length
+    if count <= _STRETCHES:
         return rows
-    starts = np.linspace(0, len(rows) - length, _STRETCHES).astype(int).tolist()
-    return rows.within(np.vstack([between(rows.runs, start, start + length) for start in starts]))
+    tiles = np.nan_to_num(np.hstack([rows.readings / rows.spread, rows.actions])[: count * length]).reshape(
+        count, length, -1
+    )
+    activity = tiles.var(axis=1).sum(axis=1)
+    lively = np.flatnonzero(activity >= min(_LIVELY * activity.max(), np.sort(activity)[-_STRETCHES]))
+    is_taken = np.zeros(len(rows), np.bool_)
+    for tile in lively[np.linspace(0, len(lively) - 1, _STRETCHES).astype(int)]:
+        is_taken[max(tile * length - _RUN_UP, 0) : (tile + 1) * length] = True
+    stretches = np.flatnonzero(np.diff(is_taken, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return rows.within(np.vstack([between(rows.runs, start, stop) for start, stop in stretches]))
 
 
 def scope_of(rows: Rows, order: int | None, delays: tuple[int, ...] | None, angles: tuple[int, ...]) -> Scope:
@@ -95,7 +108,7 @@ def scope_of(rows: Rows, order: int | None, delays: tuple[int, ...] | None, angl
     # In a step test, rows from before the step must be left to fit to.
     reach = _last_change(rows)
     if order is None:
-        highest = min(MOST_ORDER, _MOST_STATES // size, reach, run_length // 3)
+        highest = min(MOST_ORDER, _MOST_STATES // size, reach // 2, run_length // 3)
         most = next((lags for lags in range(highest, 1, -1) if supports(lags, max(least_delays))), 1)
         orders = range(1, most + 1)
     else:

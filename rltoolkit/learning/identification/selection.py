@@ -52,13 +52,15 @@ def choose(trials: Sequence[Trial]) -> Trial:
 
 def leaves_room(linear: Trial) -> bool:
     """Whether a dearer model could gain enough on it to be worth its trouble."""
-    return bool(linear.scores[_kinds(linear)].max() > _GOOD_ENOUGH)
+    return bool(linear.scores.max() > _GOOD_ENOUGH)
 
 
 def _beats(trial: Trial, plain: Trial) -> bool:
     ratios = (plain.blocks + _NEGLIGIBLE) / (trial.blocks + _NEGLIGIBLE)
     gains = np.log(ratios[:, _kinds(trial, plain)]).clip(-_MOST_GAIN, _MOST_GAIN)
     doubt = _CONFIDENCE * gains.mean(axis=1).std() / np.sqrt(len(gains))
+    if gains.min() > -_MOST_LOSS:  # No worse anywhere, so a gain in only a few blocks is no luck.
+        doubt = 0.0
     least = -_MOST_LOSS if trial.predictor.equation.is_linear else _LEAST_NONLINEAR_GAIN
     return bool(gains.mean() > np.hypot(doubt, _margin(trial, plain)) and gains.mean(axis=0).min() > least)
 
@@ -82,8 +84,8 @@ def _margin(trial: Trial, plain: Trial) -> float:
     if max(equation.delays) >= _LONG_DELAY:
         margin += _LONG_DELAY_MARGIN
     rows = trial.errors.shape[1]
-    slow = max(_SLOW_MODE * rows, _SLOWER * plain.predictor.equation.time_constant)
-    if equation.is_linear and min(equation.time_constant, rows) > slow:
+    slow = max(_SLOW_MODE * rows, _SLOWER * plain.predictor.equation.time_constants.max())
+    if equation.is_linear and min(equation.time_constants.max(), rows) > slow:
         margin += _SLOW_MODE_MARGIN
     return margin
 

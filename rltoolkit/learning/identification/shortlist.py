@@ -29,6 +29,8 @@ _LOWEST_ORDER_FALL = 1.0
 _FREE_RUN_FALL = 0.3
 # An action's effect is proven if twice the log of the odds for it is this much.
 _EVIDENCE = 6
+# It must also move of its own accord: this share of its surprises must not be explained by the readings.
+_LEAST_OWN_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,9 @@ class Shortlist:
             yield from self._with_terms_for_free_run(self._refined)
 
     def shows_effect(self, action: int) -> bool:
-        return max(self._undelayed.evidence(action), self._delayed.evidence(action)) > _EVIDENCE
+        """An action that only answers the readings shows the inverse of its controller, and not the device."""
+        matters = max(self._undelayed.evidence(action), self._delayed.evidence(action)) > _EVIDENCE
+        return matters and self._undelayed.own_share(action) > _LEAST_OWN_SHARE
 
     def _with_terms_for_one_step(self) -> Iterator[Candidate]:
         """This works even where no linear model can follow the log."""

@@ -91,12 +91,14 @@ def judged(rows: Rows, scope: Scope, start: int, stop: int) -> Ints:
 
 
 def try_out(candidates: Iterable[Candidate], rows: Rows, scope: Scope) -> list[Trial]:
-    """A trial of each, unless its free run overflows as it is refined."""
+    """A trial of each, unless its free run overflows as it is refined, or a fold takes all its steps."""
     return [trial for candidate in candidates if (trial := _trial(candidate, rows, scope))]
 
 
 def _trial(candidate: Candidate, rows: Rows, scope: Scope) -> Trial | None:
     whole = candidate.fit(rows, rows.runs)
+    if not len(whole.steps):
+        return None
     kinds: list[NoiseKind] = [1.0]
     if whole.free_run is not None:
         if not np.isfinite(whole.free_run.loss):
@@ -107,6 +109,8 @@ def _trial(candidate: Candidate, rows: Rows, scope: Scope) -> Trial | None:
     folds = []
     for start, stop in fold_edges(rows):
         fitted = candidate.fit(rows, without(rows, start, stop))
+        if not len(fitted.steps):
+            return None
         folds.append(fitted.equation)
         for kind, its_errors in zip(kinds, errors, strict=True):
             _forecast(with_noise(fitted, rows, kind), rows, scope, start, stop, its_errors)
@@ -129,6 +133,7 @@ def _forecast(predictor: Predictor, rows: Rows, scope: Scope, start: int, stop: 
     actions = rows.arriving(predictor.equation.delays)
     every = rows_in(segments)
     ends = rows_in(between(segments + np.array([scope.horizon - 1, 0]), start, stop))
+    ends = ends[rows.unbroken[ends] > 0]
     ends = ends[:: 1 + len(ends) // _MOST_STARTS]
     ahead = predictor.run(states[ends - scope.horizon], actions, np.column_stack([ends - scope.horizon, ends]), True)
     free = predictor.run(states[segments[:, 0] - 1], actions, segments - 1)

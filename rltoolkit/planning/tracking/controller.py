@@ -22,14 +22,14 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.planning.controller import Controller, checked_observations
+from rltoolkit.planning.controller import Controller
 from rltoolkit.planning.tracking.margins import Margins, System
 from rltoolkit.simulation.simulator import wrapped
 
 LAW = "action = clip(hold + hold_gain @ shift - gain @ (state - target - target_gain @ shift), low, high)"
 
 
-class Estimator(NamedTuple):
+class KalmanFilter(NamedTuple):
     """A steady Kalman filter of [state, load], which starts from `start_offset + start_gain @ reading`."""
 
     A: Floats
@@ -48,11 +48,11 @@ class TrackingController(Controller):
         setpoint: The value to hold each of the `controlled` readings at.
         target_gain, hold_gain: How `target` and `hold` move with [a change of set point, load].
         poles: Those of the whole loop, filter included.
-        margins: On the model. `checks` has those on each model that was fitted without a part of the log.
+        margins: On the model. `checks` has those on each model that was fitted to a part of the log.
         method: What was chosen for it, in words.
     """
 
-    estimator: Estimator
+    estimator: KalmanFilter
     controlled: Sequence[str]
     setpoint: Floats
     target_gain: Floats
@@ -78,7 +78,7 @@ class TrackingController(Controller):
         change = wanted - self.setpoint
         moved_target = self.target + self.target_gain[:, : len(change)] @ change
         moved_hold = self.hold + self.hold_gain[:, : len(change)] @ change
-        return replace(self, setpoint=wanted, target=moved_target, hold=moved_hold)
+        return replace(self, setpoint=wanted, target=moved_target, hold=moved_hold, _kept=list(self._kept))
 
     def predict(
         self,
@@ -92,7 +92,7 @@ class TrackingController(Controller):
         With neither `state` nor `episode_start`, it acts on the readings alone if they are the whole state, and so has
         no integral action. If they are not, it keeps the memory itself. Given the whole state, it is plain LQR.
         """
-        readings = checked_observations(observation)
+        readings = np.atleast_2d(checks.floats("observation", observation))
         hides_state = len(self.readings) < len(self.target)
         if readings.shape[1] != len(self.readings):
             if readings.shape[1] != len(self.target):
@@ -101,7 +101,10 @@ class TrackingController(Controller):
         keeps_memory = state is None and hides_state
         if keeps_memory and episode_start is None and self._kept and len(self._kept[0]) == len(readings):
             state = self._kept[0]
-        actions, memory = self._step(readings, self._estimates(readings, state, episode_start))
+        estimates = self._estimates(readings, state, episode_start)
+        if np.isinf(readings).any() or np.isnan(estimates).any():
+            raise InputError(f"An observation must be finite numbers, or NaN once under way; not {observation!r}.")
+        actions, memory = self._step(readings, estimates)
         self._kept[:] = [memory] if keeps_memory else []
         if np.ndim(observation) > 1:
             return actions, memory
@@ -121,7 +124,8 @@ class TrackingController(Controller):
     def _step(self, readings: Floats, estimates: Floats) -> tuple[Floats, Floats]:
         A, B, offset, kalman_gain, _, _ = self.estimator
         size = len(self.target)
-        estimates = estimates + wrapped(readings - estimates[:, : readings.shape[1]], self.angles) @ kalman_gain.T
+        surprises = wrapped(readings - estimates[:, : readings.shape[1]], self.angles)
+        estimates = estimates + np.nan_to_num(surprises) @ kalman_gain.T  # A missing reading is no surprise.
         estimates = wrapped(estimates, self.angles, self.target)
         loads = estimates[:, size:]
         targets = self.target + loads @ self.target_gain[:, len(self.setpoint) :].T

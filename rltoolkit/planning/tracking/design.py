@@ -10,12 +10,14 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.identification.model import IdentifiedSimulator
 from rltoolkit.planning.equilibrium import TIE_BREAK, half_range
 from rltoolkit.planning.riccati import riccati
-from rltoolkit.planning.tracking.controller import Estimator, TrackingController
+from rltoolkit.planning.tracking.controller import KalmanFilter, TrackingController
 from rltoolkit.planning.tracking.plant import Plant
 
 # No equation is trusted beyond this variance, in deviations of its reading squared; nor a sensor beyond that share.
 _LEAST_NOISE = 1e-8
 _LEAST_SENSOR_SHARE = 1e-9
+# A load on the actions still has this share of its variance in every direction, so that no error is left for ever.
+_LEAST_LOAD_SHARE = 1e-4
 # At a start, the plant is taken to be at rest. The action that would hold it there is drawn toward the middle by this
 # weight, so that readings which are far from any rest cannot suggest a wild one.
 _START_TIE_BREAK = 0.02
@@ -39,8 +41,8 @@ class Designer:
     high: Floats
     _regulators: dict[float, tuple[Floats, Floats]] = field(default_factory=dict)
 
-    def controller(self, caution: float, load_rate: float) -> TrackingController:
-        """With R times `caution`, and a load that wanders each step by `load_rate` times the noise's variance."""
+    def controller(self, caution: float, wandering: Floats) -> TrackingController:
+        """With R times `caution`, for a load whose change in a step has the (p, p) covariance `wandering`."""
         model = self.model
         given = ~np.isnan(self.goal)
         size = len(self.plant.offset)
@@ -61,7 +63,7 @@ class Designer:
             delay=max(model.delays),
             action_names=model.input_names,
             sample_time=model.sample_time,
-            estimator=self._estimator(caution, load_rate),
+            estimator=self._estimator(caution, wandering),
             controlled=tuple(names[axis] for axis in np.flatnonzero(given).tolist()),
             setpoint=self.goal[given],
             target_gain=rest_gain[:size],
@@ -76,6 +78,23 @@ class Designer:
         units = np.outer(scale, scale)
         return (noise.process + _LEAST_NOISE * np.eye(len(scale))) * units, noise.sensor * units
 
+    @cached_property
+    def loads(self) -> dict[str, Floats]:
+        """What a load may push on, and its (p, p) covariance, which is as large as the noise.
+
+        With several readings it matters which. Where the actions are weak in some direction, only the second gives
+        integral action of one speed in all.
+        """
+        size = len(self.goal)
+        variances = np.add(*self.noise).diagonal()
+        if size == 1:
+            return {"readings": np.diag(variances)}
+        scale = self.model.units.scale[:size]
+        effects = scale[:, None] * self.plant.space.equation.weights[:, :, size:].sum(axis=0)
+        along = effects @ effects.T
+        along *= size / (along.diagonal() / variances).sum()
+        return {"readings": np.diag(variances), "actions": along + _LEAST_LOAD_SHARE * np.diag(variances)}
+
     def _regulator(self, caution: float) -> tuple[Floats, Floats]:
         if caution not in self._regulators:
             system = self.plant.system
@@ -84,24 +103,23 @@ class Designer:
             self._regulators[caution] = _scaled_riccati(system.A, system.B, cost, caution * self.action_cost, *scales)
         return self._regulators[caution]
 
-    def _estimator(self, caution: float, load_rate: float) -> Estimator:
+    def _estimator(self, caution: float, wandering: Floats) -> KalmanFilter:
         """A cautious controller also trusts its sensor less, so that it passes on less noise."""
         system = self.plant.system
         of_load = self.plant.of_load
         size, count = of_load.shape
         process, sensor = self.noise
-        typical = np.diag((process + sensor).diagonal())
         A = np.block([[system.A, of_load], [np.zeros((count, size)), np.eye(count)]])
         C = np.eye(count, size + count)
         Q = np.zeros_like(A)
         Q[:size, :size] = of_load @ process @ of_load.T
-        Q[size:, size:] = load_rate * typical
-        R = sensor + (np.sqrt(caution) - 1 + _LEAST_SENSOR_SHARE) * typical
+        Q[size:, size:] = wandering
+        R = sensor + (np.sqrt(caution) - 1 + _LEAST_SENSOR_SHARE) * self.loads["readings"]
         scale = np.append(self.plant.space.scale[:size], self.plant.space.scale[:count])
         _, covariance = _scaled_riccati(A.T, C.T, Q, R, 1 / scale, 1 / scale[:count])
         kalman_gain = np.linalg.solve(C @ covariance @ C.T + R, C @ covariance).T
         B = np.pad(system.B, ((0, count), (0, 0)))
-        return Estimator(A, B, np.pad(self.plant.offset, (0, count)), kalman_gain, *self._start)
+        return KalmanFilter(A, B, np.pad(self.plant.offset, (0, count)), kalman_gain, *self._start)
 
     @cached_property
     def _rest(self) -> tuple[Floats, Floats]:

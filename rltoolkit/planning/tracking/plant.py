@@ -15,6 +15,12 @@ from rltoolkit.planning.tracking.margins import System
 # from its mean that little.
 _TARGET_WEIGHT = 1e-3
 _FREE_WEIGHT = 1e-6
+# Keeps the bounds of a constant reading apart.
+_SLACK = 1e-6
+# How far a secant reaches on each side, in deviations. A controller keeps its readings close by moving its actions far.
+_READING_REACH = 0.2
+_ACTION_REACH = 1.2
+_OTHER_ACTION_REACHES = (0.2, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,32 +75,51 @@ class Plant:
 
 
 def plants(model: IdentifiedSimulator, goal: Floats) -> list[Plant]:
-    """The model, and then each of its rivals, about the (p,) goal, in which NaN marks a free reading."""
+    """The model, and then each that it is checked against, about the (p,) goal, in which NaN marks a free reading."""
     equations = [model.predictor.equation, *model.rivals]
     if not equations[0].is_linear:
-        point = _operating_point(model, goal)
-        equations = [equation.linearized(point) for equation in equations]
+        equations = _linearized(model, equations, goal)
+    equations += [equations[0].with_gains(gains) for gains in model.gains]
     return [Plant(StateSpace(equation, model.units)) for equation in equations]
 
 
-def _operating_point(model: IdentifiedSimulator, goal: Floats) -> Floats:
-    """The standardised steady [y, u] that is nearest to the goal, within the range that was logged."""
-    from scipy.optimize import least_squares
+def _linearized(model: IdentifiedSimulator, equations: list[Equation], goal: Floats) -> list[Equation]:
+    """Each by its secants. The model's own narrower and wider ones follow, where those have the higher gain.
 
-    equation: Equation = model.predictor.equation
+    A tangent will not do. In a dead zone it is flat, or has the wrong sign, and the loop soon leaves that.
+    """
     mean, scale = model.units
     logged = (np.hstack([model.report.readings, model.report.actions]) - mean) / scale
+    low = np.nanmin(logged, axis=0) - _SLACK
+    high = np.nanmax(logged, axis=0) + _SLACK
+    low[list(model.angles)] = -np.inf
+    high[list(model.angles)] = np.inf
     wanted = (np.pad(goal, (0, len(mean) - len(goal)), constant_values=np.nan) - mean) / scale
+    point = _operating_point(equations[0], wanted, low, high)
+    is_reading = np.arange(len(point)) < len(goal)
+
+    def secant(equation: Equation, action_reach: float) -> Equation:
+        reach = np.where(is_reading, _READING_REACH, action_reach)
+        return equation.linearized(point, np.maximum(point - reach, low), np.minimum(point + reach, high))
+
+    def effect(equation: Equation) -> Floats:
+        return np.asarray(equation.weights[:, :, len(goal) :].sum(axis=0))
+
+    usual = [secant(equation, _ACTION_REACH) for equation in equations]
+    own = effect(usual[0])
+    others = [secant(equations[0], reach) for reach in _OTHER_ACTION_REACHES]
+    return usual + [other for other in others if np.vdot(effect(other), own) > np.vdot(own, own)]
+
+
+def _operating_point(equation: Equation, wanted: Floats, low: Floats, high: Floats) -> Floats:
+    """The steady [y, u] within these bounds that is nearest to the one `wanted`, in which NaN is free."""
+    from scipy.optimize import least_squares
+
+    size = len(equation.offset)
     weights = np.where(np.isnan(wanted), _FREE_WEIGHT, _TARGET_WEIGHT)
 
     def misses(point: Floats) -> Floats:
-        drift = (
-            equation.weights.sum(axis=0) @ equation.regressors(point[None])[0] + equation.offset - point[: len(goal)]
-        )
+        drift = equation.weights.sum(axis=0) @ equation.regressors(point[None])[0] + equation.offset - point[:size]
         return np.append(drift, weights * (point - np.nan_to_num(wanted))) / _TARGET_WEIGHT
 
-    low = np.nanmin(logged, axis=0) - _FREE_WEIGHT
-    high = np.nanmax(logged, axis=0) + _FREE_WEIGHT
-    low[list(model.angles)] = -np.inf
-    high[list(model.angles)] = np.inf
     return np.asarray(least_squares(misses, np.nan_to_num(wanted).clip(low, high), bounds=(low, high)).x)

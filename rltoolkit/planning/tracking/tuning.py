@@ -1,6 +1,6 @@
 """Choosing a tracking controller that can be trusted, or refusing to.
 
-Each design is tried in closed loop on the model, and on models that were fitted without a part of the log. How far
+Each design is tried in closed loop on the model, and on models that were fitted to parts of the log. How far
 those disagree is how little the log knows, so a poor log gets a gentle controller, and a very poor one gets none.
 """
 
@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from gymnasium import spaces
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.compiled import one_blas_thread
@@ -33,8 +32,8 @@ _COMFORTABLE = 1.6
 _TOLERABLE = 4.0
 # A sensor's noise should move an action by no more than this share of half its range.
 _COMFORTABLE_JITTER = 0.1
-# A design is scored by the log of its squared error after a load, plus so many times the log of each excess over
-# those. So a peak that is a tenth too high must leave a sixth of the error.
+# A design is scored by the log of its squared errors after a load and after a new set point, plus so many times the
+# log of each excess over those. So a peak that is a tenth too high must leave a sixth of the error.
 _PEAK_WEIGHT = 19
 _JITTER_WEIGHT = 4
 # More caution is tried until it has brought no gain this many times in a row.
@@ -51,22 +50,30 @@ _HOLD = (0.5, 2)
 _EXPERIMENT_LENGTH = 30
 _LEAST_TIME_CONSTANT = 4
 
+_ANOTHER = "a model fitted to another part of the log, so the log says too little, or the device changed during it"
+
 
 def tracking_controller(
     model: IdentifiedSimulator, goal: Floats, Q: Floats, R: Floats, low: Floats, high: Floats, keeps_costs: bool
 ) -> TrackingController:
-    """The design that best rejects a load with good margins. NaN in the (p,) goal leaves a reading free."""
+    """The quickest design that has good margins. NaN in the (p,) goal leaves a reading free."""
     _check_excitation(model)
     with one_blas_thread():
         plant, *rivals = plants(model, goal)
         designer = Designer(model, plant, goal, Q, R, low, high)
-        design = _choose(designer, rivals, _CAUTIONS[:1] if keeps_costs else _CAUTIONS)
+        cautions = _CAUTIONS[:1] if keeps_costs else _CAUTIONS
+        designs = [design for load in designer.loads if (design := _choose(designer, rivals, cautions, load))]
+        design = min(designs, key=lambda design: math.inf if design.flaw else design.score, default=None)
         if design is None or design.flaw:
             flaw = design.flaw if design else "no feedback can bring the model to rest"
             advice = " Or let the costs be chosen for you, or raise that of the action." if keeps_costs else ""
+            if not model.predictor.equation.is_linear:
+                advice += " A linear model (--linear, or nonlinear=False) may also do."
             raise UnsupportedController(f"No controller passes its check: {flaw}. {_experiment(model)}{advice}")
     own, *others = design.loops
-    choices = f"the action's cost times {design.caution:g}, a load that wanders by {design.load_rate:g} of the noise"
+    choices = (
+        f"R times {design.caution:g}, a load on the {design.load} that wanders by {design.load_rate:g} of the noise"
+    )
     return replace(
         design.controller,
         poles=own.poles,
@@ -81,6 +88,7 @@ class _Design:
     designer: Designer
     rivals: Sequence[Plant]
     caution: float
+    load: str
     load_rate: float
     controller: TrackingController
 
@@ -89,6 +97,10 @@ class _Design:
         """With the model, and then with each rival."""
         system = self.controller.system()
         return [Loop(plant.system, system) for plant in (self.designer.plant, *self.rivals)]
+
+    @property
+    def is_stable(self) -> bool:
+        return bool(abs(self.loops[0].poles[0]) < 1)
 
     @cached_property
     def excess(self) -> float:
@@ -104,26 +116,35 @@ class _Design:
         size = len(designer.goal)
         scale = designer.model.units.scale
         errors = self.loops[0].after_load() * np.square(scale[size:] / scale[:size, None])
-        return math.log(errors[~np.isnan(designer.goal)].sum() + np.finfo(float).tiny) + self.excess
+        after_load = errors[~np.isnan(designer.goal)].sum()
+        # Each sample of the response stands for as many steps as came before it.
+        after_setpoint = 1 + 2.0 ** np.arange(_DOUBLINGS) @ np.square(self._misses).sum(axis=(1, 2))
+        return math.log(after_load * after_setpoint + np.finfo(float).tiny) + self.excess
+
+    @cached_property
+    def _misses(self) -> Floats:
+        """(doublings, c, c): how far the model's response to a step in the set point is from where it ends."""
+        responses = self._responses(self.loops[0])
+        return np.asarray(responses - responses[-1])
 
     @cached_property
     def flaw(self) -> str | None:
         """Why it fails the check, if it does."""
         own, *others = self.loops
         for loop in self.loops:
-            where = "the model" if loop is own else "a model fitted to another part of the log"
+            where = "the model" if loop is own else _ANOTHER
             if abs(loop.poles[0]) >= 1:
                 return f"the loop is unstable on {where}"
             if loop.peak_sensitivity > _TOLERABLE:
                 return f"the loop is close to instability on {where}"
-        responses = self._responses(own)
-        unsettled = np.flatnonzero(np.abs(responses - responses[-1]).max(axis=(1, 2)) > _SETTLED)
+        unsettled = np.flatnonzero(np.abs(self._misses).max(axis=(1, 2)) > _SETTLED)
         settled = int(unsettled.max(initial=-1)) + 1
         if 2**settled > _LONGEST_SETTLING * len(self.designer.model.report.readings):
             return "the loop would take far longer to settle than the log lasts"
+        final = self._responses(own)[-1]
         for loop in others:
-            if np.abs(self._responses(loop)[settled + 1] - responses[-1]).max() > _RIVAL_SETTLED:
-                return "the loop does not reach its set point on a model fitted to another part of the log"
+            if np.abs(self._responses(loop)[settled + 1] - final).max() > _RIVAL_SETTLED:
+                return f"the loop does not reach its set point on {_ANOTHER}"
         return None
 
     def _responses(self, loop: Loop) -> Floats:
@@ -143,16 +164,16 @@ class _Design:
         return float((deviations / ranges).max())
 
 
-def _choose(designer: Designer, rivals: Sequence[Plant], cautions: Sequence[float]) -> _Design | None:
+def _choose(designer: Designer, rivals: Sequence[Plant], cautions: Sequence[float], load: str) -> _Design | None:
     """The design with the best score among those that pass. If none does, the one with the least excess."""
     best = None
     tried = []
     misses = 0
     for caution in cautions:
         misses += best is not None
-        for design in _designs(designer, rivals, caution):
+        for design in _designs(designer, rivals, caution, load):
             tried.append(design)
-            if (best is None or design.score < best.score) and not design.flaw:
+            if design.is_stable and (best is None or design.score < best.score) and not design.flaw:
                 best = design
                 misses = 0
             if not design.excess and best is not None:  # Slower ones would only be worse.
@@ -162,13 +183,13 @@ def _choose(designer: Designer, rivals: Sequence[Plant], cautions: Sequence[floa
     return best or min(tried, key=lambda design: design.excess, default=None)
 
 
-def _designs(designer: Designer, rivals: Sequence[Plant], caution: float) -> Iterator[_Design]:
+def _designs(designer: Designer, rivals: Sequence[Plant], caution: float, load: str) -> Iterator[_Design]:
     for load_rate in _LOAD_RATES:
         try:
-            controller = designer.controller(caution, load_rate)
+            controller = designer.controller(caution, load_rate * designer.loads[load])
         except Unstabilisable:
             continue
-        yield _Design(designer, rivals, caution, load_rate, controller)
+        yield _Design(designer, rivals, caution, load, load_rate, controller)
 
 
 def _check_excitation(model: IdentifiedSimulator) -> None:
@@ -178,8 +199,10 @@ def _check_excitation(model: IdentifiedSimulator) -> None:
     elif report.unproven:
         cause = (
             f"the log shows no effect of {listed(report.unproven)}, which may have moved too little, or only in answer "
-            "to the readings"
+            "to the readings, or the device may have changed part way"
         )
+        if len(report.unproven) < len(report.action_names):
+            cause += ". If it does nothing, leave it out of the actions"
     elif not model.rivals:
         cause = "the actions changed too seldom for a model to be checked on other parts of the log"
     else:
@@ -189,9 +212,10 @@ def _check_excitation(model: IdentifiedSimulator) -> None:
 
 def _experiment(model: IdentifiedSimulator) -> str:
     """What to run instead, on the time scale that the model does show."""
-    assert isinstance(model.actions, spaces.Box)
-    longest = max(len(model.report.readings) / _HOLD[1] / 2, _LEAST_TIME_CONSTANT)
-    time_constant = np.clip(model.predictor.equation.time_constant, _LEAST_TIME_CONSTANT, longest) + max(model.delays)
+    time_constants = model.predictor.equation.time_constants
+    # A mode that outlasts the log is an integrator, for which there is no need to wait.
+    slowest = time_constants[time_constants < len(model.report.readings)].max(initial=_LEAST_TIME_CONSTANT)
+    time_constant = slowest + max(model.delays)
     shortest_hold, longest_hold, length = (
         f"{float(f'{factor * time_constant:.2g}'):,.0f}" for factor in (*_HOLD, _EXPERIMENT_LENGTH)
     )

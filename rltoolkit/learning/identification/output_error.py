@@ -35,10 +35,15 @@ class Refined(NamedTuple):
     samples: float
 
 
-def best_free_run(rows: Rows, scope: Scope, starts: Iterable[tuple[int, ...]]) -> Refined | None:
-    """Climbing from each of these delays. None if no equation can be refined, as on an unstable system."""
+def best_free_runs(rows: Rows, scope: Scope, starts: Iterable[tuple[int, ...]]) -> list[Refined]:
+    """Climbing from each of these delays: the best, and then the next order up where that was tried.
+
+    There are none if no equation can be refined, as on an unstable system.
+    """
     search = _Search(rows, scope)
-    return search.refined[min((search.climb(delays) for delays in sorted(starts)), key=search.criterion)]
+    best = min((search.climb(delays) for delays in sorted(starts)), key=search.criterion)
+    found = (search.refined.get(best._replace(order=order)) for order in (best.order, best.order + 1))
+    return [refined for refined in found if refined]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from functools import cached_property
 from rltoolkit.learning.identification import arx, stepwise, terms
 from rltoolkit.learning.identification.candidates import FIRM, FOR_TERMS, LOOSE, Candidate, free_runs
 from rltoolkit.learning.identification.orders import Comparison, Structure
-from rltoolkit.learning.identification.output_error import Refined, best_free_run
+from rltoolkit.learning.identification.output_error import Refined, best_free_runs
 from rltoolkit.learning.identification.rows import Rows
 from rltoolkit.learning.identification.scope import MOST_ORDER, Scope
 
@@ -52,9 +52,9 @@ class Shortlist:
             structures.append(lowest)
         for structure in dict.fromkeys(structures):
             yield Candidate(*structure)
-        if is_whole_state or self._refined is None:
+        if is_whole_state or not self._refined:
             return
-        equation = self._refined.equation
+        equation = self._refined[0].equation
         yield Candidate(equation.order, equation.delays, anchor=LOOSE, start=equation)
 
     def high_order(self) -> Iterator[Candidate]:
@@ -65,8 +65,10 @@ class Shortlist:
 
     def nonlinear(self) -> Iterator[Candidate]:
         yield from self._with_terms_for_one_step()
-        if self._refined is not None:
-            yield from self._with_terms_for_free_run(self._refined)
+        # What a linear model cannot fit also hides a small lag from it, so the next order up is a rival.
+        with_terms = [found for refined in self._refined if (found := self._with_terms_for_free_run(refined))]
+        if with_terms:
+            yield min(with_terms, key=lambda found: found[0])[1]
 
     def shows_effect(self, action: int) -> bool:
         """An action that only answers the readings shows the inverse of its controller, and not the device."""
@@ -91,18 +93,21 @@ class Shortlist:
             if chosen.fall > least_fall:
                 yield Candidate(order, delays, dictionary.only(chosen.terms))
 
-    def _with_terms_for_free_run(self, refined: Refined) -> Iterator[Candidate]:
-        """This shows a slow bend that noise hides in a single step."""
+    def _with_terms_for_free_run(self, refined: Refined) -> tuple[float, Candidate] | None:
+        """With the criterion that it promises. This shows a slow bend that noise hides in a single step."""
         linear = refined.equation
         dictionary = terms.dictionary(self.rows.variables(linear.delays), self.scope.angles)
         widened = linear.with_terms(dictionary)
         if len(widened.parameters) > _MOST_COLUMNS:
-            return
+            return None
         segments = free_runs(widened, self.rows, self.rows.runs)
         chosen = stepwise.for_free_run(linear, self.rows, segments, dictionary, refined.samples)
-        if chosen.fall > _FREE_RUN_FALL and self.scope.can_refine(linear.order, len(chosen.terms)):
-            start = linear.with_terms(dictionary.only(chosen.terms))
-            yield Candidate(linear.order, linear.delays, start.terms, FOR_TERMS, start)
+        if chosen.fall < _FREE_RUN_FALL or not self.scope.can_refine(linear.order, len(chosen.terms)):
+            return None
+        start = linear.with_terms(dictionary.only(chosen.terms))
+        return refined.criterion - chosen.fall + chosen.price, Candidate(
+            linear.order, linear.delays, start.terms, FOR_TERMS, start
+        )
 
     def _best(self, comparison: Comparison) -> Structure:
         if len(self.scope.orders) == 1:
@@ -119,6 +124,6 @@ class Shortlist:
         return replace(self._undelayed, extra_delay=self.scope.extra_delay)
 
     @cached_property
-    def _refined(self) -> Refined | None:
+    def _refined(self) -> list[Refined]:
         starts = {self._best(comparison).delays for comparison in (self._undelayed, self._delayed)}
-        return best_free_run(self.rows, self.scope, starts)
+        return best_free_runs(self.rows, self.scope, starts)

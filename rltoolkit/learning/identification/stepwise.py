@@ -19,10 +19,11 @@ _LEAST_NEW = 1e-9
 
 
 class Chosen(NamedTuple):
-    """Places in the dictionary of terms, and how far those lower the log of the squared error."""
+    """Places in the dictionary of terms, how far those lower the log of the squared error, and what they cost."""
 
     terms: list[int]
     fall: float
+    price: float
 
 
 def for_one_step(
@@ -41,7 +42,7 @@ def for_one_step(
         left = _without(_steadied(gram), linear)
         chosen = _forward(left, size, columns[variables.shape[1] :], order * price)
         misfit = np.log(left.diagonal()[-size:].clip(0) + arx.NO_ERROR * len(steps)).mean() - chosen.fall
-        scored.append((misfit + order * (variables.shape[1] + len(chosen.terms)) * price, order, chosen))
+        scored.append((misfit + order * variables.shape[1] * price + chosen.price, order, chosen))
     return {order: chosen for _, order, chosen in sorted(scored)}
 
 
@@ -50,7 +51,7 @@ def for_free_run(linear: Equation, rows: Rows, segments: Ints, dictionary: Terms
     widened = linear.with_terms(dictionary)
     gram = refinement.run(widened, rows, segments, refinement.first_states(linear, rows, segments)).gram
     if not np.isfinite(gram).all():
-        return Chosen([], 0.0)
+        return Chosen([], 0.0, 0.0)
     columns = np.arange(widened.weights.size).reshape(-1, widened.weights.shape[2]).T
     variables = linear.weights.shape[2]
     left = _without(_steadied(gram), np.append(columns[:variables], np.arange(columns.size, len(gram) - 1)))
@@ -78,7 +79,7 @@ def _forward(gram: Floats, targets: int, groups: Ints, price: float) -> Chosen:
         chosen.append(best)
         fall += gains[best]
         gram = _without(gram, groups[best])
-    return Chosen(chosen, float(fall))
+    return Chosen(chosen, float(fall), price * len(chosen))
 
 
 def _steadied(gram: Floats) -> Floats:

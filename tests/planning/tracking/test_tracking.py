@@ -231,7 +231,7 @@ def test_a_log_that_cannot_support_a_controller_gets_an_experiment(spoil, cause)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_target_inside_a_dead_zone_is_held(seed):
     device = oven(bend=lambda action: action - action.clip(-0.3, 0.3), rng=np.random.default_rng(seed))
-    model = rl.identify(device.log(hold=30))
+    model = rl.identify(device.log(rows=3000, hold=30))
     assert "nonlinear" in model.method
     assert device.run(rl.lqr(model, target=[0]), 600, load=0.2)[0][-100:] == pytest.approx(0, abs=0.02)
 

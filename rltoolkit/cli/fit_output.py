@@ -54,10 +54,10 @@ class Fitted:
             print("\nTo keep it: --out model.rlt, --plot fit.png, --controller controller.json")
 
     def as_json(self) -> dict[str, object]:
-        """The matrices of a nonlinear model are those of its tangent at the mean of the log."""
+        """The matrices of a nonlinear model are those of its secant across the range of the log."""
         model = self.model
         report = model.report
-        A, B, offset = model.tangent()
+        A, B, offset = model.linear_form()
         return {
             "verdict": report.verdict,
             "fit": {"free_run": report.free_run_fit, "multi_step": report.multi_step_fit},

@@ -87,7 +87,7 @@ def test_a_simulator_and_an_agent_keep_the_delay_in_their_files():
 
 def test_what_cannot_have_a_delay_says_so():
     data = replace(rl.collect("CartPole-v1", 100, seed=0), delay=DELAY)
-    with pytest.raises(rl.InputError, match="Only LinearSimulator models a delay"):
+    with pytest.raises(rl.InputError, match="This fit takes no delay"):
         rl.LearnedSimulator.fit(data)
     with pytest.raises(rl.InputError, match="delay needs continuous actions"):
         rl.LinearSimulator.fit(data).with_pending_actions()

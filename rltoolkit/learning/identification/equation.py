@@ -21,8 +21,8 @@ import numpy as np
 from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.identification.terms import NO_TERMS, Terms
 
-# For the slopes of the nonlinear terms. It is wide, in deviations, so that a hinge close by is smoothed over.
-_DIFFERENCE_STEP = 0.1
+# In deviations, on each side of the mean.
+_USUAL_RANGE = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +48,18 @@ class Equation:
 
     @property
     def radius(self) -> float:
-        """The size of the largest pole, leaving out any nonlinear terms. Below 1 it is stable."""
+        """The size of the largest pole of `overall`. Below 1 it is stable."""
         return float(self._pole_sizes.max())
-
-    @property
-    def _pole_sizes(self) -> Floats:
-        return np.asarray(np.abs(np.linalg.eigvals(self.matrices()[0])), float)
 
     @cached_property
     def time_constants(self) -> Floats:
-        """The steps in which each mode fades by e, about the mean of the log. It is infinite for one that does not."""
-        sizes = self.at_mean()._pole_sizes.clip(np.finfo(float).tiny)
+        """The steps in which each mode of `overall` fades by e. It is infinite for one that does not."""
+        sizes = self._pole_sizes.clip(np.finfo(float).tiny)
         return np.array([-1 / math.log(size) if size < 1 else math.inf for size in sizes])
+
+    @property
+    def _pole_sizes(self) -> Floats:
+        return np.asarray(np.abs(np.linalg.eigvals(self.overall().matrices()[0])), float)
 
     def moved(self, step: Floats) -> Self:
         """With `step` added to its `parameters`."""
@@ -101,10 +101,10 @@ class Equation:
         drive[:size, -1] = self.offset
         return transition, drive
 
-    def at_mean(self) -> "Equation":
-        """Its tangent at the mean of the log."""
+    def overall(self) -> "Equation":
+        """Itself if it is linear, and else its secant across the usual range of the log."""
         mean = np.zeros(len(self.offset) + len(self.delays))
-        return self.linearized(mean, mean - _DIFFERENCE_STEP, mean + _DIFFERENCE_STEP)
+        return self.linearized(mean, mean - _USUAL_RANGE, mean + _USUAL_RANGE)
 
     def linearized(self, point: Floats, low: Floats, high: Floats) -> "Equation":
         """The linear equation that agrees with this one at a steady [y, u], with its slopes from `low` to `high`."""

@@ -67,13 +67,13 @@ class IdentifiedSimulator(LearnedSimulator):
     def reading_count(self) -> int:
         return len(self.report.names)
 
-    def tangent(self) -> tuple[Floats, Floats, Floats]:
-        """A, B and the offset: its own if it is linear, and else those that agree with it at the mean of the log."""
-        return StateSpace(self.predictor.equation.at_mean(), self.units, self.delay).matrices()
+    def linear_form(self) -> tuple[Floats, Floats, Floats]:
+        """A, B and the offset: its own if it is linear, and else those of its secant across the range of the log."""
+        return StateSpace(self.predictor.equation.overall(), self.units, self.delay).matrices()
 
     def to_control(self) -> Any:
-        """As python-control's `StateSpace`. A nonlinear model gives its `tangent`."""
-        A, B, _ = self.tangent()
+        """As python-control's `StateSpace`. A nonlinear model gives its `linear_form`."""
+        A, B, _ = self.linear_form()
         return exports.plant(A, B, self)
 
     def target_state(self, target: Target) -> Floats:

@@ -63,7 +63,7 @@ def _shared(equation: Equation, rows: Rows, steps: Ints, shares: Sequence[float]
     total = residual_covariance(arx.errors(equation, rows, steps), len(equation.parameters) // len(equation.offset))
     prior = _prior(equation, rows, steps)
     # Sensor noise enters the equation's error once for the next reading, and once for each lag.
-    own_weights = np.einsum("laa->la", equation.at_mean().weights[:, :, : len(total)])
+    own_weights = np.einsum("laa->la", equation.overall().weights[:, :, : len(total)])
     all_from_sensor = np.diag(total.diagonal() / (1 + np.square(own_weights).sum(axis=0)))
     predictors = []
     for share in shares:

@@ -36,13 +36,13 @@ class Refined(NamedTuple):
 
 
 def best_free_runs(rows: Rows, scope: Scope, starts: Iterable[tuple[int, ...]]) -> list[Refined]:
-    """Climbing from each of these delays: the best, and then the next order up where that was tried.
+    """Climbing from each of these delays: the best, and then any of order 2 or of the next order that were tried.
 
     There are none if no equation can be refined, as on an unstable system.
     """
     search = _Search(rows, scope)
     best = min((search.climb(delays) for delays in sorted(starts)), key=search.criterion)
-    found = (search.refined.get(best._replace(order=order)) for order in (best.order, best.order + 1))
+    found = (search.refined.get(best._replace(order=order)) for order in dict.fromkeys((best.order, 2, best.order + 1)))
     return [refined for refined in found if refined]
 
 

@@ -102,7 +102,7 @@ def refine(equation: Equation, anchor: Anchor, rows: Rows, segments: Ints) -> tu
         if step @ descent < _TOLERANCE:
             break
         moved = equation.moved(step)
-        if not moved.is_linear or moved.radius <= largest_radius:
+        if np.isfinite(step).all() and moved.radius <= largest_radius:
             trial = run(moved, rows, segments, best.firsts_after(step))
             objective = math.log(trial.loss) + anchor.cost(moved)
             if objective < least:

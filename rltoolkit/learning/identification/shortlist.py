@@ -65,7 +65,7 @@ class Shortlist:
 
     def nonlinear(self) -> Iterator[Candidate]:
         yield from self._with_terms_for_one_step()
-        # What a linear model cannot fit also hides a small lag from it, so the next order up is a rival.
+        # What a linear model cannot fit also misleads it about the order, so a few are compared.
         with_terms = [found for refined in self._refined if (found := self._with_terms_for_free_run(refined))]
         if with_terms:
             yield min(with_terms, key=lambda found: found[0])[1]

@@ -92,6 +92,8 @@ def refine(equation: Equation, anchor: Anchor, rows: Rows, segments: Ints) -> tu
     least = math.log(best.loss) + anchor.cost(equation)
     # A first state can cancel a growing mode on the rows that it was fitted to, and on no others.
     largest_radius = max(equation.radius, 1 + _LEAST_GROWTH / (segments[:, 1] - segments[:, 0]).max())
+    if equation.terms.read_any(len(equation.offset)):  # Terms of the readings leave poles with little meaning.
+        largest_radius = math.inf
     damping = _FIRST_DAMPING
     for _ in range(_MOST_PASSES):
         if not math.isfinite(least):
@@ -99,10 +101,10 @@ def refine(equation: Equation, anchor: Anchor, rows: Rows, segments: Ints) -> tu
         curvature = best.gram[:-1, :-1] / best.loss + anchor.stiffness
         descent = best.gram[:-1, -1] / best.loss - anchor.stiffness @ (equation.parameters - anchor.parameters)
         step = _solved(curvature + np.diag(damping * np.abs(curvature.diagonal()) + _TINY), descent)
-        if step @ descent < _TOLERANCE:
+        if not step @ descent >= _TOLERANCE:
             break
         moved = equation.moved(step)
-        if np.isfinite(step).all() and moved.radius <= largest_radius:
+        if math.isinf(largest_radius) or moved.radius <= largest_radius:
             trial = run(moved, rows, segments, best.firsts_after(step))
             objective = math.log(trial.loss) + anchor.cost(moved)
             if objective < least:

@@ -44,6 +44,10 @@ class Terms(NamedTuple):
     def only(self, chosen: Sequence[int]) -> "Terms":
         return Terms(self.factors, self.products[list(chosen)])
 
+    def read_any(self, count: int) -> bool:
+        """Whether some term depends on one of the first `count` variables."""
+        return bool((self.factors[self.products[self.products != _NO_FACTOR], 0] < count).any())
+
     def within(self, variables: Floats) -> "Terms":
         """Clipped to the range of these (n, p + k) variables, and a little more."""
         if not len(self.products) or not len(variables):

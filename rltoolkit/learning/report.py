@@ -86,6 +86,8 @@ def fit_report(
     for fold in np.unique(fold_of):
         held_out = fold_of == fold
         model = _fit_quietly(fit, data[~held_out], folds)
+        if (model.dimension, model.delay) != (len(data.names), data.delay):
+            raise InputError("This fit adds a state or a delay of its own. For rl.identify, see its model's report.")
         predicted[held_out] = _roll_out(model, data, np.flatnonzero(held_out), 1)
         predicted_ends[held_out[starts]] = _roll_out(model, data, starts[held_out[starts]], horizon)
 

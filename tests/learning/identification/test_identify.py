@@ -290,3 +290,9 @@ def test_a_spline_model_with_lags_forecasts_from_its_last_readings():
     readings = through(SPRING, actions)
     model = rl.SplineSimulator.fit(log(readings, actions), lags=1)
     assert model.forecast(readings[:50], actions[:70]) == pytest.approx(readings[50:71], abs=0.02)
+
+
+def test_the_lectures_report_points_to_an_identified_models_own():
+    actions = switched(0, 400)
+    with pytest.raises(rl.InputError, match="see its model's report"):
+        rl.fit_report(log(through(SPRING, actions), actions), rl.identify)

@@ -99,7 +99,7 @@ class TrackingController(Controller):
                 raise InputError(f"The controller takes {', '.join(self.readings)}, not {readings.shape[1]} numbers.")
             return super().predict(observation)
         keeps_memory = state is None and hides_state
-        if keeps_memory and episode_start is None and self._kept and len(self._kept[0]) == len(readings):
+        if keeps_memory and self._kept and len(self._kept[0]) == len(readings):
             state = self._kept[0]
         estimates = self._estimates(readings, state, episode_start)
         if np.isinf(readings).any() or np.isnan(estimates).any():

@@ -15,10 +15,10 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.core.compiled import one_blas_thread
 from rltoolkit.learning.failures import Unstabilisable, UnsupportedController
 from rltoolkit.learning.identification.model import IdentifiedSimulator
-from rltoolkit.learning.identification.report import listed
 from rltoolkit.planning.equilibrium import half_range
 from rltoolkit.planning.tracking.controller import TrackingController
 from rltoolkit.planning.tracking.design import Designer
+from rltoolkit.planning.tracking.excitation import check_excitation, experiment
 from rltoolkit.planning.tracking.margins import Loop
 from rltoolkit.planning.tracking.plant import Plant, plants
 
@@ -45,10 +45,6 @@ _RIVAL_SETTLED = 0.3
 _DOUBLINGS = 22
 # A loop that takes more than this many times the length of the log to settle rests on guesswork.
 _LONGEST_SETTLING = 8
-# An experiment holds each level for these multiples of the slowest time constant, and lasts that many.
-_HOLD = (0.5, 2)
-_EXPERIMENT_LENGTH = 30
-_LEAST_TIME_CONSTANT = 4
 
 _ANOTHER = "a model fitted to another part of the log, so the log says too little, or the device changed during it"
 
@@ -57,7 +53,7 @@ def tracking_controller(
     model: IdentifiedSimulator, goal: Floats, Q: Floats, R: Floats, low: Floats, high: Floats, keeps_costs: bool
 ) -> TrackingController:
     """The quickest design that has good margins. NaN in the (p,) goal leaves a reading free."""
-    _check_excitation(model)
+    check_excitation(model)
     with one_blas_thread():
         plant, *rivals = plants(model, goal)
         designer = Designer(model, plant, goal, Q, R, low, high)
@@ -69,7 +65,7 @@ def tracking_controller(
             advice = " Or let the costs be chosen for you, or raise that of the action." if keeps_costs else ""
             if not model.predictor.equation.is_linear:
                 advice += " A linear model (--linear, or nonlinear=False) may also do."
-            raise UnsupportedController(f"No controller passes its check: {flaw}. {_experiment(model)}{advice}")
+            raise UnsupportedController(f"No controller passes its check: {flaw}. {experiment(model)}{advice}")
     own, *others = design.loops
     choices = (
         f"R times {design.caution:g}, a load on the {design.load} that wanders by {design.load_rate:g} of the noise"
@@ -190,37 +186,3 @@ def _designs(designer: Designer, rivals: Sequence[Plant], caution: float, load: 
         except Unstabilisable:
             continue
         yield _Design(designer, rivals, caution, load, load_rate, controller)
-
-
-def _check_excitation(model: IdentifiedSimulator) -> None:
-    report = model.report
-    if report.constant:
-        cause = f"{listed(report.constant)} never changed, so the log cannot show what it does"
-    elif report.unproven:
-        cause = (
-            f"the log shows no effect of {listed(report.unproven)}, which may have moved too little, or only in answer "
-            "to the readings, or the device may have changed part way"
-        )
-        if len(report.unproven) < len(report.action_names):
-            cause += ". If it does nothing, leave it out of the actions"
-    elif not model.rivals:
-        cause = "the actions changed too seldom for a model to be checked on other parts of the log"
-    else:
-        return
-    raise UnsupportedController(f"The log cannot support a controller: {cause}. {_experiment(model)}")
-
-
-def _experiment(model: IdentifiedSimulator) -> str:
-    """What to run instead, on the time scale that the model does show."""
-    time_constants = model.predictor.equation.time_constants
-    # A mode that outlasts the log is an integrator, for which there is no need to wait.
-    slowest = time_constants[time_constants < len(model.report.readings)].max(initial=_LEAST_TIME_CONSTANT)
-    time_constant = slowest + max(model.delays)
-    shortest_hold, longest_hold, length = (
-        f"{float(f'{factor * time_constant:.2g}'):,.0f}" for factor in (*_HOLD, _EXPERIMENT_LENGTH)
-    )
-    return (
-        f"Run this experiment, and fit its log: switch {listed(model.input_names)} at random between a low and a high "
-        f"level, as far apart as is safe, holding each for {shortest_hold} to {longest_hold} rows, for {length} rows "
-        "or more. If feedback must stay on, add those switches to its output."
-    )

@@ -17,7 +17,7 @@ _ONE_WAY = 0.75
 # Under any other heading it must be plainer: `minute` may be the minute of the hour, and a date that of a service.
 _PLAINLY_ONE_WAY = 0.99
 _PLAINLY_CHANGING = 0.5
-# Stamps that change less often than this, as the dates of a few sessions do, say nothing of the steps.
+# Stamps that change less often than this, as the dates of a few trials do, say nothing of the steps.
 _FEWEST_CHANGES = 3
 _MOST_SECONDS_SHARED = 3600
 # A capital T may be a temperature, and `run time` a motor's. As the time, most steps differ by less than this share.

@@ -16,6 +16,8 @@ from rltoolkit.planning.tracking.plant import Plant
 # No equation is trusted beyond this variance, in deviations of its reading squared; nor a sensor beyond that share.
 _LEAST_NOISE = 1e-8
 _LEAST_SENSOR_SHARE = 1e-9
+# Each reading has at least this share of the noisiest one's variance.
+_LEAST_NOISE_SHARE = 0.1
 # A load on the actions still has this share of its variance in every direction, so that no error is left for ever.
 _LEAST_LOAD_SHARE = 1e-4
 # At a start, the plant is taken to be at rest. The action that would hold it there is drawn toward the middle by this
@@ -72,22 +74,28 @@ class Designer:
 
     @cached_property
     def noise(self) -> tuple[Floats, Floats]:
-        """The (p, p) covariances of the equation's error and of the sensor, in the units of the readings."""
+        """The (p, p) covariances of the equation's error and of the sensor, in the units of the readings.
+
+        They are made diagonal, and no reading is taken to be far surer than the others. A filter that leans on one sure
+        reading, or on a correlation, magnifies whatever the model has wrong.
+        """
         noise = self.model.predictor.noise
-        scale = self.model.units.scale[: len(self.goal)]
-        units = np.outer(scale, scale)
-        return (noise.process + _LEAST_NOISE * np.eye(len(scale))) * units, noise.sensor * units
+        sensor = noise.sensor.diagonal()
+        total = noise.process.diagonal() + sensor
+        process = np.maximum(total, _LEAST_NOISE_SHARE * total.max()) - sensor + _LEAST_NOISE
+        units = np.square(self.model.units.scale[: len(self.goal)])
+        return np.diag(process * units), np.diag(sensor * units)
 
     @cached_property
     def loads(self) -> dict[str, Floats]:
         """What a load may push on, and its (p, p) covariance, which is as large as the noise.
 
         With several readings it matters which. Where the actions are weak in some direction, only the second gives
-        integral action of one speed in all.
+        integral action of one speed in all. But with fewer actions than readings, it would miss some loads.
         """
         size = len(self.goal)
         variances = np.add(*self.noise).diagonal()
-        if size == 1:
+        if size == 1 or size > len(self.low):
             return {"readings": np.diag(variances)}
         scale = self.model.units.scale[:size]
         effects = scale[:, None] * self.plant.space.equation.weights[:, :, size:].sum(axis=0)

@@ -15,6 +15,8 @@ from rltoolkit.core.arrays import Array, Floats
 
 # In radians a step. Even spacing follows resonances and delays, and geometric spacing slow loops.
 FREQUENCIES = np.union1d(np.geomspace(1e-6, 3, 300), np.linspace(0, np.pi, 401)[1:])
+# The z-transform of a step, at those.
+_STEP = 1 / (1 - np.exp(-1j * FREQUENCIES[:, None, None]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +118,11 @@ class Loop:
 
     def after_load(self) -> Floats:
         """(p, k): the sum over time of each reading's squared error, after a step of 1 in a load on each action."""
-        step = 1 / (1 - np.exp(-1j * FREQUENCIES))
-        return _energy(self.plant.response @ self.sensitivity * step[:, None, None])
+        return _energy(self.plant.response @ self.sensitivity * _STEP)
+
+    def after_offset(self) -> Floats:
+        """(p, p): likewise, after a step of 1 that is added to each reading."""
+        return _energy((np.eye(len(self.plant.C)) + self.plant.response @ self.sensitivity @ self._feedback) * _STEP)
 
     def noise_gain(self) -> Floats:
         """(k, p): each action's variance, for white noise of variance 1 in each reading."""

@@ -32,8 +32,9 @@ _COMFORTABLE = 1.6
 _TOLERABLE = 4.0
 # A sensor's noise should move an action by no more than this share of half its range.
 _COMFORTABLE_JITTER = 0.1
-# A design is scored by the log of its squared errors after a load and after a new set point, plus so many times the
-# log of each excess over those. So a peak that is a tenth too high must leave a sixth of the error.
+# A design is scored by the log of its squared error after a load, plus so many times the log of that after a new set
+# point, and of each excess over those. So a peak that is a tenth too high must leave a sixth of the error.
+_SETPOINT_WEIGHT = 3
 _PEAK_WEIGHT = 19
 _JITTER_WEIGHT = 4
 # More caution is tried until it has brought no gain this many times in a row.
@@ -111,11 +112,12 @@ class _Design:
         designer = self.designer
         size = len(designer.goal)
         scale = designer.model.units.scale
-        errors = self.loops[0].after_load() * np.square(scale[size:] / scale[:size, None])
-        after_load = errors[~np.isnan(designer.goal)].sum()
+        given = ~np.isnan(designer.goal)
+        of_actions = self.loops[0].after_load() * np.square(scale[size:] / scale[:size, None])
+        after_load = math.sqrt(of_actions[given].sum() * self.loops[0].after_offset().diagonal()[given].sum())
         # Each sample of the response stands for as many steps as came before it.
         after_setpoint = 1 + 2.0 ** np.arange(_DOUBLINGS) @ np.square(self._misses).sum(axis=(1, 2))
-        return math.log(after_load * after_setpoint + np.finfo(float).tiny) + self.excess
+        return math.log(after_load + np.finfo(float).tiny) + _SETPOINT_WEIGHT * math.log(after_setpoint) + self.excess
 
     @cached_property
     def _misses(self) -> Floats:

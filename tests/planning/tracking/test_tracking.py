@@ -264,3 +264,14 @@ def test_it_runs_on_through_missing_readings_but_cannot_start_on_one():
     assert device.run(controller, 50, load=0.2, memory=memory)[0] == pytest.approx(0.3, abs=0.02)
     with pytest.raises(rl.InputError, match="NaN once under way"):
         controller.predict([np.nan], episode_start=True)
+
+
+def test_a_load_that_no_action_could_have_made_is_removed_as_quickly():
+    device = whole_oven()
+    controller = rl.lqr(rl.identify(device.log()), target={"s1": 0.3}, limits=(-1, 1))
+    memory = None
+    for _ in range(120):
+        action, memory = controller.predict(device.read(), memory)
+        device.apply(action)
+        device.state[1] -= 0.03
+    assert device.read()[1] == pytest.approx(0.3, abs=0.002)

@@ -103,7 +103,7 @@ class Fitted:
     def _print_controller(self, law: TrackingController) -> None:
         held = ", ".join(f"{name} at {value:.6g}" for name, value in zip(law.controlled, law.setpoint, strict=True))
         print(f"\nController: {law.method}")
-        if ((law.hold < law.low) | (law.hold > law.high)).any():
+        if not law.can_hold:
             print(f"It cannot hold {held}: that takes an action beyond its limits. Give another --target or --limits.")
         else:
             print(f"It holds {held}.")

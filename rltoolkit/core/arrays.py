@@ -33,3 +33,8 @@ def read_only(array: Array) -> Array:
 def last(items: Iterable[Item]) -> Item:
     """Run through `items`, keeping only the final one."""
     return deque(items, maxlen=1)[0]
+
+
+def places(counts: Ints) -> Ints:
+    """Each item's place from 0 in its group, for groups of these sizes laid end to end."""
+    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))

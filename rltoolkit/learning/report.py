@@ -62,10 +62,14 @@ class FitReport:
         return f"RMS error on held-out {held_out} ({self.folds} folds)"
 
     def __str__(self) -> str:
-        width = max(_COLUMN_WIDTH, *map(len, self.names))
-        table = [" ".join(cell.rjust(width) for cell in row) for row in self.rows()]
-        notes = [f"Warning: {text}" for text in self.warnings]
-        return "\n".join([self.title, *table, *notes])
+        return as_text(self.title, self.rows(), (), self.warnings)
+
+
+def as_text(title: str, rows: list[list[str]], remarks: Sequence[str], notes: Sequence[str]) -> str:
+    """A report, whose table has a header and then a row for each name."""
+    width = max(_COLUMN_WIDTH, *(len(row[0]) for row in rows))
+    table = [" ".join(cell.rjust(width) for cell in row) for row in rows]
+    return "\n".join([title, *table, *remarks, *(f"Warning: {text}" for text in notes)])
 
 
 def fit_report(

@@ -45,6 +45,11 @@ class Controller:
     action_names: Sequence[str] = ()
     sample_time: float | None = None
 
+    @property
+    def can_hold(self) -> bool:
+        """Whether the action that holds the target is within the limits."""
+        return not ((self.hold < self.low) | (self.hold > self.high)).any()
+
     def __call__(self, states: Floats) -> Floats:
         """The actions for (n, d) states."""
         actions = self.hold - wrapped(states - self.target, self.angles) @ self.gain.T

@@ -40,21 +40,21 @@ def nearest_equilibrium(
     weights = np.full(len(scale), TIE_BREAK)
     weights[:size][given] = 1.0
 
-    particular, directions = _equilibria(simulator, scale)
+    particular, directions = equilibria(simulator.A, simulator.B, simulator.offset, scale)
     shift = np.linalg.lstsq(weights[:, None] * directions, weights * (wanted / scale - particular), rcond=None)[0]
     state, action = np.split((particular + directions @ shift) * scale, [size])
     state = wrapped(state, simulator.angles, np.nan_to_num(goal))
-    warn_if_missed(goal, state, state_scale)
+    warn_if_missed(goal, state, state_scale, stacklevel=6)
     return state, action
 
 
-def warn_if_missed(goal: Floats, held: Floats, scale: Floats) -> None:
+def warn_if_missed(goal: Floats, held: Floats, scale: Floats, stacklevel: int) -> None:
     """NaN in the goal marks a free coordinate."""
     if (np.abs(held - goal) > _NEAR_ENOUGH * scale).any():
         warnings.warn(
             f"The model cannot rest at the target {goal.tolist()}, so the controller holds {held.round(4).tolist()}.",
             DataWarning,
-            stacklevel=5,
+            stacklevel=stacklevel,
         )
 
 
@@ -69,7 +69,7 @@ def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:
     middle = np.nan_to_num(np.append(simulator.bounds[0], space.low) / scale + 1, neginf=0.0)
     scattered = middle + np.random.default_rng(seed).uniform(-_SEARCH_RADIUS, _SEARCH_RADIUS, (_CANDIDATES, len(scale)))
 
-    particular, directions = _equilibria(simulator, scale)
+    particular, directions = equilibria(simulator.A, simulator.B, simulator.offset, scale)
     projected = particular + (scattered - particular) @ directions @ directions.T
     states, actions = np.split(projected * scale, [simulator.dimension], axis=1)
     allowed = ((actions >= space.low) & (actions <= space.high)).all(axis=1)
@@ -85,11 +85,14 @@ def best_equilibrium(simulator: LinearSimulator, seed: int) -> Floats | None:
     return np.asarray(states[np.where(outside <= max(outside.min(), 0), rewards, -np.inf).argmax()])
 
 
-def _equilibria(simulator: LinearSimulator, scale: Floats) -> tuple[Floats, Floats]:
-    """One (state, action) at rest, in units of `scale`, and orthonormal directions in which it stays so."""
+def equilibria(A: Floats, B: Floats, offset: Floats, scale: Floats) -> tuple[Floats, Floats]:
+    """One (state, action) at rest, in units of `scale`, and orthonormal directions in which it stays so.
+
+    For (d, m) offsets, the first has a column for each.
+    """
     from scipy.linalg import null_space
 
-    size = simulator.dimension
-    drift = np.hstack([simulator.A - np.eye(size), simulator.B]) * scale / scale[:size, None]
-    particular = np.linalg.lstsq(drift, -simulator.offset / scale[:size], rcond=None)[0]
+    size = len(A)
+    drift = np.hstack([A - np.eye(size), B]) * scale / scale[:size, None]
+    particular = np.linalg.lstsq(drift, -(offset.T / scale[:size]).T, rcond=None)[0]
     return particular, null_space(drift)

@@ -83,7 +83,7 @@ def lqr(
     else:
         simulator = check_regulable(simulator)
         controller = _regulator(simulator, Q, R, target, *_limits(limits, simulator))
-    if ((controller.hold < controller.low) | (controller.hold > controller.high)).any():
+    if not controller.can_hold:
         warnings.warn(
             f"Holding the target takes the action {controller.hold.round(4).tolist()}, which is outside its limits.",
             DataWarning,
@@ -119,7 +119,7 @@ def _tracking(
     state_cost = _semidefinite("Q", usual_state_cost(model, goal)[:size] if Q is None else Q, size)
     action_cost = _definite("R", half_range(low, high) ** -2.0 if R is None else R, len(low))
     controller = tracking_controller(model, goal, state_cost, action_cost, low, high, Q is not None or R is not None)
-    warn_if_missed(goal, controller.target[:size], half_range(*model.bounds)[:size])
+    warn_if_missed(goal, controller.target[:size], half_range(*model.bounds)[:size], stacklevel=4)
     return controller
 
 

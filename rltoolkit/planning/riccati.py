@@ -34,6 +34,21 @@ def riccati(A: Floats, B: Floats, Q: Floats, R: Floats, N: Floats | None = None)
     )
 
 
+def scaled_riccati(
+    A: Floats, B: Floats, Q: Floats, R: Floats, state_scale: Floats, action_scale: Floats, N: Floats | None = None
+) -> tuple[Floats, Floats, Array]:
+    """The same, solved with each coordinate in its scale, so that units do not matter."""
+    of_states = np.outer(state_scale, state_scale)
+    Q = Q * of_states
+    R = R * np.outer(action_scale, action_scale)
+    unit = max(np.abs(Q).max(), np.abs(R).max())
+    if N is not None:
+        N = N * np.outer(state_scale, action_scale) / unit
+    A = A * state_scale / state_scale[:, None]
+    gain, cost_to_go, poles = riccati(A, B * action_scale / state_scale[:, None], Q / unit, R / unit, N)
+    return gain * action_scale[:, None] / state_scale, unit * cost_to_go / of_states, poles
+
+
 def regulator_about(
     linear: LinearSimulator,
     point: Floats,
@@ -44,28 +59,24 @@ def regulator_about(
 ) -> Controller:
     """The regulator that holds a (p,) equilibrium [s, a], at a discounted cost of dz^T cost dz for a move dz from it.
 
-    It is solved with each coordinate in its `scale`, so that units do not matter. Discounting is the same as shrinking
-    A and B by the square root of the discount.
+    Discounting is the same as shrinking A and B by the square root of the discount.
     """
     size = linear.dimension
     space = linear.actions
     assert isinstance(space, spaces.Box)
-    state_scale, action_scale = np.split(scale, [size])
     shrink = np.sqrt(discount)
-    A, B = np.hsplit(shrink * np.hstack([linear.A, linear.B]) * scale / state_scale[:, None], [size])
-    scaled = (cost + cost.T) / 2 * np.outer(scale, scale)
-    unit = np.abs(scaled).max()
-    scaled /= unit
-    gain, cost_to_go, poles = riccati(A, B, scaled[:size, :size], scaled[size:, size:], scaled[:size, size:])
+    cost = (cost + cost.T) / 2
+    Q, R, N = cost[:size, :size], cost[size:, size:], cost[:size, size:]
+    gain, cost_to_go, poles = scaled_riccati(shrink * linear.A, shrink * linear.B, Q, R, scale[:size], scale[size:], N)
     low, high = limits or (space.low.astype(float), space.high.astype(float))
     return Controller(
-        gain * action_scale[:, None] / state_scale,
+        gain,
         point[:size],
         point[size:],
         low,
         high,
         poles / shrink,
-        unit * cost_to_go / np.outer(state_scale, state_scale),
+        cost_to_go,
         linear.names or (),
         linear.angles,
         state_of=linear.state_of,

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rltoolkit.core.arrays import Bools, Floats, Ints
+from rltoolkit.core.arrays import Bools, Floats, Ints, places
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.files import tables, timestamps
 from rltoolkit.files.logs import holding, layout, spacing
-from rltoolkit.files.logs.records import Records, median_step, places
+from rltoolkit.files.logs.records import Records, median_step
 from rltoolkit.files.tables import Table
 
 _ENTITY_HEADINGS = {"entityid", "entity", "sensor", "name", "tag", "topic", "variable", "channel", "signal", "field"}

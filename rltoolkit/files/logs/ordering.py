@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rltoolkit.core.arrays import Bools
+from rltoolkit.core.arrays import Bools, places
 from rltoolkit.core.errors import InputError
-from rltoolkit.files.logs.records import Notes, Records, median_step, places, run_numbers
+from rltoolkit.files.logs.records import Notes, Records, median_step, run_numbers
 
 # Stamps are coarser than the sampling if this share of the rows, and this many, have new readings under an old stamp.
 _COARSE_SHARE = 0.02

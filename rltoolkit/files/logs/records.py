@@ -67,11 +67,6 @@ def latest(marked: Bools) -> Ints:
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))
 
 
-def places(counts: Ints) -> Ints:
-    """Each item's place from 0 in its group, for groups of these sizes laid end to end."""
-    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))
-
-
 def median_step(steps: Floats) -> float:
     """The median, as a step that occurs: that of a logger with two rates is one of them."""
     return float(np.quantile(steps, 0.5, method="lower"))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core.arrays import Bools, Floats, Ints
-from rltoolkit.files.logs.records import median_step, places, run_numbers
+from rltoolkit.core.arrays import Bools, Floats, Ints, places
+from rltoolkit.files.logs.records import median_step, run_numbers
 
 # A step longer than this many usual ones is a gap, about which the log says nothing.
 LONG_GAP = 5.5

@@ -73,10 +73,6 @@ def _shared(equation: Equation, rows: Rows, steps: Ints, shares: Sequence[float]
     return predictors
 
 
-def _covariance(errors: Floats) -> Floats:
-    return errors.T @ errors / max(len(errors), 1)
-
-
 def _prior(equation: Equation, rows: Rows, steps: Ints) -> tuple[Floats, Floats]:
     """The mean and covariance of x, from what the logged past made it after some of the steps."""
     steps = steps[:: 1 + len(steps) // _PRIOR_STEPS]
@@ -89,7 +85,7 @@ def _prior(equation: Equation, rows: Rows, steps: Ints) -> tuple[Floats, Floats]
     states = lagged @ hankel.transpose(1, 3, 0, 2).reshape(order * width, order * size)
     states[:, :size] = rows.readings[steps + 1]
     mean = states.mean(axis=0)
-    return mean, _PRIOR_INFLATION * _covariance(states - mean) + _LEAST_PRIOR_VARIANCE * np.eye(len(mean))
+    return mean, _PRIOR_INFLATION * residual_covariance(states - mean, 0) + _LEAST_PRIOR_VARIANCE * np.eye(len(mean))
 
 
 def _joined(prior: tuple[Floats, Floats], of_disturbance: Floats) -> tuple[Floats, Floats]:
@@ -110,7 +106,7 @@ def _autoregression(residuals: Rows) -> tuple[Floats, Floats]:
         steps = arx.usable(residuals, most, 0)
     # A row [v[t], ..., v[t - most + 1], v[t + 1]] for each step
     table = residuals.readings[steps[:, None] - np.r_[0:most, -1]].reshape(len(steps), (most + 1) * size)
-    gram = _covariance(table)
+    gram = residual_covariance(table, 0)
     if not np.isfinite(gram).all() or not gram.any():
         return np.zeros((size, size)), np.zeros((size, size))
     gram += arx.RIDGE * gram.max() * np.eye(len(gram))

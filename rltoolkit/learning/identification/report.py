@@ -19,6 +19,7 @@ from rltoolkit.learning.identification.trials import (
     judged,
     root_mean_square,
 )
+from rltoolkit.learning.report import as_text
 
 # A free run that fits this many percent is good, and that many fair.
 _GOOD = 80
@@ -33,8 +34,6 @@ _LEAST_CORRELATION = 0.1
 _STANDARD_ERRORS = 3.6
 # Residuals below this many deviations of their reading are only rounding.
 _ROUNDING = 1e-3
-# Room for a number to three figures, or a heading.
-_COLUMN_WIDTH = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class ModelReport:
         structure: What those show, in words. Nothing, if the residuals are noise.
         drifts: The model has a mode that outlasts a free run, as an integrator does, so that says little.
         is_step_test: Some action changes in only one fold.
-        constant, unproven: The actions that never change, and those that do but show no effect.
+        constant, unproven: The actions that never change, and all that show no effect of their own.
         warnings: What the data cannot identify.
     """
 
@@ -144,10 +143,7 @@ class ModelReport:
         )
 
     def __str__(self) -> str:
-        width = max(_COLUMN_WIDTH, *map(len, self.names))
-        table = [" ".join(cell.rjust(width) for cell in row) for row in self.rows()]
-        notes = [f"Warning: {text}" for text in self.warnings]
-        return "\n".join([self.title, *table, self.residuals, self.verdict, *notes])
+        return as_text(self.title, self.rows(), (self.residuals, self.verdict), self.warnings)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.core.arrays import Floats, Ints, places
 from rltoolkit.simulation.series import Series
 
 # A column is constant if its deviation is below this share of its size, since that much can come from rounding.
@@ -60,7 +60,7 @@ class Rows(Series):
     @cached_property
     def ages(self) -> Ints:
         """(n,) how many rows of its run come before each."""
-        return np.arange(len(self)) - np.repeat(self.edges[:-1], np.diff(self.edges))
+        return places(np.diff(self.edges))
 
     @cached_property
     def unbroken(self) -> Ints:
@@ -129,8 +129,7 @@ def cut(segments: Ints, length: int) -> Ints:
     lengths = segments[:, 1] - segments[:, 0]
     counts = np.maximum(np.rint(lengths / length).astype(np.int64), 1)
     owners = np.repeat(np.arange(len(segments)), counts)
-    places = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
-    shares = np.column_stack([places, places + 1])
+    shares = places(counts)[:, None] + np.array([0, 1])
     return np.asarray(segments[owners, :1] + shares * lengths[owners, None] // counts[owners, None])
 
 

@@ -89,8 +89,8 @@ class TrackingController(Controller):
     ) -> tuple[Floats, Floats | None]:
         """The action for these readings, and the memory to pass back as `state`. Call it once each sample time.
 
-        With neither `state` nor `episode_start`, it acts on the readings alone if they are the whole state, and so has
-        no integral action. If they are not, it keeps the memory itself. Given the whole state, it is plain LQR.
+        With no `state`, it acts on the readings alone if they are the whole state, and so has no integral action. If
+        they are not, it keeps the memory itself. Given the whole state, it is plain LQR.
         """
         readings = np.atleast_2d(checks.floats("observation", observation))
         hides_state = len(self.readings) < len(self.target)

@@ -9,7 +9,7 @@ import numpy as np
 from rltoolkit.core.arrays import Floats
 from rltoolkit.learning.identification.model import IdentifiedSimulator
 from rltoolkit.planning.equilibrium import TIE_BREAK, half_range
-from rltoolkit.planning.riccati import riccati
+from rltoolkit.planning.riccati import scaled_riccati
 from rltoolkit.planning.tracking.controller import KalmanFilter, TrackingController
 from rltoolkit.planning.tracking.plant import Plant
 
@@ -108,7 +108,8 @@ class Designer:
             system = self.plant.system
             cost = np.pad(self.state_cost, (0, len(system.A) - len(self.state_cost)))
             scales = np.split(self.plant.space.scale, [len(system.A)])
-            self._regulators[caution] = _scaled_riccati(system.A, system.B, cost, caution * self.action_cost, *scales)
+            gain, cost_to_go, _ = scaled_riccati(system.A, system.B, cost, caution * self.action_cost, *scales)
+            self._regulators[caution] = gain, cost_to_go
         return self._regulators[caution]
 
     def _estimator(self, caution: float, wandering: Floats) -> KalmanFilter:
@@ -124,7 +125,7 @@ class Designer:
         Q[size:, size:] = wandering
         R = sensor + (np.sqrt(caution) - 1 + _LEAST_SENSOR_SHARE) * self.loads["readings"]
         scale = np.append(self.plant.space.scale[:size], self.plant.space.scale[:count])
-        _, covariance = _scaled_riccati(A.T, C.T, Q, R, 1 / scale, 1 / scale[:count])
+        _, covariance, _ = scaled_riccati(A.T, C.T, Q, R, 1 / scale, 1 / scale[:count])
         kalman_gain = np.linalg.solve(C @ covariance @ C.T + R, C @ covariance).T
         B = np.pad(system.B, ((0, count), (0, 0)))
         return KalmanFilter(A, B, np.pad(self.plant.offset, (0, count)), kalman_gain, *self._start)
@@ -153,16 +154,3 @@ class Designer:
         is_limited = np.isfinite(self.high - self.low)
         idle[count:][is_limited] = (self.low[is_limited] + self.high[is_limited]) / 2
         return 1 / ranges, idle
-
-
-def _scaled_riccati(
-    A: Floats, B: Floats, Q: Floats, R: Floats, state_scale: Floats, action_scale: Floats
-) -> tuple[Floats, Floats]:
-    """K and P, solved with each coordinate in its scale, so that units do not matter."""
-    of_states = np.outer(state_scale, state_scale)
-    Q = Q * of_states
-    R = R * np.outer(action_scale, action_scale)
-    unit = max(np.abs(Q).max(), np.abs(R).max())
-    A = A * state_scale / state_scale[:, None]
-    gain, cost_to_go, _ = riccati(A, B * action_scale / state_scale[:, None], Q / unit, R / unit)
-    return gain * action_scale[:, None] / state_scale, unit * cost_to_go / of_states

@@ -9,6 +9,7 @@ from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.learning.identification.equation import Equation
 from rltoolkit.learning.identification.model import IdentifiedSimulator
 from rltoolkit.learning.identification.state_space import StateSpace
+from rltoolkit.planning.equilibrium import equilibria
 from rltoolkit.planning.tracking.margins import System
 
 # In finding a steady state, a miss of the target counts this little beside a drift, and a free variable's distance
@@ -49,15 +50,11 @@ class Plant:
         It comes as near to those as it can, by the (p + k,) `weights` of the readings and actions. The rest are drawn
         toward `idle`, with their weights times `tie_break`.
         """
-        from scipy.linalg import null_space
-
         A, B, offset = self._matrices
         scale = self.space.scale
         size = len(given)
-        drift = np.hstack([A - np.eye(len(A)), B]) * scale / scale[: len(A), None]
-        pushes = np.column_stack([offset, np.zeros((len(A), given.sum())), self.of_load]) / scale[: len(A), None]
-        particular = scale[:, None] * np.linalg.lstsq(drift, -pushes, rcond=None)[0]
-        directions = scale[:, None] * null_space(drift)
+        pushes = np.column_stack([offset, np.zeros((len(A), given.sum())), self.of_load])
+        particular, directions = (scale[:, None] * each for each in equilibria(A, B, pushes, scale))
 
         named = np.r_[:size, len(A) : len(scale)]
         is_given = np.append(given, np.zeros(B.shape[1], np.bool_))

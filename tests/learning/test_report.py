@@ -35,3 +35,10 @@ def test_a_model_that_is_worse_than_none_is_pointed_out(data):
 def test_too_few_steps_for_a_fold_is_said_to_be_that(data):
     with pytest.raises(rl.InputError, match=r"With one of 5 folds held out: .* too few"):
         rl.fit_report(data[:6])
+
+
+def test_the_figure_shows_the_held_out_predictions(data):
+    report = rl.fit_report(data)
+    actual, predicted = rl.plots.predictions(data, report).axes[0].lines
+    assert actual.get_ydata() == pytest.approx(data.next_states[:300, 0])
+    assert predicted.get_ydata() == pytest.approx(report.predicted[:300, 0])

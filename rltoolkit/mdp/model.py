@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, Sparse, read_only
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import fields, frames, layouts, validation
 from rltoolkit.mdp.exploring import Actions, Step, explore
@@ -309,6 +309,23 @@ class MDP:
     def action_index(self, label: Hashable) -> int:
         """The number of the action with this label."""
         return fields.index("action", label, self.action_labels, lambda: fields.numbered(self.action_labels))
+
+    def actions_of(self, rows: Array) -> Ints:
+        """The action that each of these row numbers stands for."""
+        return np.remainder(rows, self.n_actions, dtype=np.int64)
+
+    def rows_of(self, actions: Array) -> Ints:
+        """The row of each state's one of the (S,) `actions`, or -1 where that is not available."""
+        rows = self.rows.first[:-1] + actions.astype(np.int64)
+        return np.where(self.rows.rewards[rows] > -np.inf, rows, -1)
+
+    def as_table(self, by_row: Array, unavailable: float) -> Array:
+        """A number for each row, as an (S, A) table."""
+        return np.where(self.available, self._table(by_row), by_row.dtype.type(unavailable))
+
+    def by_row(self, table: Array) -> Array:
+        """An (S, A) table, as a number for each row."""
+        return table.ravel()
 
     def describe(self, state: int) -> str:
         return f"state {self.state_labels[state]!r}"

@@ -86,9 +86,9 @@ def greedy(mdp: MDP, q: Floats) -> Array:
     best = tied(mdp, q, 0.0)
     actions = np.asarray(best.argmax(axis=1))
     if mdp.discount == 1:
-        rows = graph.restrict(mdp.rows, best.ravel())
+        rows = graph.restrict(mdp.rows, mdp.by_row(best))
         order = graph.can_end(rows)
-        actions[order] = (graph.ending_policy(rows, order) - rows.first[:-1])[order]
+        actions[order] = mdp.actions_of(graph.ending_policy(rows, order)[order])
     return actions
 
 

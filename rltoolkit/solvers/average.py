@@ -98,7 +98,7 @@ def solve_average(
     rows = policies.check_model(mdp).rows
     if rows.ends.any():
         raise InputError(
-            f"Episodes can end in {mdp.describe(int(rows.ends.argmax()) // mdp.n_actions)}, so there is no long-run "
+            f"Episodes can end in {mdp.describe(int(rows.owners()[rows.ends.argmax()]))}, so there is no long-run "
             "average to optimise. Use solve at discount 1, or lead back to the start."
         )
     with Meter(max_iterations, progress) as meter:
@@ -114,7 +114,7 @@ def solve_average(
     if not converged:
         _report_unfinished(best, meter)
     bias = mdp.sign * (best.bias - best.bias[0]) + 0.0
-    policy = np.subtract(best.policy, rows.first[:-1], dtype=np.int64)
+    policy = mdp.actions_of(best.policy)
     gain = mdp.sign * best.gain + 0.0
     return AverageSolution(gain, read_only(bias), read_only(policy), best.bound, meter.iterations, converged, mdp)
 

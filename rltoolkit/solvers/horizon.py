@@ -39,7 +39,7 @@ def backward_induction(
         if guide is not None and mdp.discount ** (horizon - step) < _FAINT:
             chosen = np.where(_is_as_good(bellman, guide, following, backup), guide, chosen)
             bound += backup.rounding
-        policy[step] = chosen - mdp.rows.first[:-1]
+        policy[step] = mdp.actions_of(chosen)
         meter.count(backup.residual)
     values = read_only(mdp.sign * bellman.to_host(values) + 0.0)
     following = mdp.sign * bellman.to_host(following)

@@ -167,14 +167,14 @@ def chosen_rows(mdp: MDP, policy: Policy) -> Array:
     if mdp.terminal.any():
         actions = np.where(mdp.terminal, mdp.available.argmax(axis=1), actions)
     valid = (actions >= 0) & (actions < mdp.n_actions) & (actions == np.floor(actions))
-    rows = mdp.rows.first[:-1] + np.where(valid, actions, 0).astype(INDEX)
-    wrong = ~valid | (mdp.rows.rewards[rows] == -np.inf)
+    rows = mdp.rows_of(np.where(valid, actions, 0))
+    wrong = ~valid | (rows < 0)
     if wrong.any():
         state = int(wrong.argmax())
         raise InputError(
             f"The policy takes action {actions[state]:g} in {mdp.describe(state)}, where it is not available."
         )
-    return rows
+    return rows.astype(INDEX)
 
 
 def chain_of(mdp: MDP, policy: Policy) -> Rows:
@@ -185,7 +185,7 @@ def chain_of(mdp: MDP, policy: Policy) -> Rows:
     probabilities = checks.floats("policy", policy)
     if probabilities.shape != (mdp.n_states, mdp.n_actions):
         return follow(mdp.rows, chosen_rows(mdp, policy))
-    return _mixed_chain(mdp.rows, _normalised(mdp, probabilities))
+    return _mixed_chain(mdp.rows, mdp.by_row(_normalised(mdp, probabilities)))
 
 
 def _normalised(mdp: MDP, probabilities: Floats) -> Floats:
@@ -205,10 +205,10 @@ def _normalised(mdp: MDP, probabilities: Floats) -> Floats:
 
 
 def _mixed_chain(rows: Rows, probabilities: Floats) -> Rows:
-    """The chain whose row for each state is the mean of that state's rows, weighted by (S, A) probabilities."""
+    """The chain whose row for each state is the mean of that state's rows, weighted by their probabilities."""
     from scipy import sparse
 
-    weights = sparse.csr_array((probabilities.ravel(), np.arange(probabilities.size), rows.first.astype(int)))
+    weights = sparse.csr_array((probabilities, np.arange(probabilities.size), rows.first.astype(int)))
     weights.eliminate_zeros()  # An unavailable action's reward is -inf, and 0 times that is NaN.
     rewards = weights @ rows.rewards
     ending = weights @ rows.ending_probabilities()

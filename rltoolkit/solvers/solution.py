@@ -104,7 +104,7 @@ def q_values(mdp: MDP, values: Floats) -> Floats:
     by_row = mdp.rows.rewards
     if mdp.discount > 0:  # Else an infinite value would give NaN.
         by_row = row_values(mdp.rows, mdp.discount, mdp.sign * values)
-    return mdp.sign * by_row.reshape(mdp.n_states, mdp.n_actions)
+    return mdp.sign * mdp.as_table(by_row, -np.inf)
 
 
 def tied(mdp: MDP, q: Floats, margin: float | Floats) -> Bools:
@@ -117,7 +117,7 @@ def tied(mdp: MDP, q: Floats, margin: float | Floats) -> Bools:
 def package(mdp: MDP, answer: Answer, iterations: int) -> Solution:
     """An answer in the model's own terms: actions for rows, and costs if it has them."""
     values = mdp.sign * answer.values + 0.0  # Adding 0 turns -0.0 into 0.0.
-    policy = np.subtract(answer.policy, mdp.rows.first[:-1], dtype=np.int64)
+    policy = mdp.actions_of(answer.policy)
     bound = None if answer.bound is None else float(answer.bound)
     return Solution(read_only(values), read_only(policy), bound, iterations, bool(answer.converged), mdp)
 

@@ -202,7 +202,7 @@ def goal_states(env: Env) -> Bools | None:
     mdp = model(env)
     if mdp is None:
         return None
-    return np.asarray(mdp.terminal | (mdp.ending > 0).any(axis=1))
+    return np.asarray(np.logical_or.reduceat(mdp.rows.ends, mdp.rows.first[:-1]))
 
 
 def state_name(env: Env, mdp: MDP, state: int) -> str:

@@ -164,7 +164,7 @@ def _under_reward_wrappers(env: Env, mdp: MDP) -> MDP:
     for layer in reversed(list(wrappers.layers(copy))):
         if isinstance(layer, gymnasium.RewardWrapper):
             rewards = np.array([layer.reward(reward) for reward in rewards.tolist()], float)
-    from_terminal = np.repeat(mdp.terminal, np.diff(mdp.outcomes.indptr[:: mdp.n_actions]))
+    from_terminal = np.repeat(mdp.terminal, np.diff(mdp.outcomes.indptr[mdp.rows.first]))
     return mdp.with_outcomes(mdp.outcomes._replace(rewards=np.where(from_terminal, 0.0, rewards[places])))
 
 

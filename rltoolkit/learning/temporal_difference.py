@@ -10,7 +10,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.core.compiled import inlined, kernel
-from rltoolkit.mdp.sampling import Sampler, draw_start, draw_step
+from rltoolkit.mdp.sampling import Sampler, draw_start, draw_step, played_row
 
 # The default rate falls as 1 / visits, but only on the time scale of the horizon 1 / (1 - discount), over which the
 # targets still move. These cap that scale. SARSA's targets also carry the noise of exploration, so its is shorter.
@@ -196,7 +196,7 @@ def run(
             state = draw_start(sampler, for_start)
             action = choose(tables, settings, state, step, for_start * _START_BITS % 1)
             total = 0.0
-        next_state, reward, terminated = draw_step(sampler, state * actions + action, for_outcome)
+        next_state, reward, terminated = draw_step(sampler, played_row(sampler, actions, state, action), for_outcome)
         action = advance(tables, settings, (state, action, reward, next_state, terminated), step, for_action)
         state = next_state
         length += 1

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Sparse
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.mdp.exploring import Label
+from rltoolkit.mdp.pairs import Pairs
 from rltoolkit.mdp.rows import Rows
-from rltoolkit.mdp.validation import SUM_TOLERANCE, Matrix, as_matrix, is_sparse
+from rltoolkit.mdp.validation import SUM_TOLERANCE, is_sparse
 
 StateIndex: TypeAlias = Callable[[Label], int]
 # One state, a list of them, or an (S,) mask.
@@ -72,32 +73,20 @@ def terminal(given: States | None, states: int, state_index: StateIndex) -> Bool
     return mask
 
 
-def available(given: ArrayLike | None, is_terminal: Bools, actions: int, describe: Callable[[int], str]) -> Bools:
-    """An (S, A) mask. A terminal state with no action is given the first, so that a policy has one to name."""
-    shape = (len(is_terminal), actions)
+def available(given: ArrayLike | None, pairs: Pairs) -> Bools | None:
+    """An (S, A) mask, by row."""
     if given is None:
-        return np.ones(shape, np.bool_)
-    if isinstance(given, np.ndarray) and given.dtype == np.bool_:
-        mask = np.array(given, order="C")
-    else:
-        mask = np.ascontiguousarray(checks.floats("available", given) != 0)
-    _shaped("available", mask, shape)
-    if mask.all():
-        return mask
-    has_none = ~mask.any(axis=1)
-    stuck = has_none & ~is_terminal
-    if stuck.any():
-        state = describe(int(stuck.argmax()))
-        raise InputError(f"No action is available in {state}. Give it one, or list it in `terminal`.")
-    mask[has_none, 0] = True
-    return mask
+        return None
+    if not (isinstance(given, np.ndarray) and given.dtype == np.bool_):
+        given = checks.floats("available", given) != 0
+    return pairs.by_row(_shaped("available", np.asarray(given), pairs.shape))
 
 
-def ending(given: ArrayLike | None, states: int, actions: int, copy: bool) -> Floats:
-    """The probabilities by row, or an empty array where none were given."""
+def ending(given: ArrayLike | None, pairs: Pairs, copy: bool) -> Floats:
+    """(S, A) probabilities by row, or an empty array where none were given."""
     if given is None:
         return np.empty(0)
-    table = _shaped("ending", checks.floats("ending", given), (states, actions))
+    table = _shaped("ending", checks.floats("ending", given), pairs.shape)
     if copy:
         return table.flatten()
     return table.ravel()
@@ -122,63 +111,35 @@ def start(given: Start | None, states: int, state_index: StateIndex) -> Floats |
     return np.asarray(probabilities / total)
 
 
-def rewards(given: Matrix, rows: Rows, shape: tuple[int, ...]) -> tuple[Floats, Floats | None]:
-    """The (S, A) expected rewards, and the reward of each entry where it depends on the next state."""
-    states, actions = shape
-    table = as_matrix("rewards", given)
-    if table.shape == (states,):
-        return np.broadcast_to(table[:, None], shape), None
+def rewards_by_row(table: Sparse, pairs: Pairs) -> Floats | None:
+    """From (S,) or (S, A) rewards. None if they are shaped like the transitions."""
+    states, actions = shape = pairs.shape
     if table.shape == shape:
         if is_sparse(table):
-            table = table.toarray()
-        return table, None
+            return _picked(table, *pairs.indices())
+        return pairs.by_row(table)
+    if table.shape == (states,):
+        return pairs.repeated(table.toarray() if is_sparse(table) else table)
     if table.shape not in ((states, actions, states), (states * actions, states)):
         raise InputError(f"rewards must have shape ({states},), {shape} or that of transitions, not {table.shape}.")
-    table = table.reshape(states * actions, states)
+    return None
+
+
+def rewards_by_entry(table: Sparse, pairs: Pairs, rows: Rows) -> tuple[Floats, Floats]:
+    """From rewards shaped like the transitions: the expected reward of each row, and the reward of each entry."""
+    entry_rows = np.repeat(np.arange(pairs.n_rows), np.diff(rows.indptr))
+    picked = _picked(table.reshape(-1, pairs.n_states), pairs.places()[entry_rows], rows.successors)
+    by_entry = np.where(rows.probabilities > 0, picked, 0.0)
+    expected = np.bincount(entry_rows, rows.probabilities * by_entry, pairs.n_rows)
+    return expected.astype(float), by_entry
+
+
+def _picked(table: Sparse, rows: Array, columns: Array) -> Floats:
+    if not len(rows):  # SciPy would pick no entries as a matrix, not as an array.
+        return np.empty(0)
     if is_sparse(table):
         table = table.tocsr()
-    entry_rows = np.repeat(np.arange(states * actions), np.diff(rows.indptr))
-    by_entry = np.zeros(len(entry_rows))
-    if len(entry_rows):  # SciPy would pick no entries as a matrix, not as an array.
-        picked = np.asarray(table[entry_rows, rows.successors], float).ravel()
-        by_entry = np.where(rows.probabilities > 0, picked, 0.0)
-    expected = np.bincount(entry_rows, rows.probabilities * by_entry, states * actions)
-    return expected.astype(float).reshape(shape), by_entry
-
-
-def signed_rewards(
-    expected: Floats, sign: float, is_available: Bools, is_terminal: Bools, describe_row: Callable[[int], str]
-) -> Floats:
-    """The rewards to maximise, by row, with -inf for the unavailable."""
-    signed = np.multiply(expected, sign, order="C")
-    # Each check begins with a quick test that spares most models the full one.
-    if not np.isfinite(signed).all():
-        _check_finite(expected, is_available, describe_row)
-    if is_terminal.any():
-        _check_unpaid(expected, is_available & is_terminal[:, None], describe_row)
-    if not is_available.all():
-        signed[~is_available] = -np.inf
-    return np.asarray(signed.ravel())
-
-
-def _check_finite(expected: Floats, is_available: Bools, describe_row: Callable[[int], str]) -> None:
-    wrong = is_available & ~np.isfinite(expected)
-    if not wrong.any():
-        return
-    reward = expected[wrong][0]
-    message = f"{describe_row(int(wrong.argmax()))}: the reward is {reward}, and must be finite."
-    if np.isinf(reward):
-        message += " To forbid an action, use `available`."
-    raise InputError(message)
-
-
-def _check_unpaid(expected: Floats, in_terminal_state: Bools, describe_row: Callable[[int], str]) -> None:
-    wrong = in_terminal_state & (expected != 0)
-    if wrong.any():
-        raise InputError(
-            f"{describe_row(int(wrong.argmax()))}: a terminal state is worth 0, but its reward is "
-            f"{expected[wrong][0]:g}. To pay a reward and then stop, use `ending`."
-        )
+    return checks.floats("rewards", table[rows, columns]).ravel()
 
 
 def _shaped(name: str, array: Array, shape: tuple[int, ...]) -> Array:

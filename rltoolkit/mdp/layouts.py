@@ -1,17 +1,25 @@
-"""Converting between the ways in which models are laid out."""
+"""Reading the layouts in which other packages give a model."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, Ints, Sparse
+from rltoolkit.core.arrays import Floats, Ints, Item
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp.outcomes import Outcomes
-from rltoolkit.mdp.rows import INDEX, Rows
-from rltoolkit.mdp.validation import MAX_ENTRIES, Matrix, as_matrix, check_size, is_sparse
+from rltoolkit.mdp import pairs
+from rltoolkit.mdp.building import Listing
+from rltoolkit.mdp.outcomes import Outcome, Outcomes, pack
+from rltoolkit.mdp.pairs import MAX_INDEX, Pairs
+from rltoolkit.mdp.validation import Matrix, as_matrix, as_rows, is_sparse
+
+Numbered: TypeAlias = Mapping[int, Item] | Sequence[Item]
+# Gymnasium's `P[state][action] = [outcome, ...]`.
+OutcomeTable: TypeAlias = Numbered[Numbered[Sequence[Outcome]]]
 
 
 def is_per_action(rewards: object) -> bool:
@@ -36,96 +44,68 @@ def interleave(name: str, matrices: Iterable[Matrix] | Matrix) -> Matrix:
     return by_action[by_state]
 
 
-class Pairs(NamedTuple):
-    """Where each of L listed pairs (s, a) is among a model's rows, and the model's (S, A)."""
-
-    rows: Ints
-    shape: tuple[int, int]
-
-    def spread(self, name: str, column: ArrayLike) -> Floats:
-        """(L,) numbers as an (S, A) table, with 0 for the pairs that are not listed."""
-        values = checks.floats(name, column)
-        if values.shape != self.rows.shape:
-            raise InputError(
-                f"{name} must have one number for each of the {len(self.rows)} pairs, not shape {values.shape}."
-            )
-        table = np.zeros(self.shape)
-        table.ravel()[self.rows] = values
-        return table
-
-    def listed(self) -> Bools:
-        """An (S, A) mask."""
-        mask = np.zeros(self.shape, np.bool_)
-        mask.ravel()[self.rows] = True
-        return mask
-
-
-def spread_pairs(states: ArrayLike, actions: ArrayLike, transitions: Matrix) -> tuple[Sparse, Pairs]:
-    """The (S*A, S) matrix that holds the (L, S) `transitions` of some pairs, and has empty rows for the rest."""
-    from scipy import sparse
-
+def read_pairs(
+    states: ArrayLike, actions: ArrayLike, transitions: Matrix, rewards: ArrayLike, ending: ArrayLike | None
+) -> Listing:
+    """QuantEcon's layout: L pairs in any order, their (L, S) transitions, and (L,) rewards and chances of ending."""
     matrix = as_matrix("transitions", transitions)
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise InputError(f"transitions must have a row for each pair and a column for each state, not {matrix.shape}.")
-    matrix = sparse.csr_array(matrix)
-    n_pairs, n_states = matrix.shape
-    states = _indices("states", states, n_pairs, n_states)
-    actions = _indices("actions", actions, n_pairs, MAX_ENTRIES + 1)
-    n_actions = int(actions.max()) + 1
-    check_size(n_states * n_actions)
-
-    rows = states * n_actions + actions
-    ascending = rows
-    if not (np.diff(rows) > 0).all():
-        order = np.argsort(rows)
-        ascending = rows[order]
-        repeats = order[1:][np.diff(ascending) == 0]
-        if len(repeats):
-            raise InputError(f"State {states[repeats[0]]}, action {actions[repeats[0]]} is listed twice.")
-        matrix = matrix[order]
-    lengths = np.zeros(n_states * n_actions + 1, matrix.indptr.dtype)
-    lengths[ascending + 1] = np.diff(matrix.indptr)
-    indptr = np.cumsum(lengths, dtype=lengths.dtype)
-    spread = sparse.csr_array((matrix.data, matrix.indices, indptr), shape=(n_states * n_actions, n_states))
-    return spread, Pairs(rows, (n_states, n_actions))
+    shape = matrix.shape
+    if len(shape) != 2 or 0 in shape:
+        raise InputError(f"transitions must have a row for each pair and a column for each state, not {shape}.")
+    count, n_states = shape
+    rows = as_rows(matrix)
+    states = _indices("states", states, count, n_states - 1)
+    actions = _indices("actions", actions, count, MAX_INDEX)
+    listed, order = pairs.listed(states, actions, n_states)
+    rewards = _column("rewards", rewards, count, order)
+    if ending is None:
+        return Listing(listed, rows, rewards, np.empty(0), order)
+    return Listing(listed, rows, rewards, _column("ending", ending, count, order).copy(), order)
 
 
-def _indices(name: str, given: ArrayLike, length: int, limit: int) -> Ints:
+def _indices(name: str, given: ArrayLike, count: int, most: int) -> Ints:
     array = np.asarray(given)
-    if array.shape != (length,) or array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= limit:
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        raise pairs.not_indices(name, count, most)
+    return array
+
+
+def _column(name: str, given: ArrayLike, count: int, order: Ints | None) -> Floats:
+    values = checks.floats(name, given)
+    if values.shape != (count,):
+        raise InputError(f"{name} must have one number for each of the {count} pairs, not shape {values.shape}.")
+    if order is None:
+        return values
+    return values[order]
+
+
+def read_table(table: OutcomeTable) -> tuple[Outcomes, Pairs, range, range]:
+    """The outcomes in Gymnasium's table, the pairs that have any, and the numbers of its states and actions."""
+    try:
+        by_state = {state: dict(_items(choices)) for state, choices in _items(table)}
+        states = range(int(min(by_state)), int(min(by_state)) + len(by_state))
+        named_actions = set(chain.from_iterable(by_state.values()))
+        actions = range(min(named_actions), max(named_actions) + 1)
+        keys = [(state, action) for state in states for action in sorted(by_state[state])]
+        keys = [(state, action) for state, action in keys if len(by_state[state][action])]
+        rows = [by_state[state][action] for state, action in keys]
+        if states.start:
+            rows = [_renumbered(row, states.start) for row in rows]
+        numbers = np.array(keys, np.int64).reshape(-1, 2) - (states.start, actions.start)
+    except (TypeError, ValueError, KeyError, OverflowError):
         raise InputError(
-            f"{name} must be {length} whole numbers from 0 to {limit - 1}, one for each row of transitions."
-        )
-    return array.astype(np.int64)
+            "A table must hold table[state][action] = [(probability, next state, reward, terminated), ...], "
+            "with states numbered consecutively. For named states, use MDP.from_function."
+        ) from None
+    listed, _ = pairs.listed(numbers[:, 0], numbers[:, 1], len(states), len(actions))
+    return pack(rows, len(states), partial(pairs.describe, states, actions, listed)), listed, states, actions
 
 
-def outcomes_of(rows: Rows, ending: Floats, rewards: Floats, by_entry: Floats | None) -> Outcomes:
-    """Outcomes for a model made from arrays. A row that may end gains an outcome that does, in the same state.
-
-    `ending` and `rewards` are by row. `by_entry` are the rewards of the entries, where those differ within a row.
-    """
-    if by_entry is None:
-        by_entry = np.repeat(rewards, np.diff(rows.indptr))
-    may_end = ending > 0
-    row_ends = rows.indptr[1:][may_end].astype(np.int64)
-    added_before = np.cumsum(np.append(False, may_end))
-    return Outcomes(
-        indptr=(rows.indptr + added_before).astype(INDEX),
-        probabilities=np.insert(rows.probabilities, row_ends, ending[may_end]),
-        successors=np.insert(rows.successors, row_ends, rows.owners()[may_end]),
-        rewards=np.insert(by_entry, row_ends, rewards[may_end]),
-        terminated=np.insert(np.zeros(len(by_entry), np.bool_), row_ends, True),
-    )
+def _renumbered(outcomes: Sequence[Outcome], first_state: int) -> Sequence[Outcome]:
+    return [(probability, state - first_state, reward, ended) for probability, state, reward, ended in outcomes]
 
 
-def with_rewards(outcomes: Outcomes, rewards: Floats) -> Outcomes:
-    """The same outcomes, paying the (S, A) `rewards`."""
-    return outcomes._replace(rewards=np.repeat(rewards.ravel(), np.diff(outcomes.indptr)))
-
-
-def ended_at(outcomes: Outcomes, terminal: Bools, actions: int) -> Outcomes:
-    """The same outcomes, ending the episode on entering a terminal state or acting in one."""
-    if not terminal.any():
-        return outcomes
-    within = np.repeat(terminal, np.diff(outcomes.indptr[::actions]))
-    return outcomes._replace(terminated=outcomes.terminated | terminal[outcomes.successors] | within)
+def _items(container: Numbered[Item]) -> Iterable[tuple[int, Item]]:
+    if isinstance(container, Mapping):
+        return container.items()
+    return enumerate(container)

@@ -13,15 +13,18 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import fields, frames, layouts, validation
+from rltoolkit.mdp import building, fields, frames, layouts, outcomes, validation
+from rltoolkit.mdp.building import Built, Listing, Terms
 from rltoolkit.mdp.exploring import Actions, Step, explore
 from rltoolkit.mdp.labels import Axis, Labels, Search, axis
-from rltoolkit.mdp.outcomes import Outcomes, OutcomeTable, describe_row, read_table
-from rltoolkit.mdp.rows import INDEX, Rows
+from rltoolkit.mdp.outcomes import Outcomes, Source
+from rltoolkit.mdp.pairs import Pairs, every_pair
+from rltoolkit.mdp.rows import Rows
 from rltoolkit.mdp.validation import Entries, Matrix
 
 DEFAULT_DISCOUNT = 0.99
 _REPLACEABLE = ("discount", "rewards", "start", "minimize", "state_labels", "action_labels")
+_OPTIONS = ("terminal", "available", "start", "state_labels", "action_labels", "minimize")
 
 
 class MDP:
@@ -29,7 +32,8 @@ class MDP:
 
     Args:
         transitions: An (S, A, S) array, or a sparse (S*A, S) matrix with row `s*A + a`.
-        rewards: (S,), paid on leaving the state; (S, A); or shaped like `transitions`.
+        rewards: (S,), paid on leaving the state; (S, A); or shaped like `transitions`. An action whose reward is
+            -inf (or whose cost is inf) is unavailable.
         discount: From 0 to 1. The default is 0.99.
         ending: (S, A) probabilities that the step ends the episode. With its row, each sums to 1.
         terminal: States worth 0, as a list or an (S,) mask. Their rows are ignored.
@@ -39,7 +43,9 @@ class MDP:
         minimize: Read `rewards` as costs. Values are then costs too.
 
     A pandas Series or DataFrame of `rewards`, `ending`, `available` or `start` is matched with the labels.
-    The arguments are copied, and come back as read-only attributes of the same names.
+    The arguments are copied, and come back as read-only attributes of the same names. The model itself holds only
+    `rows`, one for each available pair of a state and an action, and `pairs`, which says what each row stands for.
+    The attributes with a cell for every pair are made when they are first read.
     """
 
     n_states: int
@@ -49,10 +55,10 @@ class MDP:
     state_labels: Sequence[Hashable]
     action_labels: Sequence[Hashable]
     rows: Rows
+    pairs: Pairs
     _terminal: Bools
-    _ending: Floats
     _start: Floats | None
-    _source: Callable[[], Outcomes] | Outcomes | None
+    _source: Source | None
     _state_search: Search | None = None
     _action_search: Search | None = None
     _observations: Axis | None = None
@@ -71,28 +77,19 @@ class MDP:
         action_labels: Iterable[Hashable] | None = None,
         minimize: bool = False,
     ) -> None:
-        given = validation.entries(transitions)
-        states = given.states
-        actions = given.actions
-        if discount is None:
-            discount = DEFAULT_DISCOUNT
-        self._set(
-            n_states=states,
-            n_actions=actions,
-            discount=checks.number("discount", discount, 0, 1),
-            minimize=bool(minimize),
-            state_labels=fields.labels("state_labels", state_labels, states),
-            action_labels=fields.labels("action_labels", action_labels, actions),
-        )
-        self._set(_terminal=fields.terminal(terminal, states, self.state_index))
-        available = self._by_label("available", available)
-        ending = self._by_label("ending", ending)
-        is_available = fields.available(available, self._terminal, actions, self.describe)
+        matrix = validation.every_row(transitions)
+        count, states = matrix.shape
+        pairs = every_pair(states, count // states)
+        self._set_terms(pairs, discount, terminal, start, state_labels, action_labels, minimize)
         # Entries come from our own builders, whose `ending` is ours to keep too.
-        self._set(_ending=fields.ending(ending, states, actions, copy=not isinstance(transitions, Entries)))
-        self._set_transitions(given, is_available)
-        self._set_start(start)
-        self._set_rewards(rewards, is_available)
+        ending = fields.ending(self._by_label("ending", ending), pairs, copy=not isinstance(transitions, Entries))
+        table = validation.as_matrix("rewards", self._by_label("rewards", rewards))
+        by_row = fields.rewards_by_row(table, pairs)
+        if by_row is not None:
+            self._set_rows(Listing(pairs, matrix, by_row, ending), available)
+        else:  # Their means need the checked probabilities.
+            self._set_rows(Listing(pairs, matrix, np.zeros(count), ending), available)
+            self._set_rewards(table)
 
     @classmethod
     def from_action_matrices(
@@ -121,21 +118,19 @@ class MDP:
 
         `transitions` is (L, S), dense or sparse. `rewards`, and `ending` if given, are (L,).
         """
-        matrix, pairs = layouts.spread_pairs(states, actions, transitions)
-        if options.get("ending") is not None:
-            options["ending"] = pairs.spread("ending", options["ending"])
-        return cls(matrix, pairs.spread("rewards", rewards), discount, available=pairs.listed(), **options)
+        listing = layouts.read_pairs(states, actions, transitions, rewards, options.pop("ending", None))
+        return cls._from_listing(listing, discount, **options)
 
     @classmethod
-    def from_table(cls, table: OutcomeTable, discount: float | None = None, **options: Any) -> Self:
+    def from_table(cls, table: layouts.OutcomeTable, discount: float | None = None, **options: Any) -> Self:
         """From Gymnasium's `table[s][a] = [(probability, next state, reward, terminated), ...]`.
 
         An action that is missing or has no outcomes is unavailable.
         """
-        outcomes, states, actions = read_table(table)
+        packed, pairs, states, actions = layouts.read_table(table)
         options.setdefault("state_labels", states)
         options.setdefault("action_labels", actions)
-        return cls.from_outcomes(outcomes, len(actions), discount, **options)
+        return cls.from_outcomes(packed, pairs, discount, **options)
 
     @classmethod
     def from_function(
@@ -162,13 +157,12 @@ class MDP:
         starts = dict(start) if isinstance(start, Mapping) else {start: 1.0}
         if not callable(actions):
             actions = tuple(actions)
-        explored = explore(step, starts, actions, checks.whole("max_states", max_states))
-        count = len(explored.actions)
+        explored = explore(step, starts, actions, checks.whole("max_states", max_states), building.forbidding(minimize))
         model = cls.from_outcomes(
             explored.outcomes,
-            count,
+            explored.pairs,
             discount,
-            terminal=np.diff(explored.outcomes.indptr[::count]) == 0,
+            terminal=explored.terminal,
             start=starts,
             state_labels=explored.states,
             action_labels=explored.actions,
@@ -179,24 +173,32 @@ class MDP:
 
     @classmethod
     def from_outcomes(
-        cls, outcomes: Outcomes | Callable[[], Outcomes], actions: int, discount: float | None = None, **options: Any
+        cls,
+        outcomes: Outcomes | Callable[[], Outcomes],
+        pairs: Pairs | int,
+        discount: float | None = None,
+        **options: Any,
     ) -> Self:
-        """From packed outcomes, or a function that makes them, to be called again if they are sampled."""
-        packed = outcomes() if callable(outcomes) else outcomes
-        states = (len(packed.indptr) - 1) // actions
-        entries, rewards, ending = validation.summarise(packed, states, actions)
-        del packed  # If a function made them, their memory is free for the model.
-        options.setdefault("available", (entries.indptr[1:] > entries.indptr[:-1]).reshape(states, actions))
-        model = cls(entries, rewards, discount, ending=ending, **options)
-        model._set(_source=outcomes)
+        """From packed outcomes, or a function that makes them, to be called again if they are sampled.
+
+        They have a row for each of the `pairs` or, given the number of actions A, row `s * A + a`.
+        """
+        return cls._from_listing(building.of_outcomes(outcomes, pairs), discount, **options)
+
+    @classmethod
+    def _from_listing(cls, listing: Listing, discount: float | None, **options: Any) -> Self:
+        checks.among("option", options, _OPTIONS)
+        available = options.pop("available", None)
+        model = object.__new__(cls)
+        model._set_terms(listing.pairs, discount, **options)
+        model._set_rows(listing, available)
         return model
 
     def replace(self, **changes: Any) -> Self:
         """A model on the same transitions, with another `discount`, `rewards`, `start`, `minimize` or labels."""
         checks.among("field to replace", changes, _REPLACEABLE)
         model = object.__new__(type(self))
-        cached = {name for name, member in vars(MDP).items() if isinstance(member, cached_property)}
-        model._set(**{name: value for name, value in vars(self).items() if name not in cached})
+        model._set(**{name: value for name, value in vars(self).items() if name not in _CACHED})
         for name, count in (("state_labels", self.n_states), ("action_labels", self.n_actions)):
             if name in changes:
                 model._set(**{name: fields.labels(name, changes[name], count)})
@@ -204,13 +206,12 @@ class MDP:
             model._set(discount=checks.number("discount", changes["discount"], 0, 1))
         if "start" in changes:
             model._set_start(changes["start"])
-        if "rewards" in changes or "minimize" in changes:
-            model._set(minimize=bool(changes.get("minimize", self.minimize)))
-            model._set_rewards(changes.get("rewards", self.rewards), self.available)
-            if "rewards" not in changes:
-                model._set(_source=self._source)
-            elif model._source is None and self._source is not None:
-                model._set(_source=layouts.with_rewards(self.outcomes, model.rewards))
+        if "minimize" in changes:
+            model._set(minimize=bool(changes["minimize"]))
+        if "rewards" in changes:
+            model._set_rewards(validation.as_matrix("rewards", model._by_label("rewards", changes["rewards"])))
+        elif model.minimize != self.minimize:
+            model._set(rows=self.rows._replace(rewards=-self.rows.rewards))
         return model
 
     def observed_as(self, observations: Axis) -> Self:
@@ -223,10 +224,9 @@ class MDP:
         """A model of the same states, actions, start and discount, with other outcomes, which pay rewards."""
         model = self.from_outcomes(
             outcomes,
-            self.n_actions,
+            self.pairs,
             self.discount,
             terminal=self.terminal,
-            available=self.available,
             start=self.start,
             state_labels=self.state_labels,
             action_labels=self.action_labels,
@@ -239,7 +239,7 @@ class MDP:
     @cached_property
     def transitions(self) -> Sparse:
         """The sparse (S*A, S) probabilities of going on. `.toarray().reshape(S, A, S)` makes them dense."""
-        matrix = self.rows.matrix().copy()
+        matrix = building.spread(self.rows, self.pairs)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         matrix.data = read_only(matrix.data)
@@ -250,17 +250,17 @@ class MDP:
     @cached_property
     def rewards(self) -> Floats:
         """(S, A) expected rewards, or costs. An unavailable action shows 0."""
-        return read_only(np.where(self.available, self.sign * self._table(self.rows.rewards), 0.0))
+        return read_only(self.as_table(self.sign * self.rows.rewards, 0.0))
 
     @cached_property
     def ending(self) -> Floats:
         """(S, A) probabilities that the step ends the episode: 1 in a terminal state."""
-        given = self._table(self._ending) if len(self._ending) else 0.0
-        return read_only(np.where(self._terminal[:, None], 1.0, given) * self.available)
+        return read_only(self.as_table(self.rows.ending_probabilities(), 0.0))
 
     @cached_property
     def available(self) -> Bools:
-        return read_only(self._table(self.rows.rewards) > -np.inf)
+        """(S, A) mask of the actions that may be taken."""
+        return read_only(self.as_table(np.ones(self.pairs.n_rows, np.bool_), False))
 
     @property
     def terminal(self) -> Bools:
@@ -284,18 +284,17 @@ class MDP:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        """What a sampler draws from: the source's own outcomes, where it had any."""
-        source = self._source
-        if callable(source):
-            source = source()
-        elif source is None:
-            source = layouts.outcomes_of(self.rows, self.ending.ravel(), self.rewards.ravel(), None)
-        return layouts.ended_at(source, self._terminal, self.n_actions)
+        """What a sampler draws from, for each row: the source's own outcomes, where it had any."""
+        rewards = self.sign * self.rows.rewards
+        if self._source is None:
+            return outcomes.ended_at(outcomes.of_rows(self.rows, rewards), self.rows, self._terminal)
+        return outcomes.ended_at(self._source.made(rewards), self.rows, self._terminal)
 
     @property
     def nbytes(self) -> int:
         """The memory that the model's own arrays take."""
-        return sum(array.nbytes for array in (*self.rows, self._terminal, self._start) if array is not None)
+        arrays = (*self.rows, self.pairs.actions, self._terminal, self._start)
+        return sum(array.nbytes for array in arrays if array is not None)
 
     @property
     def sign(self) -> float:
@@ -308,24 +307,23 @@ class MDP:
 
     def action_index(self, label: Hashable) -> int:
         """The number of the action with this label."""
-        return fields.index("action", label, self.action_labels, lambda: fields.numbered(self.action_labels))
+        return fields.index("action", label, self.action_labels, lambda: self._action_numbers)
 
     def actions_of(self, rows: Array) -> Ints:
         """The action that each of these row numbers stands for."""
-        return np.remainder(rows, self.n_actions, dtype=np.int64)
+        return self.pairs.actions_of(rows)
 
     def rows_of(self, actions: Array) -> Ints:
         """The row of each state's one of the (S,) `actions`, or -1 where that is not available."""
-        rows = self.rows.first[:-1] + actions.astype(np.int64)
-        return np.where(self.rows.rewards[rows] > -np.inf, rows, -1)
+        return self.pairs.rows_of(actions)
 
     def as_table(self, by_row: Array, unavailable: float) -> Array:
         """A number for each row, as an (S, A) table."""
-        return np.where(self.available, self._table(by_row), by_row.dtype.type(unavailable))
+        return self.pairs.as_table(by_row, unavailable)
 
     def by_row(self, table: Array) -> Array:
         """An (S, A) table, as a number for each row."""
-        return table.ravel()
+        return self.pairs.by_row(table)
 
     def describe(self, state: int) -> str:
         return f"state {self.state_labels[state]!r}"
@@ -343,11 +341,13 @@ class MDP:
     def _state_numbers(self) -> dict[Hashable, int]:
         return fields.numbered(self.state_labels)
 
-    def _table(self, by_row: Floats) -> Floats:
-        return by_row.reshape(self.n_states, self.n_actions)
+    @cached_property
+    def _action_numbers(self) -> dict[Hashable, int]:
+        return fields.numbered(self.action_labels)
 
-    def _describe_row(self, row: int) -> str:
-        return describe_row(self.state_labels, self.action_labels, row)
+    @property
+    def _terms(self) -> Terms:
+        return Terms(self.state_labels, self.action_labels, self._terminal, self.minimize)
 
     def _by_label(self, name: str, given: Any) -> Any:
         """An (S,) Series or an (S, A) DataFrame as an array in this model's order. Anything else is left as it is."""
@@ -355,31 +355,42 @@ class MDP:
             return frames.aligned(name, given, self.labels)
         return given
 
+    def _set_terms(
+        self,
+        pairs: Pairs,
+        discount: float | None,
+        terminal: fields.States | None = None,
+        start: fields.Start | None = None,
+        state_labels: Iterable[Hashable] | None = None,
+        action_labels: Iterable[Hashable] | None = None,
+        minimize: bool = False,
+    ) -> None:
+        """Everything but the rows."""
+        states, actions = pairs.shape
+        self._set(
+            n_states=states,
+            n_actions=actions,
+            discount=checks.number("discount", DEFAULT_DISCOUNT if discount is None else discount, 0, 1),
+            minimize=bool(minimize),
+            state_labels=fields.labels("state_labels", state_labels, states),
+            action_labels=fields.labels("action_labels", action_labels, actions),
+        )
+        self._set(_terminal=fields.terminal(terminal, states, self.state_index))
+        self._set_start(start)
+
     def _set_start(self, start: fields.Start | None) -> None:
         if frames.is_frame(start):
             start = frames.aligned("start", start, self.labels, optional=True)
         self._set(_start=fields.start(start, self.n_states, self.state_index))
 
-    def _set_transitions(self, given: Entries, is_available: Bools) -> None:
-        """Check and copy the live rows: those of available actions, outside terminal states."""
-        live = is_available.ravel()
-        ends = np.zeros(is_available.size, np.bool_)
-        if self._terminal.any():
-            ends = (is_available & self._terminal[:, None]).ravel()
-            live = live & ~ends
-        own = validation.normalised(given, self._ending, live, self._describe_row)
-        if len(self._ending):
-            ends |= live & (self._ending > 0)
-            self._table(self._ending)[np.flatnonzero(self._terminal)] = 1.0
-        first_rows = np.arange(0, is_available.size + 1, self.n_actions, dtype=INDEX)
-        no_rewards_yet = np.empty(0)
-        rows = Rows(first_rows, own.indptr, own.successors, own.probabilities, no_rewards_yet, ends, self._ending)
-        self._set(rows=rows)
+    def _set_rows(self, listing: Listing, available: ArrayLike | None) -> None:
+        allowed = fields.available(self._by_label("available", available), listing.pairs)
+        rows, pairs, source = building.build(listing, allowed, self._terms)
+        self._set(rows=rows, pairs=pairs, _source=source)
 
-    def _set_rewards(self, rewards: Matrix, is_available: Bools) -> None:
-        expected, by_entry = fields.rewards(self._by_label("rewards", rewards), self.rows, is_available.shape)
-        signed = fields.signed_rewards(expected, self.sign, is_available, self._terminal, self._describe_row)
-        self._set(rows=self.rows._replace(rewards=signed), _source=None)
-        if by_entry is not None:
-            rewards_at_ends = np.zeros(is_available.size)
-            self._set(_source=layouts.outcomes_of(self.rows, self.ending.ravel(), rewards_at_ends, by_entry))
+    def _set_rewards(self, table: Sparse) -> None:
+        rows, pairs, source = building.with_rewards(Built(self.rows, self.pairs, self._source), table, self._terms)
+        self._set(rows=rows, pairs=pairs, _source=source)
+
+
+_CACHED = frozenset(name for name, member in vars(MDP).items() if isinstance(member, cached_property))

@@ -1,24 +1,24 @@
 """What can happen at each step, kept apart for sampling: (probability, next state, reward, terminated)."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Bools, Floats, Item
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.compiled import in_parallel, kernel
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp.rows import INDEX
+from rltoolkit.mdp import gathering
+from rltoolkit.mdp.pairs import NO_ROW
+from rltoolkit.mdp.rows import INDEX, Rows
+from rltoolkit.mdp.validation import Entries, check_size
 
 Outcome: TypeAlias = tuple[float, int, float, bool]
-Numbered: TypeAlias = Mapping[int, Item] | Sequence[Item]
-# Gymnasium's `P[state][action] = [outcome, ...]`.
-OutcomeTable: TypeAlias = Numbered[Numbered[Sequence[Outcome]]]
 
 
 class Outcomes(NamedTuple):
-    """Row `s * A + a` has outcomes `indptr[row]:indptr[row + 1]`, unmerged."""
+    """Each row has outcomes `indptr[row]:indptr[row + 1]`, unmerged."""
 
     indptr: Array
     probabilities: Floats
@@ -31,11 +31,42 @@ class Outcomes(NamedTuple):
         columns = [self.probabilities, self.successors, self.rewards, self.terminated]
         return list(zip(*(column[part].tolist() for column in columns), strict=True))
 
+    def taken(self, rows: Ints) -> "Outcomes":
+        """Those of some rows, in that order. NO_ROW has none."""
+        return Outcomes(*gathering.sparse_rows(rows, *self))
 
-def describe_row(states: Sequence[Hashable], actions: Sequence[Hashable], row: int) -> str:
-    """How an error names a row, given the labels."""
-    state, action = divmod(int(row), len(actions))
-    return f"State {states[state]!r}, action {actions[action]!r}"
+
+class Source(NamedTuple):
+    """Where a model gets its outcomes when it is sampled.
+
+    Attributes:
+        outcomes: Or a function that makes them, so that a model which is only solved never holds them.
+        rows: Which of their rows each of the model's is, if they differ.
+        pays: Whether their rewards hold. If not, each outcome pays the reward of its row.
+    """
+
+    outcomes: Outcomes | Callable[[], Outcomes]
+    rows: Ints | None = None
+    pays: bool = True
+
+    def taken(self, rows: Ints | None) -> "Source":
+        """The source of a model that has only these of the rows."""
+        if rows is None:
+            return self
+        if self.rows is not None:
+            rows = np.where(rows == NO_ROW, NO_ROW, self.rows[rows])
+        if callable(self.outcomes):
+            return self._replace(rows=rows)
+        return Source(self.outcomes.taken(rows), None, self.pays)
+
+    def made(self, rewards: Floats) -> Outcomes:
+        """The outcomes of a model whose rows have these expected rewards."""
+        outcomes = self.outcomes() if callable(self.outcomes) else self.outcomes
+        if self.rows is not None:
+            outcomes = outcomes.taken(self.rows)
+        if self.pays:
+            return outcomes
+        return outcomes._replace(rewards=np.repeat(rewards, np.diff(outcomes.indptr)))
 
 
 def pack(rows: Sequence[Sequence[Outcome]], states: int, describe: Callable[[int], str]) -> Outcomes:
@@ -56,22 +87,55 @@ def pack(rows: Sequence[Sequence[Outcome]], states: int, describe: Callable[[int
     return Outcomes(indptr, probabilities.copy(), successors.astype(INDEX), rewards.copy(), terminated != 0)
 
 
-def read_table(table: OutcomeTable) -> tuple[Outcomes, range, range]:
-    """The outcomes in a table, and the numbers of its states and actions."""
-    try:
-        by_state = {state: dict(_items(choices)) for state, choices in _items(table)}
-        states = range(int(min(by_state)), int(min(by_state)) + len(by_state))
-        listed_actions = set(chain.from_iterable(by_state.values()))
-        actions = range(min(listed_actions), max(listed_actions) + 1)
-        rows = [by_state[state].get(action, ()) for state in states for action in actions]
-        if states.start:
-            rows = [_renumbered(row, states.start) for row in rows]
-    except (TypeError, ValueError, KeyError):
-        raise InputError(
-            "A table must hold table[state][action] = [(probability, next state, reward, terminated), ...], "
-            "with states numbered consecutively. For named states, use MDP.from_function."
-        ) from None
-    return pack(rows, len(states), partial(describe_row, states, actions)), states, actions
+def summarise(outcomes: Outcomes, states: int) -> tuple[Entries, Floats, Floats]:
+    """The entries that go on, and each row's expected reward and probability of ending."""
+    check_size(len(outcomes.probabilities))
+    count = len(outcomes.indptr) - 1
+    probabilities = np.empty(len(outcomes.probabilities))
+    rewards = np.empty(count)
+    ending = np.zeros(count)
+    in_parallel(_summarise, count, len(probabilities), outcomes, probabilities, rewards, ending)
+    return Entries(outcomes.indptr, outcomes.successors, probabilities, states, owned=True), rewards, ending
+
+
+def of_rows(rows: Rows, rewards: Floats, by_entry: Floats | None = None) -> Outcomes:
+    """Outcomes for a model made from arrays. A row that may end gains an outcome that does, in the same state.
+
+    `rewards` are by row. `by_entry` are the rewards of the entries, where those differ within a row.
+    """
+    if by_entry is None:
+        by_entry = np.repeat(rewards, np.diff(rows.indptr))
+    going_on = Outcomes(rows.indptr, rows.probabilities, rows.successors, by_entry, np.zeros(len(by_entry), np.bool_))
+    return _with_ends(going_on, rows, rows.ending_probabilities(), rewards)
+
+
+def ended_at(outcomes: Outcomes, rows: Rows, terminal: Bools) -> Outcomes:
+    """The same outcomes, ending the episode on entering a terminal state or acting in one.
+
+    Only a terminal state can lack outcomes: acting in it then stays there, and pays 0.
+    """
+    if not terminal.any():
+        return outcomes
+    within = np.repeat(terminal, np.diff(outcomes.indptr[rows.first]))
+    outcomes = outcomes._replace(terminated=outcomes.terminated | terminal[outcomes.successors] | within)
+    is_empty = np.diff(outcomes.indptr) == 0
+    if not is_empty.any():
+        return outcomes
+    return _with_ends(outcomes, rows, is_empty.astype(float), np.zeros(len(is_empty)))
+
+
+def _with_ends(outcomes: Outcomes, rows: Rows, ending: Floats, rewards: Floats) -> Outcomes:
+    """With one more outcome for each row whose `ending` is above 0: it ends in the same state, and pays `rewards`."""
+    may_end = ending > 0
+    row_ends = outcomes.indptr[1:][may_end].astype(np.int64)
+    added_before = np.cumsum(np.append(False, may_end))
+    return Outcomes(
+        indptr=(outcomes.indptr + added_before).astype(INDEX),
+        probabilities=np.insert(outcomes.probabilities, row_ends, ending[may_end]),
+        successors=np.insert(outcomes.successors, row_ends, rows.owners()[may_end]),
+        rewards=np.insert(outcomes.rewards, row_ends, rewards[may_end]),
+        terminated=np.insert(outcomes.terminated, row_ends, True),
+    )
 
 
 def _as_numbers(outcomes: Sequence[Outcome]) -> Floats | None:
@@ -84,11 +148,19 @@ def _as_numbers(outcomes: Sequence[Outcome]) -> Floats | None:
     return None
 
 
-def _renumbered(outcomes: Sequence[Outcome], first_state: int) -> list[Outcome]:
-    return [(probability, state - first_state, reward, ended) for probability, state, reward, ended in outcomes]
-
-
-def _items(container: Numbered[Item]) -> Iterable[tuple[int, Item]]:
-    if isinstance(container, Mapping):
-        return container.items()
-    return enumerate(container)
+@kernel
+def _summarise(low: int, high: int, outcomes: Outcomes, probabilities: Floats, rewards: Floats, ending: Floats) -> None:
+    for row in range(low, high):
+        total = 0.0
+        reward = 0.0
+        for entry in range(outcomes.indptr[row], outcomes.indptr[row + 1]):
+            probability = outcomes.probabilities[entry]
+            total += probability
+            if probability != 0:  # What cannot happen may pay -inf.
+                reward += probability * outcomes.rewards[entry]
+            # A negative probability stays in the row, where the check of the rows will name it.
+            if outcomes.terminated[entry] and probability >= 0:
+                ending[row] += probability
+                probability = 0.0
+            probabilities[entry] = probability
+        rewards[row] = reward / total if total > 0 else 0.0

@@ -10,18 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
-from rltoolkit.core.compiled import compiled_as, inlined, kernel, signed
+from rltoolkit.core.compiled import compiled_as, inlined, kernel, part_of_kernel, signed
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.pairs import NO_ROW, Pairs, find_row
 from rltoolkit.mdp.rows import INDEX
 
 # Among this many outcomes or fewer, counting beats bisection, whose branches the processor cannot predict.
 _FEW_OUTCOMES = 8
+# An (S, A) table is afforded if it has no more cells than this, or than this many for each of the model's rows.
+_SMALL_TABLE = 2**16
+_CELLS_PER_ROW = 4
 
 
 class Sampler(NamedTuple):
-    """The outcomes of row `s * A + a` run from `first[row]` to `last[row]`, both included.
+    """The outcomes of a row run from `first[row]` to `last[row]`, both included, and rewards are to be maximised.
 
-    An unavailable action points at the first available one, and rewards are to be maximised.
+    `played_row` gives the row of a state and an action. Where `row_actions` is empty that is `s * A + a`, which is
+    quickest. Otherwise the rows are the model's own, with its `Pairs` in `state_rows` and `row_actions`.
     """
 
     first: Array
@@ -32,6 +37,8 @@ class Sampler(NamedTuple):
     terminated: Bools
     start_states: Array
     start_cumulative: Floats
+    state_rows: Array
+    row_actions: Array
 
     def starts(self, uniforms: Floats | float) -> Array:
         """A first state for each uniform number."""
@@ -45,6 +52,7 @@ def sampler(mdp: MDP) -> Sampler:
         rewards = 0.0 - rewards  # Negating would turn a cost of 0 into -0.
     start_states = np.flatnonzero(mdp.start)
     start_cumulative = np.cumsum(mdp.start[start_states])
+    every_pair = np.empty(0, INDEX)
     listed = Sampler(
         first=outcomes.indptr[:-1],
         last=outcomes.indptr[1:] - INDEX(1),
@@ -54,37 +62,33 @@ def sampler(mdp: MDP) -> Sampler:
         terminated=outcomes.terminated,
         start_states=start_states,
         start_cumulative=start_cumulative / start_cumulative[-1],
+        state_rows=every_pair,
+        row_actions=every_pair,
     )
-    return _with_unavailable_actions(_with_empty_rows(listed, mdp), mdp.available)
-
-
-def _with_empty_rows(listed: Sampler, mdp: MDP) -> Sampler:
-    """Only a terminal state can lack outcomes: acting in it stays there, pays 0 and ends the episode."""
-    empty = np.flatnonzero((np.diff(mdp.outcomes.indptr) == 0) & mdp.available.ravel())
-    if not len(empty):
+    pairs = mdp.pairs
+    if pairs.actions is None:
         return listed
-    added = len(listed.cumulative) + np.arange(len(empty))
-    first = listed.first.copy()
-    first[empty] = added
-    last = listed.last.copy()
-    last[empty] = added
-    return listed._replace(
-        first=first,
-        last=last,
-        cumulative=np.append(listed.cumulative, np.ones(len(empty))),
-        successors=np.append(listed.successors, (empty // mdp.n_actions).astype(listed.successors.dtype)),
-        rewards=np.append(listed.rewards, np.zeros(len(empty))),
-        terminated=np.append(listed.terminated, np.ones(len(empty), np.bool_)),
-    )
-
-
-def _with_unavailable_actions(listed: Sampler, available: Bools) -> Sampler:
-    if available.all():
-        return listed
-    rows = np.arange(available.size).reshape(available.shape)
-    first_available = rows[:, :1] + available.argmax(axis=1, keepdims=True)
-    played = np.where(available, rows, first_available).ravel()
+    if not affords_tables(pairs):
+        return listed._replace(state_rows=pairs.first, row_actions=pairs.actions)
+    rows = pairs.as_table(np.arange(pairs.n_rows), NO_ROW)
+    played = np.where(rows == NO_ROW, pairs.first[:-1, None], rows).ravel()
     return listed._replace(first=listed.first[played], last=listed.last[played])
+
+
+def affords_tables(pairs: Pairs) -> bool:
+    """Whether (S, A) tables, which make a step quicker, are small or take about as much memory as the model."""
+    return pairs.n_states * pairs.n_actions <= max(_SMALL_TABLE, _CELLS_PER_ROW * pairs.n_rows)
+
+
+@part_of_kernel
+def played_row(sampler: Sampler, n_actions: int, state: int, action: int) -> int:
+    """The sampler's row for an action. One that is not available runs the first that is."""
+    if len(sampler.row_actions) == 0:
+        return state * n_actions + action
+    row = find_row(sampler.state_rows, sampler.row_actions, state, action)
+    if row == NO_ROW:
+        return signed(sampler.state_rows[state])
+    return row
 
 
 # pick(cumulative, uniform, first, last) is the first place from `first` to `last` whose entry is above `uniform`.
@@ -118,7 +122,7 @@ def draw_start(sampler: Sampler, uniform: float) -> int:
 
 @inlined
 def draw_step(sampler: Sampler, row: int, uniform: float) -> tuple[int, float, bool]:
-    """(next state, reward, terminated) for row `s * A + a`."""
+    """(next state, reward, terminated) for a `played_row`."""
     pair = np.uint64(row)
     outcome = np.uint64(pick(sampler.cumulative, uniform, sampler.first[pair], sampler.last[pair]))
     return signed(sampler.successors[outcome]), sampler.rewards[outcome], sampler.terminated[outcome]
@@ -143,7 +147,7 @@ def draw_many(
     for copy in range(len(actions)):
         if not 0 <= actions[copy] < n_actions:
             return False
-        row = states[copy, 0] * n_actions + actions[copy]
+        row = played_row(sampler, n_actions, states[copy, 0], actions[copy])
         next_states[copy, 0], rewards[copy], terminated[copy] = draw_step(sampler, row, uniforms[copy])
     return True
 

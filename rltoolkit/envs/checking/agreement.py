@@ -108,7 +108,7 @@ class _Experiment:
 
     def play(self) -> None:
         mdp = self.mdp
-        tolerance = _RELATIVE_TOLERANCE * np.abs(mdp.rewards).max() or 1
+        tolerance = _RELATIVE_TOLERANCE * np.abs(mdp.rows.rewards).max() or 1
         policy = solve(mdp.replace(discount=_DISCOUNT), tolerance=tolerance).policy
         self.env.reset(seed=0)
         steps = 0
@@ -119,7 +119,7 @@ class _Experiment:
             while not episode.over:
                 action = policy[state]
                 if self._rng.random() < random_share:
-                    choices = np.flatnonzero(mdp.available[state])
+                    choices = mdp.pairs.actions_in(state)
                     action = choices[self._rng.integers(len(choices))]
                 state = self._step(episode, state, int(action), self.observed)
             steps += episode.length
@@ -149,8 +149,9 @@ class _Experiment:
     def _rows_rarest_first(self) -> Ints:
         """The reachable rows, by how many share their reward and probability of ending. Ties are shuffled."""
         mdp = self.mdp
-        rows = np.flatnonzero((mdp.available & reachable(mdp)[:, None]).ravel())
-        pairs = mdp.rewards.ravel()[rows] + 1j * mdp.ending.ravel()[rows]  # Complex numbers sort faster than rows.
+        rows = np.flatnonzero(mdp.pairs.repeated(reachable(mdp)))
+        rewards = mdp.sign * mdp.rows.rewards[rows]
+        pairs = rewards + 1j * mdp.rows.ending_probabilities()[rows]  # Complex numbers sort faster than rows.
         _, groups, counts = np.unique(pairs, return_inverse=True, return_counts=True)
         return rows[np.lexsort((self._rng.random(len(rows)), counts[groups]))]
 
@@ -160,7 +161,7 @@ class _Experiment:
         for count, row in enumerate(rows.tolist()):
             if episode is None or episode.over or count % _STEPS_PER_RESET == 0:
                 episode = Episode(self.env)
-            state, action = divmod(row, self.mdp.n_actions)
+            state, action = self.mdp.pairs.pair(row)
             setattr(self.env.unwrapped, attribute, first_state + state)
             self._step(episode, state, action, observed)
 
@@ -168,7 +169,7 @@ class _Experiment:
         """Take an action, note what it did, and give the next state."""
         transition = episode.step(self._first_action + action)
         next_state = self._indexer.one(transition.next_observation)
-        observed[state * self.mdp.n_actions + action][next_state, transition.terminated].append(transition.reward)
+        observed[self.mdp.pairs.row(state, action)][next_state, transition.terminated].append(transition.reward)
         return next_state
 
 
@@ -246,7 +247,7 @@ def _pooled(counts: Floats, size: int) -> Floats:
 
 
 def _place(mdp: MDP, row: int) -> str:
-    state, action = divmod(row, mdp.n_actions)
+    state, action = mdp.pairs.pair(row)
     return f"in {mdp.describe(state)}, action {mdp.action_labels[action]!r}"
 
 

@@ -167,7 +167,7 @@ def _reached(mdp: MDP) -> Bools:
     """(S,): the states that an episode can be in, the last included."""
     outcomes = mdp.outcomes
     acting = agreement.reachable(mdp)
-    taken = (acting[:, None] & mdp.available).ravel()
+    taken = mdp.pairs.repeated(acting)
     possible = np.repeat(taken, np.diff(outcomes.indptr)) & (outcomes.probabilities > 0)
     return acting | graph.mask(outcomes.successors[possible], mdp.n_states)
 

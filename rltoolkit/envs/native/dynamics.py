@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.native.action_masks import Masks
 from rltoolkit.mdp.sampling import Sampler, draw_many
 from rltoolkit.simulation.simulator import Simulator, Step
 
@@ -31,13 +32,13 @@ class Dynamics(Protocol):
 
 
 class FiniteDynamics:
-    """A finite model, with (S, A) `available` actions. A row holds one number."""
+    """A finite model, with (S, A) `masks` of its available actions. A row holds one number."""
 
-    def __init__(self, sampler: Sampler, available: Bools) -> None:
+    def __init__(self, sampler: Sampler, masks: Masks, all_available: bool) -> None:
         self.dtype: np.dtype[Any] = np.dtype(np.int64)
         self._sampler = sampler
-        self._masks = available.view(np.int8)
-        self._all_available = bool(available.all())
+        self._masks = masks
+        self._all_available = all_available
 
     def starts(self, count: int, rng: np.random.Generator) -> Array:
         return np.asarray(self._sampler.starts(rng.random((count, 1))))

@@ -4,12 +4,12 @@ from functools import cached_property
 from operator import index
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.arrays import Action
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.native.action_masks import masks_of
 from rltoolkit.envs.native.base import Draw, NativeEnv
 from rltoolkit.envs.native.dynamics import FiniteDynamics
 from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
@@ -53,14 +53,14 @@ class FiniteEnv(NativeEnv):
         outcomes = mdp.outcomes._replace(rewards=mdp.sign * mdp.outcomes.rewards)
 
         def choices(state: int) -> dict[int, list[Outcome]]:
-            actions = [action for action in range(mdp.n_actions) if mdp.available[state, action]]
-            return {action: outcomes.of(state * mdp.n_actions + action) for action in actions}
+            actions = mdp.pairs.actions_in(state).tolist()
+            return {action: outcomes.of(row) for row, action in enumerate(actions, int(mdp.pairs.first[state]))}
 
         return {state: choices(state) for state in range(mdp.n_states)}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        *_, masks, _ = self._views
+        *_, masks, _, _ = self._views
         starts = self.sampler.start_states
         if len(starts) == 1:
             self.state = int(starts[0])
@@ -73,7 +73,7 @@ class FiniteEnv(NativeEnv):
         return self.state, {"action_mask": masks[self.state].copy()}
 
     def step(self, action: Action) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        first, last, cumulative, successors, rewards, terminated, masks, n_actions = self._views
+        first, last, cumulative, successors, rewards, terminated, masks, n_actions, has_every_pair = self._views
         if self.state is None:
             raise not_reset()
         try:
@@ -82,7 +82,10 @@ class FiniteEnv(NativeEnv):
             raise _bad_action(action, n_actions) from None
         if not 0 <= action < n_actions:
             raise _bad_action(action, n_actions)
-        row = self.state * n_actions + action
+        if has_every_pair:  # This spares most models a call.
+            row = self.state * n_actions + action
+        else:
+            row = sampling.played_row(self.sampler, n_actions, self.state, action)
         outcome = first[row]
         if outcome < last[row]:  # A certain outcome needs no random number.
             outcome = pick(cumulative, self.np_random.random(), outcome, last[row])
@@ -102,7 +105,7 @@ class FiniteEnv(NativeEnv):
         return NativeVectorEnv(self, num_envs, max_episode_steps, autoreset_mode)
 
     def vector_dynamics(self) -> FiniteDynamics:
-        return FiniteDynamics(self.sampler, self.mdp.available)
+        return FiniteDynamics(self.sampler, masks_of(self.mdp), self.mdp.pairs.is_full)
 
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.drawing import plain
@@ -127,7 +130,8 @@ class FiniteEnv(NativeEnv):
             sampler.rewards,
             sampler.terminated,
         )
-        return *(array.data for array in arrays), self.mdp.available.view(np.int8), self.mdp.n_actions
+        has_every_pair = len(sampler.row_actions) == 0
+        return *(array.data for array in arrays), masks_of(self.mdp), self.mdp.n_actions, has_every_pair
 
     def __copy__(self) -> Self:
         """A shallow copy shares the views, which a pickle must leave out."""

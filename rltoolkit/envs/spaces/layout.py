@@ -66,7 +66,7 @@ class Layout:
     @cached_property
     def available(self) -> Bools | None:
         """The (S, A) mask, or None if nothing is known to be ruled out."""
-        if self._mdp is None or self._mdp.available.all():
+        if self._mdp is None or self._mdp.pairs.is_full:
             return None
         return self._mdp.available
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.tables import endings, naming
 from rltoolkit.envs.tables.naming import Names, Rows
 from rltoolkit.files import output, tables, text
 from rltoolkit.files.tables import Table
+from rltoolkit.mdp import pairs
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
-from rltoolkit.mdp.validation import SUM_TOLERANCE, check_size
+from rltoolkit.mdp.validation import SUM_TOLERANCE
 from rltoolkit.solvers.solution import Solution
 
 COLUMNS = {
@@ -36,8 +36,6 @@ _TITLES = {tables.key(title) for titles in COLUMNS.values() for title in titles}
 _NEEDED_TITLES = 5
 # How far into a file its header is looked for.
 _OPENING_CHARACTERS = 20_000
-# What a model takes for each pair of a state and an action, available or not.
-_BYTES_PER_PAIR = 60.0
 # Caps that keep an error short, and quick to make.
 _LINES_LISTED = 12
 _NAMES_SEARCHED = 5000
@@ -104,16 +102,17 @@ def read_transitions(
     rowless = np.arange(len(state_labels)) > sources.max()
     is_terminal = _marked(state_labels, "terminal state", terminal_names)
     _check_successors(table, columns, rows, (rowless & ~is_terminal)[targets])
-    size = _checked_size(len(state_labels), len(action_labels))
-    pairs = sources * len(action_labels) + actions
-    _check_probabilities(table, columns, rows, pairs)
+    keys, pair_numbers = np.unique(sources * len(action_labels) + actions, return_inverse=True)
+    _check_probabilities(table, columns, rows, pair_numbers)
 
-    order = np.argsort(pairs, kind="stable")
-    indptr = np.append(0, np.cumsum(np.bincount(pairs, minlength=size))).astype(INDEX)
+    pair_states, pair_actions = np.divmod(keys, len(action_labels))
+    listed, _ = pairs.listed(pair_states, pair_actions, len(state_labels), len(action_labels))
+    order = np.argsort(pair_numbers, kind="stable")
+    indptr = np.append(0, np.cumsum(np.bincount(pair_numbers))).astype(INDEX)
     successors = targets[order].astype(INDEX)
     return MDP.from_outcomes(
         Outcomes(indptr, rows.probabilities[order], successors, rewards[order], rows.terminated[order]),
-        len(action_labels),
+        listed,
         discount,
         terminal=is_terminal | rowless,
         start=np.arange(len(state_labels)) == 0 if start is None else _marked(state_labels, "start", [start_name]),
@@ -159,7 +158,7 @@ def read_policy(path: Path, mdp: MDP) -> Ints:
         name = states.labels[state]
         for step, column in enumerate(action_columns):
             action = _number_in(table, row, column, actions, "action")
-            if not mdp.available[state, action]:
+            if mdp.pairs.row(state, action) == pairs.NO_ROW:
                 raise table.error(row, column, f"{actions.labels[action]!r} is not an action available in {name!r}.")
             if policy[step, state] not in (-1, action):
                 raise table.error(row, column, f"an earlier row gives state {name!r} another action. Keep one.")
@@ -270,14 +269,6 @@ def _marked(labels: list[str], kind: str, names: Sequence[str]) -> Bools:
     return marked
 
 
-def _checked_size(n_states: int, n_actions: int) -> int:
-    size = n_states * n_actions
-    check_size(size)
-    what = f"A table of {n_states:,} states and {n_actions:,} actions"
-    checks.memory(_BYTES_PER_PAIR * size, what, "Reuse action names between states.")
-    return size
-
-
 def _check_successors(table: Table, columns: _Columns, rows: Rows, leads_nowhere: Bools) -> None:
     """A row that goes on to a state with no rows is taken for a typing mistake."""
     wrong = leads_nowhere & ~rows.terminated & (rows.probabilities > 0)
@@ -292,18 +283,19 @@ def _check_successors(table: Table, columns: _Columns, rows: Rows, leads_nowhere
     raise table.error(row, columns.next_state, f"{cause} If it ends the episode, mark this row as terminated.")
 
 
-def _check_probabilities(table: Table, columns: _Columns, rows: Rows, pairs: Ints) -> None:
-    """`pairs` numbers each row's state and action."""
+def _check_probabilities(table: Table, columns: _Columns, rows: Rows, pair_numbers: Ints) -> None:
+    """`pair_numbers` tell each row's state and action."""
     negative = rows.probabilities < 0
     if negative.any():
         row = int(negative.argmax())
         raise table.error(row, columns.probability, f"a probability cannot be {rows.probabilities[row]:g}.")
-    totals = np.bincount(pairs, rows.probabilities)[pairs]
+    totals = np.bincount(pair_numbers, rows.probabilities)[pair_numbers]
     wrong = np.abs(totals - 1) > SUM_TOLERANCE
     if wrong.any():
         row = int(wrong.argmax())
         pair = f"state {rows.states[row]!r}, action {rows.actions[row]!r}"
-        lines = ", ".join(str(table.lines[other]) for other in np.flatnonzero(pairs == pairs[row])[:_LINES_LISTED])
+        others = np.flatnonzero(pair_numbers == pair_numbers[row])
+        lines = ", ".join(str(table.lines[other]) for other in others[:_LINES_LISTED])
         cause = f"the probabilities of {pair} (lines {lines}) add up to {totals[row]:.6g}, not 1."
         raise table.error(row, columns.probability, cause)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from rltoolkit.core.errors import InputError
@@ -38,14 +39,10 @@ class Now:
         return self.relaid(copy.deepcopy(dict(self.added)) | present)
 
 
-def _with_ending_in_rows(mdp: dict[str, Any]) -> dict[str, Any]:
-    """In 0.1.0 an MDP kept its probabilities of ending apart from its rows, and had none for a terminal state."""
-    if mdp["rows"].ending is not None:
-        return mdp
-    ending = mdp["_ending"].copy()
-    if len(ending):
-        ending[mdp["_terminal"].repeat(mdp["n_actions"])] = 1.0
-    return mdp | {"_ending": ending, "rows": mdp["rows"]._replace(ending=ending)}
+def _with_present_rows(mdp: dict[str, Any]) -> dict[str, Any]:
+    """An MDP once had a row for every pair. Only the model's own folder knows how to lay it out now."""
+    upgraded: dict[str, Any] = pkgutil.resolve_name("rltoolkit.mdp.earlier:upgraded")(mdp)
+    return upgraded
 
 
 def _with_dynamics(vector: dict[str, Any]) -> dict[str, Any]:
@@ -111,7 +108,7 @@ NAMES = {
     "finite.comparison:Comparison": Now("rltoolkit:Comparison"),
     "finite.comparison:compare": Now("rltoolkit:compare"),
     "finite.counts:Counts": Now("rltoolkit:Counts"),
-    "finite.model:MDP": Now("rltoolkit:MDP", relaid=_with_ending_in_rows),
+    "finite.model:MDP": Now("rltoolkit:MDP", relaid=_with_present_rows),
     "finite.problems": Now("rltoolkit:problems"),
     "finite.problems:car_rental": Now("rltoolkit:problems.car_rental"),
     "finite.problems:forest": Now("rltoolkit:problems.forest"),
@@ -161,7 +158,12 @@ NAMES = {
     "finite.labels:Search": Now("rltoolkit.mdp.labels:Search"),
     "finite.outcomes:Outcomes": Now("rltoolkit.mdp.outcomes:Outcomes"),
     "finite.rows:Rows": Now("rltoolkit.mdp.rows:Rows", added={"ending": None}),
-    "finite.sampling:Sampler": Now("rltoolkit.mdp.sampling:Sampler"),
+    "finite.sampling:Sampler": Now(
+        "rltoolkit.mdp.sampling:Sampler", added=dict.fromkeys(["state_rows", "row_actions"], np.empty(0, np.uint32))
+    ),
+    "mdp.outcomes:Source": Now("rltoolkit.mdp.outcomes:Source"),
+    "mdp.pairs:Pairs": Now("rltoolkit.mdp.pairs:Pairs"),
+    "envs.native.action_masks:SparseMasks": Now("rltoolkit.envs.native.action_masks:SparseMasks"),
     # Stable-Baselines3 models, and the schedules that 0.1.0 trained them with.
     "agents.deep:restore": Now("rltoolkit.agents.deep.zips:unzip"),
     "agents.sb3:_Falling": Now("rltoolkit.files.saved.format_1:StoppedSchedule"),

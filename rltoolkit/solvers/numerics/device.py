@@ -23,7 +23,7 @@ def bellman_on(device: str, rows: Rows, discount: float) -> Bellman:
 class DeviceBellman(Bellman):
     """T as a sparse product, in any pair of modules that stand for NumPy and scipy.sparse.
 
-    The model is uploaded once, and values stay on the device between backups. Every state has as many rows.
+    The model is uploaded once, and values stay on the device between backups.
     """
 
     parallel_only = True
@@ -36,6 +36,10 @@ class DeviceBellman(Bellman):
         self._matrix = sparse.csr_matrix(tuple(map(arrays.asarray, parts)), shape=(len(rows.rewards), rows.states))
         self._matrix.sum_duplicates()  # cuSPARSE wants each row sorted, with no repeats.
         self._first = arrays.asarray(rows.first[:-1].astype(np.int64))
+        counts = np.diff(rows.first)
+        self._owners = None  # They are needed only where states have different numbers of rows.
+        if counts.min() < counts.max():
+            self._owners = arrays.asarray(rows.owners().view(np.int32))
 
     def __call__(self, values: Floats) -> Backup:
         arrays = self._arrays
@@ -43,7 +47,7 @@ class DeviceBellman(Bellman):
         result = self._rewards + self.discount * (self._matrix @ values)
         policy = self._first
         if len(result) > len(values):
-            policy = self._first + result.reshape(len(values), -1).argmax(axis=1)
+            policy = self._best_rows(result)
             result = result[policy]
         change = result - values
         size = arrays.maximum(abs(result), abs(values)).max()
@@ -57,6 +61,22 @@ class DeviceBellman(Bellman):
         chain._rewards = self._rewards[policy]
         chain.work = self.work * len(policy) // len(self._rewards)
         return chain
+
+    def _best_rows(self, by_row: Floats) -> Array:
+        """The first of each state's rows that has its highest value."""
+        arrays = self._arrays
+        states = len(self._first)
+        if self._owners is None:
+            policy: Array = self._first + by_row.reshape(states, -1).argmax(axis=1)
+            return policy
+        # CuPy has no `maximum.reduceat`, and its `minimum.at` takes 32-bit integers.
+        best = arrays.full(states, -np.inf)
+        arrays.maximum.at(best, self._owners, by_row)
+        candidates = arrays.arange(len(by_row), dtype=np.int32)
+        candidates[by_row < best[self._owners]] = len(by_row)
+        first_best: Array = arrays.full(states, len(by_row), np.int32)
+        arrays.minimum.at(first_best, self._owners, candidates)
+        return first_best
 
     def to_host(self, array: Array) -> Array:
         if hasattr(array, "get"):

@@ -23,7 +23,7 @@ from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.solvers import answers
-from rltoolkit.solvers.solution import Solution, q_values, tied
+from rltoolkit.solvers.solution import BaseSolution, q_values, tied
 
 
 class _Tables(NamedTuple):
@@ -58,12 +58,12 @@ class Reader:
             return self._read_foreign(item)
         if isinstance(observations, spaces.Box) and policies.offers_policy(item):
             return policies.policy_agent(item, self.env)
-        if digits(observations) is None or not isinstance(item, np.ndarray | list | Solution):
+        if digits(observations) is None or not isinstance(item, np.ndarray | list | BaseSolution):
             raise InputError(
                 "Expected an object with predict; in a continuous world, a fitted solution or a function of (n, d) "
                 f"states; or in a finite world, a value, Q or policy array; not {type(item).__name__}."
             )
-        if isinstance(item, Solution):
+        if isinstance(item, BaseSolution):
             return self._read_solution(item)
         policy, values, q = self._read_array(item)
         agent = table_agent(self._world, policy, timed=False)
@@ -108,9 +108,12 @@ class Reader:
         actions = getattr(item, "action_space", self.env.action_space)
         return ForeignAgent(observations, actions, item, knows_labels=True).fitted_to(self._world)
 
-    def _read_solution(self, solution: Solution) -> Agent:
+    def _read_solution(self, solution: BaseSolution) -> Agent:
         world = self._world
-        agent = table_agent(world, solution.policy, timed=bool(solution.horizon))
+        policy: Array = solution.policy
+        if solution.temperature is not None and solution.horizon is None:
+            policy = solution.probabilities
+        agent = table_agent(world, policy, timed=bool(solution.horizon))
         agent = replace(agent, values=solution.values, q_values=solution.q_values, minimize=solution.mdp.minimize)
         if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
             answers.interpret(self._shape, solution.values)

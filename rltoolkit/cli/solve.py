@@ -32,6 +32,9 @@ def solve(
         float | None, typer.Option(help="From 0 to 1. By default the world's own, or else 0.99.")
     ] = None,
     horizon: Annotated[int | None, typer.Option(help="Plan for this many steps.")] = None,
+    temperature: Annotated[
+        float | None, typer.Option(help="Solve the soft Bellman equation, whose policy is a softmax.")
+    ] = None,
     tolerance: Annotated[
         float | None, typer.Option(help="The largest error allowed in a value. By default 1e-6, or ten digits.")
     ] = None,
@@ -50,8 +53,8 @@ def solve(
     from rltoolkit.envs import capabilities
     from rltoolkit.files import output
 
-    if method != "auto" and (horizon is not None or device != "cpu"):
-        raise InputError("--horizon and --device go with --method auto.")
+    if method != "auto" and (horizon is not None or temperature is not None or device != "cpu"):
+        raise InputError("--temperature, --horizon and --device go with --method auto.")
     if out and out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"--out writes CSV, so its name must end in .csv, not {out.suffix}.")
     with common.answering(as_json) as answer:
@@ -63,7 +66,7 @@ def solve(
         elif method == "policy-iteration":
             solution = rl.policy_iteration(mdp, tolerance=tolerance)
         else:
-            solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, device=device)
+            solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, temperature=temperature, device=device)
         if path:
             _write(solution, path, Path(env))
         if as_json:
@@ -87,6 +90,10 @@ def _as_json(solution: "Solution") -> dict[str, object]:
     answer["policy"] = _first_actions(solution)
     if solution.horizon:
         answer["schedule"] = solution.policy
+    if solution.temperature is not None:
+        answer["temperature"] = solution.temperature
+    if solution.temperature is not None and solution.horizon != 0:
+        answer["probabilities"] = solution.probabilities
     for name, labels in (("states", solution.mdp.state_labels), ("actions", solution.mdp.action_labels)):
         if not isinstance(labels, range):
             answer[name] = labels
@@ -105,6 +112,8 @@ def _print(solution: "Solution", text_map: "TextMap | None") -> None:
         _print_states(solution, word)
 
     problem = f"discount {solution.discount:.12g}"
+    if solution.temperature is not None:
+        problem += f" and temperature {solution.temperature:.12g}"
     if solution.horizon is not None:
         problem += f" over {solution.horizon:,} steps"
     proof = "no bound on the error could be proved"
@@ -116,6 +125,8 @@ def _print(solution: "Solution", text_map: "TextMap | None") -> None:
     print(f"\nStart {word} {start} at {problem} ({proof})")
     if solution.horizon:
         print("These are the first step's actions. --out FILE.csv or --json gives every step's.")
+    if solution.temperature is not None:
+        print("Each action shown is the likeliest. --json gives the probabilities of all.")
 
 
 def _fits(text_map: "TextMap") -> bool:

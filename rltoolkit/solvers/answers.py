@@ -11,17 +11,19 @@ from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.mdp import frames, graph, unlabelled
 from rltoolkit.mdp.labels import Labels, Match, key
 from rltoolkit.mdp.model import MDP
-from rltoolkit.solvers import policies
-from rltoolkit.solvers.solution import Solution, q_values, tied
+from rltoolkit.solvers import by_label, choices, policies
+from rltoolkit.solvers.solution import BaseSolution, Solution, q_by_row
 
 Kind = Literal["values", "q", "policy"]
+# What errors call it.
+_NAME = "The answer"
 
 
 class Reading(NamedTuple):
-    """An answer in the model's numbers: its policy, the (S,) errors of any values, and the states to mark it in."""
+    """An answer in the model's numbers: its policy, any (S,) or (S, A) values, and the states to mark it in."""
 
     policy: Array
-    errors: Floats | None
+    values: Floats | None
     marked: Bools
 
 
@@ -34,20 +36,32 @@ class _TabularAgent(Protocol):
     def policy_table(self) -> Array: ...
 
 
-def read(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> Reading:
-    """The errors are measured from the `best` solution."""
-    if isinstance(answer, Solution):
-        return _read_solution(mdp, answer, best)
+def read(mdp: MDP, answer: object, kind: Kind | None) -> Reading:
+    """By the rules in `compare`."""
+    if kind is not None and kind not in get_args(Kind):
+        raise unknown("kind", kind, get_args(Kind))
+    if isinstance(answer, BaseSolution):
+        return _read_solution(mdp, answer)
     if hasattr(answer, "predict"):
         return _read_agent(mdp, answer)
+    marked = _everywhere(mdp)
     if frames.is_frame(answer):
-        policy, errors = _read_frame(mdp, answer, kind, best)
-        return Reading(_checked(mdp, policy), errors, _everywhere(mdp))
-    rows = in_places(mdp, answer)
-    policy, errors = _read_array(mdp, rows, kind, best)
-    if rows is answer:
-        return Reading(_checked(mdp, policy), errors, _everywhere(mdp))
-    return Reading(_checked(mdp, policy), errors, ~mdp.terminal)  # Its own world may go on from those.
+        policy, values = _read_frame(mdp, answer, kind)
+    elif by_label.is_by_label(answer):
+        policy, values = _read_cells(mdp, by_label.cells_of(mdp, answer, _NAME), kind)
+    else:
+        rows = in_places(mdp, answer)
+        policy, values = _read_array(mdp, rows, kind)
+        if rows is not answer:
+            marked = ~mdp.terminal  # Its own world may go on from those.
+    return Reading(_checked(mdp, policy), values, marked)
+
+
+def as_run(mdp: MDP, policy: Array) -> Array:
+    """A reading's policy, with the first available action in place of any that is not, as an environment runs it."""
+    if policy.ndim == 2:
+        return policies.probabilities_as_run(mdp.available, policy)
+    return np.where(mdp.rows_of(policy) >= 0, policy, policies.first_actions(mdp))
 
 
 def in_places(mdp: MDP, answer: object) -> object:
@@ -67,36 +81,39 @@ def in_places(mdp: MDP, answer: object) -> object:
 
 def interpret(shape: tuple[int, int], answer: object, kind: Kind | None = None) -> tuple[Kind, Array]:
     """What an array stands for, by the rule in `compare`, in a world of `shape` = (S, A)."""
-    array = checks.floats("The answer", answer)
+    array = checks.floats(_NAME, answer)
     if array.shape not in (shape[:1], shape) or np.isnan(array).any():
         raise InputError(
             f"Expected {shape[0]} values or actions, or a {shape} table, with no NaN; got shape {array.shape}."
         )
     if kind is None:
         kind = _likely_kind(array, np.asarray(answer).dtype.kind in "iu", shape[1])
-    if kind not in get_args(Kind):
-        raise unknown("kind", kind, get_args(Kind))
     if (kind, array.ndim) in (("values", 2), ("q", 1)):
         raise InputError(f"An array of shape {array.shape} cannot be of kind {kind!r}.")
     return kind, array
 
 
 def greedy(mdp: MDP, q: Floats) -> Array:
-    """The (S,) best available actions of a Q table. At discount 1 a tied action may never end, so others come first."""
-    best = tied(mdp, q, 0.0)
-    actions = np.asarray(best.argmax(axis=1))
+    """The (S,) best available actions of an (S, A) Q table."""
+    return _greedy(mdp, mdp.sign * mdp.by_row(q))
+
+
+def _greedy(mdp: MDP, q: Floats) -> Array:
+    """The same from a reward for each row. At discount 1 a tied action may never end, so others come first."""
+    best = choices.tied_rows(mdp.rows, q, 0.0)
+    policy = choices.first_marked(mdp.rows, best)
     if mdp.discount == 1:
-        rows = graph.restrict(mdp.rows, mdp.by_row(best))
+        rows = graph.restrict(mdp.rows, best)
         order = graph.can_end(rows)
-        actions[order] = mdp.actions_of(graph.ending_policy(rows, order)[order])
-    return actions
+        policy[order] = graph.ending_policy(rows, order)[order]
+    return mdp.actions_of(policy)
 
 
 def is_float_policy(mdp: MDP, array: Array) -> bool:
     """Whether (S,) floats are actions after all, as when a policy began as np.zeros(S)."""
     if array.ndim != 1 or not array.any() or not np.isin(array, np.arange(mdp.n_actions)).all():
         return False
-    backed_up = mdp.sign * (mdp.sign * q_values(mdp, array)).max(axis=1)
+    backed_up = mdp.sign * choices.best_by_state(mdp.rows, q_by_row(mdp, array))
     return not np.allclose(backed_up, array)
 
 
@@ -115,11 +132,14 @@ def _likely_kind(array: Floats, is_whole: bool, actions: int) -> Kind:
     return "q"
 
 
-def _read_solution(mdp: MDP, answer: Solution, best: Solution) -> Reading:
+def _read_solution(mdp: MDP, answer: BaseSolution) -> Reading:
     if answer.horizon is not None:
-        raise InputError("compare marks answers with no horizon. Use policy_value(mdp, policy, horizon).")
+        raise InputError(
+            f"This plan is for {answer.horizon} steps, and an answer with no horizon is needed. "
+            "Use policy_value(mdp, policy, horizon)."
+        )
     matching = policies.matched(mdp, answer.mdp.labels)
-    _, values = interpret(answer.mdp.available.shape, answer.values)
+    _, values = interpret((answer.mdp.n_states, answer.mdp.n_actions), answer.values)
     silent = answer.mdp.terminal
     if matching is not None:
         values = matching.values(values, 0.0)
@@ -128,8 +148,10 @@ def _read_solution(mdp: MDP, answer: Solution, best: Solution) -> Reading:
     marked = silent == mdp.terminal
     if not marked.all():
         marked |= policies.acted_in(mdp)
-    policy = policies.renumbered(mdp, answer.policy, matching)
-    return Reading(policy, np.abs(difference(values, best.values)), marked)
+    policy = policies.of_solution(mdp, answer, matching)
+    # A bias, or values that count entropy, are no estimate of the optimal values.
+    is_plain = isinstance(answer, Solution) and answer.temperature is None
+    return Reading(policy, values if is_plain else None, marked)
 
 
 def _read_agent(mdp: MDP, agent: object) -> Reading:
@@ -191,27 +213,26 @@ def _asked(agent: object, observations: Iterable[Hashable]) -> Floats:
     return np.array(actions, float)
 
 
-def _read_frame(mdp: MDP, frame: frames.Frame, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
+def _read_frame(mdp: MDP, frame: frames.Frame, kind: Kind | None) -> tuple[Array, Floats | None]:
     """A Series or a DataFrame. One with columns of actions and of values is marked on both, unless `kind` picks one."""
-    name = "The answer"
     has_actions = frames.column(frame, "action", mdp.labels) is not None
     has_values = frames.column(frame, "value", mdp.labels) is not None
     if has_values and kind is None:
-        policy, errors = _read_frame(mdp, frame, "values", best)
+        policy, values = _read_frame(mdp, frame, "values")
         if has_actions:
-            policy = policies.policy_in_frame(mdp, frame, name)
-        return policy, errors
+            policy = policies.policy_in_frame(mdp, frame, _NAME)
+        return policy, values
     if kind in ("values", "q"):
-        return _read_array(mdp, policies.values_in_frame(mdp, frame, name), kind, best)
-    array = policies.policy_in_frame(mdp, frame, name)
+        return _read_array(mdp, policies.values_in_frame(mdp, frame, _NAME), kind)
+    array = policies.policy_in_frame(mdp, frame, _NAME)
     # The rows that it leaves out, for terminal states, must not make probabilities look like a Q table.
     if array.ndim == 2 and kind is None and len(frame) < mdp.n_states and not mdp.terminal.all():
         kind = _likely_kind(array[~mdp.terminal], is_whole=False, actions=mdp.n_actions)
-    return _read_array(mdp, array, kind, best)
+    return _read_array(mdp, array, kind)
 
 
-def _read_array(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> tuple[Array, Floats | None]:
-    """Its policy, and the errors of its values if it has any."""
+def _read_array(mdp: MDP, answer: object, kind: Kind | None) -> tuple[Array, Floats | None]:
+    """Its policy, and its values if it has any."""
     if isinstance(answer, np.ndarray) and answer.dtype.kind in "OU":
         answer = answer.tolist()
     if isinstance(answer, list | tuple) and any(isinstance(item, str) for item in answer):
@@ -220,9 +241,29 @@ def _read_array(mdp: MDP, answer: object, kind: Kind | None, best: Solution) -> 
     if found == "policy" or (kind is None and is_float_policy(mdp, array)):
         return array, None
     if found == "values":
-        return greedy(mdp, q_values(mdp, array)), np.abs(difference(array, best.values))
-    errors = np.where(mdp.available, np.abs(difference(array, best.q_values)), 0.0)
-    return greedy(mdp, array), errors.max(axis=1)
+        return _greedy(mdp, q_by_row(mdp, array)), array
+    return greedy(mdp, array), array
+
+
+def _read_cells(mdp: MDP, cells: by_label.Cells, kind: Kind | None) -> tuple[Array, Floats | None]:
+    """What a dict or a function gives for each state."""
+    if not by_label.is_table(mdp, cells):
+        if kind == "policy" or (kind is None and by_label.names_actions(mdp, cells)):
+            return by_label.policy(mdp, cells, _NAME), None
+        return _read_array(mdp, by_label.values(mdp, cells, _NAME), kind)
+    table = by_label.table(mdp, cells, _NAME, absent=np.nan)
+    absent = np.isnan(table)
+    table[absent] = 0.0
+    if kind is None:
+        kind = _likely_kind(table[~mdp.terminal], is_whole=False, actions=mdp.n_actions)
+    lacking = absent & mdp.available & ~mdp.terminal[:, None]
+    if kind == "q" and lacking.any():
+        state, action = np.argwhere(lacking)[0].tolist()
+        raise InputError(
+            f"{_NAME} has no number for action {mdp.action_labels[action]!r} in {mdp.describe(state)}. Q-values need "
+            "one for each available action, and probabilities must sum to 1 in each state."
+        )
+    return _read_array(mdp, table, kind)
 
 
 def _checked(mdp: MDP, policy: Array) -> Array:
@@ -230,7 +271,7 @@ def _checked(mdp: MDP, policy: Array) -> Array:
     if policy.ndim == 2:
         return policy
     policy = np.where(mdp.terminal, 0, policy)
-    strange = ~np.isin(policy, np.arange(mdp.n_actions))
+    strange = ~((policy >= 0) & (policy < mdp.n_actions) & (policy == np.floor(policy)))
     if strange.any():
         state = int(strange.argmax())
         raise InputError(

@@ -17,19 +17,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rltoolkit.core.arrays import Array, Floats, Ints, last, read_only
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints, last, read_only
 from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import follow
 from rltoolkit.solvers import policies
-from rltoolkit.solvers.numerics.bellman import Backup, Bellman
+from rltoolkit.solvers.numerics.bellman import Backup, Bellman, row_values
 from rltoolkit.solvers.numerics.bounds import NEAREST, ROUNDOFF, advantages
 from rltoolkit.solvers.numerics.meter import Meter, Reporter
 from rltoolkit.solvers.numerics.search import search
 from rltoolkit.solvers.numerics.tolerance import Tolerance, tolerance_of
 from rltoolkit.solvers.precise import iteration
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, TooCostly
+from rltoolkit.solvers.solution import BaseSolution
 
 # The gain is sought to this share of the tolerance, which leaves the bias about as accurate as the tolerance.
 _AIM = 0.01
@@ -47,19 +48,52 @@ _ROUND_AIM = _AIM / 4
 
 
 @dataclass(frozen=True, eq=False)
-class AverageSolution:
-    """`gain` is within `error_bound` of the best average reward (or cost), and the policy's within twice that.
+class AverageSolution(BaseSolution):
+    """The best average reward (or cost) a step, and a policy that earns it. It offers all that a `Solution` does.
 
-    `bias` is (S,): how much more it is worth in total to start in each state than in state 0.
+    Attributes:
+        gain: The best average from the model's start. `gains` has that from each state.
+        bias: (S,): how much more each state earns in total than state 0, beyond their gains. These are its `values`.
+        error_bound: No gain is further than this from the best, and the policy's are within twice this.
     """
 
     gain: float
     bias: Floats
     policy: Ints
-    error_bound: float
+    error_bound: float | None
     iterations: int
     converged: bool
     mdp: MDP = field(repr=False)
+    # Where the model has several end components: each state's gain, and the rows that do not lower it.
+    _gains: Floats | None = field(default=None, repr=False)
+    _keeps_gain: Bools | None = field(default=None, repr=False)
+
+    @property
+    def gains(self) -> Floats:
+        """(S,): the best average from each state."""
+        if self._gains is None:
+            return read_only(np.full(len(self.bias), self.gain))
+        return self._gains
+
+    @property
+    def values(self) -> Floats:
+        return self.bias
+
+    @property
+    def discount(self) -> float:
+        """The model's own is ignored."""
+        return 1.0
+
+    def _q_by_row(self, step: int) -> Floats:
+        """r - g + P h, whose best is h. A row that lowers the gain loses without limit."""
+        rows = self.mdp.rows
+        q = row_values(rows, 1.0, self.mdp.sign * self.bias) - self.mdp.sign * self.gains[rows.owners()]
+        if self._keeps_gain is None:
+            return q
+        return np.where(self._keeps_gain, q, -np.inf)
+
+    def _margin(self) -> float:
+        return super()._margin() / _AIM
 
 
 @dataclass(frozen=True)

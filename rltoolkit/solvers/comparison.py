@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.mdp.model import MDP
-from rltoolkit.solvers import answers, policies
+from rltoolkit.solvers import answers, choices, policies
 from rltoolkit.solvers.answers import Kind
 from rltoolkit.solvers.policy_value import policy_value, proven_optimum
-from rltoolkit.solvers.solution import Solution, tied
+from rltoolkit.solvers.solution import Solution, q_by_row
 
 # The optimum is found to this share of the tolerance, and at least this nearly, so that its own error does not count.
 _OPTIMUM_SHARE = 0.01
@@ -73,31 +73,31 @@ def compare(mdp: MDP, answer: object, *, kind: Kind | None = None, tolerance: fl
 
     (S,) names of actions, or whole-number types that could be actions, are a policy, and other numbers are
     values. An (S, A) array is a policy if every row is probabilities that sum to 1, and else a Q table. `kind` says so
-    outright. A solution, an agent, or a pandas Series or DataFrame is matched with this model by label.
+    outright. A solution, an agent, a dict, a function or a pandas Series or DataFrame is matched with this model by
+    label. A soft or an average-reward solution is marked on how it acts, and not on its values.
     """
     tolerance = checks.positive("tolerance", tolerance)
     best = proven_optimum(policies.check_model(mdp), min(_OPTIMUM_SHARE * tolerance, _OPTIMUM_AIM))
     allowed = np.maximum(tolerance, _NINE_DIGITS * np.abs(np.nan_to_num(best.values, posinf=0, neginf=0)))
-    policy, errors, marked = answers.read(mdp, answer, kind, best)
+    policy, values, marked = answers.read(mdp, answer, kind)
 
     regrets = np.where(marked, _regrets(mdp, policy, best), 0.0)
     badness = regrets
-    value_error = None
-    if errors is not None:
-        errors = np.where(marked, errors, 0.0)
+    errors = value_error = None
+    if values is not None:
+        errors = np.where(marked, _errors(mdp, values, best), 0.0)
         badness = np.maximum(regrets, errors)
         value_error = float(errors.max())
 
-    good = tied(mdp, best.q_values, allowed[:, None])
-    taken = _taken(mdp, policy)
-    wrong = (taken & ~good).any(axis=1) & ~mdp.terminal & marked
-    unavailable = (taken & ~mdp.available).any(axis=1) & wrong
-    # In each state, the fault to show is an unavailable action, or else one that is not among the best.
-    shown = np.sum([taken, taken & ~good, taken & ~mdp.available], axis=0, dtype=np.int8).argmax(axis=1)
+    good = choices.tied_rows(mdp.rows, q_by_row(mdp, best.values), allowed)
+    shown = _worst_actions(mdp, policy, good)
+    rows = mdp.rows_of(shown)
+    wrong = ((rows < 0) | ~good[rows]) & ~mdp.terminal & marked
+    unavailable = (rows < 0) & wrong
     flagged = np.flatnonzero(wrong | (badness > allowed))
     worst_first = flagged[np.lexsort((-badness[flagged], ~wrong[flagged]))]
     worst = tuple(
-        _mistake(mdp, state, shown[state], good[state], regrets, errors, not unavailable[state])
+        _mistake(mdp, state, shown[state], good, regrets, errors, not unavailable[state])
         for state in worst_first[:_MISTAKES_SHOWN]
     )
     starts = mdp.start > 0
@@ -114,27 +114,36 @@ def compare(mdp: MDP, answer: object, *, kind: Kind | None = None, tolerance: fl
 
 def _regrets(mdp: MDP, policy: Array, best: Solution) -> Floats:
     """(S,): what the policy loses from each state, as an environment would run it."""
-    if policy.ndim == 2:
-        as_run = policies.probabilities_as_run(mdp.available, policy)
-    else:
-        as_run = policies.as_run(mdp.available, policy)
-    return np.maximum(mdp.sign * answers.difference(best.values, policy_value(mdp, as_run)), 0.0)
+    earned = policy_value(mdp, answers.as_run(mdp, policy))
+    return np.maximum(mdp.sign * answers.difference(best.values, earned), 0.0)
 
 
-def _taken(mdp: MDP, policy: Array) -> Bools:
-    """(S, A): the actions that the policy may take."""
-    if policy.ndim == 2:
-        return policy > 0
-    return np.asarray(np.arange(mdp.n_actions) == policy[:, None])
+def _errors(mdp: MDP, values: Floats, best: Solution) -> Floats:
+    """(S,): the error of each state's value, or the largest among its Q-values."""
+    if values.ndim == 1:
+        return np.abs(answers.difference(values, best.values))
+    errors = np.abs(answers.difference(mdp.sign * mdp.by_row(values), q_by_row(mdp, best.values)))
+    return choices.best_by_state(mdp.rows, np.where(mdp.rows.rewards > -np.inf, errors, 0.0))
+
+
+def _worst_actions(mdp: MDP, policy: Array, good: Bools) -> Ints:
+    """(S,): of the actions that the policy may take, an unavailable one, or else one whose row is not `good`."""
+    if policy.ndim == 1:
+        return policy
+    taken = policy > 0
+    faults = [taken, taken & ~mdp.as_table(good, False), taken & ~mdp.available]
+    return np.asarray(np.sum(faults, axis=0, dtype=np.int8).argmax(axis=1))
 
 
 def _mistake(
     mdp: MDP, state: int, action: int, good: Bools, regrets: Floats, errors: Floats | None, available: bool
 ) -> Mistake:
+    first, end = mdp.rows.first[state : state + 2].tolist()
+    best_actions = mdp.actions_of(first + np.flatnonzero(good[first:end]))
     return Mistake(
         state=mdp.state_labels[state],
         action=mdp.action_labels[action],
-        best_actions=tuple(mdp.action_labels[best] for best in np.flatnonzero(good).tolist()),
+        best_actions=tuple(mdp.action_labels[best] for best in best_actions.tolist()),
         regret=float(regrets[state]),
         value_error=None if errors is None else float(errors[state]),
         available=available,

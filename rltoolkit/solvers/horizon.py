@@ -19,17 +19,24 @@ _FAINT = 1e-9
 
 
 def backward_induction(
-    mdp: MDP, bellman: Bellman, horizon: int, values: Floats, tolerance: Tolerance, meter: Meter
+    mdp: MDP,
+    bellman: Bellman,
+    horizon: int,
+    values: Floats,
+    tolerance: Tolerance,
+    meter: Meter,
+    temperature: float | None,
 ) -> Solution:
-    """`values` are those at the end."""
+    """`values` are those at the end. `temperature` is that of `bellman`, if it is soft."""
     if meter.cap is not None and meter.cap < horizon:
         raise InputError(f"A horizon of {horizon} takes {horizon} iterations, but max_iterations is {meter.cap}.")
     kind = np.min_scalar_type(-mdp.n_actions)
     checks.memory(horizon * mdp.n_states * kind.itemsize, f"A policy for {horizon:,} steps", "Shorten the horizon.")
     policy = np.empty((horizon, mdp.n_states), kind)
-    guide = _way_to_far_goals(mdp, horizon)
+    guide = _way_to_far_goals(mdp, horizon) if temperature is None else None
     bound = 0.0
     values = following = np.where(mdp.terminal, 0.0, values)
+    final = mdp.sign * values + 0.0 if values.any() else None
     for step in reversed(range(horizon)):
         backup = bellman(values)
         following = values
@@ -44,7 +51,7 @@ def backward_induction(
     values = read_only(mdp.sign * bellman.to_host(values) + 0.0)
     following = mdp.sign * bellman.to_host(following)
     converged = tolerance.is_met(bound, values)
-    return Solution(values, read_only(policy), bound, horizon, converged, mdp, horizon, following)
+    return Solution(values, read_only(policy), bound, horizon, converged, mdp, horizon, following, final, temperature)
 
 
 def horizon_values(mdp: MDP, horizon: int) -> Floats:

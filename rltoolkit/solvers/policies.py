@@ -1,19 +1,22 @@
 """Reading the policies and starting points that users hand to solvers."""
 
-from typing import Protocol, TypeAlias
+import math
+from typing import Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import frames, graph
 from rltoolkit.mdp.labels import Labels, Match, key, match
 from rltoolkit.mdp.model import MDP
-from rltoolkit.mdp.rows import INDEX, Rows, follow, from_matrix
+from rltoolkit.mdp.rows import INDEX, Rows, follow
 from rltoolkit.mdp.validation import SUM_TOLERANCE
-from rltoolkit.solvers.solution import Solution
+from rltoolkit.solvers import by_label, choices
+from rltoolkit.solvers.by_label import ByLabel
+from rltoolkit.solvers.solution import BaseSolution
 
 
 class HasValues(Protocol):
@@ -23,9 +26,9 @@ class HasValues(Protocol):
     def values(self) -> Floats | None: ...
 
 
-InitialValues: TypeAlias = ArrayLike | HasValues | None
-# (S,) actions or (S, A) probabilities, or a solution that holds them.
-Policy: TypeAlias = ArrayLike | Solution
+InitialValues: TypeAlias = ArrayLike | HasValues | ByLabel | None
+# (S,) actions or (S, A) probabilities, a solution that holds them, or a dict or function of labels.
+Policy: TypeAlias = ArrayLike | BaseSolution | ByLabel
 
 
 def check_model(mdp: object) -> MDP:
@@ -35,16 +38,18 @@ def check_model(mdp: object) -> MDP:
 
 
 def first_values(mdp: MDP, values: InitialValues) -> Floats:
-    """(S,) rewards to start from, out of an array, a Series or a `Solution`. Infinities carry no hint, and become 0."""
+    """(S,) rewards to start from, out of any `InitialValues`. Infinities carry no hint, and become 0."""
     if values is None:
         return np.zeros(mdp.n_states)
-    if isinstance(values, Solution):
+    if isinstance(values, BaseSolution):
         matching = matched(mdp, values.mdp.labels)
         values = values.values
         if matching is not None:
             values = matching.values(values, 0.0)
     elif frames.is_frame(values):
         values = values_in_frame(mdp, values, "initial_values")
+    elif by_label.is_by_label(values):
+        values = by_label.values(mdp, by_label.cells_of(mdp, values, "initial_values"), "initial_values")
     elif not np.iterable(values):
         values = getattr(values, "values", values)
     array = checks.floats("initial_values", values)
@@ -71,6 +76,11 @@ def acted_in(mdp: MDP) -> Bools:
     return np.asarray(graph.reachable(mdp.rows, mdp.start > 0) & ~mdp.terminal)
 
 
+def first_actions(mdp: MDP) -> Ints:
+    """(S,): the first available action of each state."""
+    return mdp.actions_of(choices.first_available(mdp.rows))
+
+
 def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
     """(..., S) whole-number actions or (S, A) probabilities, in the model's numbers.
 
@@ -79,7 +89,7 @@ def renumbered(mdp: MDP, policy: Array, matching: Match | None) -> Array:
     if matching is None:
         return policy
     idle = mdp.terminal | matching.absent
-    first = mdp.available.argmax(axis=1)
+    first = first_actions(mdp)
     if policy.dtype.kind == "f":
         return np.where(idle[:, None], np.arange(mdp.n_actions) == first[:, None], matching.probabilities(policy, idle))
     return np.where(idle, first, matching.policy(policy, idle))
@@ -135,12 +145,28 @@ def _numbered_actions(mdp: MDP, series: frames.Frame, name: str) -> Array:
 
 
 def as_array(mdp: MDP, policy: Policy) -> ArrayLike:
-    """The policy of a `Solution`, a Series or a DataFrame in the model's numbers. Anything else is left as it is."""
+    """A policy that goes by labels, in the model's numbers. An array is left as it is."""
+    if isinstance(policy, BaseSolution):
+        return of_solution(mdp, policy, matched(mdp, policy.mdp.labels))
     if frames.is_frame(policy):
         return policy_in_frame(mdp, policy, "policy")
-    if not isinstance(policy, Solution):
-        return policy
-    return renumbered(mdp, policy.policy, matched(mdp, policy.mdp.labels))
+    if by_label.is_by_label(policy):
+        return by_label.policy(mdp, by_label.cells_of(mdp, policy, "The policy"), "The policy")
+    return cast(ArrayLike, policy)
+
+
+def of_solution(mdp: MDP, solution: BaseSolution, matching: Match | None) -> Array:
+    """How a solution acts, in the model's numbers: by its `policy` or, if it is soft, by its probabilities."""
+    if solution.temperature is None:
+        return renumbered(mdp, solution.policy, matching)
+    if solution.horizon is None:
+        return renumbered(mdp, solution.probabilities, matching)
+    shape = (solution.horizon, mdp.n_states, mdp.n_actions)
+    checks.memory(math.prod(shape) * solution.values.itemsize, "Every step's probabilities", "Shorten the horizon.")
+    schedule = np.empty(shape)
+    for step in range(solution.horizon):
+        schedule[step] = renumbered(mdp, solution.probabilities_at(step), matching)
+    return schedule
 
 
 def as_run(available: Bools, policy: Array) -> Array:
@@ -159,37 +185,51 @@ def probabilities_as_run(available: Bools, probabilities: Floats) -> Floats:
 def chosen_rows(mdp: MDP, policy: Policy) -> Array:
     """The row of each state's action. In a terminal state, any action will do."""
     actions = checks.floats("policy", as_array(mdp, policy))
+    if actions.shape == (mdp.n_states, mdp.n_actions):  # Policy iteration starts from the likeliest actions.
+        return choices.first_marked(mdp.rows, choices.tied_rows(mdp.rows, _weights(mdp, actions), 0.0))
     if actions.shape != (mdp.n_states,):
         raise InputError(
             f"A policy must be {mdp.n_states} actions or ({mdp.n_states}, {mdp.n_actions}) chances, not shape "
             f"{actions.shape}."
         )
     if mdp.terminal.any():
-        actions = np.where(mdp.terminal, mdp.available.argmax(axis=1), actions)
+        actions = np.where(mdp.terminal, first_actions(mdp), actions)
     valid = (actions >= 0) & (actions < mdp.n_actions) & (actions == np.floor(actions))
     rows = mdp.rows_of(np.where(valid, actions, 0))
     wrong = ~valid | (rows < 0)
     if wrong.any():
         state = int(wrong.argmax())
-        raise InputError(
-            f"The policy takes action {actions[state]:g} in {mdp.describe(state)}, where it is not available."
-        )
+        action = repr(mdp.action_labels[int(actions[state])]) if valid[state] else f"{actions[state]:g}"
+        raise InputError(f"The policy takes action {action} in {mdp.describe(state)}, where it is not available.")
     return rows.astype(INDEX)
 
 
-def chain_of(mdp: MDP, policy: Policy) -> Rows:
-    """The Markov chain of (S,) actions, (S, A) probabilities or a `Solution`."""
-    if isinstance(policy, Solution) and policy.horizon is not None:
+def choice_of(mdp: MDP, policy: Policy) -> Array:
+    """The (S,) rows that a policy takes or, if it gives probabilities, the probability of each row."""
+    if isinstance(policy, BaseSolution) and policy.horizon is not None:
         raise InputError(f"This plan is for {policy.horizon} steps. Give its `policy`, with horizon={policy.horizon}.")
-    policy = as_array(mdp, policy)
-    probabilities = checks.floats("policy", policy)
-    if probabilities.shape != (mdp.n_states, mdp.n_actions):
-        return follow(mdp.rows, chosen_rows(mdp, policy))
-    return _mixed_chain(mdp.rows, mdp.by_row(_normalised(mdp, probabilities)))
+    array = checks.floats("policy", as_array(mdp, policy))
+    if array.shape == (mdp.n_states, mdp.n_actions):
+        return _weights(mdp, array)
+    return chosen_rows(mdp, array)
 
 
-def _normalised(mdp: MDP, probabilities: Floats) -> Floats:
-    """(S, A) probabilities that sum to 1 over the available actions. In a terminal state, anything will do."""
+def chain_of(mdp: MDP, policy: Policy) -> Rows:
+    """The Markov chain of a policy."""
+    return followed(mdp.rows, choice_of(mdp, policy))
+
+
+def followed(rows: Rows, choice: Array) -> Rows:
+    """The Markov chain of a result of `choice_of`."""
+    if rows.is_chain:
+        return rows
+    if choice.dtype.kind == "f":
+        return choices.mixed(rows, choice)
+    return follow(rows, choice)
+
+
+def _weights(mdp: MDP, probabilities: Floats) -> Floats:
+    """The probability of each row, from (S, A) that sum to 1 over the available actions, or are a terminal state's."""
     uniform = mdp.available / mdp.available.sum(axis=1, keepdims=True)
     probabilities = np.where(mdp.terminal[:, None], uniform, probabilities)
     totals = probabilities.sum(axis=1)
@@ -201,15 +241,4 @@ def _normalised(mdp: MDP, probabilities: Floats) -> Floats:
             f"The policy's chances in {mdp.describe(state)} are {probabilities[state].tolist()}. "
             "They must sum to 1 over the available actions."
         )
-    return np.asarray(probabilities / totals[:, None])
-
-
-def _mixed_chain(rows: Rows, probabilities: Floats) -> Rows:
-    """The chain whose row for each state is the mean of that state's rows, weighted by their probabilities."""
-    from scipy import sparse
-
-    weights = sparse.csr_array((probabilities, np.arange(probabilities.size), rows.first.astype(int)))
-    weights.eliminate_zeros()  # An unavailable action's reward is -inf, and 0 times that is NaN.
-    rewards = weights @ rows.rewards
-    ending = weights @ rows.ending_probabilities()
-    return from_matrix(weights @ rows.matrix(), np.arange(rows.states), rewards, ending)
+    return mdp.by_row(probabilities / totals[:, None])

@@ -9,7 +9,7 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers import policies
-from rltoolkit.solvers.numerics.answer import Answer
+from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE, Bellman, row_values
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
@@ -39,27 +39,30 @@ def proven_optimum(mdp: MDP, aim: float) -> Solution:
 
 
 def policy_value(mdp: MDP, policy: Policy, horizon: int | None = None) -> Floats:
-    """The (S,) values of following `policy`: (S,) actions or (S, A) probabilities. Raises if they are unproved.
+    """The (S,) values of following `policy`. Raises if they are unproved.
 
-    With a horizon, it may also be (horizon, S) whole numbers, with row t for after t steps. At discount 1,
-    a state from which the policy may pay for ever is worth -inf.
+    It is (S,) actions, (S, A) probabilities or a solution; or a dict or a function from a state's label to an action's,
+    or to a dict of their probabilities. With a horizon, it may also be (horizon, S) whole numbers or (horizon, S, A)
+    probabilities, with row t for after t steps. At discount 1, a state from which the policy may pay for ever is
+    worth -inf.
     """
     policies.check_model(mdp)
     if horizon is None:
-        values = _chain_values(mdp, policies.chain_of(mdp, policy))
+        values = chain_values(policies.chain_of(mdp, policy), mdp.discount, mdp.describe, "This policy's values")
     else:
         values = _values_over(mdp, policies.as_array(mdp, policy), checks.whole("horizon", horizon, 0))
     return mdp.sign * values + 0.0
 
 
-def _chain_values(mdp: MDP, chain: Rows) -> Floats:
+def chain_values(chain: Rows, discount: float, describe: Describe, what: str) -> Floats:
+    """The (S,) proved values of a chain. A refusal calls them `what`."""
     reward_size = float(np.clip(largest(chain.rewards), _SMALL_REWARD, _LARGE_REWARD))
     tolerance = Tolerance(_POLICY_AIM * reward_size, _POLICY_ACCEPTED)
     with Meter(None, True) as meter:
-        answer = optimum(Bellman(chain, mdp.discount), tolerance, np.zeros(mdp.n_states), meter, mdp.describe)
-        _refuse_if_unsure(answer, chain, "This policy's values")
-        if mdp.discount == 1 and _hides_rare_events(chain, answer):
-            reduction = loops.reduce(chain, mdp.describe)
+        answer = optimum(Bellman(chain, discount), tolerance, np.zeros(chain.states), meter, describe)
+        _refuse_if_unsure(answer, chain, what)
+        if discount == 1 and _hides_rare_events(chain, answer):
+            reduction = loops.reduce(chain, describe)
             budget = Budget(SPARE_BUDGET, meter.tick)
             precise = solve_precisely(reduction.rows, 1.0, reduction.proper, tolerance, budget)
             if precise is not None and precise.converged:
@@ -87,7 +90,9 @@ def _refuse_if_unsure(answer: Answer, rows: Rows, what: str) -> None:
 
 
 def _is_schedule(mdp: MDP, policy: ArrayLike, horizon: int) -> bool:
-    """Whether it has a row of actions for each step. A square array of floats is (S, A) probabilities."""
+    """Whether it has a policy for each step. A square array of floats is (S, A) probabilities."""
+    if isinstance(policy, np.ndarray) and policy.shape == (horizon, mdp.n_states, mdp.n_actions):
+        return True
     if not isinstance(policy, np.ndarray | list) or np.shape(policy) != (horizon, mdp.n_states):
         return False
     return np.asarray(policy).dtype.kind in "iu" or horizon != mdp.n_states

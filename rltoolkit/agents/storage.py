@@ -1,4 +1,4 @@
-"""`load`: opening a saved agent or simulator."""
+"""`load`: opening a saved agent, simulator or model."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -24,7 +24,7 @@ from rltoolkit.simulation.simulator import Simulator
 
 
 def load(path: str | Path, env: object = None, *, trust: bool = False) -> Any:
-    """An agent or simulator from `save`, a model that Stable-Baselines3 saved, or a policy as CSV or .xlsx.
+    """Whatever `save` wrote, a model that Stable-Baselines3 saved, or a policy as CSV or .xlsx.
 
     An agent that acts through somebody else's simulator needs `env` again. Given a finite `env`, an agent is matched
     with it by label. A file that holds pickled objects (Stable-Baselines3 models, users' estimators or functions) can

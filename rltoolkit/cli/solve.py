@@ -96,7 +96,7 @@ def _as_json(solution: "Solution") -> dict[str, object]:
         answer["probabilities"] = solution.probabilities
     for name, labels in (("states", solution.mdp.state_labels), ("actions", solution.mdp.action_labels)):
         if not isinstance(labels, range):
-            answer[name] = labels
+            answer[name] = tuple(labels)
     return answer
 
 

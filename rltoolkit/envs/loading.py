@@ -40,7 +40,7 @@ def make(
     """An environment from a built-in name, a Gymnasium id, a file, an `MDP` or a `Simulator`.
 
     A file is a map (.txt, .csv, .tsv, .xlsx, .map), a world (.toml), a table of transitions (.csv, .xlsx), a plug-in
-    (.py) or a saved simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
+    (.py) or a saved `MDP` or simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
     """
     limit = None
     if max_episode_steps is not None:
@@ -116,7 +116,7 @@ def _from_file(path: Path, render_mode: str | None, limit: int | None, options: 
     if suffix == ".py":
         return _from_plugin(path, render_mode, limit, options)
     if suffix == ".rlt":
-        return _environment(_saved_simulator(path, options), render_mode, limit)
+        return _environment(_saved_model(path, options), render_mode, limit)
     return _environment(_from_text(path, options), render_mode, limit)
 
 
@@ -147,14 +147,22 @@ def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options
     return _environment(thing, render_mode, limit, getattr(module, "draw", None))
 
 
-def _saved_simulator(path: Path, options: Mapping[str, Any]) -> Simulator:
+def _saved_model(path: Path, options: Mapping[str, Any]) -> MDP | Simulator:
     from rltoolkit.files.saved import archive
+
+    saved = archive.load(path, trust=options.get("trust", False), borrow=lambda name: None)
+    if isinstance(saved, MDP):
+        checks.among("option", options, ["trust"])
+        return saved
+    return _with_task(path, saved, options)
+
+
+def _with_task(path: Path, simulator: object, options: Mapping[str, Any]) -> Simulator:
     from rltoolkit.learning.learned_simulator import LearnedSimulator
 
     checks.among("option", options, ["target", "trust"])
-    simulator = archive.load(path, trust=options.get("trust", False), borrow=lambda name: None)
     if not isinstance(simulator, LearnedSimulator):
-        raise InputError(f"{path} holds an agent, not a simulator. Pass it with --agent, or to rl.load.")
+        raise InputError(f"{path} holds an agent, not a simulator or a model. Pass it with --agent, or to rl.load.")
     if options.get("target") is not None:
         return simulator.with_task(target=options["target"])
     if simulator.step.reward is None:

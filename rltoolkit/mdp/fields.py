@@ -1,7 +1,7 @@
 """Reading each of a model's arguments, other than its transitions."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Sparse
 from rltoolkit.core.errors import InputError, unknown
+from rltoolkit.mdp.coordinates import Coordinates
 from rltoolkit.mdp.exploring import Label
 from rltoolkit.mdp.pairs import Pairs
 from rltoolkit.mdp.rows import Rows
@@ -28,7 +29,7 @@ _LABELS_SEARCHED = 1000
 def labels(name: str, given: Iterable[Hashable] | None, count: int) -> Sequence[Hashable]:
     if given is None:
         return range(count)
-    if isinstance(given, range) and len(given) == count:
+    if isinstance(given, range | Coordinates) and len(given) == count:
         return given
     if isinstance(given, np.ndarray):
         given = given.tolist()
@@ -49,22 +50,40 @@ def numbered(names: Sequence[Hashable]) -> dict[Hashable, int]:
 def index(kind: str, label: Hashable, names: Sequence[Hashable], numbers: Callable[[], dict[Hashable, int]]) -> int:
     """The place of a label. A whole number that is nobody's label is taken as a place itself."""
     if isinstance(names, range):
-        if isinstance(label, Integral) and int(label) in names:
-            return names.index(int(label))
-        raise InputError(f"There is no {kind} {label!r}: they run from {names[0]} to {names[-1]}.")
-    if isinstance(label, Hashable) and label in numbers():
-        return numbers()[label]
+        return _index_in_range(kind, label, names)
+    if isinstance(names, Coordinates):
+        place = names.place(label)
+    else:
+        place = numbers().get(label) if isinstance(label, Hashable) else None
+    if place is not None:
+        return place
     if isinstance(label, Integral) and 0 <= int(label) < len(names):
         return int(label)
+    if isinstance(names, Coordinates):
+        raise _outside(kind, label, names)
     raise unknown(kind, label, map(str, names[:_LABELS_SEARCHED]))
 
 
-def terminal(given: States | None, states: int, state_index: StateIndex) -> Bools:
+def _index_in_range(kind: str, label: Hashable, names: range) -> int:
+    if isinstance(label, tuple) and len(label) == 1:  # The coordinates of a grid with one axis.
+        (label,) = label
+    if isinstance(label, Integral) and int(label) in names:
+        return names.index(int(label))
+    raise _outside(kind, label, names)
+
+
+def _outside(kind: str, label: object, names: Sequence[Hashable]) -> InputError:
+    return InputError(f"There is no {kind} {label!r}: they run from {names[0]} to {names[-1]}.")
+
+
+def terminal(given: States | None, names: Sequence[Hashable], state_index: StateIndex) -> Bools:
     """An (S,) mask."""
+    states = len(names)
     mask = np.zeros(states, np.bool_)
     if given is None:
         return mask
-    if not isinstance(given, np.ndarray | list | tuple | set | range):
+    is_point = isinstance(names, Coordinates) and isinstance(given, tuple) and isinstance(next(iter(given), None), Real)
+    if is_point or not isinstance(given, np.ndarray | list | tuple | set | range):
         mask[state_index(given)] = True
     elif isinstance(next(iter(given), None), bool | np.bool_):
         mask = _shaped("terminal, as a mask,", np.array(given, np.bool_), (states,))

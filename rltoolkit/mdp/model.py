@@ -5,6 +5,7 @@ A step may also end the episode, so that sum_s' P(s' | s, a) + ending(s, a) = 1.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import building, fields, frames, layouts, outcomes, validation
+from rltoolkit.mdp import building, dynamics, fields, frames, layouts, outcomes, tabulating, validation
 from rltoolkit.mdp.building import Built, Listing, Terms
 from rltoolkit.mdp.exploring import Actions, Step, explore
 from rltoolkit.mdp.labels import Axis, Labels, Search, axis
@@ -172,6 +173,43 @@ class MDP:
         return model
 
     @classmethod
+    def from_dynamics(
+        cls,
+        step: dynamics.BatchStep,
+        *,
+        shape: int | Iterable[int],
+        actions: dynamics.Values,
+        shocks: dynamics.Values = 1,
+        probabilities: ArrayLike | None = None,
+        discount: float | None = None,
+        start: fields.Start | None = None,
+        terminal: fields.States | None = None,
+        minimize: bool = False,
+    ) -> Self:
+        """From `step(states, actions, shocks)`, which gives `(next states, rewards[, ends])` for n outcomes at once.
+
+        It takes (n, d), (n,) and (n,) arrays, is called on chunks, and must give the same results each time. A reward
+        of -inf makes its action unavailable. A next state must be on the grid, unless it follows that or an end.
+
+        Args:
+            shape: How many values each of the d coordinates takes, from 0. States are numbered in C order, and labelled
+                with their coordinates: a tuple or, where there is only one, a number.
+            actions, shocks: How many there are, or the values that `step` is given. Those of actions are their labels.
+            probabilities: Of each shock. By default they are equal.
+            start, terminal: As for `MDP`, or an array of this `shape`. Terminal states are never stepped.
+        """
+        given = dynamics.read(step, shape, actions, shocks, probabilities, terminal, minimize)
+        return cls._from_listing(
+            tabulating.tabulate(given),
+            discount,
+            terminal=given.terminal,
+            start=dynamics.by_state(start, given.shape),
+            state_labels=given.state_labels,
+            action_labels=given.action_labels,
+            minimize=minimize,
+        )
+
+    @classmethod
     def from_outcomes(
         cls,
         outcomes: Outcomes | Callable[[], Outcomes],
@@ -213,6 +251,18 @@ class MDP:
         elif model.minimize != self.minimize:
             model._set(rows=self.rows._replace(rewards=-self.rows.rewards))
         return model
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the model to a file, for `rl.load`."""
+        from rltoolkit.files.saved import archive
+
+        archive.save(path, "model", self.as_stored(), overwrite=overwrite)
+
+    def as_stored(self) -> object:
+        """The data that a file holds in its place."""
+        from rltoolkit.mdp import saving
+
+        return saving.stored(self)
 
     def observed_as(self, observations: Axis) -> Self:
         """The same model, whose numbered states stand for these observations when it is matched with another."""
@@ -375,7 +425,7 @@ class MDP:
             state_labels=fields.labels("state_labels", state_labels, states),
             action_labels=fields.labels("action_labels", action_labels, actions),
         )
-        self._set(_terminal=fields.terminal(terminal, states, self.state_index))
+        self._set(_terminal=fields.terminal(terminal, self.state_labels, self.state_index))
         self._set_start(start)
 
     def _set_start(self, start: fields.Start | None) -> None:

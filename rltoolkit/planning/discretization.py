@@ -12,7 +12,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -157,6 +157,27 @@ class DiscretizedMDP(MDP):
     """An `MDP` that remembers, in `grid`, the continuous states and actions that it stands for."""
 
     grid: Discretization
+
+    def as_stored(self) -> "StoredDiscretization":
+        return StoredDiscretization(super().as_stored(), self.grid.lattice, self.grid.actions, self.grid.samples)
+
+
+class StoredDiscretization(NamedTuple):
+    """A `DiscretizedMDP` as a file holds it."""
+
+    model: object
+    lattice: Lattice
+    actions: Array
+    samples: int
+
+
+def restored(model: MDP, lattice: Lattice, actions: Array, samples: int) -> DiscretizedMDP:
+    """From the fields of a `StoredDiscretization`, once its model has been read."""
+    if (lattice.size, len(actions)) != (model.n_states, model.n_actions):
+        raise ValueError("its grid does not fit its model")
+    mdp = object.__new__(DiscretizedMDP)
+    vars(mdp).update(vars(model), grid=Discretization(lattice, actions, samples))
+    return mdp
 
 
 def discretize(

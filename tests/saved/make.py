@@ -374,8 +374,38 @@ def identified_with_terms_and_delays():
     return rl.identify(log, order=2, delay=2).with_task(target=[0.5])
 
 
+@case("gambler")
+def model_of_pairs():
+    """Arrays with unavailable actions, chances of ending, costs and labels of several kinds."""
+    transitions = [[0.5, 0.25, 0], [0, 1, 0], [0.1, 0, 0.9]]
+    labels = {"state_labels": ["a", (1, None), frozenset([2.5])], "action_labels": [b"x", True, "z"]}
+    options = {"ending": [0.25, 0, 0], "terminal": [(1, None)], "minimize": True, "start": {"a": 1}}
+    return rl.MDP.from_pairs([0, 0, 2], [2, 0, 1], transitions, [1, 2, 3], 0.9, **labels, **options)
+
+
+@case(ring())
+def model_of_a_function():
+    return rl.to_mdp(ring())
+
+
+@case("gambler")
+def model_of_dynamics():
+    def step(states, actions, shocks):
+        rewards = np.where(actions > states[:, 0], -np.inf, actions * shocks)
+        return np.column_stack([states[:, 1], shocks]), rewards, states.sum(axis=1) + shocks == 4
+
+    return rl.MDP.from_dynamics(step, shape=(3, 2), actions=[0, 2], shocks=2, probabilities=[0.3, 0.7], discount=0.9)
+
+
+@case("inverted-pendulum")
+def model_of_cells():
+    return rl.discretize(rl.to_simulator(rl.make("inverted-pendulum")), bins=2, seed=0)
+
+
 def answers(thing, observations):
-    """What a saved agent or simulator does with these observations, and what the things that it holds do."""
+    """What a saved agent, simulator or model does with these observations, and what the things that it holds do."""
+    if isinstance(thing, rl.MDP):
+        return {"model": _use(thing), "sampled": _use(rl.to_env(thing))}
     if isinstance(thing, rl.IdentifiedSimulator):
         readings = np.array(observations)[:, : thing.reading_count]
         forecast = thing.forecast(readings, np.linspace(-1, 1, 2 * len(readings)))

@@ -1,4 +1,4 @@
-"""Writing and reading saved agents and simulators: a zip of `contents.json` and the parts that it names.
+"""Writing and reading saved agents, simulators and models: a zip of `contents.json` and the parts that it names.
 
 Only the classes in `schema.KINDS` are rebuilt, from their fields. Anything else is pickled into a part of its own,
 which is opened only for a caller who says that they trust the file. docs/saving.md describes the format.
@@ -67,6 +67,8 @@ def save(
     writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     path = output.writable(path, overwrite)
     contents = {"format": "rltoolkit", "version": schema.VERSION, "holds": holds, "value": writer.encode(value)}
+    if sum(map(len, writer.parts.values())) > MAX_BYTES:
+        raise InputError(f"{path} would unpack to more than {MAX_BYTES // 2**30} GB, which is the limit.")
     with (
         output.replacing(path) as scratch,
         zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
@@ -83,8 +85,8 @@ def load(path: str | Path, *, trust: bool, borrow: Callable[[str], object]) -> A
         if not trust and any(name.endswith(_CODE_SUFFIXES) for name in file.namelist()):
             raise untrusted(path)
         value = _Reader(file, borrow, trust).decode(item)
-        if not trust and schema.tag_of(type(value)) is None:
-            raise ValueError("it holds no agent or simulator")
+        if not trust and not (isinstance(item, dict) and "tag" in item):
+            raise ValueError("it holds no agent, simulator or model")
         return value
 
 
@@ -153,6 +155,10 @@ class _Writer:
             return {"borrowed": self.borrowed[id(value)]}
         if type(value) is tuple or type(value) is list:
             return [self.encode(item) for item in value]
+        if type(value) is frozenset:
+            return {"set": [self.encode(item) for item in value]}
+        if type(value) is bytes:
+            return {"bytes": value.hex()}
         if type(value) is range:
             return {"range": [value.start, value.stop, value.step]}
         if type(value) is dict and all(isinstance(key, str) for key in value):
@@ -223,6 +229,10 @@ class _Reader:
         match item:
             case list():
                 return tuple(map(self.decode, item))
+            case {"set": list(items)}:
+                return frozenset(map(self.decode, items))
+            case {"bytes": digits}:
+                return bytes.fromhex(digits)
             case {"range": [start, stop, step]}:
                 return range(start, stop, step)
             case {"dict": dict(entries)}:

@@ -1,4 +1,4 @@
-"""What a saved agent or simulator may hold, and the names under which a file stores it.
+"""What a saved agent, simulator or model may hold, and the names under which a file stores it.
 
 A file knows tags (the keys of `KINDS`) and stored names, and those never change. Modules, classes and attributes
 appear only on the right-hand side, and change freely. docs/saving.md says how to make each kind of change.
@@ -91,6 +91,11 @@ _CART_POLE = stored(
     *("cart_mass", "pole_mass", "half_length", "gravity", "force", "time_step", "x_limit", "angle_limit"),
     *("cart_friction", "pole_friction", "noise", "start_spread", "continuous"),
 )
+_FINITE_MODEL = stored(
+    *("first", "actions", "indptr", "successors", "probabilities", "rewards", "ending", "outcomes", "discount"),
+    *("minimize", "terminal", "start", "state_labels", "action_labels", "state_search", "action_search"),
+    "observations",
+)
 
 KINDS = {
     # Agents
@@ -110,7 +115,15 @@ KINDS = {
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
     ),
     "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
+    # Finite models
+    "finite-model": Kind("mdp.saving:StoredModel", _FINITE_MODEL, maker="mdp.saving:restored"),
+    "discretized-model": Kind(
+        "planning.discretization:StoredDiscretization",
+        stored("model", "lattice", "actions", "samples"),
+        maker="planning.discretization:restored",
+    ),
     # Labels of finite worlds
+    "grid-labels": Kind("mdp.coordinates:Coordinates", stored("shape")),
     "labels": Kind("mdp.labels:Labels", stored("states", "actions")),
     "label-list": Kind(
         "mdp.labels:Axis", stored("origin", "search_order", "in_search_order", "may_be_places", labels="keys")

@@ -329,7 +329,7 @@ def test_a_model_needs_trust_whatever_its_part_is_called():
         ({"tag": "random-agent", "fields": {}}, 2, "damaged"),
         ({"method": "simulator", "of": {"tag": "cart-pole", "fields": {}}}, 2, "damaged"),
         ({"pickle": "contents.json"}, 2, "damaged"),
-        ({"range": [0, 3, 1]}, 2, "no agent or simulator"),
+        ({"range": [0, 3, 1]}, 2, "no agent, simulator or model"),
     ],
 )
 def test_a_strange_file_is_refused(value, version, message):

@@ -1,4 +1,4 @@
-"""`load`: opening a saved agent, simulator or model."""
+"""`load`: opening a saved agent, simulator, model or solution."""
 
 from dataclasses import replace
 from functools import cached_property

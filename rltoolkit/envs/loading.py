@@ -149,8 +149,11 @@ def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options
 
 def _saved_model(path: Path, options: Mapping[str, Any]) -> MDP | Simulator:
     from rltoolkit.files.saved import archive
+    from rltoolkit.solvers.solution import BaseSolution
 
     saved = archive.load(path, trust=options.get("trust", False), borrow=lambda name: None)
+    if isinstance(saved, BaseSolution):
+        saved = saved.mdp
     if isinstance(saved, MDP):
         checks.among("option", options, ["trust"])
         return saved

@@ -3,8 +3,9 @@
 Kernels do not check their indices, so what a file holds is checked as strictly as what a constructor is given.
 """
 
+import contextlib
 from collections import UserList
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,23 +77,27 @@ def stored(mdp: MDP) -> StoredModel:
     )
 
 
-def restored(**stored_fields: Any) -> MDP:
-    """The model whose `StoredModel` had these fields. A ValueError says how they are damaged."""
+@contextlib.contextmanager
+def file_blamed() -> Iterator[None]:
+    """No argument of the caller's is at fault here. The reader of a file takes a plain ValueError for damage."""
     try:
-        return _model(StoredModel(**stored_fields))
-    except InputError as error:  # No argument of the caller's is at fault, so the file is to be blamed.
+        yield
+    except InputError as error:
         raise ValueError(str(error).removesuffix(".")) from None
 
 
-def _model(data: StoredModel) -> MDP:
-    terminal = _array("terminal states", data.terminal, np.bool_, len(data.state_labels))
+@file_blamed()
+def restored(**stored_fields: Any) -> MDP:
+    """The model whose `StoredModel` had these fields."""
+    data = StoredModel(**stored_fields)
+    terminal = checked_array("terminal states", data.terminal, np.bool_, len(data.state_labels))
     listed = _pairs(data)
     count = listed.n_rows
     indptr = _offsets("rows", data.indptr, count)
-    successors = _array("next states", data.successors, INDEX, indptr[-1])
-    probabilities = _array("probabilities", data.probabilities, np.float64, indptr[-1])
-    rewards = _array("rewards", data.rewards, np.float64, count)
-    ending = _array("chances of ending", data.ending, np.float64, count if len(data.ending) else 0)
+    successors = checked_array("next states", data.successors, INDEX, indptr[-1])
+    probabilities = checked_array("probabilities", data.probabilities, np.float64, indptr[-1])
+    rewards = checked_array("rewards", data.rewards, np.float64, count)
+    ending = checked_array("chances of ending", data.ending, np.float64, count if len(data.ending) else 0)
     source = None if data.outcomes is None else Source(_outcomes(data.outcomes, listed, terminal))
     entries = Entries(indptr, successors, probabilities, listed.n_states, owned=True)
     model = MDP._from_listing(
@@ -105,7 +110,7 @@ def _model(data: StoredModel) -> MDP:
         minimize=data.minimize,
     )
     if data.start is not None:  # It has passed the check, whose scaling may have changed its last digits.
-        model._set(_start=_array("start", data.start, np.float64, listed.n_states))
+        model._set(_start=checked_array("start", data.start, np.float64, listed.n_states))
     if not isinstance(data.observations, Axis | None):
         raise ValueError("its observations are not labels")
     model._set(
@@ -155,7 +160,7 @@ def _pairs(data: StoredModel) -> Pairs:
         if (counts != n_actions).any():
             raise ValueError("its rows are not one for each state and action")
         return Pairs(first, None, n_actions)
-    actions = _array("actions", data.actions, INDEX, first[-1])
+    actions = checked_array("actions", data.actions, INDEX, first[-1])
     listed, order = pairs.listed(np.arange(n_states).repeat(counts), actions, n_states, n_actions)
     if order is not None or listed.n_actions > n_actions:
         raise ValueError("its actions are out of order, or out of range")
@@ -167,10 +172,10 @@ def _outcomes(arrays: tuple[Array, ...], listed: Pairs, terminal: Bools) -> Outc
     indptr = _offsets("outcomes", given.indptr, listed.n_rows)
     result = Outcomes(
         indptr,
-        _array("outcomes' probabilities", given.probabilities, np.float64, indptr[-1]),
-        _array("outcomes' next states", given.successors, INDEX, indptr[-1]),
-        _array("outcomes' rewards", given.rewards, np.float64, indptr[-1]),
-        _array("outcomes' ends", given.terminated, np.bool_, indptr[-1]),
+        checked_array("outcomes' probabilities", given.probabilities, np.float64, indptr[-1]),
+        checked_array("outcomes' next states", given.successors, INDEX, indptr[-1]),
+        checked_array("outcomes' rewards", given.rewards, np.float64, indptr[-1]),
+        checked_array("outcomes' ends", given.terminated, np.bool_, indptr[-1]),
     )
     entries, rewards, ending = outcomes.summarise(result, listed.n_states)
     validation.normalised(entries, ending, listed.repeated(terminal), lambda row: f"The outcomes of row {row}")
@@ -183,21 +188,21 @@ def _search(given: tuple[Any, ...] | None, count: int) -> Search | None:
     if given is None:
         return None
     order, is_listed = given
-    if not np.array_equal(np.sort(_array("order of search", order, np.int64, count)), np.arange(count)):
+    if not np.array_equal(np.sort(checked_array("order of search", order, np.int64, count)), np.arange(count)):
         raise ValueError("its order of search misses a label")
     return Search(order, bool(is_listed))
 
 
 def _offsets(name: str, given: object, count: int) -> Array:
     """Where each of `count` groups begins, and where the last ends."""
-    offsets = _array(name, given, INDEX, count + 1)
+    offsets = checked_array(name, given, INDEX, count + 1)
     if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
         raise ValueError(f"its {name} are out of order")
     validation.check_size(int(offsets[-1]))
     return offsets
 
 
-def _array(name: str, given: object, kind: type[np.generic], length: int) -> Array:
+def checked_array(name: str, given: object, kind: type[np.generic], length: int) -> Array:
     """As it is, but for the order of its bytes, which is that of the machine that wrote it."""
     if not isinstance(given, np.ndarray) or given.shape != (length,) or not np.can_cast(given.dtype, kind, "equiv"):
         raise ValueError(f"its {name} are not {length} values of type {kind.__name__}")

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -93,6 +94,12 @@ class BaseSolution:
         import pandas as pd
 
         return pd.DataFrame(self.rows(), columns=["state", "action", "value"], dtype=object).astype({"value": float})
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the solution and its model to a file, for `rl.load`."""
+        from rltoolkit.solvers import saving
+
+        saving.save(self, path, overwrite)
 
     def _q_by_row(self, step: int) -> Floats:
         """The value of each row after `step` steps, as a reward."""

@@ -296,6 +296,18 @@ def plug_in_with_vectors():
     return plug_in(lambda env: SimpleNamespace(predict=predict, held=held), "gridworld")
 
 
+@case("gridworld", trust=True)
+def plug_in_with_unavailable_actions():
+    """Its fixture is from when a model had a row for every pair, and its samplers and tables are cached in it."""
+    gambler = rl.to_env(rl.problems.gambler(8))
+    gambler.reset(seed=0)
+    shop = rl.problems.inventory(3)
+    held = {"gambler": gambler, "shop": shop, "shops": rl.make_vec(shop, 2), "stakes": rl.problems.gambler(6)}
+    held["unsampled"] = rl.to_env(rl.problems.gambler(6).replace(start=4))
+    predict = rl.train("value-iteration", "gridworld").predict
+    return plug_in(lambda env: SimpleNamespace(predict=predict, held=held), "gridworld")
+
+
 def observations_of(world):
     space = (rl.make(world) if isinstance(world, str) else world).observation_space
     rng = np.random.default_rng(0)
@@ -402,10 +414,22 @@ def model_of_cells():
     return rl.discretize(rl.to_simulator(rl.make("inverted-pendulum")), bins=2, seed=0)
 
 
+@case("gambler")
+def solution_with_a_horizon():
+    return rl.solve(model_of_pairs(), horizon=3, temperature=0.5, initial_values=[1, 0, 2])
+
+
+@case("forest")
+def average_solution():
+    return rl.solve_average(rl.problems.forest())
+
+
 def answers(thing, observations):
-    """What a saved agent, simulator or model does with these observations, and what the things that it holds do."""
+    """What a saved thing does with these observations, and what the things that it holds do."""
     if isinstance(thing, rl.MDP):
         return {"model": _use(thing), "sampled": _use(rl.to_env(thing))}
+    if isinstance(thing, rl.Solution | rl.AverageSolution):
+        return {"solution": _use(thing), "chances": _numbers(thing.probabilities), "model": _use(thing.mdp)}
     if isinstance(thing, rl.IdentifiedSimulator):
         readings = np.array(observations)[:, : thing.reading_count]
         forecast = thing.forecast(readings, np.linspace(-1, 1, 2 * len(readings)))

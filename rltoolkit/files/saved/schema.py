@@ -91,6 +91,7 @@ _CART_POLE = stored(
     *("cart_mass", "pole_mass", "half_length", "gravity", "force", "time_step", "x_limit", "angle_limit"),
     *("cart_friction", "pole_friction", "noise", "start_spread", "continuous"),
 )
+_SOLUTION = stored("policy", "error_bound", "iterations", "converged", model="mdp")
 _FINITE_MODEL = stored(
     *("first", "actions", "indptr", "successors", "probabilities", "rewards", "ending", "outcomes", "discount"),
     *("minimize", "terminal", "start", "state_labels", "action_labels", "state_search", "action_search"),
@@ -115,12 +116,23 @@ KINDS = {
         "agents.deep.zips:Model", stored("algorithm", zip="zipped"), maker="agents.deep.zips:unzip", runs_code=True
     ),
     "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
-    # Finite models
+    # Finite models and their solutions
     "finite-model": Kind("mdp.saving:StoredModel", _FINITE_MODEL, maker="mdp.saving:restored"),
     "discretized-model": Kind(
         "planning.discretization:StoredDiscretization",
         stored("model", "lattice", "actions", "samples"),
         maker="planning.discretization:restored",
+    ),
+    "solution": Kind(
+        "solvers.solution:Solution",
+        _SOLUTION
+        | stored("values", "horizon", "temperature", next_values="_next_values", final_values="_final_values"),
+        maker="solvers.saving:restored",
+    ),
+    "average-solution": Kind(
+        "solvers.average:AverageSolution",
+        _SOLUTION | stored("gain", "bias", gains="_gains", keeps_gain="_keeps_gain"),
+        maker="solvers.saving:restored_average",
     ),
     # Labels of finite worlds
     "grid-labels": Kind("mdp.coordinates:Coordinates", stored("shape")),

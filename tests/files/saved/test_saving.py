@@ -116,7 +116,8 @@ def test_the_schema_stores_every_field_and_names_nothing_that_is_gone(tag):
     assert all(callable(getattr(owner, method)) for method in kind.methods.values())
     if kind.maker:
         assert callable(pkgutil.resolve_name(f"rltoolkit.{kind.maker}"))
-        assert all(hasattr(owner, attribute) for attribute in kind.fields.values())
+        declared = inspect.get_annotations(owner)
+        assert all(attribute in declared or hasattr(owner, attribute) for attribute in kind.fields.values())
     else:
         assert set(kind.fields.values()) <= set(inspect.signature(owner).parameters)
 

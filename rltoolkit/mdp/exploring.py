@@ -129,13 +129,13 @@ class _BreadthFirstSearch:
     def _visit(self, next_states: list[Hashable], terminated: list[int]) -> list[int]:
         """Their numbers. Those in which the episode goes on are queued."""
         numbers = []
-        for state, has_ended in zip(next_states, terminated, strict=True):
+        for place, state in enumerate(next_states):
             number = self._numbers.get(state)
             if number is None:
                 number = self._numbers[state] = len(self.states)
                 self.states.append(state)
                 self._is_queued.append(False)
-            if not (self._is_queued[number] or has_ended):
+            if not (self._is_queued[number] or terminated[place]):
                 self._is_queued[number] = True
                 self._queue.append(number)
             numbers.append(number)

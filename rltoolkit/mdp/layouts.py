@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from typing import TypeAlias
 
 import numpy as np
@@ -86,19 +86,32 @@ def read_table(table: OutcomeTable) -> tuple[Outcomes, Pairs, range, range]:
         states = range(int(min(by_state)), int(min(by_state)) + len(by_state))
         named_actions = set(chain.from_iterable(by_state.values()))
         actions = range(min(named_actions), max(named_actions) + 1)
-        keys = [(state, action) for state in states for action in sorted(by_state[state])]
-        keys = [(state, action) for state, action in keys if len(by_state[state][action])]
-        rows = [by_state[state][action] for state, action in keys]
+        counts, row_actions, rows = _with_outcomes(by_state[state] for state in states)
         if states.start:
             rows = [_renumbered(row, states.start) for row in rows]
-        numbers = np.array(keys, np.int64).reshape(-1, 2) - (states.start, actions.start)
+        action_numbers = np.array(row_actions, np.int64) - actions.start
     except (TypeError, ValueError, KeyError, OverflowError):
         raise InputError(
             "A table must hold table[state][action] = [(probability, next state, reward, terminated), ...], "
             "with states numbered consecutively. For named states, use MDP.from_function."
         ) from None
-    listed, _ = pairs.listed(numbers[:, 0], numbers[:, 1], len(states), len(actions))
+    listed, _ = pairs.listed(np.arange(len(states)).repeat(counts), action_numbers, len(states), len(actions))
     return pack(rows, len(states), partial(pairs.describe, states, actions, listed)), listed, states, actions
+
+
+def _with_outcomes(
+    states: Iterable[Mapping[int, Sequence[Outcome]]],
+) -> tuple[list[int], list[int], list[Sequence[Outcome]]]:
+    """How many actions have outcomes in each state, and those actions and their outcomes, in order."""
+    counts = []
+    actions: list[int] = []
+    rows: list[Sequence[Outcome]] = []
+    for choices in states:
+        offered = sorted(compress(choices, map(len, choices.values())))
+        counts.append(len(offered))
+        actions += offered
+        rows += map(choices.__getitem__, offered)
+    return counts, actions, rows
 
 
 def _renumbered(outcomes: Sequence[Outcome], first_state: int) -> Sequence[Outcome]:

@@ -19,6 +19,8 @@ from rltoolkit.mdp.rows import INDEX
 NO_ROW = -1
 # SciPy and the GPU take 32-bit signed indices.
 MAX_INDEX = 2**31 - 1
+# NumPy divides with vector instructions, but takes remainders one by one. From this many on, that repays three calls.
+_WORTH_DIVIDING = 1000
 
 # What `_group` gives in place of the number of actions.
 _OUT_OF_ORDER = -1
@@ -53,9 +55,11 @@ class Pairs(NamedTuple):
 
     def actions_of(self, rows: Array) -> Ints:
         """The action of each of these row numbers."""
-        if self.actions is None:
+        if self.actions is not None:
+            return self.actions.take(rows).astype(np.int64)
+        if len(rows) < _WORTH_DIVIDING:
             return np.remainder(rows, self.n_actions, dtype=np.int64)
-        return self.actions.take(rows).astype(np.int64)
+        return np.asarray(rows - rows // self.n_actions * self.n_actions, np.int64)
 
     def rows_of(self, actions: Array) -> Ints:
         """The row of each state's one of the (S,) `actions`, or NO_ROW."""

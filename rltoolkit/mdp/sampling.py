@@ -144,10 +144,13 @@ def draw_many(
     `arrays` are a `Sampler` as a plain tuple, which Numba recognises several microseconds sooner.
     """
     sampler = Sampler(*arrays)
+    has_every_pair = len(sampler.row_actions) == 0
     for copy in range(len(actions)):
         if not 0 <= actions[copy] < n_actions:
             return False
-        row = played_row(sampler, n_actions, states[copy, 0], actions[copy])
+        row = states[copy, 0] * n_actions + actions[copy]
+        if not has_every_pair:
+            row = played_row(sampler, n_actions, states[copy, 0], actions[copy])
         next_states[copy, 0], rewards[copy], terminated[copy] = draw_step(sampler, row, uniforms[copy])
     return True
 

@@ -16,7 +16,7 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import building, pairs
+from rltoolkit.mdp import choosing, pairs
 from rltoolkit.mdp.building import Listing
 from rltoolkit.mdp.dynamics import Dynamics, Stepped
 from rltoolkit.mdp.outcomes import Outcomes, Source
@@ -158,7 +158,7 @@ def _rows_of(dynamics: Dynamics, numbers: Ints, entry_of: Array, with_outcomes: 
     stepped = dynamics.stepped(states, actions)
     next_states = _numbered(stepped.next_states, np.array(dynamics.shape))
     shocks = len(dynamics.shocks)
-    forbidding = building.forbidding(dynamics.minimize)
+    forbidding = choosing.forbidding(dynamics.minimize)
 
     lengths = np.zeros(len(states), INDEX)
     rewards = np.zeros(len(states))
@@ -192,14 +192,14 @@ def _rows_of(dynamics: Dynamics, numbers: Ints, entry_of: Array, with_outcomes: 
 def _fault(dynamics: Dynamics, stepped: Stepped, outcome: int) -> str:
     """What is wrong with an outcome that `_merge` refused."""
     if not np.isfinite(stepped.rewards[outcome]):
-        return building.not_finite(stepped.rewards[outcome], dynamics.minimize)
+        return choosing.not_finite(stepped.rewards[outcome], dynamics.minimize)
     point = stepped.next_states[outcome]
     shown = tuple(point.tolist()) if len(point) > 1 else point.item()
     if not (point == np.floor(point)).all():
         return f"the next state is {shown}, and must be whole numbers."
     return (
         f"the next state is {shown}, which is outside the shape {dynamics.shape}. Clip it, end the episode, "
-        f"or forbid the action with {building.forbidding(dynamics.minimize)}."
+        f"or forbid the action with {choosing.forbidding(dynamics.minimize)}."
     )
 
 

@@ -46,7 +46,7 @@ def is_sparse(matrix: object) -> bool:
 
 def as_matrix(name: str, given: Matrix) -> Sparse:
     """A sparse matrix as it is, and anything else as an array of doubles."""
-    if is_sparse(given):
+    if (type(given) is np.ndarray and given.dtype == np.float64) or is_sparse(given):
         return given
     return checks.floats(name, given)
 

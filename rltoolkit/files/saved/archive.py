@@ -67,7 +67,7 @@ def save(
     writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     path = output.writable(path, overwrite)
     contents = {"format": "rltoolkit", "version": schema.VERSION, "holds": holds, "value": writer.encode(value)}
-    if sum(map(len, writer.parts.values())) > MAX_BYTES:
+    if sum(map(_size, writer.parts.values())) > MAX_BYTES:
         raise InputError(f"{path} would unpack to more than {MAX_BYTES // 2**30} GB, which is the limit.")
     with (
         output.replacing(path) as scratch,
@@ -75,7 +75,20 @@ def save(
     ):
         file.writestr("contents.json", json.dumps(contents, indent=1))
         for name, data in writer.parts.items():
-            file.writestr(name, data)
+            _write(file, name, data)
+
+
+def _size(data: bytes | Array) -> int:
+    return len(data) if isinstance(data, bytes) else data.nbytes
+
+
+def _write(file: zipfile.ZipFile, name: str, data: bytes | Array) -> None:
+    """An array goes straight in, since a large model's would not fit in memory twice."""
+    if isinstance(data, bytes):
+        file.writestr(name, data)
+        return
+    with file.open(name, "w", force_zip64=True) as part:
+        np.save(part, data, allow_pickle=False)
 
 
 def load(path: str | Path, *, trust: bool, borrow: Callable[[str], object]) -> Any:
@@ -144,7 +157,7 @@ class _Writer:
 
     def __init__(self, borrowed: dict[int, str]) -> None:
         self.borrowed = borrowed
-        self.parts: dict[str, bytes] = {}
+        self.parts: dict[str, bytes | Array] = {}
 
     def encode(self, value: object) -> Json:
         if isinstance(value, np.generic):
@@ -164,18 +177,13 @@ class _Writer:
         if type(value) is dict and all(isinstance(key, str) for key in value):
             return {"dict": self._each(value)}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return self._array(value)
+            return {"array": self._add("npy", value)}
         if isinstance(value, Zip):
             return {"zip": self._add("zip", value)}
         return self._space(value) or self._object(value) or self._method(value) or self._pickle(value)
 
     def _each(self, values: Mapping[str, object]) -> dict[str, Any]:
         return {name: self.encode(value) for name, value in values.items()}
-
-    def _array(self, array: Array) -> Item:
-        buffer = io.BytesIO()
-        np.save(buffer, array, allow_pickle=False)
-        return {"array": self._add("npy", buffer.getvalue())}
 
     def _space(self, value: object) -> Item | None:
         for name, (owner, attributes) in _SPACES.items():
@@ -211,7 +219,7 @@ class _Writer:
         except (pickle.PicklingError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"Cannot save {value!r}: {error}.") from None
 
-    def _add(self, suffix: str, data: bytes) -> str:
+    def _add(self, suffix: str, data: bytes | Array) -> str:
         name = f"{len(self.parts)}.{suffix}"
         self.parts[name] = data
         return name

@@ -49,6 +49,8 @@ from .planning.lqr import lqr as lqr
 from .planning.tracking.controller import TrackingController as TrackingController
 from .simulation.simulator import Simulator as Simulator
 from .simulation.transitions import Transitions as Transitions
+from .solvers.analysis import Analysis as Analysis
+from .solvers.analysis import analyze as analyze
 from .solvers.average import AverageSolution as AverageSolution
 from .solvers.average import solve_average as solve_average
 from .solvers.comparison import Comparison as Comparison

@@ -22,7 +22,7 @@ from rltoolkit.mdp import unlabelled
 from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import action_grid
-from rltoolkit.solvers import answers
+from rltoolkit.solvers import answers, by_label
 from rltoolkit.solvers.solution import BaseSolution, q_values, tied
 
 
@@ -58,14 +58,18 @@ class Reader:
             return self._read_foreign(item)
         if isinstance(observations, spaces.Box) and policies.offers_policy(item):
             return policies.policy_agent(item, self.env)
-        if digits(observations) is None or not isinstance(item, np.ndarray | list | BaseSolution):
+        is_answer = isinstance(item, np.ndarray | list | BaseSolution) or by_label.is_by_label(item)
+        if digits(observations) is None or not is_answer:
             raise InputError(
                 "Expected an object with predict; in a continuous world, a fitted solution or a function of (n, d) "
-                f"states; or in a finite world, a value, Q or policy array; not {type(item).__name__}."
+                f"states; or in a finite world, a value, Q or policy array or dict; not {type(item).__name__}."
             )
         if isinstance(item, BaseSolution):
             return self._read_solution(item)
-        policy, values, q = self._read_array(item)
+        if isinstance(item, np.ndarray | list):
+            policy, values, q = self._read_array(item)
+        else:
+            policy, values, q = self._read_by_label(item)
         agent = table_agent(self._world, policy, timed=False)
         agent = replace(agent, values=values, q_values=q, seed=self.seed, minimize=self._world.minimize)
         return matching.settled_in(agent, self._world)
@@ -138,6 +142,12 @@ class Reader:
         if self._access == "samples":
             raise InputError("Acting on values takes the model, and this agent has only samples. Give Q or a policy.")
         return _Tables(answers.greedy(self._mdp, q_values(self._mdp, array)), array)
+
+    def _read_by_label(self, item: object) -> _Tables:
+        """A dict or a function of the labels of the environment's model."""
+        if self._access == "samples":
+            raise InputError("Reading labels takes the model, and this agent has only samples. Give an array.")
+        return _Tables(answers.read(self._mdp, item, None).policy)
 
     def _looks_like_actions(self, array: Array) -> bool:
         """Whether (S,) floats are a policy, and not values."""

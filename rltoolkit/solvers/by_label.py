@@ -1,6 +1,6 @@
-"""Reading a dict, or a function, from the labels of states to actions, to their probabilities or to values."""
+"""Reading states by label: a set of them, or a dict or function to actions, probabilities or values."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeGuard
@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Floats, Ints
+from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import frames
+from rltoolkit.mdp import frames, graph
 from rltoolkit.mdp.labels import Axis, is_whole, key
 from rltoolkit.mdp.model import MDP
 
@@ -25,11 +25,13 @@ class _Numbers:
     def __init__(self, labels: Sequence[Hashable], axis: Callable[[], Axis]) -> None:
         self._places = range(len(labels))
         self._axis = axis
-        self._by_label = {label: number for number, label in enumerate(labels)}
+        self._labels = labels
 
     def find(self, label: object) -> int | None:
         if isinstance(label, np.ndarray) and label.ndim == 0:
             label = label.item()
+        if type(label) is int and isinstance(self._labels, range) and label in self._labels:
+            return self._labels.index(label)
         try:
             return self._by_label[label]
         except TypeError:
@@ -39,6 +41,10 @@ class _Numbers:
         if number is None and isinstance(label, Integral) and self._has_only_names and int(label) in self._places:
             return int(label)
         return number
+
+    @cached_property
+    def _by_label(self) -> dict[object, int]:
+        return {label: number for number, label in enumerate(self._labels)}
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
@@ -61,9 +67,7 @@ def cells_of(mdp: MDP, given: ByLabel, name: str) -> Cells:
     states = _Numbers(mdp.state_labels, lambda: mdp.labels.states)
     found: Cells = {}
     for label, cell in given.items():
-        state = states.find(label)
-        if state is None:
-            raise InputError(f"{name} has {label!r}, which is not among this model's states ({mdp.labels.states}).")
+        state = _state(mdp, states, label, name)
         if state in found:
             raise InputError(f"{name} lists {mdp.describe(state)} twice.")
         found[state] = cell
@@ -75,6 +79,26 @@ def cells_of(mdp: MDP, given: ByLabel, name: str) -> Cells:
             raise InputError(f"{name} has nothing for {mdp.describe(state)}. Only terminal states may be left out.")
         found[state] = default()
     return {state: found[state] for state in acting}
+
+
+def state_mask(mdp: MDP, given: object) -> Bools:
+    """(S,), from one label, a collection of them, or a mask. A tuple that is a label is that one state."""
+    states = _Numbers(mdp.state_labels, lambda: mdp.labels.states)
+    if frames.is_frame(given) and np.asarray(given).dtype == np.bool_:
+        return frames.aligned("states", given, mdp.labels)
+    labels: list[Any] = [given]
+    if isinstance(given, np.ndarray) and given.dtype == np.bool_:
+        return _checked_mask(mdp, given)
+    if isinstance(given, np.ndarray) and given.ndim > 0:
+        labels = [tuple(label) for label in given.tolist()] if given.ndim == 2 else given.tolist()
+    elif isinstance(given, Iterable) and np.iterable(given) and not isinstance(given, str):
+        is_label = isinstance(given, Hashable) and states.find(given) is not None
+        # Where labels are tuples, an unknown one is a mistake, and not a list of states' numbers.
+        if not is_label and not (isinstance(given, tuple) and _is_like_a_label(mdp, given)):
+            labels = list(given)
+    if len(labels) > 1 and all(isinstance(label, bool | np.bool_) for label in labels):
+        return _checked_mask(mdp, np.array(labels))
+    return graph.mask(np.array([_state(mdp, states, label, "states") for label in labels], np.int64), mdp.n_states)
 
 
 def names_actions(mdp: MDP, cells: Cells) -> bool:
@@ -135,6 +159,24 @@ def table(mdp: MDP, cells: Cells, name: str, absent: float) -> Floats:
             )
         result[state, listed] = row
     return result
+
+
+def _checked_mask(mdp: MDP, mask: Bools) -> Bools:
+    if mask.shape != (mdp.n_states,):
+        raise InputError(f"A mask of states must have shape ({mdp.n_states},), not {mask.shape}.")
+    return mask
+
+
+def _is_like_a_label(mdp: MDP, given: tuple[object, ...]) -> bool:
+    has_tuples = any(isinstance(label, tuple) for label in mdp.state_labels)
+    return has_tuples and not any(isinstance(item, tuple) for item in given)
+
+
+def _state(mdp: MDP, states: _Numbers, label: object, name: str) -> int:
+    number = states.find(label)
+    if number is None:
+        raise InputError(f"{name} has {label!r}, which is not among this model's states ({mdp.labels.states}).")
+    return number
 
 
 def _is_row(cell: object) -> bool:

@@ -70,6 +70,14 @@ def test_numbers_that_are_labels_are_never_places():
         rl.policy_value(rental, lambda cars: 5)
 
 
+def test_an_environment_plays_a_dict_or_a_function(machine):
+    env = rl.to_env(machine)
+    expected = rl.evaluate(np.array([0, 1, 0]), env, episodes=3, seed=0).returns.tolist()
+    policy = {"good": "run", "worn": "mend"}
+    assert rl.evaluate(policy, env, episodes=3, seed=0).returns.tolist() == expected
+    assert rl.evaluate(policy.get, env, episodes=3, seed=0).returns.tolist() == expected
+
+
 def test_a_tuple_may_be_an_action():
     mdp = rl.MDP(np.ones((1, 2, 1)), [[1, 2]], 0.5, action_labels=[(0, 1), (1, 0)])
     assert rl.policy_value(mdp, {0: (1, 0)}) == pytest.approx([4])

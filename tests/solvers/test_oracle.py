@@ -146,12 +146,9 @@ def test_total_reward_matches_the_best_of_all_policies(mdp, solver):
 @given(models(st.just(1 - 2.0**-50), SMALL, ends=False))
 def test_gain_is_the_limit_of_discounted_values(mdp):
     gains = (exact_optimum(mdp) / 2**50).astype(float)
-    if np.ptp(gains) > 1e-5:
-        with pytest.raises(rl.InputError, match="depends on the start"):
-            rl.solve_average(mdp)
-        return
     solution = rl.solve_average(mdp)
-    assert abs(solution.gain - gains[0]) <= solution.error_bound + 1e-9
+    assert np.abs(solution.gains - gains).max() <= solution.error_bound + 1e-9
+    assert solution.gain == pytest.approx(mdp.start @ gains, abs=1e-6)
     assert (exact_value(mdp, solution.policy) / 2**50).astype(float) == pytest.approx(gains, abs=3e-6)
 
 

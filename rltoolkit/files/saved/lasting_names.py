@@ -129,7 +129,11 @@ NAMES = {
     "viewer.plots:values": Now("rltoolkit:plots.values"),
     "viewer.watching:show": Now("rltoolkit:show"),
     "viewer.watching:watch": Now("rltoolkit:watch"),
+    "solvers.analysis:Analysis": Now("rltoolkit:Analysis"),
+    "solvers.analysis:analyze": Now("rltoolkit:analyze"),
     # What public things hold or return.
+    "solvers.solution:BaseSolution": Now("rltoolkit.solvers.solution:BaseSolution"),
+    "solvers.chains.endless:Endless": Now("rltoolkit.solvers.chains.endless:Endless"),
     "planning.tracking.controller:KalmanFilter": Now("rltoolkit.planning.tracking.controller:KalmanFilter"),
     "planning.tracking.margins:Margins": Now("rltoolkit.planning.tracking.margins:Margins"),
     "simulation.series:Series": Now("rltoolkit.simulation.series:Series"),

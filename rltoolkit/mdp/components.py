@@ -1,0 +1,114 @@
+"""The strongly connected components of a model: the largest sets of states that can all lead to each other.
+
+They are found in one depth-first search (Gabow's path-based algorithm), which lists them downstream first. So a
+component leads only to itself and to those before it. Within one, states come in the order in which the search
+finished with them, which puts each after its successors, except along the moves that close a cycle.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array
+from rltoolkit.core.compiled import inlined, kernel, part_of_kernel, signed, unsigned
+from rltoolkit.mdp.rows import Rows
+
+# While the search runs, a state's place is 0 until it is met, and then its height among the open states. Once its
+# component is closed, it is its real place plus this, which is above every height.
+_CLOSED = 2**31
+
+
+class Components(NamedTuple):
+    """State s is `order[places[s]]`. The component that holds place i begins at `starts[i]`, and `starts[S]` is S."""
+
+    order: Array
+    places: Array
+    starts: Array
+
+    def labels(self) -> Array:
+        """(S,) numbers that are shared only within a component."""
+        return np.asarray(self.starts[self.places])
+
+
+def strong_components(rows: Rows) -> Components:
+    """The components that the moves of all the rows make, whether those are available or not."""
+    components = room_for_components(rows.states)
+    find_components(rows, components, rows.states)
+    return components
+
+
+@part_of_kernel
+def room_for_components(states: int) -> Components:
+    return Components(np.empty(states, np.uint32), np.zeros(states, np.uint32), np.empty(states + 1, np.uint32))
+
+
+@inlined
+def component_stop(components: Components, start: int) -> int:
+    """The place after the last of the component that begins at `start`."""
+    stop = start + 1
+    while components.starts[stop] == start:
+        stop += 1
+    return stop
+
+
+@kernel
+def find_components(rows: Rows, components: Components, largest: int) -> bool:
+    """Fill in `components`. Returns False, with the work half done, on seeing one of more than `largest` states."""
+    order, places, starts = components
+    states = len(order)
+    path = np.empty(states, np.uint32)  # The states that the search went through to get here,
+    resume = np.empty(states, np.uint32)  # and the entry that it goes on from in each.
+    roots = np.empty(states, np.uint32)  # The heights on the path at which a component may yet begin.
+    waiting = np.empty(states, np.uint32)  # States that the search is done with, in components that are still open.
+    depth = rooted = waited = height = closed = 0
+    for origin in range(states):
+        if places[origin]:
+            continue
+        state = unsigned(origin)
+        entry = rows.indptr[rows.first[state]]
+        while True:
+            if not places[state]:
+                height += 1
+                places[state] = height
+                roots[rooted] = height
+                rooted += 1
+            end = rows.indptr[rows.first[state + 1]]
+            while entry < end:
+                if rows.probabilities[entry] > 0:
+                    place = places[rows.successors[entry]]
+                    if not place:
+                        break
+                    while roots[rooted - 1] > place:  # A cycle: all of the path since that state is one component.
+                        rooted -= 1
+                entry = unsigned(entry + 1)
+            if height - signed(roots[rooted - 1]) >= largest:
+                return False
+            if entry < end:
+                path[depth] = state
+                resume[depth] = entry + 1
+                depth += 1
+                state = rows.successors[entry]
+                entry = rows.indptr[rows.first[state]]
+                continue
+
+            waiting[waited] = state
+            waited += 1
+            if roots[rooted - 1] == places[state]:
+                rooted -= 1
+                size = height + 1 - signed(places[state])
+                height -= size
+                waited -= size
+                for member in range(size):
+                    order[closed + member] = waiting[waited + member]
+                    places[waiting[waited + member]] = _CLOSED + closed + member
+                    starts[closed + member] = closed
+                closed += size
+            if not depth:
+                break
+            depth -= 1
+            state = path[depth]
+            entry = resume[depth]
+    for member in range(states):
+        places[member] -= _CLOSED
+    starts[states] = states
+    return True

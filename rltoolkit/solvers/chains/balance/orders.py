@@ -11,6 +11,9 @@ from rltoolkit.mdp.rows import Rows
 _HUB = 10
 # A cut is small if its size, cubed, is at most this many times the number of moves.
 _SMALL_CUT = 1000
+# With a wider band than this, and more cycles than this, even finding the order of least degree takes minutes.
+_WIDEST = 10_000
+_MOST_CYCLES = 100_000
 
 
 class Orders:
@@ -33,13 +36,15 @@ class Orders:
 
         return self._hubs_last(reverse_cuthill_mckee(self._neighbours, symmetric_mode=True))
 
-    @cached_property
+    @property
     def has_small_cut(self) -> bool:
-        """Whether a few states cut the chain in two, as the width of its band of them does."""
-        places = np.argsort(self.banded)
-        pairs = self._neighbours.tocoo()
-        width = int(np.abs(places[pairs.row] - places[pairs.col]).max(initial=0))
-        return width**3 <= _SMALL_CUT * len(self._chain.successors)
+        """Whether a few states cut the chain in two: the width of its band, or one for each cycle, as in a tree."""
+        return min(self._width, self._cycles) ** 3 <= _SMALL_CUT * len(self._chain.successors)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether it is too interconnected for `least_degree` to be worth asking for."""
+        return self._width > _WIDEST and self._cycles > _MOST_CYCLES
 
     def least_degree(self) -> Array:
         """Always a state with the fewest neighbours, which suits a grid or a tree."""
@@ -53,13 +58,27 @@ class Orders:
         return self._hubs_last(np.argsort(factors.perm_c))
 
     @cached_property
+    def _width(self) -> int:
+        places = np.argsort(self.banded)
+        pairs = self._neighbours.tocoo()
+        return int(np.abs(places[pairs.row] - places[pairs.col]).max(initial=0))
+
+    @cached_property
+    def _cycles(self) -> int:
+        """How many pairs of neighbours there are beyond those of a spanning forest."""
+        from scipy.sparse.csgraph import connected_components
+
+        trees = connected_components(self._neighbours, connection="strong", return_labels=False)
+        return int(self._neighbours.nnz // 2 - (self._chain.states - trees))
+
+    @cached_property
     def _neighbours(self) -> Sparse:
         """Which states have a move between them, either way, other than the hubs."""
         from scipy import sparse
 
         sources = np.repeat(np.arange(self._chain.states, dtype=np.int32), np.diff(self._chain.indptr))
         targets = self._chain.successors.view(np.int32)
-        kept = (self._chain.probabilities > 0) & ~self._is_hub[sources] & ~self._is_hub[targets]
+        kept = (self._chain.probabilities > 0) & (sources != targets) & ~self._is_hub[sources] & ~self._is_hub[targets]
         moves = sparse.csr_array((kept[kept], (sources[kept], targets[kept])), shape=(self._chain.states,) * 2)
         return moves + moves.T
 

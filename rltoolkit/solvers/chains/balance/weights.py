@@ -73,7 +73,7 @@ def _attempts(chain: Rows) -> Iterator[Wides | None]:
     has_small_cut = states <= _SMALL or orders.has_small_cut
     if not has_small_cut:
         yield _wide(iterated_weights(chain, weights))
-    best = plan(chain, orders.least_degree(), FULL_BUDGET)
+    best = None if orders.is_hopeless else plan(chain, orders.least_degree(), FULL_BUDGET)
     if best is None and has_small_cut:
         yield _wide(iterated_weights(chain, weights))
     if _SMALL < states <= _MOST_DENSE and not is_dense(chain) and (best is None or best.work > dense_work):

@@ -19,6 +19,7 @@ WORLDS = {
     "cliff": World("Cliff walking, 4x12", "worlds.grid.named:cliff"),
     "windy": World("The windy grid, 7x10", "worlds.grid.named:windy"),
     "four-rooms": World("Four rooms joined by doorways", "worlds.grid.named:four_rooms"),
+    "dyna-maze": World("Sutton and Barto's maze for Dyna, 6x9", "worlds.grid.named:dyna_maze"),
     "maze": World("A maze of any size and seed", "worlds.grid.maze:maze"),
     "inverted-pendulum": World("A pole on a cart: CartPole-v1, with its physics as options", PENDULUM),
     "swing-up": World("The same cart, with the pole hanging: swing it up, and balance it", SWING_UP),
@@ -27,6 +28,11 @@ WORLDS = {
     "car-rental": World("Jack's car rental", "worlds.problems:car_rental"),
     "inventory": World("Order stock against Poisson demand", "worlds.problems:inventory"),
     "garnet": World("A random model of any size", "worlds.problems:garnet"),
+    "random-walk": World("A walk with no choices, for prediction", "worlds.textbook.chains:random_walk"),
+    "blackjack": World("Stick or hit, against a dealer", "worlds.textbook.blackjack:blackjack"),
+    "racetrack": World("Drive round a bend, fast but not too fast", "worlds.textbook.racetrack:world"),
+    "river-swim": World("A small reward nearby, and a large one upstream", "worlds.textbook.chains:river_swim"),
+    "deep-sea": World("One path in 2**size leads to the treasure", "worlds.textbook.deep_sea:world"),
 }
 READERS = {
     ".toml": "worlds.grid.building:read_world",

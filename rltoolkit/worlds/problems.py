@@ -8,6 +8,12 @@ from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
 from rltoolkit.mdp.validation import BYTES_PER_ENTRY, Entries, check_size
+from rltoolkit.worlds.grid import named
+from rltoolkit.worlds.textbook.blackjack import blackjack as blackjack
+from rltoolkit.worlds.textbook.chains import random_walk as random_walk
+from rltoolkit.worlds.textbook.chains import river_swim as river_swim
+from rltoolkit.worlds.textbook.deep_sea import deep_sea as deep_sea
+from rltoolkit.worlds.textbook.racetrack import racetrack as racetrack
 
 # The forest's actions.
 _WAIT = 0
@@ -131,6 +137,11 @@ def garnet(states: int = 100, actions: int = 4, branching: int = 3, seed: int = 
     successors += np.arange(branching, dtype=INDEX)
     probabilities = rng.dirichlet(np.ones(branching), (states, actions))
     return MDP(_entries(successors, probabilities), rng.random((states, actions)), discount)
+
+
+def dyna_maze(discount: float = 0.95) -> MDP:
+    """The model of the grid world `dyna-maze` (Sutton and Barto, example 8.1)."""
+    return named.dyna_maze(discount=discount).mdp
 
 
 def _check_room(entries: int) -> None:

@@ -47,6 +47,14 @@ _FOUR_ROOMS = """
 #.....#.....#
 #############
 """
+_DYNA_MAZE = """
+.......#G
+..#....#.
+S.#....#.
+..#......
+.....#...
+.........
+"""
 
 corners = partial(build, map=_CORNERS, **SHORTEST_PATH)
 teleports = partial(
@@ -61,3 +69,4 @@ teleports = partial(
 cliff = partial(build, map=_CLIFF, **SHORTEST_PATH)
 windy = partial(build, map=_WINDY, wind=(0, 0, 0, 1, 1, 1, 2, 2, 1, 0), **SHORTEST_PATH)
 four_rooms = partial(build, map=_FOUR_ROOMS, step_reward=0)
+dyna_maze = partial(build, map=_DYNA_MAZE, slip=0, step_reward=0, discount=0.95)

@@ -1,0 +1,1 @@
+"""Finite problems from the textbook and from papers on exploration, as exact models."""

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
@@ -59,9 +60,9 @@ def blackjack(natural_reward: float = 1, dealer_sticks: int = 17, discount: floa
     return MDP.from_function(step, start=_deals(), actions=("stick", "hit"), discount=discount)
 
 
-def _deals() -> dict[State, float]:
+def _deals() -> dict[Hashable, float]:
     """The probability of each first state."""
-    deals: defaultdict[State, float] = defaultdict(float)
+    deals: defaultdict[Hashable, float] = defaultdict(float)
     for first, second, shown in itertools.product(_DECK, repeat=3):
         hand = Hand().plus(first).plus(second)
         total = _NATURAL if hand.total == _BEST_TOTAL else hand.total

@@ -28,7 +28,7 @@ def board(surface: pygame.Surface, cells: Mapping[Place, Colour], piece: Place, 
     gap = int(side >= _SMALLEST_RULED_CELL)
 
     def point(row: float, column: float) -> pygame.Vector2:
-        return round(origin + side * pygame.Vector2(column, row))
+        return pygame.Vector2(round(origin.x + side * column), round(origin.y + side * row))
 
     for (row, column), colour in cells.items():
         corner = point(row, column)

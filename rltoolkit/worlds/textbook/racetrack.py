@@ -1,5 +1,6 @@
 """Driving round a right-hand bend in the fewest steps (Sutton and Barto, exercise 5.12)."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -57,16 +58,19 @@ def racetrack(map: str = _BEND, noise: float = 0.1, max_speed: int = 4, discount
     noise = checks.number("noise", noise, 0, 1)
     speeds = range(checks.whole("max_speed", max_speed) + 1)
     at_rest = [(*place, 0, 0) for place, cell in track.items() if cell == _START]
-    starts = dict.fromkeys(at_rest, 1 / len(at_rest))
+    starts: dict[Hashable, float] = dict.fromkeys(at_rest, 1 / len(at_rest))
 
     def is_allowed(up: int, right: int) -> bool:
         return up in speeds and right in speeds and up + right > 0
 
     def drive(probability: float, row: int, column: int, up: int, right: int) -> list[tuple[float, Car, float, bool]]:
-        met = _first_met(track, row, column, up, right)
-        if met == _ROAD:
-            return [(probability, (row - up, column + right, up, right), -1.0, False)]
-        return [(probability * share, car, -1.0, met == _FINISH) for car, share in starts.items()]
+        place = _stop(track, row, column, up, right)
+        cell = track.get(place, _WALL)
+        if cell == _WALL:
+            return [(probability / len(at_rest), car, -1.0, False) for car in at_rest]
+        if cell == _FINISH:
+            return [(probability, (*place, 0, 0), -1.0, True)]
+        return [(probability, (*place, up, right), -1.0, False)]
 
     def step(car: Car, acceleration: Acceleration) -> list[tuple[float, Car, float, bool]]:
         row, column, up, right = car
@@ -99,15 +103,14 @@ def _read(map: str) -> Track:
     return track
 
 
-def _first_met(track: Track, row: int, column: int, up: int, right: int) -> str:
-    """The first wall or finish among the cells nearest to one step's straight path, or else road."""
+def _stop(track: Track, row: int, column: int, up: int, right: int) -> tuple[int, int]:
+    """Where one step's straight path ends, or else the first wall or finish among the cells nearest to it."""
     length = max(up, right)
-    for part in range(1, length + 1):
+    for part in range(1, length):
         place = row - round(up * part / length), column + round(right * part / length)
-        cell = track.get(place, _WALL)
-        if cell in (_WALL, _FINISH):
-            return cell
-    return _ROAD
+        if track.get(place, _WALL) in (_WALL, _FINISH):
+            return place
+    return row - up, column + right
 
 
 def _draw(track: Track, surface: "pygame.Surface", car: Car) -> None:

@@ -23,7 +23,7 @@ from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions
 
 
-@trainer(needs.vector_observations, needs.listable_actions)
+@trainer(needs.vector_observations, needs.plannable_actions)
 def train(
     env: LiveEnv,
     seed: int,

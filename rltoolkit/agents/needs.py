@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from gymnasium import spaces
 
 from rltoolkit.envs import conversion
-from rltoolkit.envs.spaces.indexing import digits
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
 
 Need: TypeAlias = Callable[[Env], str | None]
@@ -21,20 +21,22 @@ def table(env: Env) -> str | None:
 
 
 def vector_observations(env: Env) -> str | None:
-    if _is_vector(env.observation_space):
+    space = env.observation_space
+    if isinstance(space, spaces.Box) and len(space.shape) <= 1:
         return None
     return f"it observes {env.observation_space}, not a vector of numbers"
 
 
 def finite_observations(env: Env) -> str | None:
-    if digits(env.observation_space) is not None:
+    """Few enough to list."""
+    if finite.is_small(env.observation_space):
         return None
     return f"it observes {env.observation_space}, not a few whole numbers"
 
 
 def countable_observations(env: Env) -> str | None:
     """Finitely many, or vectors, which can be cut into cells."""
-    if finite_observations(env) is None:
+    if finite.is_countable(env.observation_space):
         return None
     return vector_observations(env)
 
@@ -50,7 +52,14 @@ def numeric_observations(env: Env) -> str | None:
 
 
 def listable_actions(env: Env) -> str | None:
-    """Finitely many, or bounded vectors, from which some levels can be picked."""
+    """Those of any small finite space, or bounded vectors, from which some levels can be picked."""
+    if finite.has_few_actions(env.action_space):
+        return None
+    return plannable_actions(env)
+
+
+def plannable_actions(env: Env) -> str | None:
+    """Those that a `Simulator` takes, and a planner can list."""
     space = env.action_space
     if isinstance(space, spaces.Discrete):
         return None

@@ -33,25 +33,25 @@ from rltoolkit.simulation.runaway import leashed
 from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid, some_actions
 
 
-@trainer(needs.vector_observations, needs.listable_actions, options=FittedOptions)
+@trainer(needs.vector_observations, needs.plannable_actions, options=FittedOptions)
 def fitted_value_iteration(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `FittedOptions`."""
     return _plan(env, seed, fitted_plans, FittedOptions(**options))
 
 
-@trainer(needs.vector_observations, needs.listable_actions, options=GridOptions)
+@trainer(needs.vector_observations, needs.plannable_actions, options=GridOptions)
 def discretized(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `GridOptions`."""
     return _plan(env, seed, grid_plans, GridOptions(**options))
 
 
-@trainer(needs.vector_observations, needs.listable_actions, options=PredictiveOptions)
+@trainer(needs.vector_observations, needs.plannable_actions, options=PredictiveOptions)
 def mpc(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
     """The options are the fields of `PredictiveOptions`."""
     return _compete(env, seed, PredictiveOptions(**options))
 
 
-@trainer(needs.vector_observations, needs.listable_actions)
+@trainer(needs.vector_observations, needs.plannable_actions)
 def best_planner(env: LiveEnv, seed: int) -> Iterator[Progress]:
     return _compete(env, seed, options=None)
 

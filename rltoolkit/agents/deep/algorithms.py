@@ -39,4 +39,4 @@ def _algorithm(name: str, *actions: needs.Need) -> Trainer:
 ppo = _algorithm("PPO")
 dqn = _algorithm("DQN", needs.discrete_actions)
 a2c = _algorithm("A2C")
-sac = _algorithm("SAC", needs.continuous_actions, needs.listable_actions)
+sac = _algorithm("SAC", needs.continuous_actions, needs.plannable_actions)

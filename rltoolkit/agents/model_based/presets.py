@@ -28,7 +28,7 @@ def preset(model: str, planner: str, actions: needs.Need, schedule: Schedule = B
     return replace(usual, adapt=adapt)
 
 
-automatic = preset("splines", "best", needs.listable_actions, FRUGAL)
-linear = preset("linear", "fitted-value-iteration", needs.listable_actions)
-nonlinear = preset("nonlinear", "fitted-value-iteration", needs.listable_actions)
+automatic = preset("splines", "best", needs.plannable_actions, FRUGAL)
+linear = preset("linear", "fitted-value-iteration", needs.plannable_actions)
+nonlinear = preset("nonlinear", "fitted-value-iteration", needs.plannable_actions)
 lqr = preset("linear", "lqr", needs.continuous_actions)

@@ -18,13 +18,13 @@ from rltoolkit.envs.playing import sampling
 from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.playing.players import RandomPolicy
-from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.indexing import Indexer, MetStates
 from rltoolkit.envs.spaces.layout import Layout, stated_model
-from rltoolkit.envs.spaces.masks import SeenMasks
+from rltoolkit.envs.spaces.masks import KEY, SeenMasks, joint
 from rltoolkit.mdp.model import DEFAULT_DISCOUNT
 from rltoolkit.planning import discretization
 from rltoolkit.simulation import rollouts
-from rltoolkit.simulation.simulator import action_grid
 
 # How many cells on each axis of a continuous space, or where their edges are.
 Bins: TypeAlias = int | Sequence[int] | None
@@ -38,6 +38,8 @@ _STEPS_PER_SCOUTING_STEP = 20
 _MOST_SCOUTING_STEPS = 2000
 # The share of what was seen that lies outside the range at each end, so that one wild episode cannot stretch it.
 _OUTLYING = 0.01
+# A space too large to list has a row for each step, up to this many. Any later observations share one.
+_MOST_MET_STATES = 200_000
 # A learner's own arrays, and the copies in its reports.
 _BYTES_PER_ENTRY = 51.0
 
@@ -58,9 +60,8 @@ class Table:
     @cached_property
     def moves(self) -> list[Action]:
         """For each column, what `env.step` takes."""
-        if self.actions.ndim == 1:
-            return list(self.actions.tolist())
-        return list(self.actions.astype(self.env.action_space.dtype))
+        space = self.env.action_space
+        return [finite.as_action(space, action) for action in self.actions]
 
     @cached_property
     def masks(self) -> SeenMasks:
@@ -68,8 +69,9 @@ class Table:
 
     def row(self, observation: Observation, info: Info) -> int:
         """The row of an observation, noting which actions came with it."""
-        state = self.indexer.one(observation)
-        self.masks.see(state, info)
+        state = self.indexer.meet(observation)
+        if KEY in info:
+            self.masks.see(state, joint(info, self.env.action_space))
         return state
 
     def column(self, action: Action) -> int:
@@ -80,12 +82,15 @@ class Table:
     def agent(self, policy: Ints, q: Floats) -> TableAgent:
         """With its own copy of Q, as costs if the world's model has those. An unavailable action is the worst."""
         minimize = self._has_costs
-        q = np.where(self.masks.ever, q, -np.inf)
+        indexer = self.indexer.so_far()
+        rows = slice(indexer.size)
+        policy = policy[rows]
+        q = np.where(self.masks.ever[rows], q[rows], -np.inf)
         if minimize:
             q = -q
         values = q[np.arange(len(q)), policy]
         own_spaces = self.env.observation_space, self.env.action_space
-        return TableAgent(*own_spaces, self.indexer, self.actions, policy, values, q, minimize=minimize)
+        return TableAgent(*own_spaces, indexer, self.actions, policy, values, q, minimize=minimize)
 
     @cached_property
     def _has_costs(self) -> bool:
@@ -96,9 +101,13 @@ class Table:
 def table_for(env: LiveEnv, seed: int, bins: Bins, edges: Edges, action_levels: int, cells: int) -> Table:
     """Continuous observations are cut at `edges`, into `bins` on each axis, or else into about `cells` cells."""
     space = env.observation_space
-    actions = action_grid(env.action_space, action_levels)
-    if digits(space) is not None:
+    actions = finite.listed_actions(env.action_space, action_levels)
+    wants_cells = isinstance(space, spaces.Box) and (bins is not None or edges is not None)
+    if finite.is_small(space) or Layout.of(env).is_ours:
         table = Table(env, Indexer(space), actions)
+    elif finite.is_countable(space) and not wants_cells:
+        assert env.cap is not None
+        table = Table(env, MetStates(space, room=min(env.cap + 1, _MOST_MET_STATES)), actions)
     elif edges is not None:
         lattice = discretization.Lattice(discretization.checked_marks(edges, spaces.flatdim(space)), False)
         table = Table(env, Indexer(space, lattice), actions)

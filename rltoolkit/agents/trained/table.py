@@ -8,7 +8,7 @@ import numpy as np
 from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints, Memory, Observation
-from rltoolkit.envs.spaces import masks
+from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.mdp.labels import Axis, Labels
 
@@ -38,20 +38,14 @@ class TableAgent(Agent):
         choice = self.policy[self._states(observation, single)]
         if self.policy.ndim == 2:  # Even if `deterministic`: its likeliest action would be another policy.
             choice = masks.draw(choice, self._rng)
-        action = self.actions[choice]
-        if single and self.actions.ndim == 1:
-            return int(action), None
-        return np.array(action, self.action_space.dtype), None
+        return finite.as_action(self.action_space, self.actions[choice]), None
 
-    def choose_among(self, observation: Observation, mask: Bools) -> int:
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
         """Its best action among those in an (A,) mask or, with no Q-values to rank them by, the first."""
-        choices = np.flatnonzero(mask)
         if self.q_values is None:
-            return int(self.actions[choices[0]])
-        values = self.q_values[self.indexer.one(observation), choices]
-        if self.minimize:
-            values = -values
-        return int(self.actions[choices[values.argmax()]])
+            return masks.best_action(self.action_space, mask)
+        values = self.q_values[self.indexer.one(observation)]
+        return masks.best_action(self.action_space, mask, -values if self.minimize else values)
 
     @cached_property
     def labels(self) -> Labels | None:

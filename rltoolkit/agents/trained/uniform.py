@@ -28,7 +28,7 @@ class RandomAgent(Agent):
             return np.array([self._act(None) for _ in range(count)]), None
         return np.array([self._draw(one) for one in observation]), None
 
-    def choose_among(self, observation: Observation, mask: Bools) -> int:
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
         return self._act.choose_among(observation, mask)
 
     def policy_table(self) -> Array:

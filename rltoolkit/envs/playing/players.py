@@ -18,6 +18,7 @@ from rltoolkit.core.arrays import Action, Array, Bools, Ints, Memory, Observatio
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.playing.episodes import Info, ParallelEpisodes, kept
 from rltoolkit.envs.spaces import masks
+from rltoolkit.envs.spaces.indexing import Indexer
 
 Space: TypeAlias = spaces.Space[Any]
 
@@ -56,16 +57,22 @@ class Player:
         )
         self._episode_start = _GOING_ON
         if self._choices is None:
-            return action
+            return self._obeying(observation, action, info)
         choice = action
         if type(action) is not int and np.size(action) == 1:
             # Stable-Baselines3 gives a 0-d array, which a table cannot look up.
             choice = as_integers(action, self._space).item()
         if not isinstance(choice, int) or choice not in self._choices:
             raise InputError(f"The agent chose {action!r}, which is not in {self._space}.")
+        return self._obeying(observation, choice, info)
+
+    def _obeying(self, observation: Observation, action: Action, info: Info) -> Action:
         if masks.KEY not in info:
-            return choice
-        return _obeying(self._agent, self._space, observation, choice, info)
+            return action
+        allowed = _obeying(self._agent, self._space, observation, action, info)
+        if allowed is not action:
+            self.overrule(allowed)
+        return allowed
 
 
 class BatchPlayer:
@@ -174,15 +181,14 @@ class RandomPolicy:
 
     def __init__(self, space: Space, seed: int) -> None:
         self._space = space
+        self._actions = Indexer(space)
         self._draws = _draws(space, seed)
 
     def __call__(self, observation: Observation, info: Info = _NO_INFO) -> Action:
         return _obeying(self, self._space, observation, next(self._draws), info)
 
-    def choose_among(self, observation: Observation, mask: Bools) -> int:
-        assert isinstance(self._space, spaces.Discrete)
-        first = int(self._space.start)
-        return next(int(action) for action in self._draws if mask[action - first])
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
+        return next(action for action in self._draws if mask[self._actions.one(action)])
 
 
 class RandomBatchPolicy:

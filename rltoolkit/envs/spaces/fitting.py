@@ -1,5 +1,6 @@
 """Whether an agent fits an environment's spaces, and whether an observation is one or a batch."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ from gymnasium.vector import VectorEnv
 from rltoolkit.core.arrays import Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
 
 Space: TypeAlias = spaces.Space[Any]
@@ -44,11 +46,28 @@ def _fits(mine: Space, theirs: Space) -> bool:
     """Boxes may have other bounds, as they do when a world's physics is changed."""
     if isinstance(mine, spaces.Box) and isinstance(theirs, spaces.Box):
         return mine.shape == theirs.shape
+    if finite.is_text(mine):  # A file keeps only that it was text.
+        return finite.is_text(theirs)
+    own_parts = finite.parts(mine)
+    their_parts = finite.parts(theirs)
+    if own_parts and own_parts.keys() == their_parts.keys():
+        return all(_fits_as_part(part, their_parts[name]) for name, part in own_parts.items())
     return mine == theirs
+
+
+def _fits_as_part(mine: Space, theirs: Space) -> bool:
+    """Other bounds on whole numbers would give every state another number."""
+    if finite.is_small(mine):
+        return mine == theirs
+    return _fits(mine, theirs)
 
 
 def batch_size(space: Space, observation: Observation) -> int | None:
     """How many observations this is, or None for a single one."""
+    if finite.is_text(space):
+        return None if isinstance(observation, str) else len(observation)
+    if isinstance(space, spaces.Dict) and not isinstance(observation, Mapping):
+        return len(observation)
     if isinstance(space, spaces.Dict):
         name = next(iter(space.spaces))
         return batch_size(space[name], observation[name])

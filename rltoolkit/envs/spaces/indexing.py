@@ -1,35 +1,30 @@
 """Numbering observations, for agents that keep a table.
 
 An observation made of whole numbers is read as the digits of one number, each in a base of its own (a mixed radix).
+Where that would give too many numbers, `MetStates` gives them only to the observations that occur.
 """
 
+import hashlib
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 
-from rltoolkit.core.arrays import Ints, Observation
+from rltoolkit.core.arrays import Array, Ints, Observation
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.finite import digits as digits
+from rltoolkit.envs.spaces.fitting import batch_size
 
-
-def digits(space: spaces.Space[Any]) -> list[tuple[int, int]] | None:
-    """(first value, count) for each whole number in an observation, or None if it holds anything else."""
-    if isinstance(space, spaces.Discrete):
-        return [(int(space.start), int(space.n))]
-    if isinstance(space, spaces.Tuple) and all(isinstance(part, spaces.Discrete) for part in space):
-        return [(int(part.start), int(part.n)) for part in space]
-    if space.shape is None or len(space.shape) != 1:
-        return None
-    if isinstance(space, spaces.MultiDiscrete):
-        return list(zip(space.start.tolist(), space.nvec.tolist(), strict=True))
-    if isinstance(space, spaces.MultiBinary):
-        return [(0, 2)] * space.shape[0]
-    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.integer) and space.is_bounded():
-        return [(low, high - low + 1) for low, high in zip(space.low.tolist(), space.high.tolist(), strict=True)]
-    return None
+# The number that `MetStates` gives to every observation that has none of its own.
+UNMET = 0
+# An observation is remembered by a digest of this many bytes. Two of a billion share one with probability 1e-21.
+_DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +43,15 @@ class Indexer:
     def is_single(self, observation: Observation) -> bool:
         if self._scalar:
             return isinstance(observation, int | np.integer) or np.ndim(observation) == 0
-        return np.ndim(observation) == len(self.space.shape or (0,))
+        return batch_size(self.space, observation) is None
+
+    def meet(self, observation: Observation) -> int:
+        """`one`, for a learner: a numbering that grows gives a new observation a number."""
+        return self.one(observation)
+
+    def so_far(self) -> Self:
+        """The numbering as it stands, which further meetings leave alone. Its `size` counts the numbers in use."""
+        return self
 
     def one(self, observation: Observation) -> int:
         if self.lattice is not None:
@@ -59,13 +62,16 @@ class Indexer:
                 return observation - first
         try:
             return self._number(observation)
-        except (TypeError, ValueError):
-            raise InputError(f"The observation {observation!r} is not in {self.space}.") from None
+        except (TypeError, ValueError, LookupError):
+            raise self._stray(observation) from None
 
     def many(self, observations: Observation) -> Ints:
-        """A batch: rows or, for a Tuple space, also the tuple of arrays that a vector environment gives."""
-        if isinstance(observations, tuple) and isinstance(observations[0], np.ndarray):
-            observations = np.stack(observations, axis=1)
+        """A batch: rows, or the tuple or dict of arrays that a vector environment gives."""
+        if _is_by_part(observations):
+            columns = finite.leaf_values(self.space, observations)
+            observations = np.hstack([np.reshape(column, (len(column), -1)) for column in columns])
+        elif finite.parts(self.space) and not self._flat:
+            return np.array([self.one(observation) for observation in observations])
         array = np.asarray(observations)
         array = array.reshape(len(array), -1)
         if self.lattice is not None:
@@ -83,15 +89,18 @@ class Indexer:
     def observation(self, number: int) -> Observation:
         """The observation with this number."""
         firsts, counts = zip(*self._digits, strict=True)
-        values = np.add(np.unravel_index(number, counts), firsts)
-        if self._scalar:
-            return int(values[0])
-        if isinstance(self.space, spaces.Tuple):
-            return tuple(values.tolist())
-        return values
+        return finite.assembled(self.space, np.add(np.unravel_index(number, counts), firsts))
+
+    def _stray(self, observation: Observation) -> InputError:
+        return InputError(f"The observation {observation!r} is not in {self.space}.")
 
     def _number(self, observation: Observation) -> int:
-        values = (observation,) if self._scalar else observation
+        values = observation
+        if self._scalar:
+            values = (observation,)
+        elif not self._flat:
+            leaves = finite.leaf_values(self.space, observation)
+            values = [value for leaf in leaves for value in np.ravel(leaf).tolist()]
         number = 0
         for value, (first, count) in zip(values, self._digits, strict=True):
             digit = int(value) - first
@@ -110,3 +119,82 @@ class Indexer:
     @cached_property
     def _scalar(self) -> bool:
         return isinstance(self.space, spaces.Discrete)
+
+    @cached_property
+    def _flat(self) -> bool:
+        """Whether an observation is already the sequence of its digits."""
+        if isinstance(self.space, spaces.Tuple):
+            return all(isinstance(part, spaces.Discrete) for part in self.space)
+        return self.space.shape == (len(self._digits),) != (1,)
+
+
+@dataclass(frozen=True, eq=False)
+class MetStates(Indexer):
+    """Observations of a large space, numbered from 1 in the order in which they were met. Any other is `UNMET`.
+
+    Attributes:
+        digests: (n, 16) bytes: those of the observations that it starts with.
+        room: How many more it may `meet`.
+    """
+
+    digests: Array | None = None
+    room: int = 0
+
+    @classmethod
+    def of_labels(cls, space: spaces.Space[Any], labels: Iterable[Hashable]) -> Self:
+        """For the observations that have these as their `finite.label`."""
+        return cls(space, digests=_stacked(map(_digest, labels)))
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + len(self._first_digests) + self.room
+
+    def meet(self, observation: Observation) -> int:
+        digest = self._digest_of(observation)
+        numbers = self._numbers
+        if digest not in numbers and len(numbers) + 1 < self.size:
+            numbers[digest] = len(numbers) + 1
+        return numbers.get(digest, UNMET)
+
+    def so_far(self) -> Self:
+        return type(self)(self.space, digests=_stacked(self._numbers))
+
+    def one(self, observation: Observation) -> int:
+        return self._numbers.get(self._digest_of(observation), UNMET)
+
+    def many(self, observations: Observation) -> Ints:
+        if _is_by_part(observations):
+            observations = iterate(batch_space(self.space), observations)
+        return np.array([self.one(observation) for observation in observations])
+
+    def observation(self, number: int) -> Observation:
+        raise InputError(f"The observations of {self.space} are too many to list.")
+
+    def _digest_of(self, observation: Observation) -> bytes:
+        try:
+            return _digest(finite.label(self.space, observation))
+        except (TypeError, ValueError, LookupError):
+            raise self._stray(observation) from None
+
+    @property
+    def _first_digests(self) -> Array:
+        return _stacked(()) if self.digests is None else self.digests
+
+    @cached_property
+    def _numbers(self) -> dict[bytes, int]:
+        return {digest.tobytes(): number for number, digest in enumerate(self._first_digests, 1)}
+
+
+def _is_by_part(observations: Observation) -> bool:
+    """Whether a batch holds an array for each part of the space, and not an item for each observation."""
+    if isinstance(observations, tuple):
+        return isinstance(observations[0], np.ndarray | dict) or _is_by_part(observations[0])
+    return isinstance(observations, dict)
+
+
+def _digest(label: Hashable) -> bytes:
+    return hashlib.blake2b(repr(label).encode(), digest_size=_DIGEST_BYTES).digest()
+
+
+def _stacked(digests: Iterable[bytes]) -> Array:
+    return np.frombuffer(b"".join(digests), np.uint8).reshape(-1, _DIGEST_BYTES)

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import Axis, Labels, key
@@ -42,7 +43,9 @@ class Layout:
 
     @cached_property
     def is_finite(self) -> bool:
-        return digits(self.observation_space) is not None and isinstance(self.action_space, spaces.Discrete)
+        return (self.is_ours or finite.is_small(self.observation_space)) and isinstance(
+            self.action_space, spaces.Discrete
+        )
 
     @property
     def is_ours(self) -> bool:

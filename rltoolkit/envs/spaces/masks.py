@@ -1,5 +1,6 @@
 """Which actions are available, as any environment may say in `info["action_mask"]`."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.indexing import Indexer
 
 KEY = "action_mask"
 
@@ -21,15 +24,46 @@ def read(info: Mapping[str, Any], count: int) -> Bools | None:
     return mask.astype(np.bool_)
 
 
+def joint(info: Mapping[str, Any], space: spaces.Space[Any]) -> Mapping[str, Any]:
+    """`info`, with one flag for each of `finite.listed_actions` where an action is several choices.
+
+    Such a mask may come as one array for each choice, as Gymnasium has it, or joined end to end, as sb3-contrib has.
+    """
+    if KEY not in info or isinstance(space, spaces.Discrete):
+        return info
+    if info[KEY] is None or not finite.has_few_actions(space):
+        return {}
+    counts = [count for _, count in finite.digits(space) or ()]
+    given = finite.leaf_values(space, info[KEY]) if isinstance(info[KEY], dict) else info[KEY]
+    flags = np.concatenate([np.ravel(part) for part in given]) != 0
+    if len(flags) == sum(counts):
+        flags = functools.reduce(np.logical_and.outer, np.split(flags, np.cumsum(counts)[:-1]))
+    return {KEY: flags.ravel()}
+
+
 def forbidding(info: Mapping[str, Any], space: spaces.Space[Any], action: Action) -> Bools | None:
-    """The mask in `info` if it rules this action out, and else None."""
-    if KEY not in info or not isinstance(space, spaces.Discrete):
+    """The (A,) mask in `info` if it rules this action out, and else None."""
+    info = joint(info, space)
+    if KEY not in info:
         return None
-    place = action - int(space.start)
+    if isinstance(space, spaces.Discrete):
+        place = action - int(space.start)
+        count = int(space.n)
+    else:
+        actions = Indexer(space)
+        place = actions.one(action)
+        count = actions.size
     mask = np.asarray(info[KEY])
     if mask.ndim == 1 and place < len(mask) and mask[place]:
         return None
-    return read(info, int(space.n))
+    return read(info, count)
+
+
+def best_action(space: spaces.Space[Any], mask: Bools, scores: Floats | None = None) -> Action:
+    """The action with the highest of (A,) scores among those in an (A,) mask or, with no scores, the first."""
+    choices = np.flatnonzero(mask)
+    place = 0 if scores is None else scores[choices].argmax()
+    return Indexer(space).observation(choices[place])
 
 
 def forbidding_in_batch(info: Mapping[str, Any], space: spaces.Discrete[Any], actions: Ints) -> tuple[Ints, Bools]:

@@ -8,6 +8,7 @@ import contextlib
 import io
 import json
 import pickle
+import sys
 import types
 import zipfile
 import zlib
@@ -53,6 +54,7 @@ _SPACES: dict[str, tuple[type, tuple[str, ...]]] = {
     "MultiBinary": (spaces.MultiBinary, ("n",)),
     "Tuple": (spaces.Tuple, ("spaces",)),
     "Dict": (spaces.Dict, ("spaces",)),
+    "Text": (spaces.Text, ("max_length",)),
 }
 
 
@@ -186,6 +188,9 @@ class _Writer:
         return {name: self.encode(value) for name, value in values.items()}
 
     def _space(self, value: object) -> Item | None:
+        if isinstance(value, spaces.Space) and np.dtype(value.dtype).kind == "U":
+            # A package's own space of text may hold code, and an agent needs to know only that it is text.
+            value = spaces.Text(getattr(value, "max_length", sys.maxsize))
         for name, (owner, attributes) in _SPACES.items():
             if isinstance(value, owner):
                 arguments = {attribute: getattr(value, attribute) for attribute in attributes}

@@ -143,6 +143,9 @@ KINDS = {
     "label-matching": Kind("mdp.labels:Match", stored("source", "target", "states", "actions")),
     # From observations to states
     "state-numbering": Kind("envs.spaces.indexing:Indexer", stored("lattice", observation_space="space")),
+    "met-states": Kind(
+        "envs.spaces.indexing:MetStates", stored("lattice", "digests", "room", observation_space="space")
+    ),
     "angles-as-cos-sin": Kind("envs.settable:Circles", stored(angle_count="count"), stored("observe", "state_of")),
     "coordinates": Kind(
         "learning.automatic.coordinates:Coordinates",

@@ -313,7 +313,20 @@ def observations_of(world):
     rng = np.random.default_rng(0)
     if isinstance(space, gym.spaces.Discrete):
         return rng.permutation(space.n)[:QUESTIONS].tolist()
+    if space.dtype.kind == "i":
+        return rng.integers(4, size=(QUESTIONS, *space.shape)).tolist()
     return rng.uniform(-0.6, 0.6, (QUESTIONS, *space.shape)).round(3).tolist()
+
+
+def vast_grid():
+    """A small grid whose rows and columns are declared to be too many to list."""
+    space = gym.spaces.Box(0, 10**6, (2,), np.int64)
+    return gym.wrappers.TransformObservation(rl.make("gridworld"), lambda state: np.array(divmod(state, 4)), space)
+
+
+@case(vast_grid())
+def states_as_met():
+    return rl.train("q-learning", vast_grid(), steps=3000, seed=0)
 
 
 def blind_cart():

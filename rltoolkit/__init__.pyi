@@ -1,6 +1,7 @@
 from .agents.collecting import collect as collect
 from .agents.evaluation import Evaluation as Evaluation
 from .agents.evaluation import evaluate as evaluate
+from .agents.model_free.prediction import td_lambda as td_lambda
 from .agents.storage import load as load
 from .agents.trained.base import Agent as Agent
 from .agents.trained.base import Progress as Progress

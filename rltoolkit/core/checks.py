@@ -49,6 +49,13 @@ def whole(name: str, value: object, low: int = 1) -> int:
     raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
 
 
+def flag(name: str, value: object) -> bool:
+    """`value` as a bool. 0 and 1 will do."""
+    if isinstance(value, Integral | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise InputError(f"{name} must be true or false, not {value!r}.")
+
+
 def floats(name: str, value: object) -> Floats:
     """`value` as an array of doubles, which shares its memory where it can."""
     try:

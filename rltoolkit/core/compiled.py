@@ -14,20 +14,21 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.extending import overload, register_jitable
+from numba.extending import overload, overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+Record = TypeVar("Record", bound=type)
 
 # Casts for indices inside kernels. Numba spares an unsigned one the test for being negative.
 signed = cast(Callable[[Any], int], np.int64)
@@ -36,10 +37,14 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 # Waking a thread costs about as much as this many multiply-adds.
 _WORK_PER_THREAD = 100_000
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
+# Code that is compiled into its caller, and allocates nothing.
+_INLINED = {"fastmath": {"contract"}, "forceinline": True, "_nrt": False}
 
 
 # Each module that has kernels -> its source file, and those of every such module that it draws on.
 _SOURCES: dict[str, set[str]] = {}
+# The name of a method that kernels may call -> each class that has one -> its function.
+_METHODS: dict[str, dict[type, Callable[..., object]]] = {}
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
@@ -79,11 +84,12 @@ def _note_sources(function: Callable[..., object]) -> set[str]:
     return sources
 
 
-def _compile(function: Function, **options: object) -> Function:
+def _compile(function: Function, also_from: Iterable[str] = (), **options: object) -> Function:
+    """`also_from` are files that it draws on, but that its own does not import."""
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # As compiled code does.
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    sources = _note_sources(function)
+    sources = _note_sources(function).union(also_from)
     with contextlib.suppress(RuntimeError, OSError):  # With no folder to write to, each process compiles anew.
         compiled._cache = _OptionalCache(function, sources)
     return cast(Function, compiled)
@@ -101,7 +107,7 @@ def vector_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile `function` into each kernel that calls it."""
-    return _compile(function, fastmath={"contract"}, forceinline=True, _nrt=False)
+    return _compile(function, (), **_INLINED)
 
 
 def exact_kernel(function: Function) -> Function:
@@ -130,6 +136,41 @@ def compiled_as(original: Callable[..., object]) -> Callable[[Function], Functio
         return function
 
     return register
+
+
+def with_methods(record: Record) -> Record:
+    """Let kernels call the public methods of a named tuple. Each is compiled into its caller."""
+    for name, method in vars(record).items():
+        if isinstance(method, FunctionType) and not name.startswith("_"):
+            _add_method(record, name, method)
+    return record
+
+
+def _add_method(record: type, name: str, method: Callable[..., object]) -> None:
+    if name not in _METHODS:
+
+        def find(*types: Any) -> Callable[..., object] | None:
+            return _METHODS[name].get(types[0].instance_class)
+
+        options = {"error_model": "numpy", **_INLINED}
+        overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)(find)
+    _METHODS.setdefault(name, {})[record] = method
+    _note_sources(method)
+
+
+@functools.cache
+def _specialised(function: Any, record: type) -> Any:
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
+    copy.__qualname__ = f"{function.__qualname__}.{record.__name__}"  # This names its files in the cache.
+    return _compile(copy, _SOURCES[record.__module__], **_INLINED)
+
+
+def kernel_for(record: type, function: Function) -> Function:
+    """`function` as a kernel that is given a named tuple `with_methods`, whose file its own need not import.
+
+    Each class has a cache of its own, which notices a change in that file.
+    """
+    return cast(Function, _specialised(function, record))
 
 
 def uncompiled(function: Function) -> Function:

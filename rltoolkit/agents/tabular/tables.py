@@ -81,16 +81,29 @@ class Table:
 
     def agent(self, policy: Ints, q: Floats) -> TableAgent:
         """With its own copy of Q, as costs if the world's model has those. An unavailable action is the worst."""
-        minimize = self._has_costs
         indexer = self.indexer.so_far()
         rows = slice(indexer.size)
         policy = policy[rows]
         q = np.where(self.masks.ever[rows], q[rows], -np.inf)
-        if minimize:
+        if self._has_costs:
             q = -q
-        values = q[np.arange(len(q)), policy]
+        return self._agent(indexer, policy, q[np.arange(len(q)), policy], q)
+
+    def stochastic_agent(self, weights: Floats, values: Floats) -> TableAgent:
+        """It draws among the available actions by their (S, A) weights, and has its own copy of the (S,) values."""
+        indexer = self.indexer.so_far()
+        rows = slice(indexer.size)
+        available = self.masks.ever[rows]
+        weights = weights[rows] * available
+        weights = np.where(weights.any(axis=1, keepdims=True), weights, available)
+        values = values[rows].copy()
+        if self._has_costs:
+            values = -values
+        return self._agent(indexer, weights / weights.sum(axis=1, keepdims=True), values)
+
+    def _agent(self, indexer: Indexer, policy: Array, values: Floats, q: Floats | None = None) -> TableAgent:
         own_spaces = self.env.observation_space, self.env.action_space
-        return TableAgent(*own_spaces, indexer, self.actions, policy, values, q, minimize=minimize)
+        return TableAgent(*own_spaces, indexer, self.actions, policy, values, q, minimize=self._has_costs)
 
     @cached_property
     def _has_costs(self) -> bool:
@@ -129,20 +142,28 @@ def discount_for(env: LiveEnv, given: float | None) -> float:
 
 def _in_even_cells(env: LiveEnv, seed: int, bins: Bins, actions: Array, cells: int) -> Table:
     space = env.observation_space
+    dimension = spaces.flatdim(space)
+    if bins is None:
+        bins = int(np.clip(round(cells ** (1 / dimension)), _FEWEST_BINS, _MOST_BINS))
+    counts = discretization.axis_counts(bins, dimension, 1)
+    _check_room(math.prod(counts), actions)  # Before any step is spent.
+    low, high, scouted = observed_range(env, seed)
+    lattice = discretization.Lattice.uniform(low, high, counts, False)
+    return Table(env, Indexer(space, lattice), actions, scouted)
+
+
+def observed_range(env: LiveEnv, seed: int) -> tuple[Floats, Floats, list[Transition]]:
+    """The bounds of a Box of observations or, if it lacks any, those of some random play; and that play."""
+    space = env.observation_space
     assert isinstance(space, spaces.Box)
     low = space.low.astype(float).ravel()
     high = space.high.astype(float).ravel()
-    if bins is None:
-        bins = int(np.clip(round(cells ** (1 / len(low))), _FEWEST_BINS, _MOST_BINS))
-    counts = discretization.axis_counts(bins, len(low), 1)
-    _check_room(math.prod(counts), actions)  # Before any step is spent.
-    scouted = []
-    if np.abs([low, high]).max() > UNBOUNDED:  # Bounds that are partly missing are seldom a guide at all.
-        scouted = _scout(env, seed)
-        seen = sampling.as_transitions(scouted, env).next_states
-        low, high = rollouts.spanned(np.quantile(seen, [_OUTLYING, 1 - _OUTLYING], axis=0))
-    lattice = discretization.Lattice.uniform(low, high, counts, False)
-    return Table(env, Indexer(space, lattice), actions, scouted)
+    if np.abs([low, high]).max() <= UNBOUNDED:
+        return low, high, []
+    scouted = _scout(env, seed)  # Bounds that are partly missing are seldom a guide at all.
+    seen = sampling.as_transitions(scouted, env).next_states
+    low, high = rollouts.spanned(np.quantile(seen, [_OUTLYING, 1 - _OUTLYING], axis=0))
+    return low, high, scouted
 
 
 def _scout(env: LiveEnv, seed: int) -> list[Transition]:

@@ -108,6 +108,7 @@ KINDS = {
     "stateful-agent": Kind(
         "agents.trained.stateful:StatefulAgent", _AGENT | stored("policy", "value", "state_of", "model", "observer")
     ),
+    "tile-agent": Kind("agents.trained.tiled:TileAgent", _AGENT | stored("policy", "value", "state_of", "model")),
     "random-agent": Kind("agents.trained.uniform:RandomAgent", _AGENT | stored("seed")),
     "plug-in-agent": Kind("agents.trained.foreign:ForeignAgent", _AGENT | stored(predictor="inner")),
     "planned-agent": Kind("agents.model_based.planned:PlannedAgent", _AGENT | stored("model", predictor="inner")),
@@ -176,6 +177,7 @@ KINDS = {
     "interpolated-table": Kind("planning.discretization:Interpolated", stored("lattice", "table")),
     "fitted-function": Kind("approximation.regressors:Approximator", stored("basis", "regressor")),
     "fitted-action-values": Kind("planning.fitted_q_iteration:ActionValues", stored("basis", "regressors")),
+    "tile-function": Kind("approximation.tile_coding:TileFunction", stored("coder", "weights"), stored("first")),
     "linear-weights": Kind("approximation.regressors:Weights", stored("weights", "intercept")),
     "rescaled-estimators": Kind("files.saved.format_1:RescaledEstimators", stored("estimators", "mean", "deviation")),
     # Features
@@ -186,6 +188,7 @@ KINDS = {
     "radial-features": Kind("approximation.feature_maps:Radial", stored("count", "width", "centres", "sigma")),
     "fourier-features": Kind("approximation.feature_maps:Fourier", stored("order", "frequencies")),
     "tile-features": Kind("approximation.feature_maps:Tiles", stored("tilings", "bins")),
+    "tile-coder": Kind("approximation.tile_coding:TileCoder", stored("low", "width", "tilings", "size")),
     "hinge-features": Kind("approximation.feature_maps:Hinges", stored("count", "knots")),
     # Simulators
     "simulator": Kind("simulation.simulator:Simulator", _SIMULATOR),

@@ -1,0 +1,112 @@
+"""The features of a linear learner: one for each state of a finite world, and tiles in a continuous one."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.agents import needs
+from rltoolkit.agents.model_free.running import longest_episode
+from rltoolkit.agents.tabular.tables import Bins, Table, moves_of, observed_range, table_for
+from rltoolkit.agents.trained.tiled import TileAgent
+from rltoolkit.approximation.tile_coding import TileCoder, TileFunction
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
+from rltoolkit.core.errors import DivergenceError
+from rltoolkit.envs.playing.episodes import Info
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.spaces.masks import SeenMasks
+from rltoolkit.learning.model_free.linear import Linear
+from rltoolkit.learning.model_free.step_sizes import StepSize
+from rltoolkit.planning import discretization
+from rltoolkit.planning.lookahead import Greedy
+from rltoolkit.simulation.simulator import action_grid
+
+# By default a tiling has about this many tiles over the range of the observations, and so many on an axis.
+_TILES = 256
+_FEWEST_BINS = 2
+_MOST_BINS = 8
+# By default there are at least this many tilings for each axis, as a power of 2 (Sutton and Barto, 9.5.4).
+_TILINGS_PER_AXIS = 4
+_MOST_TILINGS = 32
+# Tiles are hashed into this many features for each one in range, so that few share one, up to a limit on memory.
+_FEATURES_PER_TILE = 16
+_MOST_FEATURES = 2**18
+# A learner's own arrays, and the copy in a report.
+_BYTES_PER_WEIGHT = 56
+
+
+@dataclass(eq=False)
+class Tiling:
+    """Continuous observations, for the loop that takes a state's number.
+
+    Each observation gets the next of a ring of rows, which is longer than any episode. `active` has its tiles.
+    """
+
+    env: LiveEnv
+    coder: TileCoder
+    actions: Array
+    active: Ints = field(init=False)
+    masks: SeenMasks = field(init=False)
+    moves: list[Action] = field(init=False)
+    _latest: int = 0
+
+    def __post_init__(self) -> None:
+        ring = longest_episode(self.env) + 1
+        self.active = np.zeros((ring, self.coder.tilings), np.int64)
+        self.masks = SeenMasks((ring, len(self.actions)), None)
+        self.moves = moves_of(self.actions, self.env)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the weights."""
+        return self.coder.size, len(self.actions)
+
+    def row(self, observation: Observation, info: Info) -> int:
+        row = self._latest = (self._latest + 1) % len(self.active)
+        self.active[row] = self.coder(np.asarray(observation).reshape(1, -1))[0]
+        self.masks.see(row, info)
+        return row
+
+    def agent(self, ranks: Floats, values: Floats | None = None) -> TileAgent:
+        """It takes the action that the weights `ranks` put first. Those are Q's, unless V has weights of its own."""
+        policy = Greedy(TileFunction(self.coder, ranks.copy()), self.actions)
+        value = policy.value
+        if values is not None:
+            value = TileFunction(self.coder, values.copy()).first
+        sides = " x ".join(f"{side:.3g}" for side in self.coder.width)
+        method = f"{self.coder.tilings} tilings, with tiles of {sides}"
+        return TileAgent(self.env.observation_space, self.env.action_space, policy, value, method=method)
+
+
+def rows_for(env: LiveEnv, seed: int, tilings: int | None, bins: Bins, action_levels: int) -> Table | Tiling:
+    """`bins` tiles of each tiling span the range of the observations on an axis."""
+    if needs.finite_observations(env) is None:
+        return table_for(env, seed, None, None, action_levels, _TILES)
+    dimension = spaces.flatdim(env.observation_space)
+    if tilings is None:
+        tilings = min(2 ** math.ceil(math.log2(_TILINGS_PER_AXIS * dimension)), _MOST_TILINGS)
+    tilings = checks.whole("tilings", tilings)
+    if bins is None:
+        bins = int(np.clip(round(_TILES ** (1 / dimension)), _FEWEST_BINS, _MOST_BINS))
+    counts = discretization.axis_counts(bins, dimension, 1)
+    size = min(_FEATURES_PER_TILE * tilings * math.prod(count + 1 for count in counts), _MOST_FEATURES)
+    actions = action_grid(env.action_space, action_levels)
+    checks.memory(_BYTES_PER_WEIGHT * size * len(actions), f"Tiling {len(actions):,} actions", "Use fewer levels.")
+    low, high, _ = observed_range(env, seed)
+    width = np.where(high > low, high - low, 1.0) / counts
+    return Tiling(env, TileCoder(low, width, tilings, size), actions)
+
+
+def linear(rows: Table | Tiling, outputs: int, step_size: StepSize, initial_value: float = 0.0) -> Linear:
+    """A function whose `outputs` start at `initial_value` in every state."""
+    features, _ = rows.shape
+    active = rows.active if isinstance(rows, Tiling) else np.arange(features)[:, None].copy()
+    weights = np.full((features, outputs), checks.number("initial_value", initial_value) / active.shape[1])
+    return Linear(active, weights, np.zeros(weights.shape), step_size)
+
+
+def refuse_divergence(function: Linear) -> None:
+    if not np.isfinite(function.weights).all():
+        raise DivergenceError("The values have grown without bound. Lower learning_rate, or use replacing traces.")

@@ -1,0 +1,93 @@
+"""`td_lambda`, and the agent `td-lambda`: what a given policy is worth, learned by following it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rltoolkit.agents import needs, storage, training
+from rltoolkit.agents.answers import Reader
+from rltoolkit.agents.declaring import trainer
+from rltoolkit.agents.model_free import features, settings
+from rltoolkit.agents.model_free.running import Run
+from rltoolkit.agents.tabular.tables import Table, discount_for
+from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.table import TableAgent
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.spaces.fitting import check_spaces
+from rltoolkit.learning.model_free.td_lambda import TDLambda
+
+_SCALE = 3.0
+
+
+def td_lambda(
+    policy: object,
+    env: object,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    **options: Any,
+) -> Floats:
+    """The (S,) values of a policy in a finite world, estimated by TD(lambda) from its own play.
+
+    The policy is (S,) actions, (S, A) probabilities, a solution, an agent or its file; or None, for random play. It
+    plays for so many `steps` (200,000) or `episodes`. The options are `trace_decay`, which is lambda, `traces`,
+    `learning_rate`, `discount` and `initial_value`.
+    """
+    world = as_env(env)
+    if steps is None and episodes is not None:
+        steps = checks.whole("episodes", episodes) * (wrappers.time_limit(world) or wrappers.DEFAULT_LIMIT)
+    agent = training.train("td-lambda", world, steps=steps, seed=seed, policy=policy, episodes=episodes, **options)
+    assert isinstance(agent, TableAgent) and agent.values is not None
+    return agent.values
+
+
+@trainer(needs.finite_observations, needs.listable_actions)
+def train(
+    env: LiveEnv,
+    seed: int,
+    *,
+    policy: object = None,
+    episodes: int | None = None,
+    discount: float | None = None,
+    learning_rate: float | None = None,
+    initial_value: float = 0.0,
+    trace_decay: float = 0.8,
+    traces: str = "replacing",
+) -> Iterator[Progress]:
+    """Its agent acts by the given policy, and has the estimate as its `values`."""
+    rows = features.rows_for(env, seed, None, None, 3)
+    assert isinstance(rows, Table)
+    discount = discount_for(env, discount)
+    if episodes is not None:
+        episodes = checks.whole("episodes", episodes)
+    v = features.linear(rows, 1, settings.step_size(learning_rate, discount, _SCALE), initial_value)
+    learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, _weights(policy, rows))
+    for learned in Run(rows, learner, seed, episodes=episodes):
+        features.refuse_divergence(learned.v)
+        yield Progress(rows.stochastic_agent(learned.policy, learned.v.weights[:, 0]), f"{env.steps:,} steps")
+
+
+def _weights(policy: object, rows: Table) -> Floats:
+    """(S, A), in proportion to the probability of each action."""
+    if policy is None:
+        return np.ones(rows.shape)
+    env = rows.env.env
+    if isinstance(policy, str | Path):
+        policy = storage.load(policy, env)
+    agent = Reader(env, access="samples").agent(policy)
+    check_spaces(agent, env)
+    _, memory = agent.predict(rows.indexer.observation(0), None, np.ones(1, np.bool_))
+    if memory is not None:
+        raise InputError("td-lambda values a policy that depends on the state alone, and this one has a memory.")
+    table = agent.policy_table()
+    if table.ndim == 1:
+        return np.asarray(table[:, None] == np.arange(len(rows.actions)), float)
+    return np.array(table, float, order="C")

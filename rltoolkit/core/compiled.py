@@ -139,7 +139,10 @@ def compiled_as(original: Callable[..., object]) -> Callable[[Function], Functio
 
 
 def with_methods(record: Record) -> Record:
-    """Let kernels call the public methods of a named tuple. Each is compiled into its caller."""
+    """Let kernels call the public methods of a named tuple. Each is compiled into its caller.
+
+    Methods of the same name must take the same number of arguments, in whichever class.
+    """
     for name, method in vars(record).items():
         if isinstance(method, FunctionType) and not name.startswith("_"):
             _add_method(record, name, method)
@@ -149,6 +152,7 @@ def with_methods(record: Record) -> Record:
 def _add_method(record: type, name: str, method: Callable[..., object]) -> None:
     if name not in _METHODS:
 
+        @functools.wraps(method)  # Numba reads the signature.
         def find(*types: Any) -> Callable[..., object] | None:
             return _METHODS[name].get(types[0].instance_class)
 

@@ -56,9 +56,9 @@ def test_a_world_an_agent_a_model_and_a_planner_each_take_one_file_and_one_line(
                 flags = ["--json"] * (words[1] != "new")
                 printed = subprocess.check_output([sys.executable, "-m", *words, *flags])
                 answers += [json.loads(printed)] if flags else []
-    river, monte_carlo, ridge, shooting = answers
+    river, ucb, ridge, shooting = answers
     assert river["policy"] == [1] * 8
-    assert monte_carlo["mean_return"] > 0.6
+    assert ucb["mean_return"] > 0.6
     assert ridge["mean_return"] == 500
     assert shooting["mean_return"] > rl.evaluate(rl.train("random", "puck.py", seed=0), "puck.py", seed=0).mean / 4
 

@@ -78,21 +78,21 @@ class DynaOptions(Options):
 def q_learning(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return _reports(rows, QLearning(options.action_values(rows, _Q_LEARNING_SCALE)), seed)
+    return reports(rows, QLearning(options.action_values(rows, _Q_LEARNING_SCALE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
 def sarsa(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return _reports(rows, Sarsa(options.action_values(rows, _SARSA_SCALE)), seed)
+    return reports(rows, Sarsa(options.action_values(rows, _SARSA_SCALE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
 def expected_sarsa(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return _reports(rows, ExpectedSarsa(options.action_values(rows, _EXPECTED_SCALE)), seed)
+    return reports(rows, ExpectedSarsa(options.action_values(rows, _EXPECTED_SCALE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
@@ -100,7 +100,7 @@ def double_q_learning(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progres
     options = Options(**given)
     rows = options.rows(env, seed)
     mean, heads, tails = (options.action_values(rows, _DOUBLE_SCALE) for _ in range(3))
-    return _reports(rows, double_q.DoubleQLearning(mean, heads, tails), seed, double_q.DRAWS)
+    return reports(rows, double_q.DoubleQLearning(mean, heads, tails), seed, double_q.DRAWS)
 
 
 @trainer(*_NEEDS, options=MonteCarloOptions)
@@ -113,7 +113,7 @@ def monte_carlo(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
         first_visit=checks.flag("first_visit", options.first_visit),
         updated=np.full(rows.shape, NEVER),
     )
-    return _reports(rows, learner, seed)
+    return reports(rows, learner, seed)
 
 
 @trainer(*_NEEDS, options=DynaOptions)
@@ -122,7 +122,7 @@ def dyna_q(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = DynaOptions(**given)
     rows = options.rows(env, seed)
     learner = dyna.DynaQ(options.action_values(rows, _DYNA_SCALE), dyna.empty_model(*rows.shape, env.cap))
-    return _reports(rows, learner, seed, checks.whole("planning_steps", options.planning_steps, 0))
+    return reports(rows, learner, seed, checks.whole("planning_steps", options.planning_steps, 0))
 
 
 class _Tabular(Learner, Protocol):
@@ -130,7 +130,7 @@ class _Tabular(Learner, Protocol):
     def table(self) -> ActionValues: ...
 
 
-def _reports(rows: Table, learner: _Tabular, seed: int, draws: int = 0) -> Iterator[Progress]:
+def reports(rows: Table, learner: _Tabular, seed: int, draws: int = 0) -> Iterator[Progress]:
     for learned in Run(rows, learner, seed, draws):
         q = learned.table.q
         policy = greedy(q, learned.table.visits, rows.masks.safe)

@@ -61,6 +61,7 @@ NAMES = {
     "agents.base:Progress": Now("rltoolkit:Progress"),
     "agents.evaluation:Evaluation": Now("rltoolkit:Evaluation"),
     "agents.evaluation:evaluate": Now("rltoolkit:evaluate"),
+    "agents.model_free.prediction:td_lambda": Now("rltoolkit:td_lambda"),
     "agents.storage:load": Now("rltoolkit:load"),
     "agents.training:train": Now("rltoolkit:train"),
     "agents.training:train_steps": Now("rltoolkit:train_steps"),

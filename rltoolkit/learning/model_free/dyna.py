@@ -60,7 +60,7 @@ class SampleModel(NamedTuple):
                 return place
             place = outcome["next"]
         self.used[_OUTCOMES] += 1
-        place = self.used[_OUTCOMES]
+        place = int(self.used[_OUTCOMES])
         outcome = self.outcomes[place]
         outcome["state"] = step.next_state
         outcome["terminated"] = step.terminated

@@ -19,7 +19,6 @@ from rltoolkit.learning.model_free.linear import Linear
 from rltoolkit.learning.model_free.loop import Moment, Transition
 from rltoolkit.learning.model_free.trajectory import Trajectory
 
-
 # RMSProp's mean square is over about this many of a feature's latest episodes.
 _MEMORY = 100.0
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.agents import needs
 from rltoolkit.agents.model_free.running import longest_episode
-from rltoolkit.agents.tabular.tables import Bins, Table, moves_of, observed_range, table_for
+from rltoolkit.agents.tabular.tables import Bins, Table, observed_range, table_for
 from rltoolkit.agents.trained.tiled import TileAgent
 from rltoolkit.approximation.tile_coding import TileCoder, TileFunction
 from rltoolkit.core import checks
@@ -16,12 +15,12 @@ from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
 from rltoolkit.core.errors import DivergenceError
 from rltoolkit.envs.playing.episodes import Info
 from rltoolkit.envs.playing.live import LiveEnv
-from rltoolkit.envs.spaces.masks import SeenMasks
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.masks import KEY, SeenMasks, joint
 from rltoolkit.learning.model_free.linear import Linear
 from rltoolkit.learning.model_free.step_sizes import StepSize
 from rltoolkit.planning import discretization
 from rltoolkit.planning.lookahead import Greedy
-from rltoolkit.simulation.simulator import action_grid
 
 # By default a tiling has about this many tiles over the range of the observations, and so many on an axis.
 _TILES = 256
@@ -56,7 +55,7 @@ class Tiling:
         ring = longest_episode(self.env) + 1
         self.active = np.zeros((ring, self.coder.tilings), np.int64)
         self.masks = SeenMasks((ring, len(self.actions)), None)
-        self.moves = moves_of(self.actions, self.env)
+        self.moves = [finite.as_action(self.env.action_space, action) for action in self.actions]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,7 +65,10 @@ class Tiling:
     def row(self, observation: Observation, info: Info) -> int:
         row = self._latest = (self._latest + 1) % len(self.active)
         self.active[row] = self.coder(np.asarray(observation).reshape(1, -1))[0]
-        self.masks.see(row, info)
+        if KEY in info:
+            self.masks.see(row, joint(info, self.env.action_space))
+        elif self.masks.restricting is not None:  # The row still has the mask of another observation.
+            self.masks.see(row, {KEY: np.ones(len(self.actions), np.bool_)})
         return row
 
     def agent(self, ranks: Floats, values: Floats | None = None) -> TileAgent:
@@ -82,9 +84,11 @@ class Tiling:
 
 def rows_for(env: LiveEnv, seed: int, tilings: int | None, bins: Bins, action_levels: int) -> Table | Tiling:
     """`bins` tiles of each tiling span the range of the observations on an axis."""
-    if needs.finite_observations(env) is None:
-        return table_for(env, seed, None, None, action_levels, _TILES)
-    dimension = spaces.flatdim(env.observation_space)
+    space = env.observation_space
+    wants_tiles = isinstance(space, spaces.Box) and (tilings is not None or bins is not None)
+    if finite.is_countable(space) and not wants_tiles:
+        return table_for(env, seed, action_levels=action_levels)
+    dimension = spaces.flatdim(space)
     if tilings is None:
         tilings = min(2 ** math.ceil(math.log2(_TILINGS_PER_AXIS * dimension)), _MOST_TILINGS)
     tilings = checks.whole("tilings", tilings)
@@ -92,7 +96,7 @@ def rows_for(env: LiveEnv, seed: int, tilings: int | None, bins: Bins, action_le
         bins = int(np.clip(round(_TILES ** (1 / dimension)), _FEWEST_BINS, _MOST_BINS))
     counts = discretization.axis_counts(bins, dimension, 1)
     size = min(_FEATURES_PER_TILE * tilings * math.prod(count + 1 for count in counts), _MOST_FEATURES)
-    actions = action_grid(env.action_space, action_levels)
+    actions = finite.listed_actions(env.action_space, action_levels)
     checks.memory(_BYTES_PER_WEIGHT * size * len(actions), f"Tiling {len(actions):,} actions", "Use fewer levels.")
     low, high, _ = observed_range(env, seed)
     width = np.where(high > low, high - low, 1.0) / counts

@@ -1,6 +1,7 @@
 """`td_lambda`, and the agent `td-lambda`: what a given policy is worth, learned by following it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.model_free import features, settings
 from rltoolkit.agents.model_free.running import Run
-from rltoolkit.agents.tabular.tables import Table, discount_for
-from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.tabular.tables import Table, discount_for, table_for
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
@@ -20,7 +21,10 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.fitting import check_spaces
+from rltoolkit.envs.spaces.indexing import UNMET, MetStates
+from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.model_free.td_lambda import TDLambda
 
 _SCALE = 3.0
@@ -49,7 +53,15 @@ def td_lambda(
     return agent.values
 
 
-@trainer(needs.finite_observations, needs.listable_actions)
+def _finite_world(env: Env) -> str | None:
+    if not finite.is_countable(env.observation_space):
+        return needs.finite_observations(env)
+    if not finite.has_few_actions(env.action_space):
+        return f"its actions are {env.action_space}, not a few choices"
+    return None
+
+
+@trainer(_finite_world)
 def train(
     env: LiveEnv,
     seed: int,
@@ -63,31 +75,40 @@ def train(
     traces: str = "replacing",
 ) -> Iterator[Progress]:
     """Its agent acts by the given policy, and has the estimate as its `values`."""
-    rows = features.rows_for(env, seed, None, None, 3)
-    assert isinstance(rows, Table)
+    rows, weights = _as_table(policy, table_for(env, seed))
     discount = discount_for(env, discount)
     if episodes is not None:
         episodes = checks.whole("episodes", episodes)
     v = features.linear(rows, 1, settings.step_size(learning_rate, discount, _SCALE), initial_value)
-    learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, _weights(policy, rows))
+    learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, weights)
     for learned in Run(rows, learner, seed, episodes=episodes):
         features.refuse_divergence(learned.v)
         yield Progress(rows.stochastic_agent(learned.policy, learned.v.weights[:, 0]), f"{env.steps:,} steps")
 
 
-def _weights(policy: object, rows: Table) -> Floats:
-    """(S, A), in proportion to the probability of each action."""
+def _as_table(policy: object, rows: Table) -> tuple[Table, Floats]:
+    """Rows that suit the policy, and (S, A) weights in proportion to its probabilities."""
     if policy is None:
-        return np.ones(rows.shape)
-    env = rows.env.env
+        return rows, np.ones(rows.shape)
+    agent = _as_agent(policy, rows.env.env)
+    if isinstance(rows.indexer, MetStates):
+        if not (isinstance(agent, TableAgent) and isinstance(agent.indexer, MetStates)):
+            raise InputError("These observations are too many to list, so the policy must be a tabular agent's.")
+        rows = replace(rows, indexer=replace(agent.indexer, room=rows.indexer.room))
+        table = agent.policy[np.r_[: agent.indexer.size, np.full(rows.shape[0] - agent.indexer.size, UNMET)]]
+    else:
+        _, memory = agent.predict(rows.indexer.observation(0), None, np.ones(1, np.bool_))
+        if memory is not None:
+            raise InputError("td-lambda values a policy that depends on the state alone, and this one has a memory.")
+        table = agent.policy_table()
+    if table.ndim == 1:
+        table = table[:, None] == np.arange(len(rows.actions))
+    return rows, np.array(table, float, order="C")
+
+
+def _as_agent(policy: object, env: Env) -> Agent:
     if isinstance(policy, str | Path):
         policy = storage.load(policy, env)
     agent = Reader(env, access="samples").agent(policy)
     check_spaces(agent, env)
-    _, memory = agent.predict(rows.indexer.observation(0), None, np.ones(1, np.bool_))
-    if memory is not None:
-        raise InputError("td-lambda values a policy that depends on the state alone, and this one has a memory.")
-    table = agent.policy_table()
-    if table.ndim == 1:
-        return np.asarray(table[:, None] == np.arange(len(rows.actions)), float)
-    return np.array(table, float, order="C")
+    return agent

@@ -111,7 +111,9 @@ class Table:
         return mdp is not None and mdp.minimize
 
 
-def table_for(env: LiveEnv, seed: int, bins: Bins, edges: Edges, action_levels: int, cells: int) -> Table:
+def table_for(
+    env: LiveEnv, seed: int, bins: Bins = None, edges: Edges = None, action_levels: int = 3, cells: int = 1
+) -> Table:
     """Continuous observations are cut at `edges`, into `bins` on each axis, or else into about `cells` cells."""
     space = env.observation_space
     actions = finite.listed_actions(env.action_space, action_levels)

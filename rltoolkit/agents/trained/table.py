@@ -41,7 +41,11 @@ class TableAgent(Agent):
         return finite.as_action(self.action_space, self.actions[choice]), None
 
     def choose_among(self, observation: Observation, mask: Bools) -> Action:
-        """Its best action among those in an (A,) mask or, with no Q-values to rank them by, the first."""
+        """Among the actions in an (A,) mask: a draw from its probabilities, its best by Q, or else the first."""
+        if self.policy.ndim == 2:
+            weights = self.policy[self.indexer.one(observation)] * mask
+            if weights.any():
+                return finite.as_action(self.action_space, self.actions[masks.draw(weights, self._rng)])
         if self.q_values is None:
             return masks.best_action(self.action_space, mask)
         values = self.q_values[self.indexer.one(observation)]

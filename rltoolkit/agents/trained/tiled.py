@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rltoolkit.agents.trained.continuous import ContinuousAgent
-from rltoolkit.core.arrays import Bools, Observation
+from rltoolkit.core.arrays import Action, Array, Bools, Observation
+from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.planning.lookahead import Greedy
 
 
@@ -15,6 +16,11 @@ class TileAgent(ContinuousAgent):
 
     policy: Greedy
 
-    def choose_among(self, observation: Observation, mask: Bools) -> int:
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
         (ranks,) = self.policy.q_values(self.states(observation))
-        return int(self.policy.actions[np.where(mask, ranks, -np.inf).argmax()])
+        return masks.best_action(self.action_space, mask, ranks)
+
+    def _as_asked(self, actions: Array, observation: Observation) -> Action:
+        if np.shape(observation) == self.observation_space.shape:
+            actions = actions[0]
+        return finite.as_action(self.action_space, actions)

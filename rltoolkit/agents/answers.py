@@ -14,14 +14,14 @@ from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import conversion
-from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs import conversion, exploring
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp import unlabelled
 from rltoolkit.mdp.labels import match
 from rltoolkit.mdp.model import MDP
-from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.solvers import answers, by_label
 from rltoolkit.solvers.solution import BaseSolution, q_values, tied
 
@@ -59,7 +59,7 @@ class Reader:
         if isinstance(observations, spaces.Box) and policies.offers_policy(item):
             return policies.policy_agent(item, self.env)
         is_answer = isinstance(item, np.ndarray | list | BaseSolution) or by_label.is_by_label(item)
-        if digits(observations) is None or not is_answer:
+        if not finite.is_countable(observations) or not is_answer:
             raise InputError(
                 "Expected an object with predict; in a continuous world, a fitted solution or a function of (n, d) "
                 f"states; or in a finite world, a value, Q or policy array or dict; not {type(item).__name__}."
@@ -99,7 +99,7 @@ class Reader:
 
     @cached_property
     def _shape(self) -> tuple[int, int]:
-        return Indexer(self.env.observation_space).size, len(action_grid(self.env.action_space))
+        return Indexer(self.env.observation_space).size, len(finite.listed_actions(self.env.action_space))
 
     def counts_by_label(self, agent: object) -> bool:
         """Whether its observation space fits the states' own numbers, and not the environment's."""
@@ -119,9 +119,10 @@ class Reader:
             policy = solution.probabilities
         agent = table_agent(world, policy, timed=bool(solution.horizon))
         agent = replace(agent, values=solution.values, q_values=solution.q_values, minimize=solution.mdp.minimize)
-        if not world.is_finite:  # Its actions are levels of a Box, which have no labels.
-            answers.interpret(self._shape, solution.values)
-            return agent
+        if not world.is_finite:  # It is not matched by label, so it must be in the environment's own numbers.
+            indexer = exploring.indexer_for(world.observation_space, solution.mdp)
+            answers.interpret((indexer.size, len(agent.actions)), solution.values)
+            return replace(agent, indexer=indexer)
         renumbering = match(solution.mdp.labels, world.labels)
         if renumbering is None:
             return matching.settled_in(agent, world)
@@ -174,7 +175,7 @@ class Reader:
 def table_agent(world: Layout, policy: Array, timed: bool) -> TableAgent:
     """An agent that follows (S,) actions or, if `timed`, (H, S) actions: a row for each step."""
     parts = world.observation_space, world.action_space, Indexer(world.observation_space)
-    actions = action_grid(world.action_space)
+    actions = finite.listed_actions(world.action_space)
     if timed:
         return TimedAgent(*parts, actions, policy[0], schedule=policy)
     return TableAgent(*parts, actions, policy)

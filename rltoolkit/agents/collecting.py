@@ -4,6 +4,7 @@ from gymnasium.vector import VectorEnv
 
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.evaluation import episode_seeds
+from rltoolkit.core import checks, generators
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing import sampling
@@ -17,10 +18,13 @@ def collect(env: object, steps: int, seed: int | None = None, *, agent: object =
     `agent` is anything that has `predict`, or a finite world's solution or array. Random play keeps to the available
     actions. No transition spans two episodes. States are the observations, flattened.
     """
-    world = env if isinstance(env, VectorEnv) else as_env(env)
-    if agent is not None:
-        agent = _playable(agent, sampling.one_copy(world), seed)
-    return sampling.gather(world, steps, seed, agent)
+    if seed is not None:
+        seed = checks.whole("seed", seed, 0)
+    with generators.seeded(seed):
+        world = env if isinstance(env, VectorEnv) else as_env(env)
+        if agent is not None:
+            agent = _playable(agent, sampling.one_copy(world), seed)
+        return sampling.gather(world, steps, seed, agent)
 
 
 def _playable(agent: object, env: Env | None, seed: int | None) -> object:

@@ -10,10 +10,11 @@ from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
-from rltoolkit.core import checks
+from rltoolkit.core import checks, generators
 from rltoolkit.core.arrays import Floats, Ints, last, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.door import entry
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.batches import Batch
 from rltoolkit.envs.playing.episodes import Episode, SeededEpisodes, play_batch
@@ -87,10 +88,11 @@ def evaluate(
     One seed gives every agent the same episodes, and they are never those of training with that seed.
     Episodes stop at the environment's time limit, at `max_steps`, or with neither at 1,000 steps.
     """
-    world = as_env(env)
     episodes = checks.whole("episodes", episodes)
-    limit = _limit(world, max_steps)
     agent_seed, *seeds = episode_seeds(seed, episodes + 1)
+    with generators.seeded(seed):  # As in training, so that a constructor which draws from them makes the same world.
+        world = as_env(env)
+    limit = _limit(world, max_steps)
     player = Reader(world, agent_seed).agent(agent)
     check_spaces(player, world)
     if isinstance(player, RandomAgent | TableAgent):
@@ -98,7 +100,8 @@ def evaluate(
 
     batch = capabilities.batch(world) if player.takes_batches else None
     if batch is None:
-        scores = _in_turn(player, world, seeds, limit, deterministic)
+        with generators.seeded(seed):
+            scores = _in_turn(player, world, seeds, limit, deterministic, repeatable=seed is not None)
     else:
         scores = _side_by_side(player, world, batch, seeds, limit, deterministic)
     return _summary(scores, world, limit)
@@ -117,10 +120,14 @@ def _limit(env: Env, max_steps: int | None) -> int:
     return min(filter(None, limits), default=wrappers.DEFAULT_LIMIT)
 
 
-def _in_turn(agent: Agent, env: Env, seeds: list[int], limit: int, deterministic: bool) -> list[_Score]:
+def _in_turn(
+    agent: Agent, env: Env, seeds: list[int], limit: int, deterministic: bool, repeatable: bool
+) -> list[_Score]:
     player = Player(agent, env.action_space, deterministic)
     scores = []
     for seed in seeds:
+        if repeatable:
+            entry.seed_the_rest(env, seed)
         episode = Episode(env, limit, seed=seed)
         last(episode.play(player))
         scores.append(_Score(episode.total, episode.length, episode.cut))

@@ -10,10 +10,10 @@ from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.conversion import to_mdp
+from rltoolkit.envs.exploring import indexer_for
 from rltoolkit.envs.playing.live import LiveEnv
-from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces.finite import listed_actions
 from rltoolkit.mdp.model import MDP
-from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.policy_iteration import policy_iteration_steps
 from rltoolkit.solvers.solution import Solution, warn_if_unfinished
@@ -81,6 +81,12 @@ def _progress(env: LiveEnv, step: Solution, values: Floats, label: str, residual
     actions = env.action_space
     method = f"discount {step.discount:g}"
     agent = TableAgent(
-        observations, actions, Indexer(observations), action_grid(actions), step.policy, values, method=method
+        observations,
+        actions,
+        indexer_for(observations, step.mdp),
+        listed_actions(actions),
+        step.policy,
+        values,
+        method=method,
     )
     return Progress(agent, label, step.mdp, residual)

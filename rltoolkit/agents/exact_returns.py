@@ -7,6 +7,8 @@ The return is undiscounted, over at most H steps. With V_0 = 0, it is the mean o
 for a policy pi, and the sum over a is a maximum for the optimum. So an agent has one only if it is such a pi.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rltoolkit.agents.trained.base import Agent
@@ -67,7 +69,11 @@ def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
         actions = _asked_repeatedly(agent, observations)
     if actions is None:
         return None
-    return np.asarray(actions - getattr(env.action_space, "start", 0))
+    policy = np.asarray(actions - getattr(env.action_space, "start", 0))
+    if not hasattr(agent, "choose_among"):
+        return policy
+    available = _masks_of(env, mdp)
+    return None if available is None else _with_second_choices(agent, policy, available, env)
 
 
 def _asked_at_once(agent: Agent, observations: list[Observation]) -> Array | None:
@@ -110,6 +116,11 @@ def _under_masks(agent: TableAgent | RandomAgent, env: Env, mdp: MDP) -> Array |
     policy = agent.policy_table()
     if policy.ndim == 2:
         return probabilities_as_run(available, policy)
+    return _with_second_choices(agent, policy, available, env)
+
+
+def _with_second_choices(agent: Any, policy: Array, available: Bools, env: Env) -> Array:
+    """The (S,) policy, with what the agent would `choose_among` the (S, A) masks wherever they rule it out."""
     observations = Indexer(env.observation_space)
     actions = Indexer(env.action_space)
     played = policy.copy()

@@ -15,7 +15,9 @@ from rltoolkit.core.arrays import Action, Array, Observation, last
 from rltoolkit.core.errors import DivergenceError
 from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import Player
 from rltoolkit.envs.playing.sampling import as_transitions
+from rltoolkit.envs.spaces import masks
 from rltoolkit.learning import failures
 from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
 from rltoolkit.planning.options import Features, Regressor
@@ -85,8 +87,10 @@ class _EpsilonGreedy:
 
     def __call__(self, observation: Observation, info: Info) -> Action:
         if self.agent is not None and self.rng.random() >= self.epsilon:
-            return self.agent.predict(observation)[0]
-        action = self.actions[self.rng.integers(len(self.actions))]
+            return Player(self.agent, self.agent.action_space)(observation, info)
+        mask = masks.read(info, len(self.actions)) if self.actions.ndim == 1 else None
+        allowed = self.actions if mask is None else self.actions[mask]
+        action = allowed[self.rng.integers(len(allowed))]
         if self.actions.ndim == 1:
             return int(action)
         return action

@@ -1,28 +1,27 @@
 """What an agent may need of an environment. Each function says why one will not do, or gives None if it will."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from gymnasium import spaces
 
-from rltoolkit.envs import conversion
+from rltoolkit.envs import advice, conversion, exploring
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
 
 Need: TypeAlias = Callable[[Env], str | None]
 
-_NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
-
 
 def table(env: Env) -> str | None:
+    """Its own, or one that exploring it gives."""
     if conversion.has_table(env):
         return None
-    return "it has no table of transitions"
+    obstacle = exploring.obstacle(env)
+    return obstacle and f"it has no table of transitions, and {obstacle}"
 
 
 def vector_observations(env: Env) -> str | None:
-    space = env.observation_space
-    if isinstance(space, spaces.Box) and len(space.shape) <= 1:
+    if advice.is_vector(env.observation_space):
         return None
     return f"it observes {env.observation_space}, not a vector of numbers"
 
@@ -42,13 +41,20 @@ def countable_observations(env: Env) -> str | None:
 
 
 def numeric_observations(env: Env) -> str | None:
-    for part in _parts(env.observation_space):
-        if not isinstance(part, _NUMERIC):
-            return (
-                f"its observations hold a {type(part).__name__}, which a network cannot read "
-                "(leave that out with a wrapper, in a plug-in)"
-            )
-    return None
+    space = env.observation_space
+    if advice.is_numeric(space):
+        return None
+    unreadable = next(leaf for leaf in finite.leaves(space) if not advice.is_array(leaf))
+    return (
+        f"its observations hold a {type(unreadable).__name__}, which a network cannot read "
+        "(leave that out with a wrapper, in a plug-in)"
+    )
+
+
+def array_actions(env: Env) -> str | None:
+    if advice.is_array(env.action_space):
+        return None
+    return f"its actions are {env.action_space}, which a network cannot give"
 
 
 def listable_actions(env: Env) -> str | None:
@@ -89,11 +95,3 @@ def continuous_actions(env: Env) -> str | None:
 
 def _is_vector(space: spaces.Space[Any]) -> bool:
     return isinstance(space, spaces.Box) and len(space.shape) == 1
-
-
-def _parts(space: spaces.Space[Any]) -> Iterable[spaces.Space[Any]]:
-    if isinstance(space, spaces.Dict):
-        return space.spaces.values()
-    if isinstance(space, spaces.Tuple):
-        return space.spaces
-    return [space]

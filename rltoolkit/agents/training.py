@@ -8,9 +8,11 @@ from rltoolkit.agents import catalog, verdicts
 from rltoolkit.agents.declaring import Options
 from rltoolkit.agents.trained import matching
 from rltoolkit.agents.trained.base import Agent, Progress
-from rltoolkit.core import checks
+from rltoolkit.core import checks, generators
 from rltoolkit.core.arrays import last
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs import capabilities
+from rltoolkit.envs.door import entry
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.live import LiveEnv, Step
 from rltoolkit.envs.spaces.layout import Layout
@@ -40,17 +42,21 @@ def train_steps(
     **options: object,
 ) -> Iterator[Progress]:
     """`train`, as a `Progress` for each stage. `on_step` sees every reset and step of the live environment."""
-    world = as_env(env)
-    if agent is None:
-        agent, _ = catalog.choose(world)
-    kind = catalog.find(agent)
-    kind.check(world, options)
-    cap = _cap(kind, steps)
     if seed is not None:
         seed = checks.whole("seed", seed, 0)
-    seeding = seeds(seed)
-    live = LiveEnv(world, cap, next(seeding), on_step)
-    return _reports(kind, live, next(seeding) % _SEEDS, options)
+    with generators.seeded(seed):  # A constructor may draw from them too.
+        world = as_env(env)
+        if agent is None:
+            agent, _ = catalog.choose(world)
+        kind = catalog.find(agent)
+        kind.check(world, options)
+        seeding = seeds(seed)
+        live = LiveEnv(world, _cap(kind, steps), next(seeding), on_step)
+        reports = _reports(kind, live, next(seeding) % _SEEDS, options)
+        if seed is None or (kind.built_in and capabilities.is_familiar(world)):
+            return reports
+        entry.seed_the_rest(world, next(seeding))
+        return generators.isolated(reports, generators.states())
 
 
 def _cap(kind: catalog.Kind, steps: int | None) -> int:

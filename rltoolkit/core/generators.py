@@ -4,12 +4,14 @@ import contextlib
 import random
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 # NumPy's global generator, and scikit-learn, refuse seeds from here up.
 SEED_LIMIT = 2**32
+
+Item = TypeVar("Item")
 
 
 class States(NamedTuple):
@@ -49,3 +51,27 @@ def kept() -> Iterator[None]:
         yield
     finally:
         restore(before)
+
+
+@contextlib.contextmanager
+def seeded(number: int | None) -> Iterator[None]:
+    """Seeds them, and puts them back afterwards. With None it leaves them be."""
+    if number is None:
+        yield
+        return
+    with kept():
+        seed(number)
+        yield
+
+
+def isolated(items: Iterator[Item], own: States) -> Iterator[Item]:
+    """The items, made with the generators in a state of their own. Between items they are the caller's."""
+    while True:
+        with kept():
+            restore(own)
+            try:
+                item = next(items)
+            except StopIteration:
+                return
+            own = states()
+        yield item

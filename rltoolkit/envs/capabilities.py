@@ -130,6 +130,11 @@ def is_native(env: Env) -> bool:
     return _keeps(inner, _owner(inner, "samples_its_model"), _DYNAMICS + _MODELS)
 
 
+def is_familiar(env: Env) -> bool:
+    """Whether it is ours or Gymnasium's own, unchanged, and so is known to keep the conventions."""
+    return is_native(env) or _is_stock(env)
+
+
 def is_trusted(env: Env) -> bool:
     """Whether its model or table, and its start, are known to be true, so that they need no test against `step`."""
     return is_native(env) or (_is_stock(env) and registry.stock_facts(env.unwrapped).table_is_true)

@@ -1,5 +1,7 @@
 """From environments to models, and back."""
 
+import contextlib
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -10,20 +12,21 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import capabilities, registry, settable, wrappers
+from rltoolkit.envs import advice, capabilities, exploring, registry, settable, wrappers
+from rltoolkit.envs.door import entry
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import Draw, NativeEnv
 from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.native.simulated import SimulatorEnv
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer, digits
 from rltoolkit.envs.spaces.layout import axis_of
+from rltoolkit.envs.tables.stated import table_model
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
-from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.simulation.simulator import Simulator, action_grid
 
-# Resets that test a stated start, or stand in for one: enough to give each probability to about 0.01.
-_RESETS = 3000
-# How many standard errors a state's share of them may stray from its stated probability.
+# How many standard errors a state's share of the resets may stray from its stated probability.
 _STANDARD_ERRORS = 6
 
 
@@ -31,6 +34,10 @@ def to_env(
     model: MDP | Simulator, *, max_steps: int | None = None, render_mode: str | None = None, draw: Draw | None = None
 ) -> Env:
     """A Gymnasium environment that samples a model. `draw(surface, state)` paints a state."""
+    if render_mode == "rgb_array_list":
+        return gymnasium.wrappers.RenderCollection(
+            to_env(model, max_steps=max_steps, render_mode="rgb_array", draw=draw)
+        )
     env = model_env(model, render_mode, draw)
     spec = gymnasium.spec(registry.MODEL)
     env.spec = replace(spec, kwargs={"model": model, "render_mode": render_mode, "draw": draw})
@@ -58,22 +65,18 @@ vector_env = vector.entry_point(model_env)
 
 def has_table(env: Env) -> bool:
     """Whether it offers its model or has a table `P`, and its spaces are finite."""
-    listed = capabilities.model(env) is not None or isinstance(getattr(env.unwrapped, "P", None), dict | list)
+    listed = capabilities.model(env) is not None or isinstance(wrappers.attribute(env, "P"), dict | list)
     return listed and isinstance(env.action_space, spaces.Discrete) and digits(env.observation_space) is not None
 
 
 def to_mdp(env: Env | MDP, discount: float | None = None, *, check: bool = True) -> MDP:
-    """The finite model of an environment that offers one, or has a table `P`.
+    """The finite model of an environment that offers one or has a table `P`; or else, if it is deterministic and can
+    be copied, the model that exploring it gives.
 
     Reward wrappers are applied to it. Unless the environment is one of ours or Gymnasium's, and unchanged, a copy is
     then stepped to test that the model is true; `check=False` skips that.
     """
-    if isinstance(env, MDP):
-        mdp = env
-    else:
-        mdp = _model_of(check_env(env))
-        if check and not capabilities.is_trusted(env):
-            _check_agreement(env, mdp)
+    mdp = env if isinstance(env, MDP) else _found_model(check_env(env), check)
     if discount is None:
         return mdp
     return mdp.replace(discount=discount)
@@ -86,7 +89,7 @@ def to_simulator(env: Env | Simulator, access: settable.StateAccess | None = Non
     """
     if isinstance(env, Simulator):
         return env
-    check_env(env)
+    env = check_env(env)
     if access is not None:
         return settable.simulate(env, access)
     offered = capabilities.simulator(env)
@@ -100,8 +103,8 @@ def to_simulator(env: Env | Simulator, access: settable.StateAccess | None = Non
 
 
 def check_env(env: object) -> Env:
-    if isinstance(env, gymnasium.Env):
-        return env
+    if isinstance(env, gymnasium.Env) or entry.is_old(env):
+        return entry.admitted(env)
     hint = "Make one with rl.make."
     if hasattr(env, "num_envs"):
         hint = "Give a single one, not a vector of them."
@@ -116,6 +119,29 @@ def is_exact(env: Env, mdp: MDP) -> bool:
     return stated is not None and np.allclose(stated, mdp.start, rtol=1e-9, atol=0)
 
 
+def _found_model(env: Env, check: bool) -> MDP:
+    if not has_table(env):
+        return _explored_model(env)
+    mdp = _model_of(env)
+    if check and not capabilities.is_trusted(env):
+        _check_agreement(env, mdp)
+    return mdp
+
+
+def _explored_model(env: Env) -> MDP:
+    mdp = exploring.model(env)
+    if mdp is not None:
+        return mdp
+    remedy = advice.samples_only(env)
+    if not finite.is_countable(env.observation_space):
+        with contextlib.suppress(InputError):
+            action_grid(to_simulator(env).actions)
+            remedy = "Use rl.discretize(rl.to_simulator(env)), or the discretized agent."
+    raise InputError(
+        f"{wrappers.name_of(env)} has no table of transitions (`P`), and {exploring.obstacle(env)}. {remedy}"
+    )
+
+
 def _check_agreement(env: Env, mdp: MDP) -> None:
     from rltoolkit.envs.checking import agreement  # Our own worlds start sooner without it.
 
@@ -123,7 +149,7 @@ def _check_agreement(env: Env, mdp: MDP) -> None:
     if problem:
         raise InputError(
             f"The table of {wrappers.name_of(env)} disagrees with its step: {problem}. A plan made from it would be "
-            "wrong. Agents that only need samples, such as learned-tabular and q-learning, will work."
+            f"wrong. {advice.samples_only(env)}"
         )
 
 
@@ -139,14 +165,9 @@ def _model_of(env: Env) -> MDP:
 
 def _stated_model(env: Env) -> MDP:
     name = wrappers.name_of(env)
-    if not has_table(env):
-        remedy = "Try learned-tabular or q-learning."
-        if isinstance(env.observation_space, spaces.Box):
-            remedy = "Use rl.discretize(rl.to_simulator(env)), or the discretized agent."
-        raise InputError(f"{name} has no table of transitions (`P`). {remedy}")
     mdp = capabilities.model(env)
     if mdp is None:
-        mdp = MDP.from_table(_numbered_table(env))
+        mdp = table_model(env)
     if mdp.n_states != Indexer(env.observation_space).size or mdp.n_actions != getattr(env.action_space, "n", None):
         raise InputError(
             f"The table of {name} is {mdp!r}, which does not fit {env.observation_space} and {env.action_space}."
@@ -156,43 +177,29 @@ def _stated_model(env: Env) -> MDP:
 
 def _under_reward_wrappers(env: Env, mdp: MDP) -> MDP:
     """The model with each distinct reward passed through the environment's `RewardWrapper`s, innermost first."""
-    if not any(isinstance(layer, gymnasium.RewardWrapper) for layer in wrappers.layers(env)):
+    if not _reward_wrappers(env):
         return mdp
     copy = wrappers.private_copy(env)
     copy.reset(seed=0)
     rewards, places = np.unique(mdp.sign * mdp.outcomes.rewards, return_inverse=True)
-    for layer in reversed(list(wrappers.layers(copy))):
-        if isinstance(layer, gymnasium.RewardWrapper):
-            rewards = np.array([layer.reward(reward) for reward in rewards.tolist()], float)
+    for layer in reversed(_reward_wrappers(copy)):
+        rewards = np.array([layer.reward(reward) for reward in rewards.tolist()], float)
     from_terminal = np.repeat(mdp.terminal, np.diff(mdp.outcomes.indptr[mdp.rows.first]))
     return mdp.with_outcomes(mdp.outcomes._replace(rewards=np.where(from_terminal, 0.0, rewards[places])))
 
 
-def _numbered_table(env: Env) -> Any:
-    """`P`, with observations that are tuples replaced by their numbers."""
-    table = env.unwrapped.P  # type: ignore[attr-defined]
-    if not (isinstance(table, dict) and isinstance(next(iter(table), None), tuple)):
-        return table
-    indexer = Indexer(env.observation_space)
-    actions = next(iter(table.values()))
-    # An observation that the table leaves out is terminal.
-    numbered = {state: {action: [(1.0, state, 0.0, True)] for action in actions} for state in range(indexer.size)}
-    for state, choices in table.items():
-        numbered[indexer.one(state)] = {
-            action: [
-                (probability, indexer.one(after), reward, end) for probability, after, reward, end in choices[action]
-            ]
-            for action in choices
-        }
-    return numbered
+def _reward_wrappers(env: Env) -> list[gymnasium.RewardWrapper[Any, Any]]:
+    """Outermost first. A table on a wrapper already describes those within."""
+    outside = itertools.takewhile(lambda layer: not hasattr(layer, "P"), wrappers.layers(env))
+    return [layer for layer in outside if isinstance(layer, gymnasium.RewardWrapper)]
 
 
 def _stated_start(env: Env) -> Floats | None:
     mdp = capabilities.model(env)
     if mdp is not None:
         return mdp.start
-    stated = getattr(env.unwrapped, "initial_state_distrib", None)
-    if stated is None:
+    stated = wrappers.attribute(env, "initial_state_distrib")
+    if stated is None or len(stated) != Indexer(env.observation_space).size:
         return None
     return np.asarray(stated, float)
 
@@ -205,12 +212,12 @@ def _start_of(env: Env, states: int) -> Floats:
     copy = wrappers.private_copy(env)
     copy.reset(seed=0)
     indexer = Indexer(env.observation_space)
-    starts = [indexer.one(copy.reset()[0]) for _ in range(_RESETS)]
-    seen = np.bincount(starts, minlength=states) / _RESETS
+    starts = [indexer.one(copy.reset()[0]) for _ in range(exploring.RESETS)]
+    seen = np.bincount(starts, minlength=states) / exploring.RESETS
     if stated is None:
         return seen
     # The second term spares a rare start, for which the normal approximation fails.
-    error = np.sqrt(stated / _RESETS) + (stated > 0) / _RESETS
+    error = np.sqrt(stated / exploring.RESETS) + (stated > 0) / exploring.RESETS
     if (np.abs(seen - stated) <= _STANDARD_ERRORS * error).all():
         return stated
     return seen

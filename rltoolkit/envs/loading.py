@@ -1,5 +1,7 @@
 """`make`: an environment from a name, a file or a model."""
 
+import contextlib
+import importlib
 import inspect
 import os
 from collections.abc import Mapping
@@ -8,11 +10,13 @@ from typing import Any, Protocol, runtime_checkable
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.wrappers import RenderCollection
 
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.envs import registry, wrappers
+from rltoolkit.envs import capabilities, registry, wrappers
 from rltoolkit.envs.conversion import to_env
+from rltoolkit.envs.door import entry, old_gym
 from rltoolkit.envs.native.base import Draw
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins, text, workbooks
@@ -40,13 +44,16 @@ def make(
     """An environment from a built-in name, a Gymnasium id, a file, an `MDP` or a `Simulator`.
 
     A file is a map (.txt, .csv, .tsv, .xlsx, .map), a world (.toml), a table of transitions (.csv, .xlsx), a plug-in
-    (.py) or a saved `MDP` or simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is.
+    (.py) or a saved `MDP` or simulator (.rlt). `options` go to whatever makes it. An environment is returned as it is,
+    unless it was written for the old gym.
     """
     limit = None
     if max_episode_steps is not None:
         limit = checks.whole("max_episode_steps", max_episode_steps)
+    if render_mode == "rgb_array_list":
+        return RenderCollection(make(source, render_mode="rgb_array", max_episode_steps=limit, **options))
     if isinstance(source, EnvSpec):
-        return _environment(gymnasium.make(source, max_episode_steps=limit, **options), render_mode, None)
+        return _environment(_from_spec(source, limit, options), render_mode, None)
     if not isinstance(source, str | os.PathLike):
         checks.among("option", options, [])
         return _environment(source, render_mode, limit)
@@ -62,11 +69,20 @@ def make(
     return env
 
 
-def as_env(source: object) -> Env:
-    """What callers pass as `env`: an environment, or anything that `make` takes."""
-    if isinstance(source, gymnasium.Env):
-        return source
-    return make(source)
+def as_env(source: object, /, **options: Any) -> Env:
+    """Whatever `make` takes, as an environment that keeps the conventions. All that callers pass comes in here."""
+    return entry.admitted(make(source, **options))
+
+
+def as_drawable_env(source: object, /, **options: Any) -> Env:
+    """`as_env`, made with a render mode if it is somebody else's and has pictures: it may prepare them only then."""
+    env = as_env(source, **options)
+    if not isinstance(source, str | os.PathLike) or capabilities.is_familiar(env) or "render_mode" in options:
+        return env
+    if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+        with contextlib.suppress(InputError):  # Its constructor may take no render mode.
+            return as_env(source, render_mode="rgb_array", **options)
+    return env
 
 
 def file_of(name: str) -> Path | None:
@@ -84,6 +100,8 @@ def file_of(name: str) -> Path | None:
 def _environment(thing: object, render_mode: str | None, limit: int | None, draw: Draw | None = None) -> Env:
     if isinstance(thing, MDP | Simulator):
         return to_env(thing, max_steps=limit, render_mode=render_mode, draw=draw)
+    if entry.is_old(thing):
+        thing = entry.admitted(thing)
     if isinstance(thing, gymnasium.Env):
         return _adjusted(thing, render_mode, limit)
     if isinstance(thing, Description):
@@ -139,7 +157,7 @@ def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options
         options = options | {"render_mode": render_mode}
     with plugins.blamed():
         thing = module.make(**options)
-    if not isinstance(thing, gymnasium.Env | MDP | Simulator):
+    if not (isinstance(thing, gymnasium.Env | MDP | Simulator) or entry.is_old(thing)):
         raise InputError(
             f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}."
         )
@@ -179,7 +197,7 @@ def _registered(name: str, render_mode: str | None, limit: int | None, options: 
         options = options | {"render_mode": render_mode}
     try:
         with plugins.blamed():
-            return gymnasium.make(name, max_episode_steps=limit, **options)
+            return _environment(_from_id(name, limit, options), None, None)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
         refusal = unknown("environment", name, [*registry.WORLDS, *gymnasium.registry])
         raise InputError(f"{refusal} For one from another package, write module:Env-v0.") from None
@@ -190,3 +208,37 @@ def _registered(name: str, render_mode: str | None, limit: int | None, options: 
         if spec is not None and isinstance(spec.entry_point, str):
             checks.keywords(f"option of {name}", load_env_creator(spec.entry_point), options)
         raise InputError(f"Cannot make {name!r} with {options}: {error}") from error
+
+
+def _from_id(name: str, limit: int | None, options: Options) -> Env:
+    """From Gymnasium's registry or, failing that, the old gym's."""
+    module, _, bare_name = name.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if bare_name not in gymnasium.registry:
+        _load_announced(bare_name)
+    spec = gymnasium.registry.get(bare_name) or old_gym.registered(bare_name)
+    if spec is None:  # Gymnasium finds the latest version, or says what is wrong.
+        return gymnasium.make(name, max_episode_steps=limit, **options)
+    return _from_spec(spec, limit, options)
+
+
+def _from_spec(spec: Any, limit: int | None, options: Options) -> Env:
+    creator = spec.entry_point
+    if isinstance(creator, str):
+        creator = load_env_creator(creator)
+    is_foreign_class = isinstance(creator, type) and not issubclass(creator, gymnasium.Env)
+    if isinstance(spec, EnvSpec) and not is_foreign_class:
+        source = spec.id if gymnasium.registry.get(spec.id) is spec else spec
+        return gymnasium.make(source, max_episode_steps=limit, **options)
+    return _environment(old_gym.from_spec(spec, options), None, limit)
+
+
+def _load_announced(name: str) -> None:
+    """Register the ids of a package that announces their namespace, as Gymnasium itself did before 1.0."""
+    from importlib import metadata
+
+    namespace, _, _ = name.rpartition("/")
+    if namespace:
+        for announced in metadata.entry_points(group="gymnasium.envs", name=namespace):
+            announced.load()()

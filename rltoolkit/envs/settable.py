@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import generators
 from rltoolkit.core.arrays import Action, Array, Bools, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import capabilities, registry, wrappers
+from rltoolkit.envs import advice, capabilities, registry, wrappers
+from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.simulator import Simulator, Stepped, check_actions, states_of, wrapped
 
@@ -27,7 +28,6 @@ _ABSOLUTE_ERROR = 1e-6
 _APPROXIMATE_ERROR = 0.02
 _APPROXIMATE_FAILURES = 0.25
 _APPROXIMATE_CLIPPED = 0.45
-_SAMPLES_ONLY = "Agents that only need samples, such as learned-model, fitted-q and ppo, will work."
 
 
 def _get_attribute(env: Env) -> ArrayLike:
@@ -159,7 +159,7 @@ def simulate(env: Env, access: StateAccess | None = None) -> Simulator:
     space = env.observation_space
     if not isinstance(space, spaces.Box):
         raise InputError(
-            f"{wrappers.name_of(env)} has no continuous state: it observes {space}. Try value-iteration or q-learning."
+            f"{wrappers.name_of(env)} has no continuous state: it observes {space}. {advice.samples_only(env)}"
         )
     check_actions(env.action_space)
     access = access or known_access(env.unwrapped)
@@ -191,7 +191,7 @@ def simulate(env: Env, access: StateAccess | None = None) -> Simulator:
 def _cannot_be_set(env: Env, reason: str) -> InputError:
     return InputError(
         f"The state of {wrappers.name_of(env)} cannot be set: {reason}. Describe it with rl.StateAccess. "
-        f"{_SAMPLES_ONLY}"
+        f"{advice.samples_only(env)}"
     )
 
 
@@ -217,11 +217,13 @@ def _replay_problem(live: SettableCopy, simulator: Simulator) -> str | None:
     over = True
     for seed in range(_REPLAYED_STEPS):
         if over:
-            env.reset(seed=seed)
+            _, info = env.reset(seed=seed)
         state = live.state()
         action = env.action_space.sample()
+        if masks.forbidding(info, env.action_space, action) is not None:
+            return "it masks some actions, and a planner would try them all"
         with _seeded(seed) as env.unwrapped.np_random:
-            observation, reward, terminated, truncated, _ = env.step(action)
+            observation, reward, terminated, truncated, info = env.step(action)
         seen = states_of(simulator, np.asarray(observation, float).reshape(1, -1))[0]
         if len(seen) != len(state) or 1 - _close(seen, live.state(), simulator, error).mean() > share_clipped:
             return "its observations are not its state"
@@ -248,8 +250,7 @@ def _replays(played: _Played, simulator: Simulator, error: float) -> bool:
 @contextlib.contextmanager
 def _seeded(seed: int) -> Iterator[np.random.Generator]:
     """A generator, with the global ones seeded too for as long, since many environments draw from those."""
-    with generators.kept():
-        generators.seed(seed)
+    with generators.seeded(seed):
         yield np.random.default_rng(seed)
 
 

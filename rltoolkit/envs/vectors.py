@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rltoolkit.core import checks
 from rltoolkit.envs import capabilities, wrappers
-from rltoolkit.envs.loading import make
+from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.wrappers import Env
 
@@ -22,7 +22,7 @@ def make_vec(
     are stepped in turn.
     """
     num_envs = checks.whole("num_envs", num_envs)
-    env = make(source, **options)
+    env = as_env(source, **options)
     while isinstance(env, LiveEnv):
         env = env.env
     offered = capabilities.vector(env, num_envs, wrappers.time_limit(env), autoreset_mode)
@@ -32,6 +32,6 @@ def make_vec(
     def another(number: int) -> Env:
         if isinstance(source, gymnasium.Env):
             return wrappers.working_copy(env, number)
-        return make(source, **options)
+        return as_env(source, **options)
 
     return SyncVectorEnv([partial(another, number) for number in range(num_envs)], autoreset_mode=autoreset_mode)

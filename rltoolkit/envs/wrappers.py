@@ -1,9 +1,11 @@
 """Seeing through an environment's wrappers, and copying it."""
 
+import contextlib
 import copy
 import sys
-from collections.abc import Iterator
-from types import FunctionType
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from types import FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 import gymnasium
@@ -12,7 +14,7 @@ from gymnasium.wrappers import TimeLimit
 
 from rltoolkit.core import closures
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import registry
+from rltoolkit.envs import advice, registry
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 
@@ -34,15 +36,21 @@ _TRANSPARENT_ONCE_IMPORTED = (
     ("stable_baselines3.common.monitor", "Monitor"),
     ("rltoolkit.envs.playing.live", "LiveEnv"),
 )
-# What pygame draws and plays with. A copy goes without, since it makes its own if it needs any.
+# It changes nothing of the problem and watches nothing, but no copy can do without it.
+_ADAPTER = (("rltoolkit.envs.door.adapter", "Adapter"),)
+_SURFACE = ("pygame.surface", "Surface")
+# What pygame draws and plays with, which cannot be deep-copied.
 _DEVICES = (
-    ("pygame.surface", "Surface"),
+    _SURFACE,
     ("pygame.window", "Window"),
     ("pygame.time", "Clock"),
     ("pygame.font", "Font"),
     ("pygame.freetype", "Font"),
     ("pygame.mixer", "Sound"),
 )
+# They are looked for this many containers or objects deep, and among this many of the items in each.
+_DEVICE_DEPTH = 4
+_DEVICE_BREADTH = 64
 # Where RecordEpisodeStatistics and Stable-Baselines3's Monitor list finished episodes.
 _EPISODE_LOGS = (
     "return_queue",
@@ -66,12 +74,22 @@ def layers(env: Env) -> Iterator[Env]:
 
 def changes(env: Env) -> list[Env]:
     """The wrappers that may change the problem, outermost first."""
-    return [layer for layer in layers(env) if not _is_transparent(layer)]
+    return [layer for layer in layers(env) if not is_transparent(layer)]
 
 
 def watchers(env: Env) -> list[Env]:
     """The wrappers that must see every reset and step, outermost first."""
-    return [layer for layer in layers(env) if type(layer) not in _BOOKKEEPING or _is_patched(layer)]
+    return [layer for layer in layers(env) if not (is_bookkeeping(layer) or _is_adapter(layer))]
+
+
+def is_bookkeeping(layer: Env) -> bool:
+    return type(layer) in _BOOKKEEPING and not _is_patched(layer)
+
+
+def attribute(env: Env, name: str) -> Any:
+    """That of the outermost wrapper to have it, or else of the environment itself, or else None."""
+    found = (getattr(layer, name, None) for layer in (*layers(env), env.unwrapped))
+    return next((value for value in found if value is not None), None)
 
 
 def time_limit(env: Env) -> int | None:
@@ -104,8 +122,13 @@ def name_of(env: Env) -> str:
 
 def private_copy(env: Env) -> Env:
     """A copy to experiment on, which draws nothing, has no time limit and leaves no trace in any log."""
-    remedy = "planners work on a copy. Agents that only need samples, such as learned-model and q-learning, will work."
-    return _copy(env, changes(env), None, [], remedy)
+    kept = [layer for layer in layers(env) if _is_adapter(layer) or not is_transparent(layer)]
+    return _copy(env, kept, None, [], f"planners work on a copy. {advice.samples_only(env)}")
+
+
+def snapshot(env: Env, memo: dict[int, Any]) -> Env:
+    """A `private_copy` as it stands, in mid-episode. `memo` is `copy.deepcopy`'s, and ends up with all it copied."""
+    return _copy(env, list(layers(env)), None, [], "exploring needs copies.", memo)
 
 
 def working_copy(env: Env, number: int) -> Env:
@@ -114,8 +137,8 @@ def working_copy(env: Env, number: int) -> Env:
     The episodes that it finishes go into the original's logs, and its videos into files of their own.
     """
     watching = watchers(env)
-    kept = [layer for layer in layers(env) if layer in watching or type(layer) is TimeLimit]
-    logs = [vars(layer).get(name) for layer in watching if _is_transparent(layer) for name in _EPISODE_LOGS]
+    kept = [layer for layer in layers(env) if layer in watching or type(layer) is TimeLimit or _is_adapter(layer)]
+    logs = [vars(layer).get(name) for layer in watching if is_transparent(layer) for name in _EPISODE_LOGS]
     render_mode = env.unwrapped.render_mode
     if render_mode == "human":
         render_mode = None
@@ -137,15 +160,19 @@ def close(env: Env) -> None:
     env.close()
 
 
-def _imported(places: tuple[tuple[str, str], ...]) -> tuple[type, ...]:
+def imported(places: tuple[tuple[str, str], ...]) -> tuple[type, ...]:
     """The classes at (module, name), among modules that have been imported. Any other has no instances yet."""
     classes = [getattr(sys.modules.get(module), name, None) for module, name in places]
     return tuple(filter(None, classes))
 
 
-def _is_transparent(layer: Env) -> bool:
-    known = type(layer) in _TRANSPARENT or type(layer) in _imported(_TRANSPARENT_ONCE_IMPORTED)
-    return known and not _is_patched(layer)
+def is_transparent(layer: Env) -> bool:
+    known = type(layer) in _TRANSPARENT or type(layer) in imported(_TRANSPARENT_ONCE_IMPORTED)
+    return (known and not _is_patched(layer)) or _is_adapter(layer)
+
+
+def _is_adapter(layer: Env) -> bool:
+    return type(layer) in imported(_ADAPTER)
 
 
 def _is_patched(layer: Env) -> bool:
@@ -153,13 +180,22 @@ def _is_patched(layer: Env) -> bool:
     return "reset" in vars(layer) or "step" in vars(layer)
 
 
-def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: list[Any], remedy: str) -> Env:
+def _copy(
+    env: Env,
+    kept: list[Env],
+    render_mode: str | None,
+    shared: list[Any],
+    remedy: str,
+    memo: dict[int, Any] | None = None,
+) -> Env:
     """A deep copy with only the `kept` wrappers. The objects in `shared` are not copied."""
     inner = env.unwrapped
-    memo = {id(value): value for value in (*shared, *_constants(inner))}
-    devices = _imported(_DEVICES)
-    for layer in (inner, *kept):
-        memo.update({id(value): None for value in vars(layer).values() if isinstance(value, devices)})
+    if memo is None:
+        memo = {}
+    memo.update({id(value): value for value in (*shared, *_constants(inner))})
+    devices = imported(_DEVICES)
+    for layer in (inner, *kept) if devices else ():
+        memo.update({id(device): _stand_in(device, inner) for device in _held(layer, devices, _DEVICE_DEPTH)})
     try:
         result = _copy_innermost(inner, memo)
         result.render_mode = render_mode
@@ -173,6 +209,33 @@ def _copy(env: Env, kept: list[Env], render_mode: str | None, shared: list[Any],
     except (TypeError, AttributeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name_of(env)} cannot be copied ({error}), and {remedy}") from None
     return result
+
+
+def _held(owner: object, kinds: tuple[type, ...], depth: int) -> Iterator[object]:
+    """The things of these kinds among an object's attributes or items, and theirs."""
+    items: Iterable[object] = ()
+    if isinstance(owner, dict):
+        items = islice(owner.values(), _DEVICE_BREADTH)
+    elif isinstance(owner, list | tuple):
+        items = owner[:_DEVICE_BREADTH]
+    elif not isinstance(owner, type | ModuleType):
+        items = getattr(owner, "__dict__", {}).values()
+    for item in items:
+        if isinstance(item, kinds):
+            yield item
+        elif depth > 1 and not isinstance(item, _SETTINGS):
+            yield from _held(item, kinds, depth - 1)
+
+
+def _stand_in(device: Any, inner: Env) -> object:
+    """Gymnasium's own make theirs afresh. Anybody else's may have made them only once, in the constructor."""
+    if registry.is_stock(inner):
+        return None
+    if not isinstance(device, imported((_SURFACE,))):
+        return device
+    with contextlib.suppress(RuntimeError):  # It was a window's, and that has been closed.
+        return device.copy()
+    return None
 
 
 def _constants(inner: Env) -> list[object]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rltoolkit.agents.declaring import Options, Trainer
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import conversion, wrappers
 from rltoolkit.envs.wrappers import Env
 
 
@@ -67,5 +67,5 @@ def _others(env: Env) -> str:
     """The agents that are sure to fit, since they take steps or the table. A simulator may yet be refused."""
     from rltoolkit.agents.catalog.table import KINDS
 
-    names = [kind.name for kind in KINDS.values() if (kind.steps or kind.access == "model") and kind.fits(env)]
-    return ", ".join(names) or "random"
+    sure = [kind for kind in KINDS.values() if kind.steps or (kind.access == "model" and conversion.has_table(env))]
+    return ", ".join(kind.name for kind in sure if kind.fits(env) and kind.is_installed()) or "random"

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 
 from rltoolkit.agents.deep.zips import Algorithm, Model
 from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.agents.trained.foreign import ForeignAgent
-from rltoolkit.core.arrays import Action, Memory, Observation
+from rltoolkit.core import checks
+from rltoolkit.core.arrays import Action, Bools, Floats, Memory, Observation
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
+from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.spaces.fitting import batch_size
+
+# Pixels a side. The default convolutions leave nothing of a smaller picture.
+_SMALLEST_PICTURE = 36
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,16 +37,40 @@ class DeepAgent(Agent):
         self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
     ) -> tuple[Action, Memory]:
         count = batch_size(self.observation_space, observation)
-        if self.model.observation_space != self.observation_space:
-            observation = seen(self.observation_space, observation, count)
         model = Preprocessed(self.model, self.preprocessing)
-        action, memory = model.predict(observation, state, episode_start, deterministic)
+        action, memory = model.predict(self._seen(observation, count), state, episode_start, deterministic)
         if not isinstance(self.action_space, spaces.Discrete):
             return action, memory
         action = numbering.as_run(self.available, observation, action + self.action_space.start)
         if count is None:
             return int(action), memory
         return action, memory
+
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
+        """The action in an (A,) mask that has the highest Q-value or probability."""
+        if self.preprocessing:  # Its input then depends on a memory, which is not at hand.
+            return masks.best_action(self.action_space, mask)
+        return masks.best_action(self.action_space, mask, self._scores(self._seen(observation, None)))
+
+    def _seen(self, observation: Observation, count: int | None) -> Observation:
+        if self.model.observation_space == self.observation_space:
+            return observation
+        return seen(self.observation_space, observation, count)
+
+    def _scores(self, observation: Observation) -> Floats | None:
+        """(A,) Q-values or log-probabilities, or None for a policy that has neither for one observation."""
+        import torch
+
+        network = self.model.policy
+        inputs, _ = network.obs_to_tensor(observation)
+        with torch.no_grad():
+            if hasattr(network, "q_net"):
+                return np.asarray(network.q_net(inputs)[0].cpu())
+            if not hasattr(network, "get_distribution") or checks.keywords_of(network.get_distribution) != ["obs"]:
+                return None
+            actions = finite.listed_actions(seen_space(self.action_space))
+            tried = torch.as_tensor(actions, dtype=torch.float32, device=network.device)
+            return np.asarray(network.get_distribution(inputs).log_prob(tried).cpu())
 
 
 def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Agent:
@@ -54,20 +84,45 @@ def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Spa
 
 
 def seen_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
-    """The space as Stable-Baselines3 needs it: numbered from 0, and with no tuples."""
+    """The space as Stable-Baselines3 needs it: numbered from 0, and with no tuples, scalars, text or nested dicts."""
     if isinstance(space, spaces.Discrete):
         return spaces.Discrete(space.n)
     if isinstance(space, spaces.MultiDiscrete):
         return spaces.MultiDiscrete(space.nvec)
     if isinstance(space, spaces.Tuple):
         return spaces.flatten_space(space)
+    if isinstance(space, spaces.Box) and not space.shape:
+        return spaces.flatten_space(space)
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(name, _seen_part(part)) for name, part in space.items() if not finite.is_text(part)])
     return space
+
+
+def is_small_picture(space: spaces.Space[Any]) -> bool:
+    """Whether Stable-Baselines3 would take it for a picture, and fail to convolve it."""
+    if not (isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8):
+        return False
+    _channels, shorter_side, _longer_side = sorted(space.shape)
+    return shorter_side < _SMALLEST_PICTURE
+
+
+def _seen_part(part: spaces.Space[Any]) -> spaces.Space[Any]:
+    if isinstance(part, spaces.Box) and is_small_picture(part):
+        return spaces.Box(part.low.astype(np.float32), part.high.astype(np.float32))
+    if isinstance(part, spaces.Dict):
+        return spaces.flatten_space(part)
+    return seen_space(part)
 
 
 def seen(space: spaces.Space[Any], observation: Observation, count: int | None = None) -> Observation:
     """One observation, or a batch of `count`, in `seen_space`."""
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return observation - space.start
+    if isinstance(space, spaces.Box) and not space.shape:
+        return np.asarray(observation, space.dtype)[..., None]
+    if isinstance(space, spaces.Dict):
+        readable = {name: part for name, part in space.items() if not finite.is_text(part)}
+        return {name: _seen_value(part, observation[name], count) for name, part in readable.items()}
     if not isinstance(space, spaces.Tuple):
         return observation
     if count is None:
@@ -75,3 +130,11 @@ def seen(space: spaces.Space[Any], observation: Observation, count: int | None =
     if isinstance(observation, tuple):  # A vector environment gives a tuple of columns.
         observation = zip(*observation, strict=True)
     return np.array([seen(space, row) for row in observation])
+
+
+def _seen_value(part: spaces.Space[Any], value: Observation, count: int | None) -> Observation:
+    if not isinstance(part, spaces.Dict):
+        return seen(part, value, count)
+    if count is None:
+        return spaces.flatten(part, value)
+    return np.array([spaces.flatten(part, one) for one in iterate(batch_space(part), value)])

@@ -36,7 +36,7 @@ def _algorithm(name: str, *actions: needs.Need) -> Trainer:
     return Trainer(train, (needs.numeric_observations, *actions), list_options, extra=_SB3, is_tuned=is_tuned)
 
 
-ppo = _algorithm("PPO")
+ppo = _algorithm("PPO", needs.array_actions)
 dqn = _algorithm("DQN", needs.discrete_actions)
-a2c = _algorithm("A2C")
+a2c = _algorithm("A2C", needs.array_actions)
 sac = _algorithm("SAC", needs.continuous_actions, needs.plannable_actions)

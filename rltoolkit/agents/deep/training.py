@@ -15,7 +15,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from rltoolkit.agents.deep import tuning, updates
-from rltoolkit.agents.deep.agent import DeepAgent, seen, seen_space
+from rltoolkit.agents.deep.agent import DeepAgent, is_small_picture, seen, seen_space
 from rltoolkit.agents.deep.snapshots import snapshot
 from rltoolkit.agents.deep.zips import Algorithm, Model
 from rltoolkit.agents.trained.base import Progress
@@ -24,12 +24,12 @@ from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.players import RandomPolicy
+from rltoolkit.envs.spaces import masks
 from rltoolkit.simulation import rollouts
 
 # Enough for a smooth learning curve. Each report copies the networks.
 _REPORTS = 40
-# Pixels a side. The default convolutions leave nothing of a smaller picture.
-_SMALLEST_PICTURE = 36
 # Unless the user says otherwise, random play before learning starts takes no more than this share of the budget.
 _MOST_WARM_UP = 0.5
 
@@ -80,10 +80,7 @@ def _scheduled(setting: object) -> object:
 def _policy_for(space: spaces.Space[Any]) -> str:
     if isinstance(space, spaces.Dict):
         return "MultiInputPolicy"
-    if not is_image_space(space):
-        return "MlpPolicy"
-    _channels, shorter_side, _longer_side = sorted(space.shape or ())
-    if shorter_side < _SMALLEST_PICTURE:
+    if not is_image_space(space) or is_small_picture(space):
         return "MlpPolicy"
     return "CnnPolicy"
 
@@ -92,7 +89,7 @@ def _model(algorithm: str, env: LiveEnv, seed: int, n_envs: int, settings: dict[
     seeding = rollouts.seeds(seed)
     copies = [env, *(env.sibling(next(seeding)) for _ in range(n_envs - 1))]
     try:
-        vector = DummyVecEnv([partial(_Numbered, one) for one in copies])
+        vector = DummyVecEnv([partial(_Numbered, one, next(seeding)) for one in copies])
         return getattr(stable_baselines3, algorithm)(env=vector, seed=seed, **settings)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
@@ -129,21 +126,31 @@ class _Isolation:
 
 
 class _Numbered(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """The environment in `seen_space`, with actions numbered from 0."""
+    """The environment in `seen_space`, with actions numbered from 0.
 
-    def __init__(self, env: LiveEnv) -> None:
+    These algorithms know nothing of masks, so an action that is ruled out runs an allowed one at random. It is then
+    worth the mean of those, and never more than the best, which is what the trained agent takes in its place.
+    """
+
+    def __init__(self, env: LiveEnv, seed: int) -> None:
         super().__init__(env)
+        self._random = RandomPolicy(env.action_space, seed)
+        self._info: dict[str, Any] = {}
         self.observation_space = seen_space(env.observation_space)
         if isinstance(env.action_space, spaces.Discrete):
             self.action_space = seen_space(env.action_space)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         # The copies have seeds of their own. Stable-Baselines3's, seed + i, would overlap between runs.
-        observation, info = self.env.reset(options=options)
-        return seen(self.env.observation_space, observation), info
+        observation, self._info = self.env.reset(options=options)
+        return seen(self.env.observation_space, observation), self._info
 
     def step(self, action: Action) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         if isinstance(self.env.action_space, spaces.Discrete):
             action = int(action + self.env.action_space.start)
+        mask = masks.forbidding(self._info, self.env.action_space, action)
+        if mask is not None:
+            action = self._random.choose_among(None, mask)
         observation, reward, terminated, truncated, info = self.env.step(action)
+        self._info = info
         return seen(self.env.observation_space, observation), reward, terminated, truncated, info

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from rltoolkit.agents.model_based.schedule import Schedule
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.core.arrays import Action, Observation
-from rltoolkit.envs.playing.episodes import Transition
+from rltoolkit.envs.playing.episodes import Info, Transition
 from rltoolkit.envs.playing.players import Player, RandomPolicy
 from rltoolkit.planning.equilibrium import half_range
 
@@ -36,11 +36,11 @@ class Explorer:
             self._player(step.observation)
             self._player.overrule(step.action)
 
-    def __call__(self, observation: Observation, spent: float) -> Action:
+    def __call__(self, observation: Observation, info: Info, spent: float) -> Action:
         """`spent` is the share that has gone of the steps for learning."""
         space = self._space
         if not isinstance(space, spaces.Box):
-            return (self._player or self._random)(observation)
+            return (self._player or self._random)(observation, info)
         explores = self._schedule.exploration and self._rng.random() < self._schedule.exploration
         if self._player is None:
             return self._random(observation)

@@ -69,7 +69,9 @@ def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explore
                 learner.improve(final=False)
                 explorer.follow(learner.agent, record.episode)
                 yield learner.progress()
-            record.experience.append(episode.step(explorer(episode.observation, spent=env.steps / budget)))
+            record.experience.append(
+                episode.step(explorer(episode.observation, episode.info, spent=env.steps / budget))
+            )
         record.close_episode(learner.agent, episode)
 
         final = env.steps == budget
@@ -85,7 +87,7 @@ def _try_out(env: LiveEnv, learner: Learner, explorer: Explorer) -> Progress:
     for episode in until_cap(env):
         explorer.follow(learner.agent, [])
         while not episode.over:
-            learner.record.experience.append(episode.step(explorer(episode.observation, spent=1.0)))
+            learner.record.experience.append(episode.step(explorer(episode.observation, episode.info, spent=1.0)))
         learner.record.close_episode(learner.agent, episode)
     if learner.should_plan_again():
         learner.improve(final=True)

@@ -9,8 +9,9 @@ import numpy as np
 
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Action, Array, Floats, Memory, Observation
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Memory, Observation
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs.spaces import masks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +27,8 @@ class ContinuousAgent(Agent):
         """The (n, d) states behind one observation or a batch."""
         array = checks.floats("observation", observations)
         shape = self.observation_space.shape or ()
+        if shape == (1,) and array.ndim == 0:  # An environment may give its one number bare.
+            array = array.reshape(1)
         if shape not in (array.shape, array.shape[1:]) or not isfinite(array.sum()):
             raise InputError(
                 f"An observation must be finite numbers of shape {shape}, or a batch of them; not {observations!r}."
@@ -41,12 +44,18 @@ class ContinuousAgent(Agent):
     ) -> tuple[Action, Memory]:
         return self._as_asked(self.policy(self.states(observation)), observation), None
 
+    def choose_among(self, observation: Observation, mask: Bools) -> Action:
+        """Its best action among those in an (A,) mask or, if its policy has no Q-values, the first."""
+        q_values = getattr(self.policy, "q_values", None)
+        scores = q_values(self.states(observation))[0] if callable(q_values) else None
+        return masks.best_action(self.action_space, mask, scores)
+
     def _as_asked(self, actions: Array, observation: Observation) -> Action:
         """One action for one observation, and a batch for a batch."""
         discrete = actions.ndim == 1
         if not discrete:
             actions = actions.astype(self.action_space.dtype)
-        if len(actions) != 1 or np.shape(observation) != self.observation_space.shape:
+        if len(actions) != 1 or np.ndim(observation) > len(self.observation_space.shape or ()):
             return actions
         if discrete:
             return int(actions[0])

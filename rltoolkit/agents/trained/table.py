@@ -88,6 +88,4 @@ class TimedAgent(TableAgent):
             steps = np.where(np.asarray(episode_start, np.bool_), steps, state)
         rows = np.minimum(steps, len(self.schedule) - 1)
         actions = self.actions[self.schedule[rows, states]]
-        if single:
-            return int(actions[0]), steps + 1
-        return actions, steps + 1
+        return finite.as_action(self.action_space, actions[0] if single else actions), steps + 1

@@ -15,9 +15,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import exploring, wrappers
 from rltoolkit.envs.playing.episodes import Episode
-from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
@@ -103,8 +103,9 @@ class _Experiment:
         self.mdp = mdp
         self.observed = _nothing_observed()
         self._rng = np.random.default_rng(0)
-        self._indexer = Indexer(env.observation_space)
-        self._first_action = int(getattr(env.action_space, "start", 0))
+        self._is_masked = False  # Whether a mask has ruled out an action that the table lists.
+        self._indexer = exploring.indexer_for(env.observation_space, mdp)
+        self._actions = [finite.as_action(env.action_space, one) for one in finite.listed_actions(env.action_space)]
 
     def play(self) -> None:
         mdp = self.mdp
@@ -121,13 +122,17 @@ class _Experiment:
                 if self._rng.random() < random_share:
                     choices = mdp.pairs.actions_in(state)
                     action = choices[self._rng.integers(len(choices))]
+                mask = masks.forbidding(episode.info, self.env.action_space, self._actions[action])
+                if mask is not None:
+                    self._is_masked = True
+                    action = masks.draw(mask, self._rng)
                 state = self._step(episode, state, int(action), self.observed)
             steps += episode.length
 
     def try_every_row(self) -> None:
         """Where the state can be set, try the rows that play may have missed."""
         attribute = self._state_attribute()
-        if attribute is None:
+        if attribute is None or self._is_masked:
             return
         control = _nothing_observed()
         self._try(attribute, self._rng.choice(list(self.observed), _CONTROL_ROWS), control)
@@ -167,7 +172,7 @@ class _Experiment:
 
     def _step(self, episode: Episode, state: int, action: int, observed: _Observed) -> int:
         """Take an action, note what it did, and give the next state."""
-        transition = episode.step(self._first_action + action)
+        transition = episode.step(self._actions[action])
         next_state = self._indexer.one(transition.next_observation)
         observed[self.mdp.pairs.row(state, action)][next_state, transition.terminated].append(transition.reward)
         return next_state

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from rltoolkit.core import generators
 from rltoolkit.core.arrays import Array, Floats, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import advice, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.simulator import Simulator, wrapped
 
@@ -34,13 +34,12 @@ _ABSOLUTE_ERROR = 1e-5
 
 def check(env: Env, simulator: Simulator) -> None:
     """Raise an `InputError` if a copy of `env` is seen to differ from `simulator`."""
-    with generators.kept():
-        generators.seed(0)
+    with generators.seeded(0):
         problem = _disagreement(wrappers.private_copy(env), simulator)
     if problem:
         raise InputError(
             f"The simulator of {wrappers.name_of(env)} disagrees with its step: {problem}. A plan made from it would "
-            "be wrong. Agents that only need samples, such as learned-model, fitted-q and ppo, will work."
+            f"be wrong. {advice.samples_only(env)}"
         )
 
 

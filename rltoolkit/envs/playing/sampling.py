@@ -10,6 +10,7 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Observation
+from rltoolkit.core.generators import SEED_LIMIT
 from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.playing.episodes import (
     BatchStep,
@@ -23,6 +24,7 @@ from rltoolkit.envs.playing.episodes import (
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.playing.players import AnyBatchPlayer, Player, RandomBatchPolicy, RandomPolicy
 from rltoolkit.envs.sb3 import models
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.fitting import Vector, check_spaces, spaces_of
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
@@ -70,9 +72,15 @@ def as_transitions(experience: Sequence[Transition], env: Env) -> Transitions:
 
 def flattened(space: spaces.Space[Any], observations: Sequence[Observation]) -> Array:
     """A list of observations as (n, d) numbers."""
-    if isinstance(space, spaces.Dict):
-        return np.array([spaces.flatten(space, observation) for observation in observations])
+    if isinstance(space, spaces.Dict) or any(part.shape != () for part in finite.parts(space).values()):
+        return np.array([_numbers_in(space, observation) for observation in observations])
     return np.array(observations, float).reshape(len(observations), -1)
+
+
+def _numbers_in(space: spaces.Space[Any], observation: Observation) -> Array:
+    """As Gymnasium flattens it, less any text."""
+    parts = zip(finite.leaves(space), finite.leaf_values(space, observation), strict=True)
+    return np.concatenate([spaces.flatten(leaf, value) for leaf, value in parts if not finite.is_text(leaf)] or [[]])
 
 
 def _description(env: Env) -> dict[str, Any]:
@@ -127,7 +135,9 @@ def _from_vector(env: Vector, steps: int, seeding: Iterator[int], agent: object)
     policy: Callable[[ParallelEpisodes], Array] = RandomBatchPolicy(space, env.action_space, seeding)
     if agent is not None:
         policy = AnyBatchPlayer(_fitted(agent, env), space)
-    return _joined(_batch_steps(env, policy, steps, next(seeding)), steps, {"action_space": space})
+    # Each copy adds its number to the seed, and may pass that to a generator that takes only 32 bits.
+    seed = next(seeding) % (SEED_LIMIT - env.num_envs)
+    return _joined(_batch_steps(env, policy, steps, seed), steps, {"action_space": space})
 
 
 def _batch_steps(env: Vector, policy: Callable[[ParallelEpisodes], Array], steps: int, seed: int) -> list[BatchStep]:

@@ -1,7 +1,8 @@
 """Finite spaces, however they are nested: each member is a flat row of whole numbers, its digits."""
 
+import itertools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,6 +80,14 @@ def label(space: Space, member: Observation) -> Hashable:
     if len(items) == 1 and not isinstance(space, spaces.Tuple):
         return items[0]
     return items
+
+
+def labels(space: Space) -> Sequence[Hashable]:
+    """The `label` of each member of a small space, in the order of their numbers."""
+    ranges = [range(first, first + count) for first, count in digits(space) or ()]
+    if len(ranges) == 1 and not isinstance(space, spaces.Tuple):
+        return ranges[0]
+    return list(itertools.product(*ranges))
 
 
 def assembled(space: Space, row: Array) -> Any:

@@ -1,7 +1,6 @@
 """What an environment calls its states and actions, and which actions it allows: all that an agent must fit."""
 
 import contextlib
-import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from rltoolkit.core.arrays import Bools
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.spaces import finite
-from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import Axis, Labels, key
 from rltoolkit.mdp.model import MDP
@@ -116,7 +115,7 @@ def _keeps_numbers(env: Env) -> bool:
 
 def axis_of(space: spaces.Space[Any]) -> Axis:
     """The members of a finite space as labels, in the order in which an `Indexer` numbers them."""
-    ranges = [range(first, first + count) for first, count in digits(space) or ()]
-    if len(ranges) == 1 and not isinstance(space, spaces.Tuple):
-        return Axis(ranges[0], "numbered")
-    return Axis(tuple(map(key, itertools.product(*ranges))), "numbered")
+    labels = finite.labels(space)
+    if isinstance(labels, range):
+        return Axis(labels, "numbered")
+    return Axis(tuple(map(key, labels)), "numbered")

@@ -1,0 +1,218 @@
+"""The model of a deterministic, finite environment that has no table, found by trying everything on copies of it.
+
+The search is breadth first. It keeps a copy of the environment for each new observation, and steps a copy of that for
+each action. Starts may be random. The result is then tested against `step`, which exposes chance and hidden state.
+"""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from rltoolkit.core import generators
+from rltoolkit.core.errors import InputError
+from rltoolkit.envs import wrappers
+from rltoolkit.envs.door import entry
+from rltoolkit.envs.playing.episodes import Episode, Info
+from rltoolkit.envs.playing.players import RandomPolicy
+from rltoolkit.envs.spaces import finite, masks
+from rltoolkit.envs.spaces.indexing import Indexer, MetStates
+from rltoolkit.envs.wrappers import Env
+from rltoolkit.mdp.model import MDP
+
+# Resets that test a stated start, or stand in for one: enough to give each probability to about 0.01.
+RESETS = 3000
+# Random play comes first, since it shows most obstacles for far less than a search costs.
+_SURVEY_STEPS = 2000
+_SURVEY_EPISODE = 200
+# States recur, so that a table is of use, if that play meets no more than this many.
+_MOST_SURVEYED_STATES = 600
+# The search stops when it has copied this many objects: a measure of its time that is the same on any machine.
+_MOST_COPIED = 3_000_000
+# What the model of a large space calls the state for all the observations that never occur.
+_UNMET_LABEL = "never met"
+
+
+class _Move(NamedTuple):
+    successor: Hashable
+    reward: float
+    terminated: bool
+
+
+class _Survey(NamedTuple):
+    states_recur: bool
+    is_deterministic: bool
+
+
+class _Obstacle(Exception):
+    """Why there is no model to be found, in words that follow "it has no table, and"."""
+
+
+def model(env: Env) -> MDP | None:
+    """The tested model, or None if there is an `obstacle`."""
+    found = _found(env)
+    return found if isinstance(found, MDP) else None
+
+
+def obstacle(env: Env) -> str | None:
+    found = _found(env)
+    return found if isinstance(found, str) else None
+
+
+def states_recur(env: Env) -> bool:
+    """Whether random play comes back to the same observations, in a countable space."""
+    try:
+        return _survey(env).states_recur
+    except InputError:  # It cannot be copied, and its own steps are the learner's.
+        return False
+
+
+def indexer_for(space: spaces.Space[Any], mdp: MDP) -> Indexer:
+    """From the observations of an environment to the states of its model."""
+    if mdp.state_labels[0] == _UNMET_LABEL:
+        return MetStates.of_labels(space, list(mdp.state_labels)[1:])
+    return Indexer(space)
+
+
+def _found(env: Env) -> MDP | str:
+    def find() -> MDP | str:
+        try:
+            with generators.seeded(0):
+                return _tested_model(env)
+        except _Obstacle as reason:
+            return str(reason)
+
+    return entry.remembered(env, "explored", find)
+
+
+def _tested_model(env: Env) -> MDP:
+    from rltoolkit.envs.checking import agreement
+
+    if not (finite.is_countable(env.observation_space) and finite.has_few_actions(env.action_space)):
+        raise _Obstacle("it is not finite")
+    try:
+        copy = wrappers.private_copy(env)
+    except InputError:
+        raise _Obstacle("it cannot be copied") from None
+    survey = _survey(env)
+    if not survey.is_deterministic:
+        raise _Obstacle("its steps are random, or depend on more than it shows")
+    if not (survey.states_recur or finite.is_small(env.observation_space)):
+        raise _Obstacle("its states are too many to explore")
+    mdp = _Search(copy).run()
+    if agreement.disagreement(env, mdp):
+        raise _Obstacle("its steps are random, or depend on more than it shows")
+    return mdp
+
+
+def _survey(env: Env) -> _Survey:
+    def find() -> _Survey:
+        seen: set[Hashable] = set()
+        moves: dict[Hashable, _Move] = {}
+        is_deterministic = True
+        has_large_space = not finite.is_small(env.observation_space)
+        with generators.seeded(0):
+            for state, action, move in _random_moves(wrappers.private_copy(env)):
+                seen.add(state)
+                is_deterministic &= moves.setdefault((state, action), move) == move
+                if has_large_space and len(seen) > _MOST_SURVEYED_STATES:
+                    break
+        return _Survey(len(seen) <= _MOST_SURVEYED_STATES, is_deterministic)
+
+    return entry.remembered(env, "survey", find)
+
+
+def _random_moves(env: Env) -> Iterator[tuple[int, Hashable, _Move]]:
+    """States are given as hashes, since a picture's label is large."""
+    space = env.observation_space
+    policy = RandomPolicy(env.action_space, 0)
+    steps = 0
+    while steps < _SURVEY_STEPS:
+        episode = Episode(env, _SURVEY_EPISODE, seed=steps)
+        state = hash(repr(_label(space, episode.observation)))
+        for step in episode.play(policy):
+            successor = hash(repr(_label(space, step.next_observation)))
+            yield state, finite.label(env.action_space, step.action), _Move(successor, step.reward, step.terminated)
+            state = successor
+        steps += episode.length
+
+
+def _label(space: spaces.Space[Any], observation: object) -> Hashable:
+    try:
+        return finite.label(space, observation)
+    except (TypeError, ValueError, LookupError):
+        raise InputError(f"The observation {observation!r} is not in {space}.") from None
+
+
+class _Search:
+    """Finds `moves[state][action]` for each state in which an episode can call for an action."""
+
+    def __init__(self, env: Env) -> None:
+        self._env = env
+        self._actions = [finite.as_action(env.action_space, one) for one in finite.listed_actions(env.action_space)]
+        self._moves: dict[Hashable, dict[int, _Move]] = {}
+        self._waiting: deque[tuple[Hashable, Env, Info]] = deque()
+        self._copied = 0
+
+    def run(self) -> MDP:
+        starts: Counter[Hashable] = Counter()
+        self._env.reset(seed=0)
+        for _ in range(RESETS):
+            observation, info = self._env.reset()
+            state = _label(self._env.observation_space, observation)
+            starts[state] += 1
+            if state not in self._moves:
+                self._enqueue(state, self._copy(self._env), info)
+        while self._waiting:
+            self._expand(*self._waiting.popleft())
+        return _as_model(self._env, self._moves, starts)
+
+    def _enqueue(self, state: Hashable, env: Env, info: Info) -> None:
+        self._moves[state] = {}
+        self._waiting.append((state, env, info))
+
+    def _expand(self, state: Hashable, env: Env, info: Info) -> None:
+        mask = masks.read(masks.joint(info, env.action_space), len(self._actions))
+        allowed = [number for number in range(len(self._actions)) if mask is None or mask[number]]
+        for number in allowed:
+            trial = env if number == allowed[-1] else self._copy(env)
+            observation, reward, terminated, _, next_info = trial.step(self._actions[number])
+            successor = _label(env.observation_space, observation)
+            self._moves[state][number] = _Move(successor, float(reward), bool(terminated))
+            if not terminated and successor not in self._moves:
+                self._enqueue(successor, trial, next_info)
+
+    def _copy(self, env: Env) -> Env:
+        inner = env.unwrapped
+        # With a generator of its own, each copy would draw the same numbers, and chance would pass for a rule.
+        shared = (inner.np_random, inner.spec, inner.observation_space, inner.action_space, env.observation_space)
+        memo: dict[int, Any] = {id(value): value for value in shared}
+        copy = wrappers.snapshot(env, memo)
+        self._copied += len(memo)
+        if self._copied > _MOST_COPIED:
+            raise _Obstacle(f"its states are too many to explore (over {len(self._moves):,})")
+        return copy
+
+
+def _as_model(env: Env, moves: dict[Hashable, dict[int, _Move]], starts: Counter[Hashable]) -> MDP:
+    """A small space keeps its own numbers. A state in which no action was tried is terminal."""
+    space = env.observation_space
+    met = dict.fromkeys([*moves, *(move.successor for tried in moves.values() for move in tried.values())])
+    labels = finite.labels(space) if finite.is_small(space) else [_UNMET_LABEL, *met]
+    numbers = {label: number for number, label in enumerate(labels)}
+    stray = next((label for label in met if label not in numbers), None)
+    if stray is not None:
+        raise InputError(f"The observation {stray!r} is not in {space}.")
+    action_labels = finite.labels(env.action_space)
+    table = [
+        [
+            [(1.0, numbers[move.successor], move.reward, move.terminated)] if move else []
+            for move in map(moves.get(label, {}).get, range(len(action_labels)))
+        ]
+        for label in labels
+    ]
+    start = np.array([starts[label] for label in labels]) / RESETS
+    terminal = np.array([label not in moves for label in labels])
+    return MDP.from_table(table, start=start, terminal=terminal, state_labels=labels, action_labels=action_labels)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from gymnasium import spaces
 
 from rltoolkit.agents import needs
 from rltoolkit.core.arrays import Floats
+from rltoolkit.envs.advice import learners
 from rltoolkit.envs.wrappers import Env
 
 POOR = "Poor: it did not clearly beat random play."
@@ -17,6 +17,7 @@ _LEAST_GAIN = 0.1
 # A learner's first and last episodes are this share of them all, and no more than so many.
 _END_SHARE = 0.1
 _MOST_EPISODES = 50
+_PLANNING_LEARNERS = ("learned-tabular", "learned-model")
 
 
 def is_better(
@@ -41,7 +42,10 @@ def mean_of(returns: Sequence[float]) -> str:
 def advice(env: Env, better: str | None) -> str:
     """`better` is an agent that suits more tasks than the one that failed, if there is any that plans."""
     if better is None:
-        better = "sac" if isinstance(env.action_space, spaces.Box) else "ppo"
+        if "ppo" not in learners(env):
+            return "Try more steps."
+        is_bounded = needs.continuous_actions(env) is None and needs.plannable_actions(env) is None
+        better = "sac" if is_bounded else "ppo"
         return f"Try more steps, or {better}, which needs no model but many more of them."
     return f"Try {better}, or more steps."
 
@@ -64,10 +68,8 @@ def from_episodes(env: Env, name: str, episodes: Floats) -> str:
 
 def _planning_learner(env: Env, other_than: str) -> str | None:
     """The learner of a model that fits the environment."""
-    name = None
-    if needs.listable_actions(env) is None:
-        if needs.finite_observations(env) is None:
-            name = "learned-tabular"
-        elif needs.vector_observations(env) is None:
-            name = "learned-model"
-    return None if name == other_than else name
+    name = next((name for name in learners(env) if name in _PLANNING_LEARNERS), None)
+    # A table of states that seldom recur would do no better.
+    if name == other_than or (name == "learned-tabular" and needs.finite_observations(env)):
+        return None
+    return name

@@ -21,6 +21,7 @@ from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, Entry, EnvEntry, Sui
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.door import old_gym
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import installed, plugins
 
@@ -189,7 +190,7 @@ def _import_path(*used: Source) -> list[str]:
 def _packages(env: Env, *used: Source) -> Iterator[str]:
     """The installed distributions that the environment comes from, or that plug-ins import."""
     names = {name for source in used for file in source.files for name in plugins.imported(file)}
-    package, _, _ = type(env.unwrapped).__module__.partition(".")
+    package, _, _ = type(old_gym.original(env)).__module__.partition(".")
     names.add(package)
     for name in names - {"rltoolkit", *_CORE_LIBRARIES, *sys.stdlib_module_names}:
         yield from _distributions().get(name, ())

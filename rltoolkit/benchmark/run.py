@@ -58,7 +58,8 @@ def _watched(job: Job, watcher: Watcher) -> Record:
         # A plug-in may use the global generators, and must not inherit them from whichever run came before.
         generators.seed(job.seed)
         with watcher.switched(on=True):
-            env = _make(job.env, watcher)
+            with generators.kept():  # A constructor that draws from them must make the same world twice.
+                env = _make(job.env, watcher)
             test_env = _make(job.env, watcher)
             result = measuring.measure(job, kind, env, test_env)
             wrappers.close(env)
@@ -70,7 +71,7 @@ def _watched(job: Job, watcher: Watcher) -> Record:
 def _make(source: Source, watcher: Watcher) -> Env:
     """If it turns out to be just the model that the run's key covers, it does not matter how that was read."""
     unseen = set(watcher.journal.unseen)
-    env = loading.make(source.name, **source.options)
+    env = loading.as_env(source.name, **source.options)
     with watcher.switched(on=False):
         if watcher.journal.unseen != unseen and source.model is not None and built.model(env) == source.model:
             watcher.journal.unseen = unseen

@@ -69,7 +69,7 @@ def environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
         source = replace(_source(entry, folder, label, name, options, facts, digester.texts), model=model)
         if spec is not None and ":" not in str(name):  # A worker's registry lacks what the user's script registered.
             source = replace(source, name=spec)
-        yield source, env
+        yield source, loading.as_env(env)
 
 
 def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:

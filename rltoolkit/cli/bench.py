@@ -21,7 +21,7 @@ def bench(
     ] = None,
     env: Annotated[list[str] | None, typer.Option(help=common.ENV_HELP + " May be repeated.")] = None,
     agent: Annotated[list[str] | None, typer.Option(help="A name or a plug-in. May be repeated.")] = None,
-    seeds: Annotated[int | None, typer.Option(help="How many seeds. By default 5.")] = None,
+    seeds: Annotated[int | None, typer.Option(help="How many seeds. By default the suite's, or 5.")] = None,
     seed: Annotated[int | None, typer.Option(help="The first seed. By default 0.")] = None,
     steps: common.Steps = None,
     episodes: Annotated[int | None, typer.Option(help="Evaluation episodes for each run. By default 100.")] = None,
@@ -38,7 +38,7 @@ def bench(
     with common.answering(as_json) as answer:
         changes: dict[str, Any] = {"steps": steps, "episodes": episodes, "timeout": timeout, "seeds": seeds}
         if seed is not None:
-            count = _USUAL_SEEDS if seeds is None else seeds
+            count = _seed_count(suite) if seeds is None else seeds
             changes["seeds"] = range(seed, seed + count)
         changes |= _entries(suite, env or [], agent or [], common.options(settings), common.options(params))
         given = {name: value for name, value in changes.items() if value is not None}
@@ -59,17 +59,26 @@ def bench(
         raise typer.Exit(1)
 
 
+def _seed_count(suite: Path | None) -> int:
+    """How many seeds the suite asks for. It may leave its environments and agents to the flags."""
+    from rltoolkit.benchmark.suite import Suite
+
+    if suite is None:
+        return _USUAL_SEEDS
+    return len(Suite.read(suite, envs=["any"], agents=["any"]).seeds)
+
+
 def _entries(
     suite: Path | None, envs: list[str], agents: list[str], settings: dict[str, Any], params: dict[str, Any]
 ) -> dict[str, Any]:
     """The suite's `envs` and `agents`, as far as the flags give them. With no agent: each default, and random play."""
     from rltoolkit.agents import catalog
-    from rltoolkit.envs.loading import make
+    from rltoolkit.envs.loading import as_env
 
     if not envs and (suite is None or settings):
         raise InputError("Name an environment with --env, or give a suite file. --set goes with --env.")
     if suite is None and not agents:
-        agents = list(dict.fromkeys([*(common.chosen_agent(make(name, **settings)) for name in envs), "random"]))
+        agents = list(dict.fromkeys([*(common.chosen_agent(as_env(name, **settings)) for name in envs), "random"]))
     if params and not agents:
         raise InputError("--param goes with --agent. In a suite file, give each agent its options.")
     shares = catalog.share_out(params, [catalog.find(name) for name in agents])

@@ -74,6 +74,13 @@ def chosen_agent(env: "Env") -> str:
     return name
 
 
+def seeded(seed: int | None) -> contextlib.AbstractContextManager[None]:
+    """Seeds the global generators for a command, since an environment may draw from them even as it is made."""
+    from rltoolkit.core import checks, generators
+
+    return generators.seeded(seed and checks.whole("seed", seed, 0))
+
+
 def tell(words: str) -> None:
     """A remark for the person, kept off standard output."""
     print(words, file=sys.stderr)

@@ -31,10 +31,10 @@ def demo(
     as_json: common.Json = False,
 ) -> None:
     """Watch an agent learn and act."""
-    from rltoolkit.envs.loading import make
+    from rltoolkit.envs.loading import as_drawable_env
     from rltoolkit.viewer.watching import present, staged, tour
 
-    with common.answering(as_json) as answer:
+    with common.answering(as_json) as answer, common.seeded(seed):
         if env is None and not agent:
             if settings or params or steps is not None:
                 raise InputError(
@@ -42,7 +42,7 @@ def demo(
                 )
             stages = tour(episodes or 1, seed)
         else:
-            world = make(env or "gridworld", **common.options(settings))
+            world = as_drawable_env(env or "gridworld", **common.options(settings))
             agents = agent or [common.chosen_agent(world)]
             stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params))]
         pixels = common.literal(size.lower().replace("x", ",")) if size else None

@@ -1,6 +1,7 @@
 """rltoolkit solve"""
 
 import itertools
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -13,6 +14,7 @@ from rltoolkit.core.errors import InputError
 if TYPE_CHECKING:
     from rltoolkit.core.arrays import Ints
     from rltoolkit.envs.capabilities import TextMap
+    from rltoolkit.envs.wrappers import Env
     from rltoolkit.solvers.solution import Solution
 
 # A table of more states than this shows only the first few.
@@ -50,14 +52,13 @@ def solve(
 ) -> None:
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
-    from rltoolkit.envs import capabilities
     from rltoolkit.files import output
 
     if method != "auto" and (horizon is not None or temperature is not None or device != "cpu"):
         raise InputError("--temperature, --horizon and --device go with --method auto.")
     if out and out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"--out writes CSV, so its name must end in .csv, not {out.suffix}.")
-    with common.answering(as_json) as answer:
+    with common.answering(as_json) as answer, common.seeded(seed):
         path = out and output.writable(out, overwrite)
         world = rl.make(env, **common.options(settings))
         mdp = rl.to_mdp(world, discount)
@@ -71,8 +72,9 @@ def solve(
             _write(solution, path, Path(env))
         if as_json:
             answer.update(_as_json(solution))
+            _explain_infinity(solution, world)
             return
-        _print(solution, capabilities.text_map(world))
+        _print(solution, world)
         if path:
             print(f"Wrote {path}")
 
@@ -104,7 +106,10 @@ def _first_actions(solution: "Solution") -> "Ints":
     return solution.policy[0] if solution.horizon else solution.policy
 
 
-def _print(solution: "Solution", text_map: "TextMap | None") -> None:
+def _print(solution: "Solution", world: "Env") -> None:
+    from rltoolkit.envs import capabilities
+
+    text_map = capabilities.text_map(world)
     word = "cost" if solution.mdp.minimize else "value"
     if text_map is not None and _fits(text_map) and solution.horizon != 0:
         _print_maps(solution, text_map.symbols, text_map.arrows)
@@ -123,10 +128,30 @@ def _print(solution: "Solution", text_map: "TextMap | None") -> None:
     if abs(solution.start_value) >= _LARGE:
         start = f"{solution.start_value:.10g}"
     print(f"\nStart {word} {start} at {problem} ({proof})")
+    _explain_infinity(solution, world)
     if solution.horizon:
         print("These are the first step's actions. --out FILE.csv or --json gives every step's.")
     if solution.temperature is not None:
         print("Each action shown is the likeliest. --json gives the probabilities of all.")
+
+
+def _explain_infinity(solution: "Solution", world: "Env") -> None:
+    import numpy as np
+
+    from rltoolkit.envs import capabilities
+
+    mdp = solution.mdp
+    stranded = np.flatnonzero(np.isinf(solution.values))
+    if not len(stranded):
+        return
+    starts = stranded[mdp.start[stranded] > 0]
+    example = capabilities.state_name(world, mdp, int(starts[0] if len(starts) else stranded[0]))
+    print(
+        f"{solution.values[stranded[0]]} marks {common.counted(len(stranded), 'state')}, such as {example}, that "
+        "cannot be sure to reach a goal or any other end, and so would pay for steps for ever."
+    )
+    if len(starts):
+        print("An episode may start there. Move the start, open a way, or give a --discount below 1.")
 
 
 def _fits(text_map: "TextMap") -> bool:
@@ -150,7 +175,7 @@ def _print_maps(solution: "Solution", symbols: list[list[str]], arrows: str) -> 
     if arrows.encode(sys.stdout.encoding or "ascii", "ignore") != arrows.encode():
         arrows = arrows.translate(str.maketrans("↑→↓←", "^>v<"))
     if len(symbols[0]) <= _WIDEST_VALUES:
-        places = 3 if abs(solution.values).max() < 10 else 1
+        places = 3 if max((abs(value) for value in solution.values if math.isfinite(value)), default=0) < 10 else 1
         _print_map("Values", symbols, [f"{value:.{places}f}" for value in solution.values.tolist()])
         print()
     _print_map("Policy", symbols, [arrows[action] for action in _first_actions(solution).tolist()])

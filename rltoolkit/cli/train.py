@@ -30,11 +30,12 @@ def train(
 ) -> None:
     """Train an agent and save it. Ctrl-C saves it as far as it has got."""
     import rltoolkit as rl
+    from rltoolkit.envs.loading import as_env
     from rltoolkit.files import output
 
-    with common.answering(as_json) as answer:
+    with common.answering(as_json) as answer, common.seeded(seed):
         path = output.writable(out, overwrite)
-        world = rl.make(env, **common.options(settings))
+        world = as_env(env, **common.options(settings))
         name = agent or common.chosen_agent(world)
         training = rl.train_steps(name, world, steps=steps, seed=seed, **common.options(params))
         start = time.perf_counter()

@@ -228,8 +228,8 @@ def _held(owner: object, kinds: tuple[type, ...], depth: int) -> Iterator[object
 
 
 def _stand_in(device: Any, inner: Env) -> object:
-    """Gymnasium's own make theirs afresh. Anybody else's may have made them only once, in the constructor."""
-    if registry.is_stock(inner):
+    """Ours and Gymnasium's make theirs afresh. Anybody else's may have made them only once, in the constructor."""
+    if registry.is_stock(inner) or hasattr(inner, "samples_its_model"):
         return None
     if not isinstance(device, imported((_SURFACE,))):
         return device

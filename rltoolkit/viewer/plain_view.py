@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Floats, Observation
+from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.drawing import charts, lettering, plain, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.run import HISTORY, Run
 from rltoolkit.drawing.style import Colour
 from rltoolkit.drawing.view import View
-from rltoolkit.drawing.window import surface_of
 from rltoolkit.envs import capabilities, wrappers
 from rltoolkit.envs.native.base import NativeEnv
 from rltoolkit.envs.playing.sampling import flattened
-from rltoolkit.envs.spaces.indexing import Indexer, digits
+from rltoolkit.envs.spaces import finite
+from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
-from rltoolkit.viewer import offers
+from rltoolkit.viewer import offers, pictures
 
 # Steps a second. Jumps between states are hard to follow any faster.
 _FASTEST_FINITE_RATE = 3
 _MOST_COORDINATES = 8
+# In a picture that is enlarged this many times each pixel is a cell, which smoothing would blur.
+_COARSE_ZOOM = 4
 # The later colours of the series are too pale for text.
 _TRACE_COLOURS = style.SERIES[:4]
 # Pixels, at a `unit` of 1.
@@ -40,7 +42,7 @@ class PlainView(View):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         env = run.env
-        self._finite = digits(env.observation_space) is not None
+        self._finite = finite.is_small(env.observation_space)
         self.turn_based = self._finite
         if self._finite:
             self.rate = min(self.rate, _FASTEST_FINITE_RATE)
@@ -66,20 +68,28 @@ class PlainView(View):
         if not steps or steps[-1].action is None:
             action = ""
         elif self._mdp is None:
-            action = str(np.round(steps[-1].action, 2))
+            action = str(np.round(self._numbers_of(steps[-1].action), 2))
         else:
             action = str(self._mdp.action_labels[steps[-1].action])
         return [("Last action", action)]
 
+    def _numbers_of(self, action: Action) -> Any:
+        space = self.run.env.action_space
+        if finite.parts(space):
+            return np.concatenate([np.ravel(value) for value in finite.leaf_values(space, action)])
+        return action
+
     def _draw_picture(self, surface: pygame.Surface) -> None:
         run = self.run
         if run.episode.steps and not run.busy and self._rendered_version != run.version:
-            self._picture = _render(run.env.unwrapped)
+            self._picture = pictures.of(run.env.unwrapped)
             self._renders = self._picture is not None
             self._rendered_version = run.version
         if self._picture is not None:
             place = self._picture.get_rect().fit(surface.get_rect())
-            surface.blit(pygame.transform.smoothscale(self._picture, place.size), place)
+            is_coarse = place.width >= _COARSE_ZOOM * self._picture.get_width()
+            scale = pygame.transform.scale if is_coarse else pygame.transform.smoothscale
+            surface.blit(scale(self._picture, place.size), place)
 
     def _draw_states(self, surface: pygame.Surface) -> None:
         knowledge = self.run.knowledge
@@ -117,7 +127,7 @@ class PlainView(View):
         rewards = np.full(len(steps), np.nan)
         for time, step in enumerate(steps):
             if step.action is not None:
-                actions[time] = np.ravel(step.action)[0]
+                actions[time] = np.ravel(self._numbers_of(step.action))[0]
                 rewards[time] = step.reward
         return [*zip(self._names, observations.T, strict=False), ("action", actions), ("reward", rewards)]
 
@@ -147,20 +157,6 @@ def _has_picture(world: Env) -> bool:
     if not isinstance(world, NativeEnv):
         return "rgb_array" in world.metadata.get("render_modes", ())
     return any(getattr(owner, "draw", None) for owner in (world, capabilities.simulator(world)))
-
-
-def _render(world: Env) -> pygame.Surface | None:
-    mode = world.render_mode
-    world.render_mode = "rgb_array"
-    try:
-        frame = world.render()
-    finally:
-        world.render_mode = mode
-    if not isinstance(frame, np.ndarray):
-        return None
-    without_alpha = np.atleast_3d(frame)[..., :3]
-    height, width, _ = without_alpha.shape
-    return surface_of(np.broadcast_to(without_alpha, (height, width, 3)).copy())  # Grey fills all three channels.
 
 
 def _draw_trace(

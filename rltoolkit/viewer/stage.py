@@ -246,6 +246,8 @@ def _own(env: Env, first: bool) -> Env:
         if first:
             return env
         raise InputError(f"{wrappers.name_of(env)} cannot be copied, so only one agent can be shown in it.") from None
+    if env.render_mode == "rgb_array":  # It may draw as it steps.
+        private.unwrapped.render_mode = env.render_mode
     limit = wrappers.time_limit(env)
     if limit is None:
         return private

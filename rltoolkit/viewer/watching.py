@@ -12,10 +12,10 @@ import numpy as np
 from PIL import Image
 
 from rltoolkit.agents import catalog
-from rltoolkit.core import checks
+from rltoolkit.core import checks, generators
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
-from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.loading import as_drawable_env
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import output
 from rltoolkit.viewer import interaction, recording, screen
@@ -79,7 +79,8 @@ def watch(
 
     With no display and no `record`, it records rltoolkit-demo.gif.
     """
-    return present([staged(agent, env, episodes, seed, steps, trust, options)], record, speed, size, overwrite)
+    with generators.seeded(seed and checks.whole("seed", seed, 0)):
+        return present([staged(agent, env, episodes, seed, steps, trust, options)], record, speed, size, overwrite)
 
 
 def show(
@@ -123,7 +124,7 @@ def staged(
     caption: str = "",
 ) -> Stage:
     """A stage for the arguments of `watch`."""
-    world = as_env(env)
+    world = as_drawable_env(env)
     if seed is None:
         seed = int(np.random.default_rng().integers(2**31))
     seed = checks.whole("seed", seed, 0)

@@ -49,7 +49,7 @@ def choose(env: Env) -> tuple[str, str]:
     reason = KINDS["ppo"].trainer().misfit(env)
     if reason is None and KINDS["ppo"].is_installed():
         return "ppo", "its spaces suit neither a table nor a linear model"
-    if suits_a_table:
+    if suits_a_table and (reason is None or needs.array_actions(env)):
         return "learned-tabular", "a table is the only learner here that fits its spaces"
     return "random", reason or "only Stable-Baselines3 fits its spaces, and the sb3 extra is not installed"
 

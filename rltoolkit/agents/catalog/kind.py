@@ -53,7 +53,8 @@ class Kind:
         declared = self.trainer(options)
         reason = declared.misfit(env)
         if reason:
-            raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {_others(env)}.")
+            others = ", ".join(sure_to_fit(env)) or "random"
+            raise InputError(f"{self.name} does not fit {wrappers.name_of(env)}: {reason}. Try {others}.")
         if declared.extra is not None and not self.is_installed():
             raise missing_extra(declared.extra.title, declared.extra.name)
         if not options:
@@ -63,9 +64,9 @@ class Kind:
             checks.among(f"option of {self.name}", options, names)
 
 
-def _others(env: Env) -> str:
+def sure_to_fit(env: Env) -> list[str]:
     """The agents that are sure to fit, since they take steps or the table. A simulator may yet be refused."""
     from rltoolkit.agents.catalog.table import KINDS
 
     sure = [kind for kind in KINDS.values() if kind.steps or (kind.access == "model" and conversion.has_table(env))]
-    return ", ".join(kind.name for kind in sure if kind.fits(env) and kind.is_installed()) or "random"
+    return [kind.name for kind in sure if kind.fits(env) and kind.is_installed()]

@@ -1,23 +1,29 @@
 """Checking an environment before anybody trusts results from it."""
 
 import copy
+import math
 import re
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import gymnasium
 import numpy as np
-from gymnasium import spaces
 from gymnasium.utils import env_checker
 
-from rltoolkit.core.arrays import Bools
+from rltoolkit.core import checks, generators
+from rltoolkit.core.arrays import Action, Bools, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import capabilities, conversion, settable, wrappers
+from rltoolkit.envs import advice, capabilities, conversion, exploring, settable, wrappers
 from rltoolkit.envs.checking import agreement
+from rltoolkit.envs.door import entry
+from rltoolkit.envs.door.adapter import OutOfTime
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.playing.episodes import Episode, Transition
+from rltoolkit.envs.playing.episodes import Episode, Info, Transition
 from rltoolkit.envs.playing.players import RandomPolicy
+from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
 from rltoolkit.mdp import graph
@@ -30,6 +36,10 @@ _ADVICE = ("infinity", "unwrapped version", "not having a spec", "symmetric and 
 _DECORATION = re.compile(r"\x1b\[\d+m|WARN: ")
 # As long as an episode can be by default, so that any time limit of the environment's own is likely to show.
 _REPLAYED_STEPS = wrappers.DEFAULT_LIMIT
+# Of the time for the test of seeding. The second play takes as long, and the rest is to spare.
+_FIRST_PLAY_SHARE = 0.4
+# The default time budget.
+_SECONDS = 30.0
 # A finding names this many states, and counts the rest.
 _NAMED_STATES = 4
 
@@ -42,13 +52,27 @@ class Finding:
     text: str
 
 
-def check(env: object) -> list[Finding]:
-    """Run Gymnasium's checker, and test seeding, the table or simulator, and what can be reached."""
+def check(env: object, *, seconds: float = _SECONDS, on_stage: Callable[[str], None] | None = None) -> list[Finding]:
+    """Run Gymnasium's checker, and test seeding, the table or simulator, and what can be reached.
+
+    A test of somebody else's environment stops when its share of `seconds` is spent, and a note says so. `on_stage`
+    is told of each as it begins.
+    """
+    end = time.monotonic() + checks.positive("seconds", seconds)
     made = as_env(env)
+    stages = {"Gymnasium's checker": _interface, "The test of seeding": _seeding, "The test of its model": _model}
     findings: list[Finding] = []
-    for test in (_interface, _seeding, _model):
+    for done, (name, test) in enumerate(stages.items()):
+        if on_stage is not None:
+            on_stage(name)
+        now = time.monotonic()
         try:
-            findings.extend(test(made))
+            with generators.kept(), entry.until(made, now + (end - now) / (len(stages) - done)):
+                findings.extend(test(made))
+        except OutOfTime:
+            findings.append(Finding("note", f"{name} did not finish in its share of the time. Allow more seconds"))
+        except InputError as error:
+            findings.append(Finding("problem", plugins.users_line(error) or str(error)))
         except Exception as error:
             findings.append(Finding("problem", plugins.users_line(error) or f"{type(error).__name__}: {error}"))
     return list(dict.fromkeys(findings))
@@ -68,7 +92,7 @@ def _interface(env: Env) -> Iterator[Finding]:
         for words in _ADVICE:
             warnings.filterwarnings("ignore", message=f"(?s).*{words}")
         try:
-            env_checker.check_env(spare, skip_render_check=True, skip_close_check=True)
+            env_checker.check_env(_ForChecker(spare), skip_render_check=True, skip_close_check=True)
         except AssertionError as error:
             verdict = Finding("problem", f"Gymnasium's checker: {str(error) or 'an assertion failed'}")
         else:
@@ -80,8 +104,8 @@ def _interface(env: Env) -> Iterator[Finding]:
 
 def _seeding(env: Env) -> Iterator[Finding]:
     spare = _copy_if_possible(env)
-    run, has_own_limit = _random_play(spare)
-    again, _ = _random_play(spare)
+    run, has_own_limit = _random_play(spare, _REPLAYED_STEPS, entry.seconds_left(env) * _FIRST_PLAY_SHARE)
+    again, _ = _random_play(spare, len(run), math.inf)
     observations = (seen for step in run for seen in (step.observation, step.next_observation))
     strays = [observation for observation in observations if observation not in env.observation_space]
     if strays:
@@ -91,25 +115,45 @@ def _seeding(env: Env) -> Iterator[Finding]:
     elif env_checker.data_equivalence(run, again, exact=True):
         yield Finding("ok", "One seed gives the same episodes")
     else:
-        advice = "Draw from self.np_random, and reset all state in reset()"
-        yield Finding("problem", f"One seed gives different episodes. {advice}")
+        remedy = "Draw from self.np_random, and reset all state in reset()"
+        yield Finding("problem", f"One seed gives different episodes. {remedy}")
     if wrappers.time_limit(env) is None and not has_own_limit:
         yield Finding("note", f"There is no time limit, so episodes are cut at {wrappers.DEFAULT_LIMIT:,} steps")
 
 
-def _random_play(env: Env) -> tuple[tuple[Transition, ...], bool]:
-    """Episodes from seed 0, and whether the environment itself truncated any."""
+def _random_play(env: Env, steps: int, seconds: float) -> tuple[tuple[Transition, ...], bool]:
+    """Episodes from seed 0, for so many steps or seconds, and whether the environment itself truncated any."""
+    end = time.monotonic() + seconds
     policy = RandomPolicy(env.action_space, 0)
     run: list[Transition] = []
     truncates = False
-    seed: int | None = 0
-    while len(run) < _REPLAYED_STEPS:
-        episode = Episode(env, _REPLAYED_STEPS - len(run), seed=seed)
-        # Masks are ignored, so that unavailable actions are tested too.
-        run += map(copy.deepcopy, episode.play(lambda observation, info: policy(observation)))
-        truncates |= run[-1].truncated and not episode.cut
-        seed = None
-    return tuple(run), truncates
+    episode = Episode(env, seed=0)
+    while True:
+        run.append(copy.deepcopy(episode.step(policy(episode.observation, episode.info))))
+        truncates |= run[-1].truncated
+        if len(run) == steps or time.monotonic() > end:
+            return tuple(run), truncates
+        if episode.over:
+            episode = Episode(env)
+
+
+class _ForChecker(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Gymnasium's checker knows nothing of masks, so an action that is ruled out runs the first that is not."""
+
+    _info: Info
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Any]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._info = info
+        return observation, info
+
+    def step(self, action: Action) -> Any:
+        mask = masks.forbidding(self._info, self.action_space, action)
+        if mask is not None:
+            action = masks.best_action(self.action_space, mask)
+        result = self.env.step(action)
+        self._info = result[-1]
+        return result
 
 
 def _model(env: Env) -> Iterator[Finding]:
@@ -121,10 +165,14 @@ def _model(env: Env) -> Iterator[Finding]:
         yield _ending(env, mdp)
         if mdp.discount == 1:
             loops.reduce(mdp.rows, mdp.describe)  # This raises if a loop pays for ever.
-    elif isinstance(space, spaces.Box) and len(space.shape) == 1:
+    elif (explored := exploring.model(env)) is not None:
+        yield Finding("ok", f"It is deterministic, and exploring it gave a model that agrees with step: {explored!r}")
+        yield _ending(env, explored)
+    elif advice.is_vector(space) and not finite.is_small(space):
         yield _settable(env)
     else:
-        yield Finding("note", "It has no table of transitions, so it can be sampled but not solved")
+        obstacle = exploring.obstacle(env)
+        yield Finding("note", f"It has no table of transitions, and {obstacle}, so it can be sampled but not solved")
 
 
 def _agreement(env: Env, mdp: MDP) -> Finding:

@@ -13,6 +13,7 @@ from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.core.generators import SEED_LIMIT
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.door import old_gym
 from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.wrappers import Env
 
@@ -35,6 +36,7 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.deadline: float | None = None
         self.known = Known()
         self._asks_for_masks = callable(wrappers.attribute(env, "action_masks"))
+        self._takes_options = old_gym.takes(env.reset, "options")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -43,10 +45,10 @@ class Adapter(gymnasium.Wrapper[Any, Any, Any, Any]):
         if seed is not None:
             seed = int(seed) % SEED_LIMIT
             gymnasium.Env.reset(self.unwrapped, seed=seed)  # Many a `reset` leaves this call out.
-        if options is None:  # A quickly written environment may not take any.
-            result = self.env.reset(seed=seed)
-        else:
-            result = self.env.reset(seed=seed, options=options)
+        given: dict[str, Any] = {"seed": seed}
+        if options and self._takes_options:
+            given["options"] = options
+        result: Any = self.env.reset(**given)
         observation, info = result if _has_info(result, self.observation_space) else (result, {})
         return _shaped(observation, self.observation_space), self._with_mask(info)
 

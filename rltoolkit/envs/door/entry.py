@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -75,6 +77,14 @@ def until(env: Env, deadline: float) -> Iterator[None]:
         yield
     finally:
         adapter.deadline = before
+
+
+def seconds_left(env: Env) -> float:
+    """Before the deadline that `until` set."""
+    adapter = adapter_of(env)
+    if adapter is None or adapter.deadline is None:
+        return math.inf
+    return adapter.deadline - time.monotonic()
 
 
 def _adapted(env: Any) -> Env:

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.wrappers import TimeLimit
 
 from rltoolkit.core import checks, generators
@@ -22,7 +22,7 @@ _INTERFACE = ("reset", "step", "observation_space", "action_space")
 def is_old(thing: object) -> bool:
     """Whether it has an environment's parts, but is not Gymnasium's or takes no seed."""
     if isinstance(thing, gymnasium.Env):
-        return not _takes(thing.reset, "seed")
+        return not takes(thing.reset, "seed")
     if isinstance(thing, type) or hasattr(thing, "num_envs"):
         return False
     return all(hasattr(thing, name) for name in _INTERFACE)
@@ -36,6 +36,12 @@ def converted(old: Any) -> Env:
         old = old.env
     env: Env = OldEnv(old)
     return TimeLimit(env, limit) if limit else env
+
+
+def original(env: Env) -> object:
+    """The innermost environment, as its author wrote it."""
+    inner = env.unwrapped
+    return inner.innermost if isinstance(inner, OldEnv) else inner
 
 
 def registered(name: str) -> Any:
@@ -56,6 +62,8 @@ def from_spec(spec: Any, options: Mapping[str, Any]) -> Env:
         given.pop("render_mode", None)
     env = converted(creator(**given))
     vars(env.unwrapped).update(title=spec.id, render_mode=render_mode)
+    if isinstance(spec, EnvSpec):
+        env.unwrapped.spec = spec
     return TimeLimit(env, spec.max_episode_steps) if spec.max_episode_steps else env
 
 
@@ -64,7 +72,7 @@ class OldEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, old: Any) -> None:
         self.old = old
-        self.title = getattr(getattr(old, "spec", None), "id", None) or type(self._innermost).__name__
+        self.title = getattr(getattr(old, "spec", None), "id", None) or type(self.innermost).__name__
         self.observation_space = _space(old.observation_space)
         self.action_space = _space(old.action_space)
         self.render_mode = getattr(old, "render_mode", None)
@@ -73,10 +81,10 @@ class OldEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         given: dict[str, Any] = {}
-        if options is not None and _takes(self.old.reset, "options"):
+        if options is not None and takes(self.old.reset, "options"):
             given["options"] = options
         # A wrapper of gym's takes anything, and passes it on.
-        if seed is not None and _takes(self.old.reset, "seed") and _takes(self._innermost.reset, "seed"):
+        if seed is not None and takes(self.old.reset, "seed") and takes(self.innermost.reset, "seed"):
             given["seed"] = seed
         elif seed is not None:
             self._seed(seed)
@@ -86,9 +94,9 @@ class OldEnv(gymnasium.Env[Any, Any]):
         return self.old.step(action)
 
     def render(self) -> Any:
-        if "mode" in checks.keywords_of(self._innermost.render):
+        if "mode" in checks.keywords_of(self.innermost.render):
             return self.old.render(mode=self.render_mode)
-        self._innermost.render_mode = self.render_mode
+        self.innermost.render_mode = self.render_mode
         return self.old.render()
 
     def close(self) -> None:
@@ -97,11 +105,11 @@ class OldEnv(gymnasium.Env[Any, Any]):
 
     @property
     def state(self) -> Any:
-        return self._innermost.state
+        return self.innermost.state
 
     @state.setter
     def state(self, value: Any) -> None:
-        self._innermost.state = value
+        self.innermost.state = value
 
     def __getattr__(self, name: str) -> Any:
         """Its table, masks and offers."""
@@ -110,21 +118,21 @@ class OldEnv(gymnasium.Env[Any, Any]):
         return getattr(self.old, name)
 
     @property
-    def _innermost(self) -> Any:
+    def innermost(self) -> Any:
         return getattr(self.old, "unwrapped", self.old)
 
     def _seed(self, seed: int) -> None:
         """With no seed in `reset`, it draws from a generator that `seed()` sets, or else from the global ones."""
         generators.seed(seed)
         with contextlib.suppress(AttributeError):
-            if isinstance(self._innermost.np_random, np.random.Generator):
-                self._innermost.np_random.bit_generator.state = np.random.PCG64(seed).state
+            if isinstance(self.innermost.np_random, np.random.Generator):
+                self.innermost.np_random.bit_generator.state = np.random.PCG64(seed).state
         method = getattr(self.old, "seed", None)
         if callable(method):
             method(seed)
 
 
-def _takes(function: Any, keyword: str) -> bool:
+def takes(function: Any, keyword: str) -> bool:
     return keyword in checks.keywords_of(function) or checks.takes_anything(function)
 
 

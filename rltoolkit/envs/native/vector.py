@@ -58,18 +58,25 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self._states: Array | None = None
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """A list of seeds starts each copy as a single environment would with its seed. `options` go to every copy."""
+        seeds = self._seed_for_each(seed)
         super().reset(seed=_one_seed(seed))
         self._rng = self.np_random
-        mask = (options or {}).get("reset_mask")
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
         if self._states is None or mask is None:
+            mask = np.ones(self.num_envs, np.bool_)
             self._states = self._dynamics.starts(self.num_envs, self._rng)
             self._ages = np.zeros(self.num_envs, np.int64)
             self._pool = self._states[:0]
             self._used = 0
         else:
             self._restart(self._states, np.asarray(mask, np.bool_))
+        if options or seeds:
+            for row in np.flatnonzero(mask).tolist():
+                self._states[row] = self._single_start(seeds[row] if seeds else None, options)
         return self._dynamics.show(self._states.astype(self._dynamics.dtype))
 
     def step(self, actions: Array) -> Stepped:
@@ -110,6 +117,20 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             self.single.state = self._dynamics.state(row)
             frames.append(self.single.render())
         return tuple(frames)
+
+    def _seed_for_each(self, seed: Any) -> list[int | None]:
+        """Empty unless there is one for each copy."""
+        if not np.ndim(seed):
+            return []
+        if len(seed) != self.num_envs:
+            raise InputError(f"Give one seed, or one for each of the {self.num_envs} copies, not {len(seed)}.")
+        return [None if one is None else int(one) for one in seed]
+
+    def _single_start(self, seed: int | None, options: dict[str, Any]) -> Any:
+        if seed is None:
+            self.single.np_random = self._rng
+        self.single.reset(seed=seed, options=options)
+        return self.single.state
 
     def _restart(self, states: Array, over: Bools) -> None:
         if over.any():
@@ -153,7 +174,8 @@ def not_reset() -> ResetNeeded:
 def _one_seed(seed: Any) -> int | None:
     """Gymnasium allows a seed for each copy, and these share a generator."""
     if np.ndim(seed):
-        return int(np.random.SeedSequence(seed).generate_state(1)[0])
+        given = [int(one) for one in seed if one is not None]
+        return int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
     single: int | None = seed
     return single
 

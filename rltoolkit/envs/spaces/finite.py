@@ -57,8 +57,9 @@ def digits(space: Space) -> list[tuple[int, int]] | None:
 
 
 def is_countable(space: Space) -> bool:
-    """Whether it holds only bounded whole numbers and text, so that its members can be numbered as they are met."""
-    return all(is_text(leaf) or _bounds(leaf) is not None for leaf in leaves(space))
+    """Whether it holds bounded whole numbers, perhaps beside text, so that members can be numbered as they are met."""
+    numeric = [leaf for leaf in leaves(space) if not is_text(leaf)]
+    return bool(numeric) and all(_bounds(leaf) is not None for leaf in numeric)
 
 
 def is_small(space: Space) -> bool:

@@ -13,7 +13,7 @@ from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.worlds import catalog
 from rltoolkit.worlds.grid import building, maps
-from rltoolkit.worlds.grid.rules import Cell, Grid
+from rltoolkit.worlds.grid.rules import Grid
 
 if TYPE_CHECKING:
     import pygame
@@ -35,7 +35,7 @@ class GridWorld(FiniteEnv):
     - Actions: 0 to 3 are north, east, south and west. A move may slip to either side; a blocked one stays put.
     - Observation: the cell, `row * width + column` from the top left.
     - Reward: `step_reward` for each move, and an exit's number for any action in it.
-    - Start: an `S` cell or, with none, any free one.
+    - Start: an `S` cell or, with none, any free one from which a goal or an exit can be reached.
     - End: acting in an exit, or entering a goal or a hole.
 
     `map` is a map's text, or a `Grid`. The other options are those of `building.build`.
@@ -50,7 +50,7 @@ class GridWorld(FiniteEnv):
         self.picture_size = (_even(side * self.grid.width), _even(side * self.grid.height))
 
     def goal_states(self) -> Bools:
-        return np.isin(self.grid.cells, (Cell.GOAL, Cell.EXIT)).ravel()
+        return self.grid.goals
 
     def state_name(self, state: int) -> str:
         row, column = divmod(state, self.grid.width)

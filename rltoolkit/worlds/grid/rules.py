@@ -11,6 +11,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
+from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
@@ -91,6 +92,11 @@ class Grid:
             return marked
         return np.flatnonzero(self.cells == Cell.FREE)
 
+    @property
+    def goals(self) -> Bools:
+        """(S,) the goals and exits."""
+        return np.isin(self.cells, (Cell.GOAL, Cell.EXIT)).ravel()
+
     @cached_property
     def terminal(self) -> Bools:
         """(S,) the cells that are never acted in."""
@@ -125,9 +131,16 @@ class Grid:
     def mdp(self) -> MDP:
         start = np.zeros(self.cells.size)
         start[self.starts] = 1 / len(self.starts)
-        return MDP.from_outcomes(
+        mdp = MDP.from_outcomes(
             self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS
         )
+        if (self.cells == Cell.START).any():
+            return mdp
+        # Nobody asked to start in a cell that is cut off from every goal.
+        hopeful = start * graph.mask(graph.reaching(mdp.rows, self.goals), len(start))
+        if not hopeful.any() or np.array_equal(hopeful, start):
+            return mdp
+        return mdp.replace(start=hopeful / hopeful.sum())
 
     def outcomes(self) -> Outcomes:
         """For each state and action: the intended move and then, with slip, the one to each side."""

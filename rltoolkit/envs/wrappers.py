@@ -231,7 +231,8 @@ def _stand_in(device: Any, inner: Env) -> object:
     """Ours and Gymnasium's make theirs afresh. Anybody else's may have made them only once, in the constructor."""
     if registry.is_stock(inner) or hasattr(inner, "samples_its_model"):
         return None
-    if not isinstance(device, imported((_SURFACE,))):
+    is_surface = isinstance(device, imported((_SURFACE,)))
+    if not is_surface:
         return device
     with contextlib.suppress(RuntimeError):  # It was a window's, and that has been closed.
         return device.copy()

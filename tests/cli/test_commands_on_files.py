@@ -48,3 +48,19 @@ def test_check_finds_real_faults(cli):
     for words in (cli("check", "a.py", code=1).out, cli("train", "a.py", "--out", "a.rlt", code=2).err):
         assert "ZeroDivisionError" in words
         assert "1 / self.position" in words
+
+
+def test_a_start_that_cannot_reach_the_goal(cli):
+    Path("a.txt").write_text(".#..G")
+    assert rl.to_mdp(rl.make("a.txt")).start == pytest.approx([0, 0, 0.5, 0.5, 0])
+    words = cli("solve", "a.txt", "--discount", 1).out
+    assert "-inf marks 1 state, such as row 0, column 0" in words
+    assert "Start value -inf" not in words
+    Path("a.txt").write_text("S#..G")
+    assert "An episode may start there" in cli("solve", "a.txt", "--discount", 1).out
+
+
+def test_a_first_seed_keeps_the_suites_number_of_seeds(cli):
+    Path("s.toml").write_text('envs = ["gridworld"]\nagents = ["random"]\nseeds = 2\n')
+    runs = json.loads(cli("bench", "s.toml", "--seed", 7, "--jobs", 1, "--out", "runs", "--json").out)["runs"]
+    assert [run["seed"] for run in runs] == [7, 8]

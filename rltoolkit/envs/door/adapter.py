@@ -123,7 +123,11 @@ def _shaped(observation: Observation, space: spaces.Space[Any]) -> Observation:
         return observation
     if isinstance(space, spaces.Dict) and isinstance(observation, dict):
         return observation | {name: _shaped(observation[name], space[name]) for name in observation.keys() & space}
-    if isinstance(space, spaces.Tuple) and np.iterable(observation) and len(observation) == len(space):
+    if (
+        isinstance(space, spaces.Tuple)
+        and isinstance(observation, tuple | list | np.ndarray)
+        and len(observation) == len(space)
+    ):
         return tuple(map(_shaped, observation, space))
     shape = space.shape
     if shape is None or (isinstance(observation, np.ndarray) and observation.shape == shape):

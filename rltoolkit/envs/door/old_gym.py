@@ -33,7 +33,7 @@ def converted(old: Any) -> Env:
     limit = None
     while isinstance(old, _bookkeeping()):
         limit = limit or vars(old).get("_max_episode_steps")
-        old = old.env
+        old = vars(old)["env"]
     env: Env = OldEnv(old)
     return TimeLimit(env, limit) if limit else env
 
@@ -155,7 +155,7 @@ def _space(old: Any) -> spaces.Space[Any]:
         return spaces.Box(old.low, old.high, old.shape, old.dtype)
     if hasattr(old, "nvec"):
         return spaces.MultiDiscrete(old.nvec)
-    if hasattr(old, "n") and getattr(old, "shape", ()):
+    if hasattr(old, "n") and getattr(old, "shape", None):
         return spaces.MultiBinary(old.n)
     if hasattr(old, "n"):
         return spaces.Discrete(old.n, start=getattr(old, "start", 0))

@@ -109,8 +109,8 @@ def kept(value: Value) -> Value:
         return value.copy()
     if isinstance(value, dict | list):
         return copy.deepcopy(value)
-    if type(value) is tuple:
-        return tuple(map(kept, value))  # type: ignore[return-value]
+    if isinstance(value, tuple) and not all(type(part) is int for part in value):
+        return copy.deepcopy(value)
     return value
 
 

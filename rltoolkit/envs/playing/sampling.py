@@ -80,7 +80,8 @@ def flattened(space: spaces.Space[Any], observations: Sequence[Observation]) -> 
 def _numbers_in(space: spaces.Space[Any], observation: Observation) -> Array:
     """As Gymnasium flattens it, less any text."""
     parts = zip(finite.leaves(space), finite.leaf_values(space, observation), strict=True)
-    return np.concatenate([spaces.flatten(leaf, value) for leaf, value in parts if not finite.is_text(leaf)] or [[]])
+    rows = [np.asarray(spaces.flatten(leaf, value)) for leaf, value in parts if not finite.is_text(leaf)]
+    return np.concatenate([np.empty(0), *rows])
 
 
 def _description(env: Env) -> dict[str, Any]:

@@ -134,13 +134,20 @@ class Grid:
         mdp = MDP.from_outcomes(
             self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS
         )
-        if (self.cells == Cell.START).any():
+        if (self.cells == Cell.START).any() or not self.goals.any():
             return mdp
         # Nobody asked to start in a cell that is cut off from every goal.
-        hopeful = start * graph.mask(graph.reaching(mdp.rows, self.goals), len(start))
+        hopeful = start * self._reaching_goals(mdp)
         if not hopeful.any() or np.array_equal(hopeful, start):
             return mdp
         return mdp.replace(start=hopeful / hopeful.sum())
+
+    def _reaching_goals(self, mdp: MDP) -> Bools:
+        """(S,). The solver's rows leave out the moves that end an episode, so the search starts a move short."""
+        outcomes = mdp.outcomes
+        arriving = self.goals[outcomes.successors] & (outcomes.probabilities > 0)
+        beside = np.logical_or.reduceat(arriving, outcomes.indptr[mdp.rows.first[:-1]].astype(np.int64))
+        return graph.mask(graph.reaching(mdp.rows, beside), mdp.n_states)
 
     def outcomes(self) -> Outcomes:
         """For each state and action: the intended move and then, with slip, the one to each side."""

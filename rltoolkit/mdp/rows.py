@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse
-from rltoolkit.core.compiled import in_parallel, kernel
+from rltoolkit.core.compiled import in_parallel, inlined, kernel
 
 # Unsigned, so that Numba does not test every index for being negative.
 INDEX = np.uint32
@@ -59,6 +59,16 @@ class Rows(NamedTuple):
         successors = self.successors.view(np.int32)
         indptr = self.indptr.view(np.int32)
         return sparse.csr_array((self.probabilities, successors, indptr), shape=(len(self.rewards), self.states))
+
+
+@inlined
+def ending_of(rows: Rows, row: int) -> float:
+    """The probability that one row ends the episode."""
+    if not rows.ends[row]:
+        return 0.0
+    if len(rows.ending):
+        return float(rows.ending[row])
+    return 1.0
 
 
 def from_matrix(matrix: Sparse, owners: Ints, rewards: Floats, ending: Floats) -> Rows:

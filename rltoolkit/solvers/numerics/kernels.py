@@ -7,16 +7,18 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined, kernel, signed, unsigned
-from rltoolkit.mdp.rows import Rows
+from rltoolkit.mdp.rows import Rows, ending_of
 
 # The largest relative error of one operation on floats.
 ROUNDOFF = 2.0**-53
 # From this many entries a row, waiting for each addition costs more than keeping four sums.
 _LONG_ROW = 48
+# As the greatest of a range of rates that begins at 0, this makes it empty.
+_NO_RATE = -1.0
 
 
 @inlined
-def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
+def row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     """r + discount * P V."""
     total = 0.0
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -26,7 +28,7 @@ def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
 
 @inlined
 def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
-    """`_row_value` with four running sums, so that no addition waits for the one before."""
+    """`row_value` with four running sums, so that no addition waits for the one before."""
     probabilities = rows.probabilities
     successors = rows.successors
     one = np.uint64(1)
@@ -69,7 +71,7 @@ def backup(
         best = -np.inf
         choice = rows.first[state]
         for row in range(rows.first[state], rows.first[state + 1]):
-            value = _row_value(rows, row, discount, values)
+            value = row_value(rows, row, discount, values)
             choice = row if value > best else choice  # Not a branch, which would be mispredicted.
             best = max(best, value)
         result[state] = best
@@ -87,7 +89,7 @@ def backup_chain(
             result[state] = _long_row_value(rows, state, discount, values)
     else:
         for state in range(unsigned(low), unsigned(high)):
-            result[state] = _row_value(rows, state, discount, values)
+            result[state] = row_value(rows, state, discount, values)
     return _changes(low, high, values, result)
 
 
@@ -118,7 +120,7 @@ def backup_skipping(
         end = rows.first[state + 1]
         if from_zero or (rise == np.inf and not long_rows):
             for row in range(first, end):
-                value = rows.rewards[row] if from_zero else _row_value(rows, row, discount, values)
+                value = rows.rewards[row] if from_zero else row_value(rows, row, discount, values)
                 ceilings[row] = value
                 choice = row if value > best else choice
                 best = max(best, value)
@@ -168,7 +170,7 @@ def relative_rounding(entries: int) -> float:
 
 
 @inlined
-def _advantage(rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int) -> tuple[float, float]:
+def row_advantage(rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int) -> tuple[float, float]:
     """reward + discount * P V - V for one row, and the most that rounding can have changed it."""
     here = values[state]
     change = size = 0.0
@@ -176,11 +178,7 @@ def _advantage(rows: Rows, row: int, reward: float, discount: float, values: Flo
         term = rows.probabilities[entry] * (values[rows.successors[entry]] - here)
         change += term
         size += abs(term)
-    leak = 1 - discount
-    if rows.ends[row] and len(rows.ending):
-        leak += discount * rows.ending[row]
-    elif rows.ends[row]:
-        leak += discount
+    leak = 1 - discount + discount * ending_of(rows, row)
     size += abs(reward) + leak * abs(here)
     error = relative_rounding(signed(rows.indptr[row + 1] - rows.indptr[row])) * size
     return reward + discount * change - leak * here, error
@@ -192,7 +190,7 @@ def advantages(
 ) -> None:
     for state in range(low, high):
         for row in range(rows.first[state], rows.first[state + 1]):
-            advantage, error = _advantage(rows, row, rows.rewards[row], discount, values, state)
+            advantage, error = row_advantage(rows, row, rows.rewards[row], discount, values, state)
             if advantage > -np.inf:
                 result[row] = advantage + direction * error
             else:
@@ -210,14 +208,28 @@ def covering_rates(
         for row in range(rows.first[state], rows.first[state + 1]):
             if rows.rewards[row] == -np.inf:
                 continue
-            advantage, error = _advantage(rows, row, rows.rewards[row], 1.0, values, state)
-            growth, growth_error = _advantage(rows, row, 0.0, 1.0, lyapunov, state)
-            excess = sign * advantage + error
-            drop = -growth - growth_error
-            if drop > 0:
-                least = max(least, excess / drop)
-            elif excess > 0 or sign < 0:
-                most = -1.0  # No e will do.
-            elif drop < 0:
-                most = min(most, excess / drop)
+            advantage, error = row_advantage(rows, row, rows.rewards[row], 1.0, values, state)
+            drop = lyapunov_drop(rows, row, 1.0, lyapunov, state)
+            least, most = narrowed(least, most, sign * advantage + error, drop)
+            if sign < 0 and not drop > 0:
+                most = _NO_RATE
+    return least, most
+
+
+@inlined
+def lyapunov_drop(rows: Rows, row: int, discount: float, lyapunov: Floats, state: int) -> float:
+    """W - discount * P W on one row, rounded down."""
+    growth, error = row_advantage(rows, row, 0.0, discount, lyapunov, state)
+    return -growth - error
+
+
+@inlined
+def narrowed(least: float, most: float, excess: float, drop: float) -> tuple[float, float]:
+    """The part of the range from `least` to `most` in which excess <= e * drop."""
+    if drop > 0:
+        return max(least, excess / drop), most
+    if not excess <= 0:
+        return least, _NO_RATE
+    if drop < 0:
+        return least, min(most, excess / drop)
     return least, most

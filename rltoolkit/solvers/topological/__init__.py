@@ -1,0 +1,1 @@
+"""Solving a model one strongly connected component at a time, downstream first."""

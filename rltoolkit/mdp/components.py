@@ -16,6 +16,9 @@ from rltoolkit.mdp.rows import Rows
 # While the search runs, a state's place is 0 until it is met, and then its height among the open states. Once its
 # component is closed, it is its real place plus this, which is above every height.
 _CLOSED = 2**31
+# The search starts from the end of the model toward which its moves go, as it then reads memory nearly in order.
+_SAMPLED_STATES = 100
+_SAMPLED_MOVES = 16
 
 
 class Components(NamedTuple):
@@ -51,6 +54,18 @@ def component_stop(components: Components, start: int) -> int:
     return stop
 
 
+@inlined
+def _leads_forward(rows: Rows) -> bool:
+    """Whether most of a sample of the moves go to later states."""
+    states = len(rows.first) - 1
+    balance = 0
+    for state in range(0, states, 1 + states // _SAMPLED_STATES):
+        begin = rows.indptr[rows.first[state]]
+        for entry in range(begin, min(rows.indptr[rows.first[state + 1]], begin + _SAMPLED_MOVES)):
+            balance += signed(rows.successors[entry] > state) - signed(rows.successors[entry] < state)
+    return balance > 0
+
+
 @kernel
 def find_components(rows: Rows, components: Components, largest: int) -> bool:
     """Fill in `components`. Returns False, with the work half done, on seeing one of more than `largest` states."""
@@ -61,7 +76,9 @@ def find_components(rows: Rows, components: Components, largest: int) -> bool:
     roots = np.empty(states, np.uint32)  # The heights on the path at which a component may yet begin.
     waiting = np.empty(states, np.uint32)  # States that the search is done with, in components that are still open.
     depth = rooted = waited = height = closed = 0
-    for origin in range(states):
+    backward = _leads_forward(rows)
+    for turn in range(states):
+        origin = states - 1 - turn if backward else turn
         if places[origin]:
             continue
         state = unsigned(origin)

@@ -98,7 +98,7 @@ def follow(rows: Rows, policy: Array) -> Rows:
 
 
 def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
-    """The model of some `states`, numbered in that order. Leaving them earns the (S,) finite `values` and ends."""
+    """The model of some `states`, numbered in that order. Leaving them earns the (S,) `values` and ends."""
     counts = np.diff(rows.first)[states].astype(np.int64)
     first = np.append(0, np.cumsum(counts))
     kept = np.repeat(rows.first[states] - first[:-1], counts) + np.arange(first[-1])
@@ -147,7 +147,8 @@ def _cut_off(part: Rows, discount: float, places: Array, values: Floats) -> None
                 if places[successor] >= 0:
                     successors[entry] = places[successor]
                     continue
-                rewards[row] += discount * probabilities[entry] * values[successor]
+                if probabilities[entry] > 0:  # Else an infinite value would give NaN.
+                    rewards[row] += discount * probabilities[entry] * values[successor]
                 ending[row] += probabilities[entry]
                 ends[row] = ending[row] > 0
                 successors[entry] = state

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import Rows, submodel
@@ -21,6 +21,7 @@ from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely
+from rltoolkit.solvers.topological.walk import by_components
 from rltoolkit.solvers.undiscounted import loops, total
 from rltoolkit.solvers.undiscounted.loops import Reduction
 
@@ -32,10 +33,41 @@ _SMALL_MODEL = 5000
 
 def optimum(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
     """The optimal values and policy of `bellman`'s model. `describe` names a state in an error."""
+    answer = None
+    if not bellman.parallel_only:
+        answer = _by_components(bellman.rows, bellman.discount, tolerance, start, meter, describe)
+    if answer is None:
+        answer = _in_one_piece(bellman, tolerance, start, meter, describe)
+    if bellman.discount == 1:
+        return answer
+    return toward_goals(bellman.rows, bellman.discount, answer, tolerance, meter)
+
+
+def _by_components(
+    rows: Rows, discount: float, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe
+) -> Answer | None:
+    """None if the model is better solved in one piece, or if the errors of its parts add up to too much."""
+
+    def solve_part(part: Rows, states: Array, share: Tolerance, values: Floats) -> Answer:
+        return _in_one_piece(Bellman(part, discount), share, values, meter, lambda state: describe(int(states[state])))
+
+    answer = by_components(rows, discount, tolerance, start, meter, solve_part)
+    if answer is None or answer.bound is None or answer.bound <= tolerance.absolute:
+        return answer
+    if answer.converged:
+        return _with_small_values(rows, discount, answer, tolerance)
+    return None
+
+
+def _in_one_piece(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
     if bellman.discount < 1:
         answer = solve_discounted(bellman, tolerance.absolute, start, meter)
-        return finish_discounted(bellman, answer, tolerance, meter)
+        return _made_sure(bellman.rows, bellman.discount, answer, tolerance, meter)
     reduction = loops.reduce(bellman.rows, describe)
+    if reduction.sources is not None and not len(reduction.level):  # Without its free loops, it may come apart.
+        parted = _by_components(reduction.rows, 1.0, tolerance, start, meter, describe)
+        if parted is not None:
+            return total.lifted(reduction, parted, tolerance)
     answer = total.solve_total(reduction, tolerance, start, meter)
     return finish_total(reduction, answer, tolerance, meter)
 

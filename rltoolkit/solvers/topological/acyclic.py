@@ -22,11 +22,13 @@ class Settled(NamedTuple):
     """(S,) `values`, each within its one of the `errors` of both the optimum and the value of `policy`.
 
     A state that is doomed to pay for ever has an infinite error and the value 0, which keeps NaN out of the sums.
+    `scratch` is (S,) space for a component's proof, and otherwise all zeros.
     """
 
     values: Floats
     errors: Floats
     policy: Array
+    scratch: Floats
 
 
 @inlined
@@ -45,7 +47,7 @@ def settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> b
                 choice = row
         elif not abs(value) < _LARGEST_VALUE:
             return False
-        elif value > best:
+        elif value > best or (value == best and _stays(rows, choice, state)):  # Ending is better than resting.
             headroom = max(error, headroom - (value - best))
             best = value
             best_error = error
@@ -60,6 +62,15 @@ def settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> b
         settled.values[state] = best
         settled.errors[state] = max(headroom, best_error)
     return True
+
+
+@inlined
+def _stays(rows: Rows, row: int, state: int) -> bool:
+    """Whether a row can never leave its state."""
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        if rows.successors[entry] != state and rows.probabilities[entry] > 0:
+            return False
+    return not rows.ends[row]
 
 
 @inlined

@@ -5,14 +5,16 @@ here, so they also show that every loop loses, and the loops need no analysis of
 values carries over, but does not grow.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined, part_of_kernel, unsigned
 from rltoolkit.mdp.components import Components
-from rltoolkit.mdp.rows import Rows, ending_of
+from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import kernels
-from rltoolkit.solvers.topological import iteration
+from rltoolkit.solvers.topological import certain, iteration, parts
 from rltoolkit.solvers.topological.acyclic import Settled
 
 # Added to each excess, to make its inequality strict.
@@ -21,148 +23,109 @@ _STRICTLY = 1e-300
 _MARGIN = 1 + 1e-14
 # An action counts as nearly best if it loses at most this share of the largest value.
 _NEARLY_BEST = 1e-9
-# W need only fall by most of a step at each step, so it can be this rough.
-_COUNTING_RESIDUAL = 0.3
+# W need only fall by most of a step at each step, so it is found once a sweep raises it by no more than this.
+_COUNTING_RISE = 0.3
+# From above, that takes only a few sweeps. But the bound grows with W, so W starts no higher than this, nor than uses
+# up this share of the error allowed.
+_HIGHEST_COUNT = 1e4
+_COUNT_SHARE = 1e-3
 
 
-@kernel
+class Limits(NamedTuple):
+    """A component may take so many `sweeps`. Its own error may be `absolute`, or a `relative` share of its values."""
+
+    sweeps: int
+    absolute: float
+    relative: float
+    is_warm: bool  # Whether the values that it is given are worth starting from.
+
+
+@part_of_kernel
 def settle_component(
-    rows: Rows,
-    discount: float,
-    components: Components,
-    start: int,
-    stop: int,
-    settled: Settled,
-    lyapunov: Floats,
-    limit: int,
-) -> tuple[int, float]:
-    """Fill in the states from place `start` to `stop`, starting from their values. `lyapunov` is all zeros.
-
-    Returns the sweeps, and the part of the error that is the component's own. That is inf if `limit` sweeps do not
-    lead to a proof.
-    """
+    rows: Rows, discount: float, components: Components, span: tuple[int, int], settled: Settled, limits: Limits
+) -> int:
+    """Fill in the states of this `span` of places. Returns the sweeps that it took, or `GAVE_UP`."""
+    start, stop = span
     states = components.order[start:stop]
-    part = _room_for_part(rows, states)
-    inherited = _copy_out(rows, discount, components, start, settled, part)
+    part = parts.room_for_part(rows, states)
+    inherited, rounding = parts.copy_out(rows, discount, components, start, settled, part)
     if inherited == np.inf:
-        return 0, np.inf
+        return iteration.GAVE_UP
+    worst_exit, best_exit, best_step = certain.exit_values(part)
+    if not abs(best_exit) < np.inf:
+        return iteration.GAVE_UP
+
     count = len(states)
     values = np.empty(count)
     policy = np.empty(count, np.uint32)
-    steps = np.empty(count)
+    if best_step <= 0 <= best_exit and rounding <= _COUNT_SHARE * limits.absolute:
+        if certain.finds_way(part, best_exit - rounding, policy, np.empty(count, np.bool_)):
+            for place in range(count):
+                values[place] = best_exit
+            _write_back(rows, states, part, values, policy, settled)
+            _set_errors(states, inherited + 2 * rounding, settled)
+            return 1
+
     for place in range(count):
-        values[place] = settled.values[states[place]]
+        values[place] = settled.values[states[place]] if limits.is_warm else worst_exit
         policy[place] = part.first[place]
-        steps[place] = 1.0
-    sweeps = iteration.iterate(part, values, steps, policy, 0.0, limit)
+    sweeps = iteration.iterate(part, values, policy, -np.inf, limits.sweeps)
     if sweeps == iteration.GAVE_UP:
-        return 0, np.inf
+        return iteration.GAVE_UP
+    size = _write_back(rows, states, part, values, policy, settled)
+    allowed = max(limits.absolute, limits.relative * size)
+
+    # Under a discount, a constant W falls. Otherwise it is the most steps that the nearly best actions can take.
+    first, indptr, successors, probabilities, rewards, ends, ending = part
+    counting = Rows(first, indptr, successors, probabilities, np.empty(len(rewards)), ends, ending)
+    if discount == 1:
+        _count_nearly_best(part, values, _NEARLY_BEST * size, counting.rewards)
+    lyapunov = values
+    height = min(_HIGHEST_COUNT, _COUNT_SHARE * limits.absolute / (iteration.ROUNDING * size))
     for place in range(count):
+        lyapunov[place] = height
+    if discount == 1 and iteration.iterate(counting, lyapunov, policy, _COUNTING_RISE, limits.sweeps) < 0:
+        return iteration.GAVE_UP
+    error = _proved_error(rows, discount, states, part, settled, lyapunov)
+    if not error <= allowed:
+        return iteration.GAVE_UP
+    _set_errors(states, inherited + error, settled)
+    return sweeps
+
+
+@inlined
+def _write_back(rows: Rows, states: Array, part: Rows, values: Floats, policy: Array, settled: Settled) -> float:
+    """Returns the size of the largest value."""
+    size = 0.0
+    for place in range(len(states)):
         state = states[place]
         settled.values[state] = values[place]
         settled.policy[state] = rows.first[state] + (policy[place] - part.first[place])
-
-    if discount < 1:  # The discount itself makes a constant fall.
-        for place in range(count):
-            steps[place] = 1.0
-    else:  # The most steps that the nearly best actions can take.
-        counting = Rows(part.first, part.indptr, part.successors, part.probabilities, np.empty(len(part.rewards)), part.ends, part.ending)
-        _count_nearly_best(part, values, counting.rewards)
-        if iteration.iterate(counting, steps, values, policy, _COUNTING_RESIDUAL, limit) == iteration.GAVE_UP:
-            return sweeps, np.inf
-    error = _proved_error(rows, discount, states, part, settled, steps, lyapunov)
-    for state in states:
-        settled.errors[state] = _MARGIN * (inherited + error)
-    return sweeps, error
+        size = max(size, abs(values[place]))
+    return size
 
 
-@kernel
-def _room_for_part(rows: Rows, states: Array) -> Rows:
-    first = np.empty(len(states) + 1, np.uint32)
-    count = entries = 0
+@inlined
+def _set_errors(states: Array, error: float, settled: Settled) -> None:
     for place in range(len(states)):
-        first[place] = count
-        low = rows.first[states[place]]
-        high = rows.first[states[place] + 1]
-        count += signed(high - low)
-        entries += signed(rows.indptr[high] - rows.indptr[low])
-    first[len(states)] = count
-    indptr = np.empty(count + 1, np.uint32)
-    return Rows(first, indptr, np.empty(entries, np.uint32), np.empty(entries), np.empty(count), np.empty(count, np.bool_), np.empty(count))
+        settled.errors[states[place]] = _MARGIN * error
 
 
 @inlined
-def _copy_out(rows: Rows, discount: float, components: Components, start: int, settled: Settled, part: Rows) -> float:
-    """Fill in the component as an undiscounted model of its own, in which leaving it earns the value there and ends.
-
-    A row's own loop is solved out. Returns the largest error of the values used, or inf if there is no way out, or if
-    a state can stay where it is at no cost.
-    """
-    inherited = 0.0
-    can_end = False
-    slot = unsigned(0)
-    for place in range(len(part.first) - 1):
-        state = components.order[start + place]
-        for offset in range(part.first[place + 1] - part.first[place]):
-            row = rows.first[state] + offset
-            copy = part.first[place] + offset
-            part.indptr[copy] = slot
-            reward = rows.rewards[row]
-            ending = 1 - discount + discount * ending_of(rows, row)
-            onward = 0.0
-            for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-                successor = rows.successors[entry]
-                weight = discount * rows.probabilities[entry]
-                if weight == 0 or successor == state:
-                    continue
-                if components.places[successor] >= start:
-                    part.successors[slot] = components.places[successor] - start
-                    part.probabilities[slot] = weight
-                    slot = unsigned(slot + 1)
-                    onward += weight
-                elif settled.errors[successor] < np.inf:
-                    reward += weight * settled.values[successor]
-                    ending += weight
-                    inherited = max(inherited, settled.errors[successor])
-                else:
-                    reward = -np.inf
-            leaving = ending + onward
-            if leaving == 0 and reward >= 0:
-                return np.inf
-            if leaving == 0 or reward == -np.inf:
-                slot = part.indptr[copy]
-                reward = -np.inf
-                ending = 0.0
-            elif leaving != 1:
-                reward /= leaving
-                ending /= leaving
-                for entry in range(part.indptr[copy], slot):
-                    part.probabilities[entry] /= leaving
-            part.rewards[copy] = reward
-            part.ending[copy] = ending
-            part.ends[copy] = ending > 0
-            can_end |= ending > 0
-    part.indptr[len(part.rewards)] = slot
-    return inherited if can_end else np.inf
-
-
-@inlined
-def _count_nearly_best(part: Rows, values: Floats, rewards: Floats) -> None:
-    """Fill in `rewards`: 1 for each row that is nearly the best of its state, and -inf for the rest."""
-    size = 0.0
-    for value in values:
-        size = max(size, abs(value))
+def _count_nearly_best(part: Rows, values: Floats, slack: float, rewards: Floats) -> None:
+    """Fill in `rewards`: 1 for each row within `slack` of the best of its state, and -inf for the rest."""
     for state in range(unsigned(len(values))):
-        least = values[state] - _NEARLY_BEST * size
+        least = values[state] - slack
         for row in range(part.first[state], part.first[state + 1]):
             rewards[row] = 1.0 if kernels.row_value(part, row, 1.0, values) >= least else -np.inf
 
 
 @inlined
 def _proved_error(
-    rows: Rows, discount: float, states: Array, part: Rows, settled: Settled, steps: Floats, lyapunov: Floats
+    rows: Rows, discount: float, states: Array, part: Rows, settled: Settled, steps: Floats
 ) -> float:
     """e * max W for W = `steps`, or inf. It reads the model's own rows, so that the copy need not be exact."""
+    lyapunov = settled.scratch
     height = 0.0
     for place in range(len(states)):
         lyapunov[states[place]] = abs(steps[place])

@@ -7,16 +7,18 @@ cycle. A sweep is also the step that improves the policy. Nothing here is truste
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, unsigned
+from rltoolkit.core.compiled import inlined, kernel, signed, unsigned
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import elimination
 import os
-DEBUG = bool(os.environ.get("DEBUG"))
+DEBUG = int(os.environ.get("DEBUG",0))
 
 # A change of this share of the largest value may be nothing but rounding.
-_ROUNDING = 1e-15
+ROUNDING = 1e-15
 # Sweeps are quick while each shrinks the largest change by this factor.
 _QUICK = 0.4
+# Where elimination costs too much, they go on while each shrinks it by this one.
+_SLOW = 0.8
 # An elimination may take this many times the work of a sweep, and this much more.
 _ALLOWED_SWEEPS = 30
 _ALLOWED_WORK = 50_000
@@ -30,45 +32,46 @@ GAVE_UP = -1
 
 
 @kernel
-def iterate(part: Rows, values: Floats, steps: Floats, policy: Array, goal: float, limit: int) -> int:
-    """Improve `values` and `policy` in place, until a sweep changes no value by more than `goal` or rounding.
+def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit: int) -> int:
+    """Improve `values` and `policy` in place, until a sweep changes them only by rounding, or raises none by `least_rise`.
 
-    Returns the sweeps, or `GAVE_UP` past the `limit`. An elimination leaves its policy's mean `steps` to the end.
+    Returns the sweeps, or `GAVE_UP` if they would pass the `limit`.
     """
-    work = len(part.probabilities) + 2 * len(part.rewards)
+    work = signed(part.indptr[len(part.rewards)]) + 2 * len(part.rewards)
     solved = np.empty((len(values), 3))
     last_change = np.inf
     next_elimination = float(_FIRST_SWEEPS)
     is_exact = False
     for sweeps in range(1, limit + 1):
-        change, size, switches = _sweep(part, values, policy)
-        if DEBUG and len(values) > 5000:
+        rise, change, size, switches = _sweep(part, values, policy)
+        if DEBUG and len(values) > DEBUG:
             print(len(values), sweeps, change, switches)
         if not size < np.inf:
             break
-        if change <= goal + _ROUNDING * size or (is_exact and not switches):
+        if change <= ROUNDING * size or rise < least_rise or (is_exact and not switches):
             return sweeps
+        if next_elimination == np.inf and change > _SLOW * last_change:
+            break
         is_exact = change > _QUICK * last_change and sweeps >= next_elimination
         last_change = change
         if is_exact:
             cost = elimination.solve_directly(part, policy, 1.0, _ALLOWED_SWEEPS * work + _ALLOWED_WORK, solved)
-            if DEBUG and len(values) > 5000:
+            if DEBUG and len(values) > DEBUG:
                 print("eliminate", cost / work)
             next_elimination = sweeps + _SWEEP_SHARE * cost / work
             is_exact = cost < np.inf
         if is_exact:
             for state in range(len(values)):
                 values[state] = solved[state, elimination.VALUE]
-                steps[state] = solved[state, elimination.STEPS]
-                if steps[state] > _ENDLESS and values[state] >= 0:
+                if solved[state, elimination.STEPS] > _ENDLESS and values[state] >= 0:
                     return GAVE_UP
     return GAVE_UP
 
 
 @inlined
-def _sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, int]:
-    """Back each state up in place. Returns the largest change, the largest value, and the number of new actions."""
-    change = size = 0.0
+def _sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, float, int]:
+    """Back each state up in place. Returns the largest rise, change and value, and the number of new actions."""
+    rise = change = size = 0.0
     switches = 0
     for state in range(unsigned(len(values))):
         best = held = -np.inf
@@ -80,10 +83,11 @@ def _sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, int
             held = value if row == policy[state] else held  # These are not branches, which would be mispredicted.
             choice = row if value > best else choice
             best = max(best, value)
-        if best - held > _ROUNDING * abs(best):  # Tied actions would otherwise swap for ever.
+        if best - held > ROUNDING * abs(best):  # Tied actions would otherwise swap for ever.
             policy[state] = choice
             switches += 1
+        rise = max(rise, best - values[state])
         change = max(change, abs(best - values[state]))
         size = max(size, abs(best))
         values[state] = best
-    return change, size, switches
+    return rise, change, size, switches

@@ -11,62 +11,115 @@ from typing import TypeAlias
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import kernel, signed
+from rltoolkit.core.compiled import kernel
 from rltoolkit.mdp.components import Components, component_stop, find_components, room_for_components
 from rltoolkit.mdp.rows import INDEX, Rows, submodel
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import Tolerance
 from rltoolkit.solvers.topological.acyclic import Settled, settle_state
-from rltoolkit.solvers.topological.cyclic import settle_component
+from rltoolkit.solvers.topological.cyclic import Limits, settle_component
+from rltoolkit.solvers.topological.iteration import GAVE_UP
 
-# Solves the model of some states, given their numbers, a tolerance, and values to start from.
+# Solves a model by other means, given the states that it stands for, a tolerance, and values to start from.
 SolvePart: TypeAlias = Callable[[Rows, Array, Tolerance, Floats], Answer]
 
+# Under a discount, the methods for a whole model need no analysis of its graph, and are quick. So it is not split if
+# one component has more than this share of the states, and more than this many.
+_LARGEST_SHARE = 1 / 16
+_SMALL_COMPONENT = 150
+# The most sweeps of one component in the kernel.
 _MOST_SWEEPS = 400
-_SLICE = 2_000_000
+# A component that is handed over gets this share of the tolerance.
+_TOLERANCE_SHARE = 1 / 16
+# Handing one over costs about as much as solving this many states. After that adds up to the whole model, the rest of
+# it is handed over at once.
+_HANDOVER_STATES = 2000
+# A part with this share of the states is not worth copying out.
+_NEARLY_ALL = 0.9
+# States between returns to Python, where Ctrl-C is noticed.
+_SLICE = 1_000_000
 
 
 def by_components(
     rows: Rows, discount: float, tolerance: Tolerance, start: Floats, meter: Meter, solve_part: SolvePart
 ) -> Answer | None:
+    """The answer for the whole model, or None if it is better solved in one piece."""
     states = rows.states
+    largest = states
+    if discount < 1:
+        largest = max(int(_LARGEST_SHARE * states), _SMALL_COMPONENT)
     components = room_for_components(states)
-    if not find_components(rows, components, states):
+    if not find_components(rows, components, largest):
         return None
-    settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX))
-    lyapunov = np.zeros(states)
+    settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX), np.zeros(states))
+    limits = Limits(min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS), tolerance.absolute, tolerance.relative, bool(start.any()))
+    share = Tolerance(_TOLERANCE_SHARE * tolerance.absolute, _TOLERANCE_SHARE * tolerance.relative)
+    handed: list[Answer] = []
     place = 0
+    sweeps = 1
     while place < states:
-        place, sweeps, is_stuck = _settle(rows, discount, components, place, settled, lyapunov, tolerance.absolute, _MOST_SWEEPS)
-        if is_stuck:
-            print("stuck", component_stop(components, place) - place)
+        place, stop, sweeps = _settle(rows, discount, components, place, settled, limits, sweeps)
+        meter.tick()
+        if stop == place:
+            continue
+        if len(handed) * _HANDOVER_STATES > states:
+            stop = states
+        if stop - place >= _NEARLY_ALL * states or meter.cap is not None:
             return None
-    return Answer(settled.values, settled.policy, settled.errors.max(), True)
+        members = np.sort(components.order[place:stop])
+        handed.append(_hand_over(rows, discount, members, settled, start, share, solve_part))
+        place = stop
+    answer = _gathered(settled, handed, tolerance)
+    meter.count(answer.bound or 0.0, sweeps)
+    return answer
+
+
+def _hand_over(
+    rows: Rows, discount: float, members: Array, settled: Settled, start: Floats, share: Tolerance, solve_part: SolvePart
+) -> Answer:
+    """Fill in the `members` from their own model's answer, which is also returned."""
+    values, errors, policy, _ = settled
+    is_doomed = errors == np.inf
+    part = submodel(rows, discount, members, np.where(is_doomed, -np.inf, values))
+    answer = solve_part(part, members, share, start[members])
+    is_lost = answer.values == -np.inf
+    inherited = errors.max(where=~is_doomed, initial=0.0)
+    values[members] = np.where(is_lost, 0.0, answer.values)
+    errors[members] = np.where(is_lost, np.inf, inherited + (answer.bound or 0.0))
+    policy[members] = rows.first[members] + np.where(is_lost, 0, answer.policy - part.first[:-1])
+    return answer
+
+
+def _gathered(settled: Settled, handed: list[Answer], tolerance: Tolerance) -> Answer:
+    values, errors, policy, _ = settled
+    bound = float(errors.max())
+    if bound == np.inf:
+        values[errors == np.inf] = -np.inf
+        bound = float(errors.max(where=errors < np.inf, initial=0.0))
+    if any(answer.bound is None for answer in handed):
+        is_sure = all(answer.converged or answer.bound is not None for answer in handed)
+        return Answer(values, policy, None, is_sure and tolerance.is_met(bound, values))
+    return Answer(values, policy, bound, tolerance.is_met(bound, values))
 
 
 @kernel
 def _settle(
-    rows: Rows,
-    discount: float,
-    components: Components,
-    place: int,
-    settled: Settled,
-    lyapunov: Floats,
-    allowed: float,
-    limit: int,
-) -> tuple[int, int, bool]:
-    most_sweeps = 1
+    rows: Rows, discount: float, components: Components, place: int, settled: Settled, limits: Limits, sweeps: int
+) -> tuple[int, int, int]:
+    """Go on from `place`, for a slice of the states or up to a component that is beyond the kernel.
+
+    Returns where that component starts and stops (the same place if there is none), and the most `sweeps` yet taken.
+    """
     last = min(place + _SLICE, len(components.order))
     while place < last:
         stop = component_stop(components, place)
-        if stop == place + 1:
-            if not settle_state(rows, discount, components.order[place], settled):
-                return place, most_sweeps, True
-        else:
-            sweeps, error = settle_component(rows, discount, components, place, stop, settled, lyapunov, limit)
-            if not error <= allowed:
-                return place, most_sweeps, True
-            most_sweeps = max(most_sweeps, sweeps)
+        if stop > place + 1:
+            taken = settle_component(rows, discount, components, (place, stop), settled, limits)
+            if taken == GAVE_UP:
+                return place, stop, sweeps
+            sweeps = max(sweeps, taken)
+        elif not settle_state(rows, discount, components.order[place], settled):
+            return place, stop, sweeps
         place = stop
-    return place, most_sweeps, False
+    return place, place, sweeps

@@ -1,0 +1,65 @@
+"""Components whose value is certain, which a graph search shows with no arithmetic, however slow they are.
+
+Call reward / ending the value of an *exit*, a row that may end. Let the best be c >= 0, and let no other row gain.
+Then no policy earns more than c. If every state has a way to such an exit along rows that cost nothing, all are worth
+exactly that. A goal that is reached for sure (c = 1), or never (c = 0), is the usual case.
+"""
+
+import numpy as np
+
+from rltoolkit.core.arrays import Array, Bools
+from rltoolkit.core.compiled import inlined, unsigned
+from rltoolkit.mdp.rows import Rows
+
+# The search sweeps the states back and forth, at most this many times.
+_MOST_SWEEPS = 12
+
+
+@inlined
+def exit_values(part: Rows) -> tuple[float, float, float]:
+    """The values of the worst and the best exit, and the best reward of the other rows."""
+    worst = np.inf
+    best = step = -np.inf
+    for row in range(unsigned(len(part.rewards))):
+        if part.ends[row]:
+            worst = min(worst, part.rewards[row] / part.ending[row])
+            best = max(best, part.rewards[row] / part.ending[row])
+        else:
+            step = max(step, part.rewards[row])
+    return worst, best, step
+
+
+@inlined
+def finds_way(part: Rows, least: float, policy: Array, has_way: Bools) -> bool:
+    """Fill in a `policy` that is sure to take an exit worth at least `least`, and pays nothing on the way, if it can."""
+    count = len(policy)
+    for state in range(count):
+        has_way[state] = False
+    found = 0
+    for sweep in range(_MOST_SWEEPS):
+        before = found
+        for place in range(count):
+            state = unsigned(count - 1 - place if sweep % 2 else place)
+            if has_way[state]:
+                continue
+            has_free_row = False
+            greatest = 0.0
+            for row in range(part.first[state], part.first[state + 1]):
+                if part.ends[row]:
+                    is_free = part.rewards[row] / part.ending[row] >= least
+                else:
+                    is_free = part.rewards[row] == 0
+                has_free_row |= is_free
+                onward = part.ending[row]
+                for entry in range(part.indptr[row], part.indptr[row + 1]):
+                    onward += part.probabilities[entry] * has_way[part.successors[entry]]
+                if is_free and onward > greatest:
+                    greatest = onward
+                    policy[state] = row
+            if not has_free_row:
+                return False
+            has_way[state] = greatest > 0
+            found += has_way[state]
+        if found in (before, count):
+            break
+    return found == count

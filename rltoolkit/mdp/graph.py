@@ -9,6 +9,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.compiled import kernel, signed, unsigned
+from rltoolkit.mdp.components import strong_components
 from rltoolkit.mdp.rows import INDEX, Rows, follow
 
 # The least float above 0: a probability of at least this is any that is not 0.
@@ -89,7 +90,8 @@ def sure_to_end(rows: Rows) -> tuple[Rows, Array]:
         safe = available & ~may_enter(rows, ~mask(order, rows.states))
         if (safe == available).all():
             return rows, order
-        rows = restrict(rows, _drop_dead_ends(rows, safe))
+        _propagate_dead_ends(*_entering(rows, safe), rows.owners(), safe)
+        rows = restrict(rows, safe)
 
 
 def ending_policy(rows: Rows, order: Array) -> Array:
@@ -110,42 +112,62 @@ def end_components(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
 
     Returns a label for each state, shared only within a set, and the rows that stay inside their set.
     """
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
     inside = allowed & ~rows.ends & (rows.rewards > -np.inf)
-    entry_rows = np.repeat(np.arange(len(inside), dtype=INDEX), np.diff(rows.indptr))
-    real = (rows.probabilities > 0) & inside[entry_rows]
-    entry_rows = entry_rows[real]
-    targets = rows.successors[real]
-    sources = rows.owners()[entry_rows]
+    entering = _entering(rows, inside)
+    owners = rows.owners()
     # Split the states into strongly connected components, drop the rows that leave theirs, and repeat.
     while True:
-        inside = _drop_dead_ends(rows, inside)
-        live = inside[entry_rows]
-        entry_rows = entry_rows[live]
-        sources = sources[live]
-        targets = targets[live]
-        edges = sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=(rows.states,) * 2)
-        _, labels = connected_components(edges, connection="strong")
-        leaving = entry_rows[labels[sources] != labels[targets]]
-        if not len(leaving):
+        _propagate_dead_ends(*entering, owners, inside)
+        kept = np.flatnonzero(inside).astype(INDEX)
+        if not len(kept):
+            return np.arange(rows.states), inside
+        first = np.append(0, np.cumsum(np.bincount(owners[kept], minlength=rows.states))).astype(INDEX)
+        labels = strong_components(follow(rows, kept)._replace(first=first)).labels()
+        if not _drop_leaving(rows, kept, owners, labels, inside):
             return labels, inside
-        inside[leaving] = False
 
 
-def _drop_dead_ends(rows: Rows, allowed: Bools) -> Bools:
-    """Drop the rows that may lead to a state with no way onward, until there are none."""
-    columns = rows.matrix().tocsc()
-    columns.eliminate_zeros()
-    return _propagate_dead_ends(
-        columns.indptr.astype(INDEX), columns.indices.astype(INDEX), rows.owners(), allowed.copy()
-    )
+def _entering(rows: Rows, allowed: Bools) -> tuple[Array, Array]:
+    """The allowed rows `entering[indptr[s]:indptr[s + 1]]` may lead to s."""
+    indptr = np.zeros(rows.states + 2, INDEX)
+    entering = _list_entering(rows, allowed, indptr)
+    return indptr[:-1], entering
 
 
 @kernel
-def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed: Bools) -> Bools:
-    """Rows `entering[indptr[s]:indptr[s + 1]]` may lead to s. A state is dead once it has no allowed rows `left`."""
+def _list_entering(rows: Rows, allowed: Bools, indptr: Array) -> Array:
+    """A counting sort. `indptr[s + 1]` is where the rows into s begin, until filling them in moves it to their end."""
+    for row in range(len(allowed)):
+        if allowed[row]:
+            for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+                indptr[rows.successors[entry] + 2] += rows.probabilities[entry] > 0
+    for place in range(2, len(indptr)):
+        indptr[place] += indptr[place - 1]
+    entering = np.empty(indptr[-1], np.uint32)
+    for row in range(len(allowed)):
+        if allowed[row]:
+            for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+                if rows.probabilities[entry] > 0:
+                    entering[indptr[rows.successors[entry] + 1]] = row
+                    indptr[rows.successors[entry] + 1] += 1
+    return entering
+
+
+@kernel
+def _drop_leaving(rows: Rows, kept: Array, owners: Array, labels: Array, inside: Bools) -> bool:
+    """Unmark the `kept` rows that may lead to a state with another label. Returns whether there were any."""
+    dropped = False
+    for row in kept:
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            if rows.probabilities[entry] > 0 and labels[rows.successors[entry]] != labels[owners[row]]:
+                inside[row] = False
+                dropped = True
+    return dropped
+
+
+@kernel
+def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed: Bools) -> None:
+    """Unmark the rows that may lead to a dead state, one with no allowed rows `left`, until there are none."""
     states = len(indptr) - 1
     left = np.zeros(states, np.int64)
     for row in range(len(allowed)):
@@ -167,7 +189,6 @@ def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed:
                 if left[owners[row]] == 0:
                     dead[count] = owners[row]
                     count += 1
-    return allowed
 
 
 @kernel

@@ -33,6 +33,8 @@ STEPS = 2
 # In a direct solve, every step ends with at least this probability. So a loop that is never left has a value, which
 # is enormous unless it pays nothing.
 _LEAST_ENDING = 1e-40
+# Past this many steps that shows in the values, and the chain may never end.
+ENDLESS = 1e23
 # The most successors with which a state is eliminated: in the first pass, and as a multiple of that in the pass before.
 _FIRST_WIDTH = 2
 _WIDTH_GROWTH = 1.4

@@ -12,7 +12,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import Rows
-from rltoolkit.solvers.numerics import krylov
+from rltoolkit.solvers.numerics import elimination, krylov
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import UP, advantages
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
@@ -22,6 +22,9 @@ from rltoolkit.solvers.precise.elimination import eliminate
 LIKELY = 0.5
 # Up to this many states, a dense factorisation is the quickest way.
 _DENSE_STATES = 120
+# A sparse elimination may take the work of this many sweeps. After n failures, it skips this number^n of chains.
+_DIRECT_SWEEPS = 40
+_BACKING_OFF = 3
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
 _MOST_STEPS = 1e7
 
@@ -64,6 +67,8 @@ class Evaluator:
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
+        self._tangled = 0
+        self._chains_to_skip = 0
         self._budget = Budget(FULL_BUDGET, tick)
 
     def relax(self, bellman: Bellman, values: Floats, goal: float, limit: float = np.inf) -> Floats:
@@ -93,6 +98,9 @@ class Evaluator:
         """
         if chain.states <= _DENSE_STATES:
             return self._solve_densely(chain, values)
+        solved = self._solve_directly(chain)
+        if solved is not None:
+            return solved
         bellman = Bellman(chain, self.discount)
         values, backup = self._centred(bellman, values)
         for lumping, limit in _PRECONDITIONERS:
@@ -176,6 +184,21 @@ class Evaluator:
             upstream = graph.upstream_order(graph.predecessors(chain, LIKELY), np.flatnonzero(chain.ends))
             self._order = upstream[::-1].copy()
         return self._order
+
+    def _solve_directly(self, chain: Rows) -> Floats | None:
+        """None if elimination would add many entries. Each time that happens, it waits longer before it tries again."""
+        if self._chains_to_skip:
+            self._chains_to_skip -= 1
+            return None
+        solved = np.empty((chain.states, 3))
+        cost = elimination.solve_directly(chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work), solved)
+        if cost < np.inf and solved[:, elimination.STEPS].max() < elimination.ENDLESS:
+            values = solved[:, elimination.VALUE].copy()
+            if np.abs(values).max() < LARGEST_VALUE:
+                return values
+        self._tangled += 1
+        self._chains_to_skip = _BACKING_OFF**self._tangled
+        return None
 
     def _solve_densely(self, chain: Rows, values: Floats) -> Floats:
         count = chain.states

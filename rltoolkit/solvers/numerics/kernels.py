@@ -13,12 +13,10 @@ from rltoolkit.mdp.rows import Rows, ending_of
 ROUNDOFF = 2.0**-53
 # From this many entries a row, waiting for each addition costs more than keeping four sums.
 _LONG_ROW = 48
-# As the greatest of a range of rates that begins at 0, this makes it empty.
-_NO_RATE = -1.0
 
 
 @inlined
-def row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
+def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     """r + discount * P V."""
     total = 0.0
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -28,7 +26,7 @@ def row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
 
 @inlined
 def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
-    """`row_value` with four running sums, so that no addition waits for the one before."""
+    """`_row_value` with four running sums, so that no addition waits for the one before."""
     probabilities = rows.probabilities
     successors = rows.successors
     one = np.uint64(1)
@@ -71,7 +69,7 @@ def backup(
         best = -np.inf
         choice = rows.first[state]
         for row in range(rows.first[state], rows.first[state + 1]):
-            value = row_value(rows, row, discount, values)
+            value = _row_value(rows, row, discount, values)
             choice = row if value > best else choice  # Not a branch, which would be mispredicted.
             best = max(best, value)
         result[state] = best
@@ -89,7 +87,7 @@ def backup_chain(
             result[state] = _long_row_value(rows, state, discount, values)
     else:
         for state in range(unsigned(low), unsigned(high)):
-            result[state] = row_value(rows, state, discount, values)
+            result[state] = _row_value(rows, state, discount, values)
     return _changes(low, high, values, result)
 
 
@@ -120,7 +118,7 @@ def backup_skipping(
         end = rows.first[state + 1]
         if from_zero or (rise == np.inf and not long_rows):
             for row in range(first, end):
-                value = rows.rewards[row] if from_zero else row_value(rows, row, discount, values)
+                value = rows.rewards[row] if from_zero else _row_value(rows, row, discount, values)
                 ceilings[row] = value
                 choice = row if value > best else choice
                 best = max(best, value)
@@ -209,27 +207,13 @@ def covering_rates(
             if rows.rewards[row] == -np.inf:
                 continue
             advantage, error = row_advantage(rows, row, rows.rewards[row], 1.0, values, state)
-            drop = lyapunov_drop(rows, row, 1.0, lyapunov, state)
-            least, most = narrowed(least, most, sign * advantage + error, drop)
-            if sign < 0 and not drop > 0:
-                most = _NO_RATE
-    return least, most
-
-
-@inlined
-def lyapunov_drop(rows: Rows, row: int, discount: float, lyapunov: Floats, state: int) -> float:
-    """W - discount * P W on one row, rounded down."""
-    growth, error = row_advantage(rows, row, 0.0, discount, lyapunov, state)
-    return -growth - error
-
-
-@inlined
-def narrowed(least: float, most: float, excess: float, drop: float) -> tuple[float, float]:
-    """The part of the range from `least` to `most` in which excess <= e * drop."""
-    if drop > 0:
-        return max(least, excess / drop), most
-    if not excess <= 0:
-        return least, _NO_RATE
-    if drop < 0:
-        return least, min(most, excess / drop)
+            growth, growth_error = row_advantage(rows, row, 0.0, 1.0, lyapunov, state)
+            excess = sign * advantage + error
+            drop = -growth - growth_error
+            if drop > 0:
+                least = max(least, excess / drop)
+            elif excess > 0 or sign < 0:
+                most = -1.0  # No e will do.
+            elif drop < 0:
+                most = min(most, excess / drop)
     return least, most

@@ -4,16 +4,13 @@ import decimal
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics.bounds import ROUNDOFF
-
-# A float or a `decimal.Decimal`. The two never mix, which a union of them could not tell the type checker.
-Number: TypeAlias = Any
+from rltoolkit.solvers.numerics.elimination import Number
 
 # Work is counted in compiled multiply-adds, not in seconds, so that every machine gives the same answer.
 # This much takes about half a minute, and is spent where there is no other answer.

@@ -21,8 +21,9 @@ from rltoolkit.mdp.rows import INDEX, Rows, follow
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE
 from rltoolkit.solvers.numerics.bounds import ROUNDOFF
+from rltoolkit.solvers.numerics.elimination import Number
 from rltoolkit.solvers.numerics.tolerance import Tolerance
-from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, Number, OutOfRange, TooCostly
+from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, OutOfRange, TooCostly
 from rltoolkit.solvers.precise.elimination import ChainValues, eliminate
 
 # Digits beyond those that the length of an episode uses up: for the answer itself, and for rounding.

@@ -22,13 +22,11 @@ class Settled(NamedTuple):
     """(S,) `values`, each within its one of the `errors` of both the optimum and the value of `policy`.
 
     A state that is doomed to pay for ever has an infinite error and the value 0, which keeps NaN out of the sums.
-    `scratch` is (S,) space for a component's proof, and otherwise all zeros.
     """
 
     values: Floats
     errors: Floats
     policy: Array
-    scratch: Floats
 
 
 @inlined
@@ -100,4 +98,4 @@ def _row_value(rows: Rows, row: int, discount: float, state: int, settled: Settl
     relative = kernels.relative_rounding(signed(rows.indptr[row + 1] - rows.indptr[row]))
     rounding = 2 * relative * (abs(reward) + size + leak * abs(base))
     error = (1 + relative) * (discount * inherited + rounding) / leaving
-    return value, error + min(kernels.ROUNDOFF * abs(value), abs(step))
+    return value, error + abs(step - (value - base))  # With the rounding of that last sum, which is often none.

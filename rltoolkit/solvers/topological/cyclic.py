@@ -1,8 +1,9 @@
 """A component that has cycles: copy it out, iterate on it, and prove the result.
 
-The proof is that of `undiscounted/lyapunov.py`, with the values downstream held fixed. Its inequalities are strict
-here, so they also show that every loop loses, and the loops need no analysis of their own. An error in the fixed
-values carries over, but does not grow.
+The proof solves a second model in the same way. Its rewards are the advantages A = r + P V - V, rounded up, and taken
+as |A| on the policy's rows. Any D with D > A + P D on every row bounds the error: V + D is above every policy's
+value, and the policy is sure to end, and earns at least V - D. The inequality is strict, so it also shows that every
+loop loses, and the loops need no analysis of their own. An error downstream carries over, but does not grow.
 """
 
 from typing import NamedTuple
@@ -17,27 +18,26 @@ from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.topological import certain, iteration, parts
 from rltoolkit.solvers.topological.acyclic import Settled
 
-# Added to each excess, to make its inequality strict.
-_STRICTLY = 1e-300
-# Covers the rounding of the few operations that work out a bound.
-_MARGIN = 1 + 1e-14
-# An action counts as nearly best if it loses at most this share of the largest value.
-_NEARLY_BEST = 1e-9
-# W need only fall by most of a step at each step, so it is found once a sweep raises it by no more than this.
-_COUNTING_RISE = 0.3
-# From above, that takes only a few sweeps. But the bound grows with W, so W starts no higher than this, nor than uses
-# up this share of the error allowed.
-_HIGHEST_COUNT = 1e4
-_COUNT_SHARE = 1e-3
+# Each advantage gets a bonus, of this share of the largest value or else this much. Then D is found as soon as a sweep
+# raises it by less than half of that: the other half is for the sweep's own rounding.
+_BONUS_SHARE = 2e-17
+_LEAST_BONUS = 1e-280
+# From above, that takes only a few sweeps. But D is the bound, so it starts no higher than this share of the largest
+# value, nor of the error allowed.
+_FIRST_BOUND = 1e-11
+_FIRST_BOUND_SHARE = 1e-3
 
 
 class Limits(NamedTuple):
-    """A component may take so many `sweeps`. Its own error may be `absolute`, or a `relative` share of its values."""
+    """A component may take so many `sweeps`. Its own error may be `absolute`, or a `relative` share of its values.
+
+    `is_warm` says that the values that it comes with are worth starting from.
+    """
 
     sweeps: int
     absolute: float
     relative: float
-    is_warm: bool  # Whether the values that it is given are worth starting from.
+    is_warm: bool
 
 
 @part_of_kernel
@@ -48,23 +48,21 @@ def settle_component(
     start, stop = span
     states = components.order[start:stop]
     part = parts.room_for_part(rows, states)
-    inherited, rounding = parts.copy_out(rows, discount, components, start, settled, part)
-    if inherited == np.inf:
-        return iteration.GAVE_UP
+    inherited, widest = parts.copy_out(rows, discount, components, start, settled, part)
     worst_exit, best_exit, best_step = certain.exit_values(part)
-    if not abs(best_exit) < np.inf:
+    if inherited == np.inf or not abs(best_exit) < np.inf:
         return iteration.GAVE_UP
+    rounding = kernels.relative_rounding(widest)
 
     count = len(states)
     values = np.empty(count)
+    errors = np.empty(count)
     policy = np.empty(count, np.uint32)
-    if best_step <= 0 <= best_exit and rounding <= _COUNT_SHARE * limits.absolute:
-        if certain.finds_way(part, best_exit - rounding, policy, np.empty(count, np.bool_)):
-            for place in range(count):
-                values[place] = best_exit
-            _write_back(rows, states, part, values, policy, settled)
-            _set_errors(states, inherited + 2 * rounding, settled)
-            return 1
+    if best_step <= 0 <= best_exit and certain.finds_way(part, (1 - rounding) * best_exit, policy, np.empty(count, np.bool_)):
+        _fill(values, best_exit)
+        _fill(errors, 3 * rounding * best_exit)
+        _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
+        return 1
 
     for place in range(count):
         values[place] = settled.values[states[place]] if limits.is_warm else worst_exit
@@ -72,79 +70,55 @@ def settle_component(
     sweeps = iteration.iterate(part, values, policy, -np.inf, limits.sweeps)
     if sweeps == iteration.GAVE_UP:
         return iteration.GAVE_UP
-    size = _write_back(rows, states, part, values, policy, settled)
-    allowed = max(limits.absolute, limits.relative * size)
 
-    # Under a discount, a constant W falls. Otherwise it is the most steps that the nearly best actions can take.
-    first, indptr, successors, probabilities, rewards, ends, ending = part
-    counting = Rows(first, indptr, successors, probabilities, np.empty(len(rewards)), ends, ending)
-    if discount == 1:
-        _count_nearly_best(part, values, _NEARLY_BEST * size, counting.rewards)
-    lyapunov = values
-    height = min(_HIGHEST_COUNT, _COUNT_SHARE * limits.absolute / (iteration.ROUNDING * size))
+    size = _largest(values)
+    bonus = max(_BONUS_SHARE * size, _LEAST_BONUS)
+    _make_error_model(part, values, policy, bonus)
+    _, highest, best_step = certain.exit_values(part)
+    if best_step > 0:  # Else that constant will do, as under any discount.
+        highest = min(_FIRST_BOUND * size, _FIRST_BOUND_SHARE * limits.absolute)
+    _fill(errors, highest)
+    slowest = np.empty(count, np.uint32)
     for place in range(count):
-        lyapunov[place] = height
-    if discount == 1 and iteration.iterate(counting, lyapunov, policy, _COUNTING_RISE, limits.sweeps) < 0:
+        slowest[place] = policy[place]
+    if iteration.iterate(part, errors, slowest, bonus / 4, limits.sweeps) == iteration.GAVE_UP:
         return iteration.GAVE_UP
-    error = _proved_error(rows, discount, states, part, settled, lyapunov)
-    if not error <= allowed:
+    rise, _, bound, _ = iteration.sweep(part, errors, slowest)
+    if not (rise + 2 * rounding * bound < bonus and bound <= max(limits.absolute, limits.relative * size)):
         return iteration.GAVE_UP
-    _set_errors(states, inherited + error, settled)
+    _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
     return sweeps
 
 
 @inlined
-def _write_back(rows: Rows, states: Array, part: Rows, values: Floats, policy: Array, settled: Settled) -> float:
-    """Returns the size of the largest value."""
-    size = 0.0
+def _make_error_model(part: Rows, values: Floats, policy: Array, bonus: float) -> None:
+    """Put the advantages in place of the rewards. Their rounding counts twice, to cover that of the copy."""
+    for state in range(unsigned(len(values))):
+        for row in range(part.first[state], part.first[state + 1]):
+            if part.rewards[row] > -np.inf:
+                advantage, error = kernels.row_advantage(part, row, part.rewards[row], 1.0, values, state)
+                part.rewards[row] = (abs(advantage) if row == policy[state] else advantage) + 2 * error + bonus
+
+
+@inlined
+def _write_back(rows: Rows, states: Array, part: Rows, own: Settled, inherited: float, settled: Settled) -> None:
     for place in range(len(states)):
         state = states[place]
-        settled.values[state] = values[place]
-        settled.policy[state] = rows.first[state] + (policy[place] - part.first[place])
+        settled.values[state] = own.values[place]
+        settled.errors[state] = inherited + own.errors[place]
+        settled.policy[state] = rows.first[state] + (own.policy[place] - part.first[place])
+
+
+@inlined
+def _fill(array: Floats, value: float) -> None:
+    """`array[:] = value`, which takes far longer to compile."""
+    for place in range(len(array)):
+        array[place] = value
+
+
+@inlined
+def _largest(values: Floats) -> float:
+    size = 0.0
+    for place in range(len(values)):
         size = max(size, abs(values[place]))
     return size
-
-
-@inlined
-def _set_errors(states: Array, error: float, settled: Settled) -> None:
-    for place in range(len(states)):
-        settled.errors[states[place]] = _MARGIN * error
-
-
-@inlined
-def _count_nearly_best(part: Rows, values: Floats, slack: float, rewards: Floats) -> None:
-    """Fill in `rewards`: 1 for each row within `slack` of the best of its state, and -inf for the rest."""
-    for state in range(unsigned(len(values))):
-        least = values[state] - slack
-        for row in range(part.first[state], part.first[state + 1]):
-            rewards[row] = 1.0 if kernels.row_value(part, row, 1.0, values) >= least else -np.inf
-
-
-@inlined
-def _proved_error(
-    rows: Rows, discount: float, states: Array, part: Rows, settled: Settled, steps: Floats
-) -> float:
-    """e * max W for W = `steps`, or inf. It reads the model's own rows, so that the copy need not be exact."""
-    lyapunov = settled.scratch
-    height = 0.0
-    for place in range(len(states)):
-        lyapunov[states[place]] = abs(steps[place])
-        height = max(height, abs(steps[place]))
-    least = 0.0
-    most = np.inf
-    for place in range(len(states)):
-        state = states[place]
-        for offset in range(part.first[place + 1] - part.first[place]):
-            if part.rewards[part.first[place] + offset] == -np.inf:
-                continue
-            row = rows.first[state] + offset
-            advantage, error = kernels.row_advantage(rows, row, rows.rewards[row], discount, settled.values, state)
-            if row == settled.policy[state]:  # It bounds the values from below as well.
-                advantage = abs(advantage)
-            drop = kernels.lyapunov_drop(rows, row, discount, lyapunov, state)
-            least, most = kernels.narrowed(least, most, advantage + error + _STRICTLY, drop)
-    for state in states:
-        lyapunov[state] = 0.0
-    if _MARGIN * least <= most:
-        return _MARGIN * least * height
-    return np.inf

@@ -23,11 +23,9 @@ _SLOW = 0.8
 _ALLOWED_SWEEPS = 30
 _ALLOWED_WORK = 50_000
 # Between two eliminations, sweeps do this share of the work of the first.
-_SWEEP_SHARE = 1.0
+_SWEEP_SHARE = 3.0
 # The sweeps before the first elimination.
-_FIRST_SWEEPS = 3
-# A policy that runs this long may never end. If it gains all the while, the optimum may be unbounded.
-_ENDLESS = 1e30
+_FIRST_SWEEPS = 8
 GAVE_UP = -1
 
 
@@ -43,7 +41,7 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
     next_elimination = float(_FIRST_SWEEPS)
     is_exact = False
     for sweeps in range(1, limit + 1):
-        rise, change, size, switches = _sweep(part, values, policy)
+        rise, change, size, switches = sweep(part, values, policy)
         if DEBUG and len(values) > DEBUG:
             print(len(values), sweeps, change, switches)
         if not size < np.inf:
@@ -63,13 +61,13 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
         if is_exact:
             for state in range(len(values)):
                 values[state] = solved[state, elimination.VALUE]
-                if solved[state, elimination.STEPS] > _ENDLESS and values[state] >= 0:
+                if solved[state, elimination.STEPS] > elimination.ENDLESS and values[state] >= 0:  # A free or gaining loop
                     return GAVE_UP
     return GAVE_UP
 
 
 @inlined
-def _sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, float, int]:
+def sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, float, int]:
     """Back each state up in place. Returns the largest rise, change and value, and the number of new actions."""
     rise = change = size = 0.0
     switches = 0

@@ -34,13 +34,14 @@ def room_for_part(rows: Rows, states: Array) -> Rows:
 @inlined
 def copy_out(
     rows: Rows, discount: float, components: Components, start: int, settled: Settled, part: Rows
-) -> tuple[float, float]:
+) -> tuple[float, int]:
     """Fill in `part` with the component that begins at `start`.
 
-    Returns the largest error among the values downstream, and the most that rounding has changed any exit's value,
-    reward / ending. The first is inf if a state can stay where it is at no cost.
+    Returns the largest error among the values downstream, with the rounding of their sums, and the most entries in a
+    row. The error is inf if a state can stay where it is at no cost.
     """
-    inherited = rounding = 0.0
+    inherited = size = 0.0
+    widest = 0
     slot = unsigned(0)
     for place in range(len(part.first) - 1):
         state = components.order[start + place]
@@ -49,7 +50,7 @@ def copy_out(
             copy = part.first[place] + offset
             part.indptr[copy] = slot
             reward = rows.rewards[row]
-            size = abs(reward)
+            widest = max(widest, signed(rows.indptr[row + 1] - rows.indptr[row]))
             ending = 1 - discount + discount * ending_of(rows, row)
             onward = 0.0
             stays = False
@@ -67,22 +68,19 @@ def copy_out(
                     onward += weight
                 elif settled.errors[successor] < np.inf:
                     reward += weight * settled.values[successor]
-                    size += weight * abs(settled.values[successor])
+                    size = max(size, abs(settled.values[successor]))
                     ending += weight
                     inherited = max(inherited, settled.errors[successor])
                 else:
                     reward = -np.inf
             leaving = ending + onward
             if leaving == 0 and reward >= 0:
-                return np.inf, np.inf
+                return np.inf, widest
             if leaving == 0 or reward == -np.inf:
                 slot = part.indptr[copy]
                 reward = -np.inf
                 ending = 0.0
-            elif ending > 0:
-                relative = kernels.relative_rounding(signed(rows.indptr[row + 1] - rows.indptr[row]))
-                rounding = max(rounding, 2 * relative * size / ending)
-            if stays and leaving > 0:
+            elif stays:
                 reward /= leaving
                 ending /= leaving
                 for entry in range(part.indptr[copy], slot):
@@ -91,4 +89,4 @@ def copy_out(
             part.ending[copy] = ending
             part.ends[copy] = ending > 0
     part.indptr[len(part.rewards)] = slot
-    return inherited, rounding
+    return inherited + 2 * kernels.relative_rounding(widest) * size, widest

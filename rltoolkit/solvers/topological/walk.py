@@ -52,7 +52,7 @@ def by_components(
     components = room_for_components(states)
     if not find_components(rows, components, largest):
         return None
-    settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX), np.zeros(states))
+    settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX))
     limits = Limits(min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS), tolerance.absolute, tolerance.relative, bool(start.any()))
     share = Tolerance(_TOLERANCE_SHARE * tolerance.absolute, _TOLERANCE_SHARE * tolerance.relative)
     handed: list[Answer] = []
@@ -79,7 +79,7 @@ def _hand_over(
     rows: Rows, discount: float, members: Array, settled: Settled, start: Floats, share: Tolerance, solve_part: SolvePart
 ) -> Answer:
     """Fill in the `members` from their own model's answer, which is also returned."""
-    values, errors, policy, _ = settled
+    values, errors, policy = settled
     is_doomed = errors == np.inf
     part = submodel(rows, discount, members, np.where(is_doomed, -np.inf, values))
     answer = solve_part(part, members, share, start[members])
@@ -92,7 +92,7 @@ def _hand_over(
 
 
 def _gathered(settled: Settled, handed: list[Answer], tolerance: Tolerance) -> Answer:
-    values, errors, policy, _ = settled
+    values, errors, policy = settled
     bound = float(errors.max())
     if bound == np.inf:
         values[errors == np.inf] = -np.inf

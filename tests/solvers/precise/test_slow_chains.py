@@ -174,7 +174,7 @@ def test_what_cannot_be_afforded_is_refused(monkeypatch):
     monkeypatch.setattr("rltoolkit.solvers.optimum.FULL_BUDGET", 0)
     for value in (rl.solve, lambda mdp: rl.policy_value(mdp, np.zeros(200, int))):
         with pytest.raises(rl.InputError, match="last too long"):
-            value(walk(200, [0.25], "end"))
+            value(walk(200, [0.25]))
 
 
 @st.composite

@@ -29,8 +29,9 @@ class Components(NamedTuple):
     starts: Array
 
     def labels(self) -> Array:
-        """(S,) numbers that are shared only within a component."""
-        return np.asarray(self.starts[self.places])
+        """(S,) numbers of the states' components, from 0 for the furthest downstream."""
+        is_first = self.starts == np.arange(len(self.starts))
+        return np.asarray(np.cumsum(is_first)[self.places] - 1)
 
 
 def strong_components(rows: Rows) -> Components:

@@ -16,6 +16,11 @@ from rltoolkit.mdp.rows import INDEX, Rows, follow
 _SMALLEST_FLOAT = 5e-324
 # A row that may end counts as at least this likely to, even if its other probabilities round to a sum of 1.
 _LEAST_ENDING = 1e-300
+# A model fans out if, when a search has found this many of its states (or one in so many), this share of them are
+# still on the frontier. On a lattice in two or three dimensions, under a quarter are.
+_PROBED_STATES = 2000
+_PROBED_SHARE = 4
+_FRONTIER_SHARE = 0.4
 
 
 class Predecessors(NamedTuple):
@@ -189,6 +194,29 @@ def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed:
                 if left[owners[row]] == 0:
                     dead[count] = owners[row]
                     count += 1
+
+
+@kernel
+def fans_out(rows: Rows) -> bool:
+    """Whether the states within n steps of one multiply with n, as in a random graph, so that none is far off."""
+    states = len(rows.first) - 1
+    most = min(_PROBED_STATES, states // _PROBED_SHARE)
+    seen = np.zeros(states, np.bool_)
+    queue = np.empty(most + 1, np.uint32)
+    queue[0] = states // 2
+    seen[states // 2] = True
+    head = 0
+    tail = 1
+    while head < tail:
+        state = queue[head]
+        for entry in range(rows.indptr[rows.first[state]], rows.indptr[rows.first[state + 1]]):
+            if tail > most:
+                return tail - head > _FRONTIER_SHARE * tail
+            queue[tail] = rows.successors[entry]
+            tail += not seen[rows.successors[entry]]
+            seen[rows.successors[entry]] = True
+        head += 1
+    return False
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.mdp.rows import follow
+from rltoolkit.mdp.rows import Rows, follow
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import DOWN, ROUNDOFF, UP, advantages, interval
@@ -44,14 +44,25 @@ def refined(bellman: Bellman, tolerance: float, answer: Answer, meter: Meter) ->
     above = advantages(rows, discount, answer.values, UP)
     error_model = Bellman(rows._replace(rewards=above), discount)
     error = _searched(error_model, _REFINEMENT_SHARE * tolerance, np.zeros(rows.states), meter)
-    below = advantages(follow(rows, error.policy), discount, answer.values, DOWN)
+    chain = follow(rows, error.policy)
+    doubts = above[error.policy] - advantages(chain, discount, answer.values, DOWN)
     values = answer.values + error.values
-    rounding = (above[error.policy] - below).max() / (1 - discount) + 2 * ROUNDOFF * np.abs(values).max()
+    rounding = _summed(chain._replace(rewards=doubts), discount, tolerance) + 2 * ROUNDOFF * np.abs(values).max()
     assert error.bound is not None and answer.bound is not None
     bound = float(error.bound + rounding)
     if bound < answer.bound:
         return Answer(values, error.policy, bound, bound <= tolerance)
     return answer
+
+
+def _summed(chain: Rows, discount: float, tolerance: float) -> float:
+    """At least the largest value of a chain whose rewards are errors. One long row can have far more than the rest."""
+    at_worst = float(chain.rewards.max()) / (1 - discount)
+    if at_worst <= _REFINEMENT_SHARE * tolerance:
+        return at_worst
+    total = _searched(Bellman(chain, discount), _REFINEMENT_SHARE * tolerance, np.zeros(chain.states), Meter())
+    assert total.bound is not None
+    return min(at_worst, float(total.values.max()) + total.bound)
 
 
 def _searched(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:

@@ -151,7 +151,7 @@ def _relative_values(part: Rows, discount: float, meter: Meter) -> tuple[Floats,
     bellman = Bellman(part, discount, skip=False)
     values = np.zeros(part.states)
     for _ in range(_ORDERS):
-        values = gauss_seidel.sweep_in_order(part, discount, values, order, _FLOOR, _SWEEPS, meter.tick, precision)
+        values, _ = gauss_seidel.sweep_in_order(part, discount, values, order, _FLOOR, _SWEEPS, meter.tick, precision)
         backup = bellman(values)
         if (np.abs(backup.values - values) <= _SWEEP_SLACK * precision * np.abs(values) + _TRUSTED).all():
             break

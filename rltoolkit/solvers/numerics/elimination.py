@@ -116,8 +116,9 @@ def solve_directly(rows: Rows, policy: Array, discount: float, allowance: float,
         result[state, STEPS] = 1.0
     first[states] = states
 
+    chain = Rows(first, indptr, successors, probabilities, rows.rewards, rows.ends, rows.ending)
     components = room_for_components(states)
-    find_components(Rows(first, indptr, successors, probabilities, rows.rewards, rows.ends, rows.ending), components, states)
+    find_components(chain, components, states)
     row_space = np.zeros(states)
     earlier = np.empty(states, np.uint32)
     later = np.empty(states, np.uint32)

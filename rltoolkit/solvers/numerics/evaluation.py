@@ -1,22 +1,27 @@
 """The values of one policy: V = r + discount * P V, by the cheapest method that is seen to work.
 
-In order of cost: a dense factorisation for a small chain, plain sweeps for one that mixes quickly, a Krylov method for
-one that does not, and elimination without subtraction for one that is too slow to end for the others.
+In order of cost: a dense factorisation for a small chain, plain sweeps for one that mixes quickly, elimination where
+that adds few entries, a Krylov method, a sparse LU where that crawls, and elimination at any cost for a chain that is
+too slow to end for the others.
 """
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import Rows
-from rltoolkit.solvers.numerics import elimination, krylov
+from rltoolkit.solvers.numerics import elimination, krylov, lu
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import UP, advantages
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
 from rltoolkit.solvers.precise.elimination import eliminate
+
+# From a residual, and the shares of it that are wanted and enough to leave: a correction, and whether it was cut short.
+Corrector: TypeAlias = Callable[[Floats, float, float], tuple[Floats, bool]]
 
 # A move with this share of its row's greatest probability is part of a model's main flow.
 LIKELY = 0.5
@@ -25,6 +30,8 @@ _DENSE_STATES = 120
 # A sparse elimination may take the work of this many sweeps. After n failures, it skips this number^n of chains.
 _DIRECT_SWEEPS = 40
 _BACKING_OFF = 3
+# It is not tried on a random graph whose rows are longer than this.
+_SHORT_ROW = 4
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
 _MOST_STEPS = 1e7
 
@@ -39,8 +46,16 @@ _SWEEP_FLOOR = 1 / 4
 _KRYLOV_FLOOR = 1 / 2
 _KRYLOV_TARGET = 1 / 8
 
-# The (lumping, most iterations) of each preconditioner in turn: a strong one, then one that is always stable.
-_PRECONDITIONERS = ((0.85, 200), (0.0, 1000))
+# The strong preconditioner moves this share of what it drops to the diagonal.
+_LUMPING = 0.85
+# The Krylov method's iterations in one run: while an LU may be quicker, after that, and as a last resort. Another run
+# follows if that one divided the residual by `_GOOD_RUN`.
+_QUICK_ITERATIONS = 25
+_MANY_ITERATIONS = 200
+_MOST_ITERATIONS = 1000
+_GOOD_RUN = 100
+# An LU may take the work of this many sweeps.
+_LU_SWEEPS = 20_000
 # The Krylov method measures its residual in another norm, so it aims at this share of the goal. Each miss lowers
 # that by a factor, down to the last share.
 _FIRST_AIM = 0.5
@@ -67,6 +82,8 @@ class Evaluator:
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
+        self._needs_lu = False
+        self._lu_is_affordable = True
         self._tangled = 0
         self._chains_to_skip = 0
         self._budget = Budget(FULL_BUDGET, tick)
@@ -103,12 +120,10 @@ class Evaluator:
             return solved
         bellman = Bellman(chain, self.discount)
         values, backup = self._centred(bellman, values)
-        for lumping, limit in _PRECONDITIONERS:
-            factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
-            values, backup = self._corrected(bellman, factors, values, backup, (goal, enough), limit)
+        for correct in self._correctors(chain):
+            values, backup = self._corrected(bellman, correct, values, backup, (goal, enough))
             if backup.residual <= max(enough, backup.rounding):
                 return backup.values
-            self._order = None
         return self._eliminate(chain, values)
 
     def exactly(self, chain: Rows, values: Floats) -> Floats:
@@ -140,33 +155,52 @@ class Evaluator:
             values = self.relax(Bellman(chain, self.discount), values, 0.0)
         return self.solve(chain, values, 0.0, 0.0)
 
+    def _correctors(self, chain: Rows) -> Iterator[Corrector]:
+        """The methods to try in turn. Whether an LU has been needed, or was too costly, is remembered."""
+        if not self._needs_lu:
+            yield self._krylov(chain, _LUMPING, _QUICK_ITERATIONS if self._lu_is_affordable else _MANY_ITERATIONS)
+        if self._lu_is_affordable:
+            solver = lu.solver(chain, self.discount, _LU_SWEEPS * float(chain.work))
+            self._needs_lu = self._lu_is_affordable = solver is not None
+            if solver is None:
+                yield self._krylov(chain, _LUMPING, _MANY_ITERATIONS)
+            else:
+                yield lambda residual, wanted, rough: (solver(residual), False)
+        self._order = None
+        yield self._krylov(chain, 0.0, _MOST_ITERATIONS)  # This one is always stable.
+
+    def _krylov(self, chain: Rows, lumping: float, limit: int) -> Corrector:
+        factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
+
+        def correct(residual: Floats, wanted: float, rough: float) -> tuple[Floats, bool]:
+            correction, iterations = krylov.correct(factors, residual, wanted, rough, limit)
+            if iterations > _STALE_ORDER:
+                self._order = None
+            return correction, iterations == limit
+
+        return correct
+
     def _corrected(
-        self,
-        bellman: Bellman,
-        factors: krylov.Factors,
-        values: Floats,
-        backup: Backup,
-        targets: tuple[float, float],
-        limit: int,
+        self, bellman: Bellman, correct: Corrector, values: Floats, backup: Backup, targets: tuple[float, float]
     ) -> tuple[Floats, Backup]:
-        """Add Krylov corrections for as long as they help. `targets` are the `goal` and `enough` of `solve`."""
+        """Add corrections for as long as they help. `targets` are the `goal` and `enough` of `solve`."""
         enough = targets[1]
         aim = _FIRST_AIM
         while backup.residual > max(enough, _KRYLOV_FLOOR * backup.rounding) and aim > _LAST_AIM:
             before = backup.residual
             wanted, rough = (aim * max(target, _KRYLOV_TARGET * backup.rounding) / before for target in targets)
-            correction, iterations = krylov.correct(factors, backup.values - values, wanted, rough, limit)
+            correction, was_cut_short = correct(backup.values - values, wanted, rough)
             self._tick()
-            if iterations > _STALE_ORDER:
-                self._order = None
             if not np.abs(correction).max() < _LARGEST_CORRECTION:
                 break
             trial_values, trial = self._centred(bellman, values + correction)
             if trial.residual < before:
                 values = trial_values
                 backup = trial
+            if was_cut_short and trial.residual > before / _GOOD_RUN:
+                break
             if trial.residual > before / 2:
-                if iterations == limit or backup.residual <= backup.rounding:
+                if backup.residual <= backup.rounding:
                     break
                 aim /= _AIM_FACTOR
         return values, backup
@@ -189,6 +223,8 @@ class Evaluator:
         """None if elimination would add many entries. Each time that happens, it waits longer before it tries again."""
         if self._chains_to_skip:
             self._chains_to_skip -= 1
+            return None
+        if len(chain.probabilities) > _SHORT_ROW * chain.states and graph.fans_out(chain):
             return None
         solved = np.empty((chain.states, 3))
         cost = elimination.solve_directly(chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work), solved)

@@ -23,8 +23,8 @@ from rltoolkit.solvers.numerics.meter import Meter, Stalls
 
 # Under this much work a pass, a call from Python costs more than the arithmetic.
 _SMALL_MODEL = 20_000
-# Such a model is first swept inside one kernel, for this much work: about a millisecond's.
-_SMALL_MODEL_WORK = 1_000_000
+# Value has nowhere to travel if more than this share of the states are goals.
+_FEW_GOALS = 0.5
 
 # Methods 2 and 3 take this many turns each. Their allowances start at these and double with each turn.
 _TURNS = 6
@@ -32,7 +32,7 @@ _FIRST_SWEEPS = 128
 _FIRST_PATIENCE = 8
 # From this turn on, policies are evaluated exactly, since inexact evaluation may cycle.
 _FIRST_EXACT_TURN = 2
-# Ordered sweeps keep their turn while each pass divides the residual by this.
+# Ordered sweeps keep their turn while each pass gets to the end, and divides the residual by this.
 _GOOD_PASS = 10
 # At discount 1, a guess from below allows for an episode of this many steps for each state.
 _STEPS_PER_STATE = 10.0
@@ -91,15 +91,12 @@ class _Search:
             yield from self._relaxed_policies_alone()
             return
         rows = self.rows
-        is_small = rows.work < _SMALL_MODEL
-        if not is_small:
+        if rows.work >= _SMALL_MODEL:
             yield from self._relaxed_policies()
         goals = _goals(rows)
-        if is_small and len(goals):
-            sweeps = _SMALL_MODEL_WORK // rows.work
-            yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.aim, sweeps)
+        has_far_to_go = 0 < len(goals) < _FEW_GOALS * rows.states and not rows.is_chain and not graph.fans_out(rows)
         for turn in range(_TURNS):
-            if turn or (len(goals) and not is_small):
+            if turn or has_far_to_go:
                 yield from self._ordered_sweeps(goals, _FIRST_SWEEPS * 2**turn, first=turn == 0)
             yield from self._solved_policies(_FIRST_PATIENCE * 2**turn, exact=turn >= _FIRST_EXACT_TURN)
             if self.evaluator.failures and rows.is_chain:
@@ -156,8 +153,11 @@ class _Search:
             values = self._pessimistic()
         while True:
             before = self.spread
-            yield gauss_seidel.sweep_in_order(self.rows, self.discount, values, order, self.aim, limit, self.meter.tick)
-            if self.spread > before / _GOOD_PASS and not first:
+            values, has_settled = gauss_seidel.sweep_in_order(
+                self.rows, self.discount, values, order, self.aim, limit, self.meter.tick
+            )
+            yield values
+            if not has_settled or (self.spread > before / _GOOD_PASS and not first):
                 return
             first = False
             values = self.backup.values

@@ -13,6 +13,7 @@ from rltoolkit.core.compiled import uncompiled
 from rltoolkit.mdp.components import Components, strong_components
 from rltoolkit.mdp.rows import INDEX, Rows
 from rltoolkit.solvers.numerics.elimination import Number, Position, System, advance
+from rltoolkit.solvers.numerics.lu import fill_reducing_ranks
 from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, OutOfRange, TooCostly
 
 # Multiply-adds between returns to Python, where Ctrl-C is noticed.
@@ -22,8 +23,6 @@ _SLICE = 50_000_000
 _ROUNDOFFS_PER_SUBSTITUTION = 12
 # Past this many steps, a probability that underflowed in floating point might have mattered.
 _MOST_FLOAT_STEPS = 1e250
-# A state with more successors than this many times the square root of the number of states is a hub.
-_HUB = 10
 
 
 @dataclass(frozen=True)
@@ -74,20 +73,12 @@ def eliminate(chain: Rows, leak: Number, arithmetic: Arithmetic, budget: Budget)
 
 def _in_order_of_elimination(chain: Rows) -> Components:
     """The chain's components, each in an order that adds few entries even to a lattice."""
-    from scipy import sparse
-    from scipy.sparse.linalg import spilu
-
     components = strong_components(chain)
     labels = components.labels()
-    moves = chain.matrix().tocoo()
-    inside = (moves.data > 0) & (labels[moves.row] == labels[moves.col])
-    pattern = sparse.csc_array((np.ones(inside.sum()), (moves.row[inside], moves.col[inside])), shape=moves.shape)
-    # SciPy gives its fill-reducing order (COLAMD) only with a factorisation, so this asks for one that drops all.
-    dominant = pattern + 2.0 * (moves.nnz + 1) * sparse.eye_array(chain.states, format="csc")
-    ranks = spilu(dominant, drop_tol=1.0, fill_factor=1, diag_pivot_thresh=0).perm_c
-    # That order overlooks a state that leads nearly everywhere, and would fill every row that it met.
-    is_hub = np.diff(chain.indptr) > _HUB * np.sqrt(chain.states)
-    order = np.lexsort((ranks, is_hub, labels))
+    moves = chain.matrix().tocoo(copy=True)
+    moves.data *= labels[moves.row] == labels[moves.col]
+    moves.eliminate_zeros()
+    order = np.lexsort((fill_reducing_ranks(moves), labels))
     return Components(order.astype(INDEX), np.argsort(order).astype(INDEX), components.starts)
 
 

@@ -5,6 +5,8 @@ Then no policy earns more than c. If every state has a way to such an exit along
 exactly that. A goal that is reached for sure (c = 1), or never (c = 0), is the usual case.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools
@@ -15,18 +17,28 @@ from rltoolkit.mdp.rows import Rows
 _MOST_SWEEPS = 12
 
 
+class Exits(NamedTuple):
+    """How many exits there are, the values of the `worst` and the `best`, and the best reward of any other row."""
+
+    number: int
+    worst: float
+    best: float
+    best_step: float
+
+
 @inlined
-def exit_values(part: Rows) -> tuple[float, float, float]:
-    """The values of the worst and the best exit, and the best reward of the other rows."""
+def exits_of(part: Rows) -> Exits:
+    count = 0
     worst = np.inf
     best = step = -np.inf
     for row in range(unsigned(len(part.rewards))):
         if part.ends[row]:
+            count += 1
             worst = min(worst, part.rewards[row] / part.ending[row])
             best = max(best, part.rewards[row] / part.ending[row])
         else:
             step = max(step, part.rewards[row])
-    return worst, best, step
+    return Exits(count, worst, best, step)
 
 
 @inlined

@@ -26,6 +26,10 @@ _LEAST_BONUS = 1e-280
 # value, nor of the error allowed.
 _FIRST_BOUND = 1e-11
 _FIRST_BOUND_SHARE = 1e-3
+# Where every step costs, ordered sweeps and their proof are far quicker on a large component with few exits, such as a
+# maze. That is one with this many states for each exit, and for this many exits more.
+_MAZE_STATES = 500
+_MAZE_EXITS = 8
 
 
 class Limits(NamedTuple):
@@ -49,8 +53,8 @@ def settle_component(
     states = components.order[start:stop]
     part = parts.room_for_part(rows, states)
     inherited, widest = parts.copy_out(rows, discount, components, start, settled, part)
-    worst_exit, best_exit, best_step = certain.exit_values(part)
-    if inherited == np.inf or not abs(best_exit) < np.inf:
+    exits = certain.exits_of(part)
+    if inherited == np.inf or not abs(exits.best) < np.inf:
         return iteration.GAVE_UP
     rounding = kernels.relative_rounding(widest)
 
@@ -58,14 +62,16 @@ def settle_component(
     values = np.empty(count)
     errors = np.empty(count)
     policy = np.empty(count, np.uint32)
-    if best_step <= 0 <= best_exit and certain.finds_way(part, (1 - rounding) * best_exit, policy, np.empty(count, np.bool_)):
-        _fill(values, best_exit)
-        _fill(errors, 3 * rounding * best_exit)
+    if exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS):
+        return iteration.GAVE_UP
+    if exits.best_step <= 0 <= exits.best and certain.finds_way(part, (1 - rounding) * exits.best, policy, np.empty(count, np.bool_)):
+        _fill(values, exits.best)
+        _fill(errors, 3 * rounding * exits.best)
         _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
         return 1
 
     for place in range(count):
-        values[place] = settled.values[states[place]] if limits.is_warm else worst_exit
+        values[place] = settled.values[states[place]] if limits.is_warm else exits.worst
         policy[place] = part.first[place]
     sweeps = iteration.iterate(part, values, policy, -np.inf, limits.sweeps)
     if sweeps == iteration.GAVE_UP:
@@ -74,7 +80,7 @@ def settle_component(
     size = _largest(values)
     bonus = max(_BONUS_SHARE * size, _LEAST_BONUS)
     _make_error_model(part, values, policy, bonus)
-    _, highest, best_step = certain.exit_values(part)
+    _, _, highest, best_step = certain.exits_of(part)
     if best_step > 0:  # Else that constant will do, as under any discount.
         highest = min(_FIRST_BOUND * size, _FIRST_BOUND_SHARE * limits.absolute)
     _fill(errors, highest)

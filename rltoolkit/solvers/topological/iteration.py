@@ -39,7 +39,7 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
     solved = np.empty((len(values), 3))
     last_change = np.inf
     next_elimination = float(_FIRST_SWEEPS)
-    is_exact = False
+    is_exact = is_trapped = False
     for sweeps in range(1, limit + 1):
         rise, change, size, switches = sweep(part, values, policy)
         if DEBUG and len(values) > DEBUG:
@@ -50,7 +50,7 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
             return sweeps
         if next_elimination == np.inf and change > _SLOW * last_change:
             break
-        is_exact = change > _QUICK * last_change and sweeps >= next_elimination
+        is_exact = (is_trapped or change > _QUICK * last_change) and sweeps >= next_elimination
         last_change = change
         if is_exact:
             cost = elimination.solve_directly(part, policy, 1.0, _ALLOWED_SWEEPS * work + _ALLOWED_WORK, solved)
@@ -59,10 +59,13 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
             next_elimination = sweeps + _SWEEP_SHARE * cost / work
             is_exact = cost < np.inf
         if is_exact:
+            is_trapped = False
             for state in range(len(values)):
                 values[state] = solved[state, elimination.VALUE]
-                if solved[state, elimination.STEPS] > elimination.ENDLESS and values[state] >= 0:  # A free or gaining loop
-                    return GAVE_UP
+                if solved[state, elimination.STEPS] > elimination.ENDLESS:
+                    if values[state] >= 0:  # A free or gaining loop
+                        return GAVE_UP
+                    is_trapped = True  # The next sweeps lead out of the loop, but cannot wash out its vast cost.
     return GAVE_UP
 
 

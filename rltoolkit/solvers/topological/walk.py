@@ -24,7 +24,7 @@ from rltoolkit.solvers.topological.iteration import GAVE_UP
 # Solves a model by other means, given the states that it stands for, a tolerance, and values to start from.
 SolvePart: TypeAlias = Callable[[Rows, Array, Tolerance, Floats], Answer]
 
-# Under a discount, the methods for a whole model need no analysis of its graph, and are quick. So it is not split if
+# Under a discount, or where every step may end, the methods for a whole model are quick. So it is not split if
 # one component has more than this share of the states, and more than this many.
 _LARGEST_SHARE = 1 / 16
 _SMALL_COMPONENT = 150
@@ -35,8 +35,6 @@ _TOLERANCE_SHARE = 1 / 16
 # Handing one over costs about as much as solving this many states. After that adds up to the whole model, the rest of
 # it is handed over at once.
 _HANDOVER_STATES = 2000
-# A part with this share of the states is not worth copying out.
-_NEARLY_ALL = 0.9
 # States between returns to Python, where Ctrl-C is noticed.
 _SLICE = 1_000_000
 
@@ -47,7 +45,7 @@ def by_components(
     """The answer for the whole model, or None if it is better solved in one piece."""
     states = rows.states
     largest = states
-    if discount < 1:
+    if discount < 1 or rows.ends.all():
         largest = max(int(_LARGEST_SHARE * states), _SMALL_COMPONENT)
     components = room_for_components(states)
     if not find_components(rows, components, largest):
@@ -65,7 +63,7 @@ def by_components(
             continue
         if len(handed) * _HANDOVER_STATES > states:
             stop = states
-        if stop - place >= _NEARLY_ALL * states or meter.cap is not None:
+        if stop - place == states or meter.cap is not None:
             return None
         members = np.sort(components.order[place:stop])
         handed.append(_hand_over(rows, discount, members, settled, start, share, solve_part))

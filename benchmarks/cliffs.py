@@ -43,7 +43,9 @@ def wear(rng):
     here = np.arange(states)[:, None]
     worn = np.minimum(here + np.arange(jump), states - 1)
     chances = np.append(rng.dirichlet([2] * jump), 10 ** rng.uniform(-7, -2))
-    successors = np.stack([np.column_stack([worn, 0 * here]), np.broadcast_to(np.arange(jump + 1), (states, jump + 1))], 1)
+    successors = np.stack(
+        [np.column_stack([worn, 0 * here]), np.broadcast_to(np.arange(jump + 1), (states, jump + 1))], 1
+    )
     successors[-1, 0] = 0
     costs = np.column_stack([(here / states) ** 2, np.full(states, states * rng.uniform(0.001, 0.3))])
     return f.as_matrix(successors, chances / chances.sum()), -costs
@@ -132,7 +134,9 @@ def layers(rng):
     states = width * (size(rng) // width + 2)
     here = np.arange(states)[:, None, None]
     successors = (here // width + 1) * width + (here + rng.integers(-3, 4, (states, 3, 3))) % width
-    return moving(rng, np.where(successors < states, successors, rng.choice([successors % states, here + 0 * successors])))
+    return moving(
+        rng, np.where(successors < states, successors, rng.choice([successors % states, here + 0 * successors]))
+    )
 
 
 def tangle(rng):

@@ -36,6 +36,7 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 
 # Waking a thread costs about as much as this many multiply-adds.
 _WORK_PER_THREAD = 100_000
+_INTERNAL = {"error_model": "numpy", "fastmath": {"contract"}, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 # Code that is compiled into its caller, and allocates nothing.
 _INLINED = {"fastmath": {"contract"}, "forceinline": True, "_nrt": False}
@@ -108,6 +109,21 @@ def vector_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile `function` into each kernel that calls it."""
     return _compile(function, (), **_INLINED)
+
+
+def subroutine(function: Function) -> Function:
+    """A function that only kernels and other subroutines call. It is plain Python where an `uncompiled` one does.
+
+    It gets no entry from Python, which would take longer to compile than the function itself.
+    """
+    _note_sources(function)
+    return cast(Function, register_jitable(**_INTERNAL)(function))
+
+
+def inlined_subroutine(function: Function) -> Function:
+    """A `subroutine` that is compiled into its callers. It may make no arrays."""
+    _note_sources(function)
+    return cast(Function, register_jitable(**_INTERNAL, forceinline=True, _nrt=False)(function))
 
 
 def exact_kernel(function: Function) -> Function:

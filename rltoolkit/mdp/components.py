@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array
-from rltoolkit.core.compiled import inlined, kernel, part_of_kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined_subroutine, kernel, signed, subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 
 # While the search runs, a state's place is 0 until it is met, and then its height among the open states. Once its
@@ -41,12 +41,12 @@ def strong_components(rows: Rows) -> Components:
     return components
 
 
-@part_of_kernel
+@subroutine
 def room_for_components(states: int) -> Components:
     return Components(np.empty(states, np.uint32), np.zeros(states, np.uint32), np.empty(states + 1, np.uint32))
 
 
-@inlined
+@inlined_subroutine
 def component_stop(components: Components, start: int) -> int:
     """The place after the last of the component that begins at `start`."""
     stop = start + 1
@@ -55,7 +55,7 @@ def component_stop(components: Components, start: int) -> int:
     return stop
 
 
-@inlined
+@inlined_subroutine
 def _leads_forward(rows: Rows) -> bool:
     """Whether most of a sample of the moves go to later states."""
     states = len(rows.first) - 1

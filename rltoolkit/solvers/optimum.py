@@ -22,7 +22,7 @@ from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely
 from rltoolkit.solvers.topological.walk import by_components
-from rltoolkit.solvers.undiscounted import loops, total
+from rltoolkit.solvers.undiscounted import ceiling, loops, total
 from rltoolkit.solvers.undiscounted.loops import Reduction
 
 # Values are solved again only if they are this much smaller than the largest, so that each round gains digits.
@@ -64,12 +64,33 @@ def _in_one_piece(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: 
         answer = solve_discounted(bellman, tolerance.absolute, start, meter)
         return _made_sure(bellman.rows, bellman.discount, answer, tolerance, meter)
     reduction = loops.reduce(bellman.rows, describe)
-    if reduction.sources is not None and not len(reduction.level):  # Without its free loops, it may come apart.
-        parted = _by_components(reduction.rows, 1.0, tolerance, start, meter, describe)
-        if parted is not None:
-            return total.lifted(reduction, parted, tolerance)
-    answer = total.solve_total(reduction, tolerance, start, meter)
-    return finish_total(reduction, answer, tolerance, meter)
+    if len(reduction.level):
+        return finish_total(reduction, total.solve_total(reduction, tolerance, start, meter), tolerance, meter)
+    rows = reduction.rows
+    found = None
+    if reduction.sources is not None:  # Without its free loops, it may come apart.
+        found = _by_components(rows, 1.0, tolerance, start, meter, describe)
+    if found is None and not rows.is_chain and meter.cap is None:
+        found, start = _near_ceiling(reduction, tolerance, start, meter)
+    if found is None:
+        found = _made_sure(rows, 1.0, total.solve_total(reduction, tolerance, start, meter), tolerance, meter)
+    return total.lifted(reduction, found, tolerance)
+
+
+def _near_ceiling(
+    reduction: Reduction, tolerance: Tolerance, start: Floats, meter: Meter
+) -> tuple[Answer | None, Floats]:
+    """The answer, if many states are all but sure of the best exit; and the values to go on from if not."""
+    rows = reduction.rows
+    top = ceiling.ceiling_of(rows)
+    if top is None:
+        return None, start
+
+    def solve_rest(part: Rows, values: Floats) -> Answer:
+        return optimum(Bellman(part, 1.0), tolerance.share(1 / 2), values, meter, str)
+
+    guess = ceiling.hurried(rows, top, reduction.proper, tolerance, start, meter)
+    return ceiling.below_ceiling(rows, top, guess, tolerance, meter, solve_rest), guess.values
 
 
 def finish_discounted(bellman: Bellman, answer: Answer, tolerance: Tolerance, meter: Meter) -> Answer:
@@ -150,7 +171,8 @@ def _with_small_values(rows: Rows, discount: float, answer: Answer, tolerance: T
     policy = answer.policy.copy()
     policy[small] = rows.first[small] + (inner.policy - part.rows.first[:-1])
     if discount == 1:
-        policy = graph.made_to_end(rows, policy, answer.policy)
+        # A state that is worth nothing may rest in a free loop. The others have to end.
+        policy = np.where(values == 0, policy, graph.made_to_end(rows, policy, answer.policy))
     # The error of the fixed values carries over, but does not grow.
     bound = answer.bound + inner.bound
     if tolerance.is_met(bound, values):

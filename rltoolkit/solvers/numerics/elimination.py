@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, part_of_kernel, signed
+from rltoolkit.core.compiled import inlined, inlined_subroutine, kernel, signed
 from rltoolkit.mdp.components import Components, find_components, room_for_components
 from rltoolkit.mdp.rows import Rows, ending_of
 
@@ -122,7 +122,9 @@ def solve_directly(rows: Rows, policy: Array, discount: float, allowance: float,
     row_space = np.zeros(states)
     earlier = np.empty(states, np.uint32)
     later = np.empty(states, np.uint32)
-    system = System(components, begins, ends, successors, probabilities, result, _FIRST_WIDTH, row_space, earlier, later)
+    system = System(
+        components, begins, ends, successors, probabilities, result, _FIRST_WIDTH, row_space, earlier, later
+    )
     position = advance(system, Position(used, 0, 0, 0, 0, 0, 0.0), allowance, allowance)
     if position.done < states:
         return np.inf
@@ -174,7 +176,7 @@ def advance(system: System, position: Position, until: float, at_most: float) ->
     return Position(used, done, place, width, substitutions, work, ahead)
 
 
-@part_of_kernel
+@inlined_subroutine
 def _refresh(system: System, state: int, start: int, done: int) -> tuple[int, int, int]:
     """Spread a state's row over `row`, with each eliminated successor's own row in its place.
 
@@ -216,13 +218,13 @@ def _refresh(system: System, state: int, start: int, done: int) -> tuple[int, in
     return count, substituted, cost
 
 
-@part_of_kernel
+@inlined_subroutine
 def _carry(carried: Array, state: int, successor: int, probability: Number) -> None:
     for column in range(carried.shape[1]):
         carried[state, column] += probability * carried[successor, column]
 
 
-@part_of_kernel
+@inlined_subroutine
 def _store(system: System, state: int, count: int) -> None:
     """Move a row back out of the scratch space."""
     row = system.row
@@ -235,7 +237,7 @@ def _store(system: System, state: int, count: int) -> None:
     system.ends[state] = begin + count
 
 
-@part_of_kernel
+@inlined_subroutine
 def _divide_by_pivot(system: System, state: int) -> None:
     """Make a state's row that of its next step given that it leaves. The pivot is a compensated (Kahan) sum."""
     pivot = system.carried[state, ENDING]
@@ -251,7 +253,7 @@ def _divide_by_pivot(system: System, state: int) -> None:
         system.probabilities[entry] /= pivot
 
 
-@part_of_kernel
+@inlined_subroutine
 def _substitute_back(system: System, start: int, stop: int) -> None:
     """Solve a component from its last state back. Each state then carries its whole value, and ends for sure."""
     for place in range(stop - 1, start - 1, -1):
@@ -260,7 +262,7 @@ def _substitute_back(system: System, start: int, stop: int) -> None:
             _carry(system.carried, state, system.successors[entry], system.probabilities[entry])
 
 
-@part_of_kernel
+@inlined_subroutine
 def _push(heap: Array, size: int, key: int) -> None:
     """Add to a binary heap of this size. `heapq` would need a list, which a kernel cannot have without allocating."""
     child = size
@@ -270,7 +272,7 @@ def _push(heap: Array, size: int, key: int) -> None:
     heap[child] = key
 
 
-@part_of_kernel
+@inlined_subroutine
 def _pop(heap: Array, size: int) -> int:
     """Take the least key from a binary heap of this size."""
     least: int = heap[0]

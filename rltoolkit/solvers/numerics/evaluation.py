@@ -227,7 +227,9 @@ class Evaluator:
         if len(chain.probabilities) > _SHORT_ROW * chain.states and graph.fans_out(chain):
             return None
         solved = np.empty((chain.states, 3))
-        cost = elimination.solve_directly(chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work), solved)
+        cost = elimination.solve_directly(
+            chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work), solved
+        )
         if cost < np.inf and solved[:, elimination.STEPS].max() < elimination.ENDLESS:
             values = solved[:, elimination.VALUE].copy()
             if np.abs(values).max() < LARGEST_VALUE:

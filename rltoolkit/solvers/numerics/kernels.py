@@ -168,7 +168,9 @@ def relative_rounding(entries: int) -> float:
 
 
 @inlined
-def row_advantage(rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int) -> tuple[float, float]:
+def row_advantage(
+    rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int
+) -> tuple[float, float]:
     """reward + discount * P V - V for one row, and the most that rounding can have changed it."""
     here = values[state]
     change = size = 0.0

@@ -51,10 +51,12 @@ _RELAXED_PATIENCE = 5
 _LONGEST_RELAXATION = 1000
 
 
-def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, proper: Array | None = None) -> Backup:
+def search(
+    bellman: Bellman, values: Floats, goal: float, meter: Meter, proper: Array | None = None, highest: float = np.inf
+) -> Backup:
     """A backup whose spread is under `goal` or down to rounding, unless the meter or the methods run out first.
 
-    At discount 1, `proper` is a policy that is sure to end.
+    At discount 1, `proper` is a policy that is sure to end. The search also stops at any value above `highest`.
     """
     state = _Search(bellman, bellman(values), goal, meter, proper)
     meter.count(state.spread)
@@ -65,6 +67,8 @@ def search(bellman: Bellman, values: Floats, goal: float, meter: Meter, proper: 
             break
         state.backup = bellman(proposal)
         meter.count(state.spread)
+        if highest < np.inf and proposal.max() > highest:
+            break
     return state.backup
 
 

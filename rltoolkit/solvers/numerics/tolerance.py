@@ -23,6 +23,9 @@ class Tolerance:
         """The largest error that counts as converged, for these values."""
         return max(self.absolute, self.relative * largest(values))
 
+    def share(self, part: float) -> "Tolerance":
+        return Tolerance(part * self.absolute, part * self.relative)
+
     def is_met(self, bound: float | None, values: Floats) -> bool:
         return bound is not None and (bound <= self.absolute or bound <= self.allowed(values))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, signed
+from rltoolkit.core.compiled import inlined_subroutine, signed
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 
@@ -29,7 +29,7 @@ class Settled(NamedTuple):
     policy: Array
 
 
-@inlined
+@inlined_subroutine
 def settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> bool:
     """Fill in one state. Returns False if its value is unbounded, or too large."""
     best = -np.inf
@@ -62,7 +62,7 @@ def settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> b
     return True
 
 
-@inlined
+@inlined_subroutine
 def _stays(rows: Rows, row: int, state: int) -> bool:
     """Whether a row can never leave its state."""
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -71,7 +71,7 @@ def _stays(rows: Rows, row: int, state: int) -> bool:
     return not rows.ends[row]
 
 
-@inlined
+@inlined_subroutine
 def _row_value(rows: Rows, row: int, discount: float, state: int, settled: Settled) -> tuple[float, float]:
     """Q and its error. The sum is of differences from one successor's value, so that their shared part is exact."""
     reward = rows.rewards[row]

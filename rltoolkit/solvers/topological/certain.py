@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools
-from rltoolkit.core.compiled import inlined, unsigned
+from rltoolkit.core.compiled import inlined, inlined_subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 
 # The search sweeps the states back and forth, at most this many times.
@@ -41,9 +41,9 @@ def exits_of(part: Rows) -> Exits:
     return Exits(count, worst, best, step)
 
 
-@inlined
+@inlined_subroutine
 def finds_way(part: Rows, least: float, policy: Array, has_way: Bools) -> bool:
-    """Fill in a `policy` that is sure to take an exit worth at least `least`, and pays nothing on the way, if it can."""
+    """Fill in a `policy` that is sure to take an exit worth at least `least`, at no cost, if there is one."""
     count = len(policy)
     for state in range(count):
         has_way[state] = False
@@ -57,10 +57,9 @@ def finds_way(part: Rows, least: float, policy: Array, has_way: Bools) -> bool:
             has_free_row = False
             greatest = 0.0
             for row in range(part.first[state], part.first[state + 1]):
+                is_free = part.rewards[row] == 0
                 if part.ends[row]:
                     is_free = part.rewards[row] / part.ending[row] >= least
-                else:
-                    is_free = part.rewards[row] == 0
                 has_free_row |= is_free
                 onward = part.ending[row]
                 for entry in range(part.indptr[row], part.indptr[row + 1]):

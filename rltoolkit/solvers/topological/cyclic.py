@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, part_of_kernel, unsigned
+from rltoolkit.core.compiled import inlined_subroutine, subroutine, unsigned
 from rltoolkit.mdp.components import Components
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import kernels
@@ -44,7 +44,7 @@ class Limits(NamedTuple):
     is_warm: bool
 
 
-@part_of_kernel
+@subroutine
 def settle_component(
     rows: Rows, discount: float, components: Components, span: tuple[int, int], settled: Settled, limits: Limits
 ) -> int:
@@ -64,7 +64,9 @@ def settle_component(
     policy = np.empty(count, np.uint32)
     if exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS):
         return iteration.GAVE_UP
-    if exits.best_step <= 0 <= exits.best and certain.finds_way(part, (1 - rounding) * exits.best, policy, np.empty(count, np.bool_)):
+    if exits.best_step <= 0 <= exits.best and certain.finds_way(
+        part, (1 - rounding) * exits.best, policy, np.empty(count, np.bool_)
+    ):
         _fill(values, exits.best)
         _fill(errors, 3 * rounding * exits.best)
         _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
@@ -96,7 +98,7 @@ def settle_component(
     return sweeps
 
 
-@inlined
+@inlined_subroutine
 def _make_error_model(part: Rows, values: Floats, policy: Array, bonus: float) -> None:
     """Put the advantages in place of the rewards. Their rounding counts twice, to cover that of the copy."""
     for state in range(unsigned(len(values))):
@@ -106,7 +108,7 @@ def _make_error_model(part: Rows, values: Floats, policy: Array, bonus: float) -
                 part.rewards[row] = (abs(advantage) if row == policy[state] else advantage) + 2 * error + bonus
 
 
-@inlined
+@inlined_subroutine
 def _write_back(rows: Rows, states: Array, part: Rows, own: Settled, inherited: float, settled: Settled) -> None:
     for place in range(len(states)):
         state = states[place]
@@ -115,14 +117,14 @@ def _write_back(rows: Rows, states: Array, part: Rows, own: Settled, inherited: 
         settled.policy[state] = rows.first[state] + (own.policy[place] - part.first[place])
 
 
-@inlined
+@inlined_subroutine
 def _fill(array: Floats, value: float) -> None:
     """`array[:] = value`, which takes far longer to compile."""
     for place in range(len(array)):
         array[place] = value
 
 
-@inlined
+@inlined_subroutine
 def _largest(values: Floats) -> float:
     size = 0.0
     for place in range(len(values)):

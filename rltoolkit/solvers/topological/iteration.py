@@ -7,11 +7,9 @@ cycle. A sweep is also the step that improves the policy. Nothing here is truste
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import elimination
-import os
-DEBUG = int(os.environ.get("DEBUG",0))
 
 # A change of this share of the largest value may be nothing but rounding.
 ROUNDING = 1e-15
@@ -29,11 +27,11 @@ _FIRST_SWEEPS = 8
 GAVE_UP = -1
 
 
-@kernel
+@subroutine
 def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit: int) -> int:
-    """Improve `values` and `policy` in place, until a sweep changes them only by rounding, or raises none by `least_rise`.
+    """Improve `values` and `policy` in place, until a sweep changes them only by rounding.
 
-    Returns the sweeps, or `GAVE_UP` if they would pass the `limit`.
+    It also stops once none rises by `least_rise`. Returns the sweeps, or `GAVE_UP` if they would pass the `limit`.
     """
     work = signed(part.indptr[len(part.rewards)]) + 2 * len(part.rewards)
     solved = np.empty((len(values), 3))
@@ -42,8 +40,6 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
     is_exact = is_trapped = False
     for sweeps in range(1, limit + 1):
         rise, change, size, switches = sweep(part, values, policy)
-        if DEBUG and len(values) > DEBUG:
-            print(len(values), sweeps, change, switches)
         if not size < np.inf:
             break
         if change <= ROUNDING * size or rise < least_rise or (is_exact and not switches):
@@ -54,8 +50,6 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
         last_change = change
         if is_exact:
             cost = elimination.solve_directly(part, policy, 1.0, _ALLOWED_SWEEPS * work + _ALLOWED_WORK, solved)
-            if DEBUG and len(values) > DEBUG:
-                print("eliminate", cost / work)
             next_elimination = sweeps + _SWEEP_SHARE * cost / work
             is_exact = cost < np.inf
         if is_exact:
@@ -69,7 +63,7 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit:
     return GAVE_UP
 
 
-@inlined
+@inlined_subroutine
 def sweep(part: Rows, values: Floats, policy: Array) -> tuple[float, float, float, int]:
     """Back each state up in place. Returns the largest rise, change and value, and the number of new actions."""
     rise = change = size = 0.0

@@ -7,14 +7,14 @@ order of the search, so that a sweep reads memory from first to last. Each keeps
 import numpy as np
 
 from rltoolkit.core.arrays import Array
-from rltoolkit.core.compiled import inlined, part_of_kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsigned
 from rltoolkit.mdp.components import Components
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.topological.acyclic import Settled
 
 
-@part_of_kernel
+@subroutine
 def room_for_part(rows: Rows, states: Array) -> Rows:
     first = np.empty(len(states) + 1, np.uint32)
     count = entries = 0
@@ -31,7 +31,7 @@ def room_for_part(rows: Rows, states: Array) -> Rows:
     return Rows(first, indptr, successors, np.empty(entries), np.empty(count), ends, np.empty(count))
 
 
-@inlined
+@inlined_subroutine
 def copy_out(
     rows: Rows, discount: float, components: Components, start: int, settled: Settled, part: Rows
 ) -> tuple[float, int]:

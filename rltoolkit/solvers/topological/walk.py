@@ -51,8 +51,10 @@ def by_components(
     if not find_components(rows, components, largest):
         return None
     settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX))
-    limits = Limits(min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS), tolerance.absolute, tolerance.relative, bool(start.any()))
-    share = Tolerance(_TOLERANCE_SHARE * tolerance.absolute, _TOLERANCE_SHARE * tolerance.relative)
+    limits = Limits(
+        min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS), tolerance.absolute, tolerance.relative, bool(start.any())
+    )
+    share = tolerance.share(_TOLERANCE_SHARE)
     handed: list[Answer] = []
     place = 0
     sweeps = 1
@@ -74,7 +76,13 @@ def by_components(
 
 
 def _hand_over(
-    rows: Rows, discount: float, members: Array, settled: Settled, start: Floats, share: Tolerance, solve_part: SolvePart
+    rows: Rows,
+    discount: float,
+    members: Array,
+    settled: Settled,
+    start: Floats,
+    share: Tolerance,
+    solve_part: SolvePart,
 ) -> Answer:
     """Fill in the `members` from their own model's answer, which is also returned."""
     values, errors, policy = settled

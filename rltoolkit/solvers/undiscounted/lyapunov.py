@@ -29,6 +29,8 @@ _LEAST_HEIGHT = 1e-300
 _SLACKS = (1e3, 1e6)
 # The nearly best actions may never end, and this discount keeps their count of steps finite.
 _COUNTING_DISCOUNT = 1 - 1e-12
+# Past this count, the discount is all that makes it fall.
+_MOST_STEPS = 5e11
 # W need only fall by most of a step at each step, so that count can be this rough, and is cut short.
 _COUNTING_RESIDUAL = 0.05
 _COUNTING_BACKUPS = 30
@@ -95,7 +97,11 @@ def _candidates(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: M
     steps = Evaluator(1.0, meter.tick).steps(chain)
     for slack in _SLACKS:
         counting = rows._replace(rewards=np.where(gaps >= -slack * residual, 1.0, -np.inf))
-        yield search(Bellman(counting, _COUNTING_DISCOUNT), steps, _COUNTING_RESIDUAL, Meter(_COUNTING_BACKUPS)).values
+        bellman = Bellman(counting, _COUNTING_DISCOUNT)
+        counts = search(bellman, steps, _COUNTING_RESIDUAL, Meter(_COUNTING_BACKUPS), highest=_MOST_STEPS).values
+        if counts.max() > _MOST_STEPS:
+            return
+        yield counts
 
 
 def _refinement(rows: Rows, values: Floats, policy: Array, meter: Meter) -> _Refinement:

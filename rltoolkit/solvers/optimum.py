@@ -18,6 +18,7 @@ from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import Bellman
 from rltoolkit.solvers.numerics.meter import Meter
+from rltoolkit.solvers.numerics.search import SMALL_MODEL
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely
@@ -34,7 +35,8 @@ _SMALL_MODEL = 5000
 def optimum(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
     """The optimal values and policy of `bellman`'s model. `describe` names a state in an error."""
     answer = None
-    if not bellman.parallel_only:
+    # Under a discount, a small model takes no time either way, and its own kernels take far less to compile.
+    if not bellman.parallel_only and (bellman.discount == 1 or bellman.work >= SMALL_MODEL):
         answer = _by_components(bellman.rows, bellman.discount, tolerance, start, meter, describe)
     if answer is None:
         answer = _in_one_piece(bellman, tolerance, start, meter, describe)

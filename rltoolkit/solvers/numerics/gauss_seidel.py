@@ -27,6 +27,13 @@ _LEAST_LEAVING = 1e-15
 _WINDOW_GROWTH = 64
 
 
+def sweep_small(rows: Rows, discount: float, values: Floats, goal: float, limit: int) -> Floats:
+    """Sweep all states back and forth, at most `limit` times, until no value changes by `goal`."""
+    values = values.copy()
+    _sweep_all(_lay_out(rows, discount, np.arange(rows.states, dtype=INDEX)), values, goal, limit)
+    return values
+
+
 def sweep_in_order(
     rows: Rows,
     discount: float,
@@ -152,6 +159,17 @@ def _update(rows: Rows, values: Floats, state: int, precision: float) -> float:
     change = abs(best - values[state])
     values[state] = best
     return float(change - precision * abs(best))
+
+
+@kernel
+def _sweep_all(rows: Rows, values: Floats, goal: float, limit: int) -> None:
+    for sweep in range(limit):
+        change = 0.0
+        for place in range(len(values)):
+            state = len(values) - 1 - place if sweep % 2 else place
+            change = max(change, _update(rows, values, unsigned(state), ROUNDING))
+        if change <= goal:
+            break
 
 
 @kernel

@@ -15,14 +15,18 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import kernel
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, follow
-from rltoolkit.solvers.numerics import gauss_seidel
+from rltoolkit.solvers.numerics import dense, gauss_seidel
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import sweeps_to_wait
 from rltoolkit.solvers.numerics.evaluation import LIKELY, Evaluator
 from rltoolkit.solvers.numerics.meter import Meter, Stalls
 
 # Under this much work a pass, a call from Python costs more than the arithmetic.
-_SMALL_MODEL = 20_000
+SMALL_MODEL = 20_000
+# Such a model is first swept inside one kernel, for this much work: about a millisecond's.
+_SMALL_MODEL_WORK = 1_000_000
+# Up to this many states, policy iteration on dense matrices is the quickest way.
+_DENSE_STATES = 100
 # Value has nowhere to travel if more than this share of the states are goals.
 _FEW_GOALS = 0.5
 
@@ -95,10 +99,17 @@ class _Search:
             yield from self._relaxed_policies_alone()
             return
         rows = self.rows
-        if rows.work >= _SMALL_MODEL:
+        is_small = rows.work < SMALL_MODEL
+        if rows.states <= _DENSE_STATES and self.discount < 1:
+            yield dense.policy_iteration(rows, self.discount, self.backup.policy, self.aim)
+        goals = _goals(rows) if is_small else None
+        if goals is not None and 0 < len(goals) < _FEW_GOALS * rows.states:
+            sweeps = _SMALL_MODEL_WORK // rows.work
+            yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.aim, sweeps)
+        else:
             yield from self._relaxed_policies()
         goals = _goals(rows)
-        has_far_to_go = 0 < len(goals) < _FEW_GOALS * rows.states and not rows.is_chain and not graph.fans_out(rows)
+        has_far_to_go = not is_small and 0 < len(goals) < _FEW_GOALS * rows.states and not rows.is_chain and not graph.fans_out(rows)
         for turn in range(_TURNS):
             if turn or has_far_to_go:
                 yield from self._ordered_sweeps(goals, _FIRST_SWEEPS * 2**turn, first=turn == 0)

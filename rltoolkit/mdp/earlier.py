@@ -30,7 +30,7 @@ def upgraded(mdp: dict[str, Any]) -> dict[str, Any]:
         ending = rows.ending[kept] if len(rows.ending) else rows.ending
         rows = Rows(pairs.first, indptr, successors, probabilities, rows.rewards[kept], rows.ends[kept], ending)
     others = {name: value for name, value in mdp.items() if name not in ("_ending", "outcomes")}
-    return others | {"rows": rows, "pairs": pairs, "_source": source}
+    return others | {"own_rows": rows, "rows": rows, "pairs": pairs, "_source": source}
 
 
 def _with_ending(mdp: dict[str, Any]) -> Rows:

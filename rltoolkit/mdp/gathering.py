@@ -4,18 +4,34 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.core.compiled import in_parallel, kernel, vector_kernel
-from rltoolkit.mdp.rows import INDEX
+from rltoolkit.mdp.rows import INDEX, Rows
 from rltoolkit.mdp.validation import Entries, check_size
+
+# A matrix stays dense if, in a sample of its rows, more than this share of the entries are not 0, and more than this
+# many in a row.
+_SAMPLED_ROWS = 16
+_FILLED_SHARE = 0.5
+_FILLED_ROW = 64
 
 
 def entries(matrix: Entries | Floats, rows: Ints | None) -> Entries:
     """Those of some `rows` of a sparse or dense matrix, or of all of them."""
     if not isinstance(matrix, Entries):
+        if _is_mostly_filled(matrix, rows):
+            return _dense(matrix, rows)
         return _nonzero(matrix, np.arange(len(matrix)) if rows is None else rows)
     if rows is None:
         return matrix
     indptr, successors, probabilities = sparse_rows(rows, matrix.indptr, matrix.successors, matrix.probabilities)
     return Entries(indptr, successors, probabilities, matrix.states, owned=True)
+
+
+def as_sparse(rows: Rows) -> Rows:
+    """The same rows, with their successors listed if they were dense."""
+    if not rows.is_dense:
+        return rows
+    listed = _nonzero(rows.probabilities.reshape(-1, rows.states), np.arange(len(rows.rewards)))
+    return rows._replace(indptr=listed.indptr, successors=listed.successors, probabilities=listed.probabilities)
 
 
 def sparse_rows(rows: Ints, indptr: Array, *columns: Array) -> list[Array]:
@@ -28,6 +44,28 @@ def sparse_rows(rows: Ints, indptr: Array, *columns: Array) -> list[Array]:
         in_parallel(_copy_rows, len(rows), size, rows, indptr, column, new_indptr, copy)
         result.append(copy)
     return result
+
+
+def _is_mostly_filled(matrix: Floats, rows: Ints | None) -> bool:
+    count, states = matrix.shape
+    if states <= _FILLED_ROW:
+        return False
+    if rows is None:
+        sample = matrix[:: 1 + count // _SAMPLED_ROWS]
+    elif rows.min() >= 0:
+        sample = matrix[rows[:: 1 + len(rows) // _SAMPLED_ROWS]]
+    else:
+        return False
+    return bool(np.count_nonzero(sample) > len(sample) * max(_FILLED_SHARE * states, _FILLED_ROW))
+
+
+def _dense(matrix: Floats, rows: Ints | None) -> Entries:
+    if rows is not None:
+        matrix = matrix.take(rows, axis=0)
+    check_size(matrix.size)
+    states = matrix.shape[1]
+    indptr = np.arange(0, matrix.size + 1, states, dtype=INDEX)
+    return Entries(indptr, np.empty(0, INDEX), matrix.ravel(), states, owned=rows is not None)
 
 
 def _nonzero(matrix: Floats, rows: Ints) -> Entries:

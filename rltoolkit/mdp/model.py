@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
-from rltoolkit.mdp import building, fields, frames, outcomes, validation
+from rltoolkit.mdp import building, fields, frames, gathering, outcomes, validation
 from rltoolkit.mdp.building import Built, Listing
 from rltoolkit.mdp.choosing import Terms
 from rltoolkit.mdp.constructors import Constructors
@@ -55,8 +55,8 @@ class MDP(Constructors):
     minimize: bool
     state_labels: Sequence[Hashable]
     action_labels: Sequence[Hashable]
-    rows: Rows
     pairs: Pairs
+    own_rows: Rows  # As they are held, which may be dense.
     _terminal: Bools
     _start: Floats | None
     _source: Source | None
@@ -118,7 +118,7 @@ class MDP(Constructors):
         if "rewards" in changes:
             model._set_rewards(validation.as_matrix("rewards", model._by_label("rewards", changes["rewards"])))
         elif model.minimize != self.minimize:
-            model._set(rows=self.rows._replace(rewards=-self.rows.rewards))
+            model._set(own_rows=self.own_rows._replace(rewards=-self.own_rows.rewards))
         return model
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
@@ -156,6 +156,10 @@ class MDP(Constructors):
         return model
 
     @cached_property
+    def rows(self) -> Rows:
+        return gathering.as_sparse(self.own_rows)
+
+    @cached_property
     def transitions(self) -> Sparse:
         """The sparse (S*A, S) probabilities of going on. `.toarray().reshape(S, A, S)` makes them dense."""
         matrix = building.spread(self.rows, self.pairs)
@@ -169,12 +173,12 @@ class MDP(Constructors):
     @cached_property
     def rewards(self) -> Floats:
         """(S, A) expected rewards, or costs. An unavailable action shows 0."""
-        return read_only(self.as_table(self.sign * self.rows.rewards, 0.0))
+        return read_only(self.as_table(self.sign * self.own_rows.rewards, 0.0))
 
     @cached_property
     def ending(self) -> Floats:
         """(S, A) probabilities that the step ends the episode: 1 in a terminal state."""
-        return read_only(self.as_table(self.rows.ending_probabilities(), 0.0))
+        return read_only(self.as_table(self.own_rows.ending_probabilities(), 0.0))
 
     @cached_property
     def available(self) -> Bools:
@@ -212,7 +216,7 @@ class MDP(Constructors):
     @property
     def nbytes(self) -> int:
         """The memory that the model's own arrays take."""
-        arrays = (*self.rows, self.pairs.actions, self._terminal, self._start)
+        arrays = (*self.own_rows, self.pairs.actions, self._terminal, self._start)
         return sum(array.nbytes for array in arrays if array is not None)
 
     @property
@@ -305,11 +309,11 @@ class MDP(Constructors):
     def _set_rows(self, listing: Listing, available: ArrayLike | None) -> None:
         allowed = fields.available(self._by_label("available", available), listing.pairs)
         rows, pairs, source = building.build(listing, allowed, self._terms)
-        self._set(rows=rows, pairs=pairs, _source=source)
+        self._set(own_rows=rows, pairs=pairs, _source=source)
 
     def _set_rewards(self, table: Sparse) -> None:
         rows, pairs, source = building.with_rewards(Built(self.rows, self.pairs, self._source), table, self._terms)
-        self._set(rows=rows, pairs=pairs, _source=source)
+        self._set(own_rows=rows, rows=rows, pairs=pairs, _source=source)
 
 
 _CACHED = frozenset(name for name, member in vars(MDP).items() if isinstance(member, cached_property))

@@ -18,6 +18,9 @@ class Rows(NamedTuple):
     `successors` and `probabilities`. Entries may repeat or be 0. An unavailable action has reward -inf.
     `ends[i]` says that row i may end the episode, in which case its probabilities sum to `1 - ending[i]`. That is kept
     apart because a rare end would be lost in the subtraction. It is empty if every row that may end is sure to.
+
+    *Dense* rows have an entry for every state, in order, and no `successors`. Only a backup and `follow` can read
+    them. Everything else takes `gathering.as_sparse(rows)`, which is what `MDP.rows` and `Bellman.rows` give.
     """
 
     first: Array
@@ -41,6 +44,10 @@ class Rows(NamedTuple):
     def is_chain(self) -> bool:
         """Whether no state has a choice."""
         return len(self.rewards) == self.states
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.successors) < len(self.probabilities)
 
     def owners(self) -> Ints:
         """The state of each row."""
@@ -87,7 +94,7 @@ def follow(rows: Rows, policy: Array) -> Rows:
     chain = Rows(
         first=np.arange(states + 1, dtype=INDEX),
         indptr=indptr,
-        successors=np.empty(entries, INDEX),
+        successors=np.empty(0 if rows.is_dense else entries, INDEX),
         probabilities=np.empty(entries),
         rewards=np.empty(states),
         ends=np.empty(states, np.bool_),
@@ -127,9 +134,13 @@ def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) ->
         row = chosen[place]
         source = rows.indptr[row]
         target = chain.indptr[place]
-        for offset in range(np.uint32(rows.indptr[row + 1] - source)):
-            chain.successors[target + offset] = rows.successors[source + offset]
-            chain.probabilities[target + offset] = rows.probabilities[source + offset]
+        if len(chain.successors):
+            for offset in range(np.uint32(rows.indptr[row + 1] - source)):
+                chain.successors[target + offset] = rows.successors[source + offset]
+                chain.probabilities[target + offset] = rows.probabilities[source + offset]
+        else:
+            for offset in range(np.uint32(rows.indptr[row + 1] - source)):
+                chain.probabilities[target + offset] = rows.probabilities[source + offset]
         chain.rewards[place] = rows.rewards[row]
         chain.ends[place] = rows.ends[row]
         if len(rows.ending):

@@ -22,12 +22,15 @@ BYTES_PER_ENTRY = 24.0
 SUM_TOLERANCE = 1e-5
 # The most by which one addition can round a sum near 1. A row that is off by no more than its additions is left alone.
 _UNIT_ROUNDOFF = 2.0**-53
-# Copying this many rows at a time keeps the loop long enough for vector instructions, and the rows in cache.
-_BLOCK_ROWS = 256
+# Copying about this many entries at a time keeps the loop long enough for vector instructions, and the rows in cache.
+_BLOCK_ENTRIES = 2000
 
 
 class Entries(NamedTuple):
-    """A sparse matrix with a column for each state. `owned` arrays belong to nobody else, and are checked in place."""
+    """A sparse matrix with a column for each state. `owned` arrays belong to nobody else, and are checked in place.
+
+    With no `successors`, each row has an entry for every state.
+    """
 
     indptr: Array
     successors: Array
@@ -107,7 +110,8 @@ def normalised(source: Entries, ending: Floats, ends: Bools, describe_row: Calla
     size = int(source.indptr[-1])
     copy = source
     if not source.owned:
-        copy = Entries(source.indptr.copy(), np.empty(size, INDEX), np.empty(size), source.states, owned=True)
+        successors = np.empty(min(size, len(source.successors)), INDEX)
+        copy = Entries(source.indptr.copy(), successors, np.empty(size), source.states, owned=True)
     # Numba recognises plain arrays several microseconds sooner than a named tuple of them.
     arrays = (*source, ending, ends, copy.successors, copy.probabilities)
     faulty_row = min(in_parallel(_normalise, len(ends), size + len(ends), *arrays))
@@ -120,7 +124,7 @@ def _fault(source: Entries, endings: Floats, row: int) -> str:
     """What is wrong with a row that `_normalise` refused."""
     part = slice(source.indptr[row], source.indptr[row + 1])
     probabilities = source.probabilities[part]
-    successors = source.successors[part]
+    successors = source.successors[part] if len(source.successors) else np.arange(len(probabilities))
     ending = endings[row] if len(endings) else 0.0
     if (successors >= source.states).any():
         return f"a next state is outside 0 to {source.states - 1}."
@@ -153,15 +157,19 @@ def _normalise(
     new_probabilities: Floats,
 ) -> int:
     """Returns the first faulty row, or else the number of rows."""
-    for block in range(low, high, _BLOCK_ROWS):
-        last = min(block + _BLOCK_ROWS, high)
+    block_rows = 1 + _BLOCK_ENTRIES * len(ends) // (1 + len(probabilities))
+    for block in range(low, high, block_rows):
+        last = min(block + block_rows, high)
         begin = np.uint64(indptr[block])
         end = np.uint64(indptr[last])
         sound = True
+        listed_end = min(end, np.uint64(len(successors)))
+        for entry in range(begin, listed_end):
+            sound &= successors[entry] < states
         for entry in range(begin, end):
-            sound &= (probabilities[entry] >= 0) & (successors[entry] < states)
+            sound &= probabilities[entry] >= 0
         if not owned:
-            for entry in range(begin, end):
+            for entry in range(begin, listed_end):
                 new_successors[entry] = successors[entry]
             for entry in range(begin, end):
                 new_probabilities[entry] = probabilities[entry]
@@ -171,7 +179,7 @@ def _normalise(
             is_terminal = ends[row]
             if not sound:  # Something in the block is amiss, so look at each entry of its rows.
                 for entry in range(begin, end):
-                    if successors[entry] >= states:
+                    if entry < listed_end and successors[entry] >= states:
                         return row
                     if not is_terminal and not probabilities[entry] >= 0:
                         return row

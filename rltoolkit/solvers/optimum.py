@@ -18,7 +18,7 @@ from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import Bellman
 from rltoolkit.solvers.numerics.meter import Meter
-from rltoolkit.solvers.numerics.search import SMALL_MODEL
+from rltoolkit.solvers.numerics.search import DENSE_STATES, SMALL_MODEL
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely
@@ -35,14 +35,21 @@ _SMALL_MODEL = 5000
 def optimum(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
     """The optimal values and policy of `bellman`'s model. `describe` names a state in an error."""
     answer = None
-    # Under a discount, a small model takes no time either way, and its own kernels take far less to compile.
-    if not bellman.parallel_only and (bellman.discount == 1 or bellman.work >= SMALL_MODEL):
+    if _may_come_apart(bellman):
         answer = _by_components(bellman.rows, bellman.discount, tolerance, start, meter, describe)
     if answer is None:
         answer = _in_one_piece(bellman, tolerance, start, meter, describe)
-    if bellman.discount == 1:
+    if bellman.discount == 1 or (bellman.own_rows.is_dense and not plateau.may_have(bellman, answer)):
         return answer
     return toward_goals(bellman.rows, bellman.discount, answer, tolerance, meter)
+
+
+def _may_come_apart(bellman: Bellman) -> bool:
+    """Under a discount, a small model takes no time either way, and its own kernels take far less to compile."""
+    if bellman.discount == 1:
+        return True
+    is_small = bellman.work < SMALL_MODEL or bellman.own_rows.states <= DENSE_STATES
+    return not (is_small or bellman.own_rows.is_dense or bellman.parallel_only)
 
 
 def _by_components(
@@ -64,6 +71,8 @@ def _by_components(
 def _in_one_piece(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
     if bellman.discount < 1:
         answer = solve_discounted(bellman, tolerance.absolute, start, meter)
+        if answer.converged:
+            return answer
         return _made_sure(bellman.rows, bellman.discount, answer, tolerance, meter)
     reduction = loops.reduce(bellman.rows, describe)
     if len(reduction.level):

@@ -61,7 +61,7 @@ def _operator(mdp: MDP, horizon: int | None, temperature: float | None, device: 
     if device != "cpu" and mdp.discount == 1 and horizon is None:
         raise InputError(f"Device {device!r} solves discounted and finite-horizon problems. At discount 1, use 'cpu'.")
     if temperature is None:
-        return bellman_on(device, mdp.rows, mdp.discount)
+        return bellman_on(device, mdp.own_rows, mdp.discount)
     if device != "cpu":
         raise InputError(f"Device {device!r} has no soft backup. With a temperature, use 'cpu'.")
     return soft_bellman(mdp, temperature)

@@ -44,6 +44,12 @@ _SWEEPS = 256
 _ORDERS = 4
 
 
+def may_have(bellman: Bellman, answer: Answer) -> bool:
+    """Whether several states are worth about as much as their own reward for ever. It reads no probabilities."""
+    levels = bellman.own_rows.rewards[answer.policy] / (1 - bellman.discount)
+    return bool((np.abs(answer.values - levels) <= _MARGIN * (answer.bound or 0.0)).sum() > 1)
+
+
 def crossed(rows: Rows, discount: float, answer: Answer, meter: Meter) -> tuple[Answer, Bools]:
     """The answer with a policy that crosses its plateaus, and the (S,) states in which it now knows the way.
 

@@ -4,12 +4,14 @@
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import in_parallel, uncompiled
 from rltoolkit.core.errors import InputError
+from rltoolkit.mdp import gathering
 from rltoolkit.mdp.rows import INDEX, Rows, follow
 from rltoolkit.solvers.numerics import kernels
 
@@ -53,7 +55,7 @@ class Bellman:
     parallel_only = False
 
     def __init__(self, rows: Rows, discount: float, skip: bool = True) -> None:
-        self.rows = rows
+        self.own_rows = rows
         self.discount = discount
         self.work = rows.work
         widest, self.may_end = kernels.survey(rows)
@@ -64,8 +66,13 @@ class Bellman:
             self._ceilings = rows.rewards.copy()
             self._last_values = np.zeros(1)
 
+    @cached_property
+    def rows(self) -> Rows:
+        """The rows with their successors listed, which takes a pass if `own_rows` are dense."""
+        return gathering.as_sparse(self.own_rows)
+
     def __call__(self, values: Floats) -> Backup:
-        rows = self.rows
+        rows = self.own_rows
         states = rows.states
         result = np.empty(states)
         arguments = (rows, self.discount, values, result)
@@ -85,7 +92,7 @@ class Bellman:
 
     def follow(self, policy: Array) -> "Bellman":
         """The operator of one policy."""
-        return Bellman(follow(self.rows, policy), self.discount)
+        return Bellman(follow(self.own_rows, policy), self.discount)
 
     def to_host(self, array: Array) -> Array:
         """One of its results as a NumPy array."""
@@ -118,12 +125,13 @@ class Bellman:
         return np.inf, False
 
     def _is_worth_skipping(self, ceilings: Floats, change: Floats, rise: float) -> bool:
-        first = self.rows.first
-        states = np.arange(0, self.rows.states, 1 + self.rows.states // _SAMPLED_ROWS)
+        rows = self.own_rows
+        first = rows.first
+        states = np.arange(0, rows.states, 1 + rows.states // _SAMPLED_ROWS)
         sampled = first[states] + states % (first[states + 1] - first[states])
         to_beat = ceilings[self._policy[states]] + self.discount * change[states]
         share_kept = np.mean(ceilings[sampled] + rise >= to_beat)
-        length = len(self.rows.probabilities) / len(self.rows.rewards)
+        length = len(rows.probabilities) / len(rows.rewards)
         return bool(share_kept < length / (length + _COST_OF_JUMP))
 
 

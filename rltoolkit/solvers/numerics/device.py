@@ -9,6 +9,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError, missing_extra
+from rltoolkit.mdp import gathering
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 
@@ -17,7 +18,7 @@ def bellman_on(device: str, rows: Rows, discount: float) -> Bellman:
     checks.among("device", [device], ("cpu", "cuda"))
     if device == "cpu":
         return Bellman(rows, discount)
-    return DeviceBellman(rows, discount, *_cupy())
+    return DeviceBellman(gathering.as_sparse(rows), discount, *_cupy())
 
 
 class DeviceBellman(Bellman):

@@ -6,13 +6,13 @@ Each does the states (or rows) from `low` to `high`, so that threads can share a
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined, kernel, signed, unsigned, vector_kernel
 from rltoolkit.mdp.rows import Rows, ending_of
 
 # The largest relative error of one operation on floats.
 ROUNDOFF = 2.0**-53
-# From this many entries a row, waiting for each addition costs more than keeping four sums.
-_LONG_ROW = 48
+# From this many entries a row, waiting for each addition costs more than keeping four sums. Dense rows have more.
+_LONG_ROW = 32
 
 
 @inlined
@@ -24,9 +24,19 @@ def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     return float(rows.rewards[row] + discount * total)
 
 
+@vector_kernel
+def _dense_sum(probabilities: Floats, first: int, values: Floats) -> float:
+    total = 0.0
+    for state in range(np.uint64(len(values))):
+        total += probabilities[np.uint64(first) + state] * values[state]
+    return total
+
+
 @inlined
 def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
-    """`_row_value` with four running sums, so that no addition waits for the one before."""
+    """`_row_value` with four running sums, so that no addition waits for the one before. The row may be dense."""
+    if not len(rows.successors) and len(rows.probabilities):
+        return float(rows.rewards[row] + discount * _dense_sum(rows.probabilities, rows.indptr[row], values))
     probabilities = rows.probabilities
     successors = rows.successors
     one = np.uint64(1)
@@ -65,11 +75,15 @@ def backup(
     low: int, high: int, rows: Rows, discount: float, values: Floats, result: Floats, policy: Array
 ) -> tuple[float, float, float]:
     """result = max_a r + discount * P values, and policy = the row that attains it."""
+    long_rows = len(rows.probabilities) > _LONG_ROW * len(rows.rewards)
     for state in range(unsigned(low), unsigned(high)):
         best = -np.inf
         choice = rows.first[state]
         for row in range(rows.first[state], rows.first[state + 1]):
-            value = _row_value(rows, row, discount, values)
+            if long_rows:
+                value = _long_row_value(rows, row, discount, values)
+            else:
+                value = _row_value(rows, row, discount, values)
             choice = row if value > best else choice  # Not a branch, which would be mispredicted.
             best = max(best, value)
         result[state] = best

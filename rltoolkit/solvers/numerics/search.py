@@ -26,7 +26,7 @@ SMALL_MODEL = 20_000
 # Such a model is first swept inside one kernel, for this much work: about a millisecond's.
 _SMALL_MODEL_WORK = 1_000_000
 # Up to this many states, policy iteration on dense matrices is the quickest way.
-_DENSE_STATES = 100
+DENSE_STATES = 100
 # Value has nowhere to travel if more than this share of the states are goals.
 _FEW_GOALS = 0.5
 
@@ -81,7 +81,6 @@ class _Search:
 
     def __init__(self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, proper: Array | None) -> None:
         self.bellman = bellman
-        self.rows = bellman.rows
         self.discount = bellman.discount
         self.backup = backup
         self.aim = goal / 2  # Short of the goal, so that the backup that checks a method agrees with it.
@@ -91,6 +90,10 @@ class _Search:
         self.last_policy: Array | None = None
 
     @property
+    def rows(self) -> Rows:
+        return self.bellman.rows
+
+    @property
     def spread(self) -> float:
         return self.bellman.spread(self.backup)
 
@@ -98,18 +101,20 @@ class _Search:
         if self.bellman.parallel_only:
             yield from self._relaxed_policies_alone()
             return
+        is_dense = self.bellman.own_rows.is_dense
+        if is_dense:
+            yield from self._relaxed_policies()
         rows = self.rows
-        is_small = rows.work < SMALL_MODEL
-        if rows.states <= _DENSE_STATES and self.discount < 1:
+        if rows.states <= DENSE_STATES and self.discount < 1:
             yield dense.policy_iteration(rows, self.discount, self.backup.policy, self.aim)
-        goals = _goals(rows) if is_small else None
-        if goals is not None and 0 < len(goals) < _FEW_GOALS * rows.states:
+        is_small = rows.work < SMALL_MODEL
+        if is_small and _has_few(_goals(rows), rows):
             sweeps = _SMALL_MODEL_WORK // rows.work
             yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.aim, sweeps)
-        else:
+        elif not is_dense:
             yield from self._relaxed_policies()
         goals = _goals(rows)
-        has_far_to_go = not is_small and 0 < len(goals) < _FEW_GOALS * rows.states and not rows.is_chain and not graph.fans_out(rows)
+        has_far_to_go = not is_small and not rows.is_chain and _has_few(goals, rows) and not graph.fans_out(rows)
         for turn in range(_TURNS):
             if turn or has_far_to_go:
                 yield from self._ordered_sweeps(goals, _FIRST_SWEEPS * 2**turn, first=turn == 0)
@@ -131,7 +136,7 @@ class _Search:
         """The values after some plain sweeps of the greedy policy."""
         chain = self.bellman.follow(self.backup.policy)
         if forcing >= _SETTLED:
-            most_sweeps = _UNSETTLED_SWEEPS + self.rows.work / chain.work
+            most_sweeps = _UNSETTLED_SWEEPS + self.bellman.work / chain.work
         return self.evaluator.relax(chain, self.backup.values, max(self.aim, forcing * self.spread), most_sweeps)
 
     def _relaxed_policies(self) -> Iterator[Floats]:
@@ -200,6 +205,10 @@ class _Search:
         if self.discount < 1:
             horizon = 1 / (1 - self.discount)
         return self.backup.values + min(self.backup.low, 0.0) * horizon
+
+
+def _has_few(goals: Array, rows: Rows) -> bool:
+    return 0 < len(goals) < _FEW_GOALS * rows.states
 
 
 @kernel

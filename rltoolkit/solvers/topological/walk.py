@@ -27,7 +27,7 @@ SolvePart: TypeAlias = Callable[[Rows, Array, Tolerance, Floats], Answer]
 # Under a discount, or where every step may end, the methods for a whole model are quick. So it is not split if
 # one component has more than this share of the states, and more than this many.
 _LARGEST_SHARE = 1 / 16
-_SMALL_COMPONENT = 150
+_SMALL_COMPONENT = 100
 # The most sweeps of one component in the kernel.
 _MOST_SWEEPS = 400
 # A component that is handed over gets this share of the tolerance.

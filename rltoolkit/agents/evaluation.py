@@ -100,8 +100,8 @@ def evaluate(
 
     batch = capabilities.batch(world) if player.takes_batches else None
     if batch is None:
-        with generators.seeded(seed):
-            scores = _in_turn(player, world, seeds, limit, deterministic, repeatable=seed is not None)
+        with generators.seeded(agent_seed):
+            scores = _in_turn(player, world, seeds, limit, deterministic)
     else:
         scores = _side_by_side(player, world, batch, seeds, limit, deterministic)
     return _summary(scores, world, limit)
@@ -120,14 +120,11 @@ def _limit(env: Env, max_steps: int | None) -> int:
     return min(filter(None, limits), default=wrappers.DEFAULT_LIMIT)
 
 
-def _in_turn(
-    agent: Agent, env: Env, seeds: list[int], limit: int, deterministic: bool, repeatable: bool
-) -> list[_Score]:
+def _in_turn(agent: Agent, env: Env, seeds: list[int], limit: int, deterministic: bool) -> list[_Score]:
     player = Player(agent, env.action_space, deterministic)
     scores = []
     for seed in seeds:
-        if repeatable:
-            entry.seed_the_rest(env, seed)
+        entry.seed_the_rest(env, seed)
         episode = Episode(env, limit, seed=seed)
         last(episode.play(player))
         scores.append(_Score(episode.total, episode.length, episode.cut))

@@ -4,6 +4,7 @@ The search is breadth first. It keeps a copy of the environment for each new obs
 each action. Starts may be random. The result is then tested against `step`, which exposes chance and hidden state.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -29,10 +30,13 @@ _SURVEY_STEPS = 2000
 _SURVEY_EPISODE = 200
 # States recur, so that a table is of use, if that play meets no more than this many.
 _MOST_SURVEYED_STATES = 600
+# An observation of more numbers than this is a picture, which is left to a network.
+_MOST_DIGITS = 5000
 # The search stops when it has copied this many objects: a measure of its time that is the same on any machine.
 _MOST_COPIED = 3_000_000
 # What the model of a large space calls the state for all the observations that never occur.
 _UNMET_LABEL = "never met"
+_NOT_DETERMINISTIC = "its steps are random, or depend on more than it shows"
 
 
 class _Move(NamedTuple):
@@ -98,42 +102,51 @@ def _tested_model(env: Env) -> MDP:
         raise _Obstacle("it cannot be copied") from None
     survey = _survey(env)
     if not survey.is_deterministic:
-        raise _Obstacle("its steps are random, or depend on more than it shows")
-    if not (survey.states_recur or finite.is_small(env.observation_space)):
+        raise _Obstacle(_NOT_DETERMINISTIC)
+    if not survey.states_recur:
         raise _Obstacle("its states are too many to explore")
     mdp = _Search(copy).run()
     if agreement.disagreement(env, mdp):
-        raise _Obstacle("its steps are random, or depend on more than it shows")
+        raise _Obstacle(_NOT_DETERMINISTIC)
     return mdp
 
 
 def _survey(env: Env) -> _Survey:
     def find() -> _Survey:
-        seen: set[Hashable] = set()
-        moves: dict[Hashable, _Move] = {}
-        is_deterministic = True
-        has_large_space = not finite.is_small(env.observation_space)
         with generators.seeded(0):
-            for state, action, move in _random_moves(wrappers.private_copy(env)):
-                seen.add(state)
-                is_deterministic &= moves.setdefault((state, action), move) == move
-                if has_large_space and len(seen) > _MOST_SURVEYED_STATES:
-                    break
-        return _Survey(len(seen) <= _MOST_SURVEYED_STATES, is_deterministic)
+            return _surveyed(env)
 
     return entry.remembered(env, "survey", find)
 
 
-def _random_moves(env: Env) -> Iterator[tuple[int, Hashable, _Move]]:
-    """States are given as hashes, since a picture's label is large."""
+def _surveyed(env: Env) -> _Survey:
+    """Play stops as soon as it has shown what there is to know."""
+    space = env.observation_space
+    if sum(math.prod(leaf.shape or ()) for leaf in finite.leaves(space)) > _MOST_DIGITS:
+        return _Survey(states_recur=False, is_deterministic=True)
+    is_small = finite.is_small(space)
+    seen: set[Hashable] = set()
+    moves: dict[Hashable, _Move] = {}
+    is_deterministic = True
+    for state, action, move in _random_moves(wrappers.private_copy(env)):
+        seen.add(state)
+        is_deterministic &= moves.setdefault((state, action), move) == move
+        if is_small and not is_deterministic:
+            break
+        if not is_small and len(seen) > _MOST_SURVEYED_STATES:
+            return _Survey(False, is_deterministic)
+    return _Survey(True, is_deterministic)
+
+
+def _random_moves(env: Env) -> Iterator[tuple[Hashable, Hashable, _Move]]:
     space = env.observation_space
     policy = RandomPolicy(env.action_space, 0)
     steps = 0
     while steps < _SURVEY_STEPS:
         episode = Episode(env, _SURVEY_EPISODE, seed=steps)
-        state = hash(repr(_label(space, episode.observation)))
+        state = _label(space, episode.observation)
         for step in episode.play(policy):
-            successor = hash(repr(_label(space, step.next_observation)))
+            successor = _label(space, step.next_observation)
             yield state, finite.label(env.action_space, step.action), _Move(successor, step.reward, step.terminated)
             state = successor
         steps += episode.length
@@ -151,7 +164,7 @@ class _Search:
 
     def __init__(self, env: Env) -> None:
         self._env = env
-        self._actions = [finite.as_action(env.action_space, one) for one in finite.listed_actions(env.action_space)]
+        self._actions = finite.all_actions(env.action_space)
         self._moves: dict[Hashable, dict[int, _Move]] = {}
         self._waiting: deque[tuple[Hashable, Env, Info]] = deque()
         self._copied = 0

@@ -105,7 +105,7 @@ class _Experiment:
         self._rng = np.random.default_rng(0)
         self._is_masked = False  # Whether a mask has ruled out an action that the table lists.
         self._indexer = exploring.indexer_for(env.observation_space, mdp)
-        self._actions = [finite.as_action(env.action_space, one) for one in finite.listed_actions(env.action_space)]
+        self._actions = finite.all_actions(env.action_space)
 
     def play(self) -> None:
         mdp = self.mdp

@@ -76,8 +76,7 @@ def has_few_actions(space: Space) -> bool:
 
 def label(space: Space, member: Observation) -> Hashable:
     """A member's digits, and any text, as a flat tuple; or a lone number as it is."""
-    values = [item for value in leaf_values(space, member) for item in np.ravel(value).tolist()]
-    items = tuple(value if isinstance(value, str) else _whole(value) for value in values)
+    items = tuple(itertools.chain.from_iterable(map(_plain, leaf_values(space, member))))
     if len(items) == 1 and not isinstance(space, spaces.Tuple):
         return items[0]
     return items
@@ -109,6 +108,11 @@ def as_action(space: Space, listed: Array) -> Any:
     if isinstance(space, spaces.Discrete):
         return np.array(listed, space.dtype) if np.ndim(listed) else int(listed)
     return assembled(space, listed)
+
+
+def all_actions(space: Space) -> list[Any]:
+    """Those of a small finite space, as `step` takes them, in the order of their numbers."""
+    return [as_action(space, listed) for listed in listed_actions(space)]
 
 
 def _assembled(space: Space, columns: Iterator[Array]) -> Any:
@@ -148,8 +152,11 @@ def _has_at_most(space: Space, most: int) -> bool:
     return logarithm < math.log(most + 0.5)
 
 
-def _whole(value: float) -> int:
-    number = int(value)
-    if number != value:
-        raise ValueError(f"{value!r} is not a whole number.")
-    return number
+def _plain(value: Observation) -> list[Any]:
+    """A leaf's value as Python's own integers, or its text."""
+    if isinstance(value, str):
+        return [str(value)]
+    array = np.ravel(value)
+    if array.dtype.kind not in "iub" and (array % 1 != 0).any():
+        raise ValueError(f"{value!r} does not hold whole numbers.")
+    return list(array.astype(np.int64).tolist())

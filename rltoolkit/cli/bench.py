@@ -104,6 +104,6 @@ def _print_summary(table: "pd.DataFrame") -> None:
 
 
 def _tell_warnings(table: "pd.DataFrame") -> None:
-    warned = table[table["warnings"].fillna("") != ""]
+    warned = table[table["warnings"].notna() & (table["warnings"] != "")]
     for agent, words in dict.fromkeys(zip(warned["agent"], warned["warnings"], strict=True)):
         common.tell(f"Warning from {agent}: {words}")

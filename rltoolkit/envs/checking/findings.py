@@ -21,7 +21,7 @@ from rltoolkit.envs.checking import agreement
 from rltoolkit.envs.door import entry
 from rltoolkit.envs.door.adapter import OutOfTime
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.playing.episodes import Episode, Info, Transition
+from rltoolkit.envs.playing.episodes import Episode, Info, Transition, kept
 from rltoolkit.envs.playing.players import RandomPolicy
 from rltoolkit.envs.spaces import finite, masks
 from rltoolkit.envs.wrappers import Env
@@ -138,22 +138,22 @@ def _random_play(env: Env, steps: int, seconds: float) -> tuple[tuple[Transition
 
 
 class _ForChecker(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Gymnasium's checker knows nothing of masks, so an action that is ruled out runs the first that is not."""
+    """The environment as our loops play it. They keep to masks, of which Gymnasium's checker knows nothing, and copy
+    what they are given, so that reusing an array does no harm.
+    """
 
     _info: Info
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Any]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._info = info
-        return observation, info
+        observation, self._info = self.env.reset(seed=seed, options=options)
+        return kept(observation), kept(self._info)
 
     def step(self, action: Action) -> Any:
         mask = masks.forbidding(self._info, self.action_space, action)
         if mask is not None:
             action = masks.best_action(self.action_space, mask)
-        result = self.env.step(action)
-        self._info = result[-1]
-        return result
+        observation, *outcome, self._info = self.env.step(action)
+        return kept(observation), *outcome, kept(self._info)
 
 
 def _model(env: Env) -> Iterator[Finding]:

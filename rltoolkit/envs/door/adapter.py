@@ -114,7 +114,13 @@ def _one_number(reward: Any, env: Env) -> float:
             f"{wrappers.name_of(env)} gave a vector reward, {values.tolist()}, and an agent needs one number. Combine "
             "them in a plug-in, such as with gymnasium.wrappers.TransformReward(env, lambda reward: reward @ weights)."
         )
-    return float(values[0])
+    try:
+        return float(values[0])
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{wrappers.name_of(env)} gave {type(reward).__name__} as a reward, in place of a number. If it refuses "
+            'some actions in this way, mark them in info["action_mask"].'
+        ) from None
 
 
 def _shaped(observation: Observation, space: spaces.Space[Any]) -> Observation:

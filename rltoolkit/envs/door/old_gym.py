@@ -1,7 +1,9 @@
 """Environments written for the old `gym` interface. That package is never imported here, only recognised."""
 
 import contextlib
+import copyreg
 import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -72,6 +74,7 @@ class OldEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, old: Any) -> None:
         self.old = old
+        _make_generators_copyable()
         self.title = getattr(getattr(old, "spec", None), "id", None) or type(self.innermost).__name__
         self.observation_space = _space(old.observation_space)
         self.action_space = _space(old.action_space)
@@ -129,7 +132,8 @@ class OldEnv(gymnasium.Env[Any, Any]):
                 self.innermost.np_random.bit_generator.state = np.random.PCG64(seed).state
         method = getattr(self.old, "seed", None)
         if callable(method):
-            method(seed)
+            with warnings.catch_warnings(action="ignore"):  # Later versions of gym deprecate it.
+                method(seed)
 
 
 def takes(function: Any, keyword: str) -> bool:
@@ -140,6 +144,17 @@ def _bookkeeping() -> tuple[type, ...]:
     """The wrappers that `gym.make` adds."""
     places = (("time_limit", "TimeLimit"), ("order_enforcing", "OrderEnforcing"), ("env_checker", "PassiveEnvChecker"))
     return imported(tuple((f"gym.wrappers.{module}", name) for module, name in places))
+
+
+def _make_generators_copyable() -> None:
+    """Some versions of gym have a generator of their own, which later versions of NumPy cannot copy."""
+    for kind in imported((("gym.utils.seeding", "RandomNumberGenerator"),)):
+        if kind is not np.random.Generator:
+            copyreg.pickle(kind, _generator_parts)
+
+
+def _generator_parts(generator: Any) -> tuple[Any, ...]:
+    return type(generator), (generator.bit_generator,)
 
 
 def _space(old: Any) -> spaces.Space[Any]:

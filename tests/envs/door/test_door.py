@@ -201,6 +201,12 @@ def test_a_package_that_announces_its_ids(monkeypatch):
         del gym.registry["Attic/Ladder-v0"]
 
 
+def test_check_allows_an_array_to_be_reused():
+    shared = np.zeros(1, int)
+    env = observing(spaces.Box(0, RUNGS, (1,), int), lambda rung: np.add(rung, 0, out=shared))
+    assert [finding.text for finding in rl.check(env) if finding.level == "problem"] == []
+
+
 def test_a_vector_reward_is_named():
     env = ladder(step=lambda self, action: (0, np.array([1.0, 2.0]), False, False, {}))
     with pytest.raises(rl.InputError, match=r"vector reward, \[1.0, 2.0\]"):

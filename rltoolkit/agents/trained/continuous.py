@@ -50,12 +50,15 @@ class ContinuousAgent(Agent):
         scores = q_values(self.states(observation))[0] if callable(q_values) else None
         return masks.best_action(self.action_space, mask, scores)
 
+    def _is_single(self, observation: Observation) -> bool:
+        return np.ndim(observation) <= len(self.observation_space.shape or ())
+
     def _as_asked(self, actions: Array, observation: Observation) -> Action:
         """One action for one observation, and a batch for a batch."""
         discrete = actions.ndim == 1
         if not discrete:
             actions = actions.astype(self.action_space.dtype)
-        if len(actions) != 1 or np.ndim(observation) > len(self.observation_space.shape or ()):
+        if len(actions) != 1 or not self._is_single(observation):
             return actions
         if discrete:
             return int(actions[0])

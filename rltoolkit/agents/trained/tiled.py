@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from rltoolkit.agents.trained.continuous import ContinuousAgent
-from rltoolkit.core.arrays import Action, Array, Bools, Observation
-from rltoolkit.envs.spaces import finite, masks
+from rltoolkit.core.arrays import Action, Array, Observation
+from rltoolkit.envs.spaces import finite
 from rltoolkit.planning.lookahead import Greedy
 
 
@@ -16,11 +14,7 @@ class TileAgent(ContinuousAgent):
 
     policy: Greedy
 
-    def choose_among(self, observation: Observation, mask: Bools) -> Action:
-        (ranks,) = self.policy.q_values(self.states(observation))
-        return masks.best_action(self.action_space, mask, ranks)
-
     def _as_asked(self, actions: Array, observation: Observation) -> Action:
-        if np.shape(observation) == self.observation_space.shape:
+        if self._is_single(observation):
             actions = actions[0]
         return finite.as_action(self.action_space, actions)

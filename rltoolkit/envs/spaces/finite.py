@@ -76,7 +76,7 @@ def has_few_actions(space: Space) -> bool:
 
 def label(space: Space, member: Observation) -> Hashable:
     """A member's digits, and any text, as a flat tuple; or a lone number as it is."""
-    items = tuple(itertools.chain.from_iterable(map(_plain, leaf_values(space, member))))
+    items: tuple[Hashable, ...] = tuple(itertools.chain.from_iterable(map(_plain, leaf_values(space, member))))
     if len(items) == 1 and not isinstance(space, spaces.Tuple):
         return items[0]
     return items

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, Sparse
+from rltoolkit.core.arrays import Bools, Floats, Ints, Sparse
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.validation import BYTES_PER_ENTRY
 
@@ -37,6 +37,26 @@ class Counts:
             self._ends[state, action] += 1
         else:
             self._moves[state * self.tries.shape[1] + action, after] += 1
+
+    def always_gave(self, state: int, action: int, after: int, terminated: bool) -> bool:
+        """Whether every try of the action in the state had this outcome."""
+        tries = self.tries.item(state, action)
+        if terminated:
+            return bool(self._ends.item(state, action) == tries)
+        return bool(self._moves.get((state * self.tries.shape[1] + action, after)) == tries)
+
+    def mean_reward(self, state: int, action: int) -> float:
+        return float(self._rewards.item(state, action) / self.tries.item(state, action))
+
+    def successors(self) -> list[int]:
+        """The states that some move has led to, with repeats."""
+        return [after for _, after in self._moves]
+
+    def frequencies(self, states: Ints) -> Sparse:
+        """The (n*A, n) estimated probabilities of the moves among these n states."""
+        moves = self._weighted_moves(1 / np.maximum(self.tries, 1))
+        actions = self.tries.shape[1]
+        return moves[(states[:, None] * actions + np.arange(actions)).ravel()][:, states]
 
     def model(
         self,

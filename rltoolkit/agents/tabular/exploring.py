@@ -1,0 +1,130 @@
+"""Who chooses the actions of `learned-tabular`: an optimist and a survey, in turns.
+
+The optimist acts on the counted model, hoping that what it has seldom tried is as good as the best that it has seen.
+That spends steps where they matter to the policy, but it cannot hope for a reward unlike any so far. The survey ignores
+rewards, and so finds those.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rltoolkit.core.arrays import Bools
+from rltoolkit.envs.playing.episodes import Transition
+from rltoolkit.envs.spaces.masks import SeenMasks
+from rltoolkit.learning.survey import Survey
+from rltoolkit.mdp.counts import Counts, Untried
+from rltoolkit.mdp.model import MDP
+from rltoolkit.solvers.solution import Solution
+from rltoolkit.solvers.solve import solve
+
+# Curiosity fades to nothing over this share of the steps, so that the last plans are best guesses and not hopes.
+_CURIOUS_SHARE = 0.8
+# In a random world a good policy takes many samples of its own pairs, so the survey gets at most this share.
+_MOST_SURVEYED_SHARE = 0.5
+# There it also offers the optimist a turn each time that the steps have grown by this factor.
+_SURVEY_TURN_GROWTH = 1.5
+# A plan is made when the steps have grown by this factor. The survey mends its own as it goes, and needs fewer.
+_OPTIMIST_GROWTH = 1.015
+_SURVEY_GROWTH = 1.03
+# A plan costs in proportion to the states, so it also waits one step for this many of them.
+_STATES_PER_STEP_WAITED = 100
+# Of the largest reward. The error of the estimate is far larger.
+_RELATIVE_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Options of `learned-tabular`, and its `cap` on steps."""
+
+    cap: int
+    discount: float
+    untried: Untried
+    curiosity: float
+    survey: bool
+
+
+class Explorer:
+    """Chooses actions, and adds what comes of them to `counts`."""
+
+    def __init__(self, counts: Counts, masks: SeenMasks, settings: Settings, seed: int) -> None:
+        self.survey = Survey(counts)
+        self.is_surveying = settings.survey
+        self._counts = counts
+        self._masks = masks
+        self._settings = settings
+        self._rng = np.random.default_rng(seed)
+        self._solution: Solution | None = None
+        self._best = np.ones(counts.tries.shape, np.bool_)
+        self._plan_due = 0.0
+        self._turn_began = 0
+        self._pairs_tried = 0
+
+    def choose(self, state: int) -> int:
+        available = self._masks.latest[state]
+        if self.is_surveying:
+            q_values = np.where(available, self.survey.q_values[state], -1).tolist()
+            best = max(q_values)
+            return self._any_of([action for action, value in enumerate(q_values) if value == best])
+        choices = (self._best[state] & available).nonzero()[0].tolist()
+        if len(choices) == 1:
+            return int(choices[0])
+        action = self._any_of(choices or available.nonzero()[0].tolist())  # The plan may be older than this mask.
+        self._best[state, action] = False  # It is struck from the tie, so that the others are tried first.
+        return action
+
+    def learn(self, state: int, action: int, step: Transition, after: int) -> None:
+        self._counts.add(state, action, step.reward, after, step.terminated)
+        self.survey.see(state, action, step.reward, after, step.terminated, step.truncated)
+        if self.is_surveying:
+            self.survey.back_up(state, action, after, step.terminated, self._masks.latest[after])
+
+    def is_plan_due(self, steps: int, episode_over: bool) -> bool:
+        if self._settings.untried == "uniform":  # CS229's rule.
+            return episode_over
+        return steps >= self._plan_due
+
+    def plan(self, steps: int) -> None:
+        """Decide whose turn it is, and make its plan."""
+        settings = self._settings
+        available = self._masks.ever
+        fading = max(1 - steps / (_CURIOUS_SHARE * settings.cap), 0)
+        surveys = settings.survey and self._is_surveys_turn(steps, available, is_curious=fading > 0)
+        if surveys != self.is_surveying:
+            self._turn_began = steps
+        self.is_surveying = surveys
+        self._pairs_tried = np.count_nonzero(self._counts.tries)
+        if surveys:
+            self.survey.plan(available)
+            growth = _SURVEY_GROWTH
+        else:
+            model = self._counts.model(settings.discount, settings.untried, settings.curiosity * fading, False, available)
+            self._solution = solve_estimate(model, self._solution)
+            self._best = self._solution.best_actions.copy()
+            growth = _OPTIMIST_GROWTH
+        self._plan_due = steps * growth + 3 + len(available) // _STATES_PER_STEP_WAITED
+
+    def _is_surveys_turn(self, steps: int, available: Bools, is_curious: bool) -> bool:
+        survey = self.survey
+        if not survey.has_random_moves and not survey.has_random_rewards:
+            # One try tells all about a pair, so nothing is better for the policy than trying the rest.
+            return survey.is_searching(available) or (is_curious and survey.is_owed_steps(steps, available))
+        if not is_curious or survey.steps > _MOST_SURVEYED_SHARE * self._settings.cap:
+            return False
+        if self.is_surveying:
+            if steps > _SURVEY_TURN_GROWTH * self._turn_began:
+                return False
+        elif np.count_nonzero(self._counts.tries) > self._pairs_tried:  # The optimist is still trying new things.
+            return False
+        return survey.is_searching(available) or survey.is_owed_steps(steps, available)
+
+    def _any_of(self, actions: list[int]) -> int:
+        if len(actions) == 1:
+            return actions[0]
+        return actions[int(self._rng.random() * len(actions))]
+
+
+def solve_estimate(model: MDP, last: Solution | None) -> Solution:
+    """Its optimum, starting from the last one's values."""
+    tolerance = _RELATIVE_TOLERANCE * float(np.abs(model.rewards).max() or 1)
+    return solve(model, tolerance=tolerance, initial_values=last)

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rltoolkit.core.arrays import Bools, Floats, Sparse
+from rltoolkit.core.arrays import Bools, Floats, Ints, Sparse
 from rltoolkit.mdp.counts import Counts
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers.solve import solve
@@ -40,15 +40,16 @@ class Survey:
         q_values: (S, A).
         met: (S,): the states that it has been in while an episode went on, or was cut short.
         steps: How many it has chosen.
+        pairs_tried: How many have been, by anyone.
         has_random_moves: Some pair has had two outcomes.
         has_random_rewards: Some pair has paid two rewards for its only outcome.
     """
 
     def __init__(self, counts: Counts) -> None:
         self.q_values = np.ones(counts.tries.shape)
-        self.met: Bools = counts.tries.any(axis=1)
-        self.met[counts.successors()] = True
+        self.met: Bools = np.asarray(counts.tries.any(axis=1))
         self.steps = 0
+        self.pairs_tried = int(np.count_nonzero(counts.tries))
         self.has_random_moves = False
         self.has_random_rewards = False
         self._counts = counts
@@ -69,7 +70,9 @@ class Survey:
             self.meet(after)
         if truncated:
             self._cuts[after] += 1
-        if not self._counts.always_gave(state, action, after, terminated):
+        if self._counts.tries.item(state, action) == 1:
+            self.pairs_tried += 1
+        elif not self._counts.always_gave(state, action, after, terminated):
             self.has_random_moves = True
         elif not math.isclose(reward, self._counts.mean_reward(state, action)):
             self.has_random_rewards = True
@@ -92,14 +95,21 @@ class Survey:
     def plan(self, available: Bools) -> None:
         """Solve for Q, over the states that it has met."""
         states = np.flatnonzero(self.met)
-        novelty = _novelty(self._counts.tries[states]) * self._open_pairs(available)[states]
+        novelty = _novelty(self._counts.tries[states]) * available[states]
+        novelty[self._is_out_of_time(states)] = 0
         moves = self._counts.frequencies(states)
         values = _stopping_values(moves, novelty.max(axis=1))
         self.q_values[states] = np.maximum(novelty, _DISCOUNT * (moves @ values).reshape(novelty.shape))
 
     def tries(self, available: Bools) -> Floats:
         """(n,): those of each pair that it knows of and could try."""
-        return self._counts.tries[self._open_pairs(available)]
+        states = self._open_states()
+        return np.asarray(self._counts.tries[states][available[states]])
+
+    def unknown_states(self) -> Ints:
+        """Those in which it could act, and has not."""
+        states = self._open_states()
+        return states[~self._counts.tries[states].any(axis=1)]
 
     def is_searching(self, available: Bools) -> bool:
         """Whether some pair has had too few tries, and it has not given up."""
@@ -126,12 +136,13 @@ class Survey:
     def _may_hide_states(self) -> bool:
         return self.has_random_moves and not (self.met | self._endings).all()
 
-    def _open_pairs(self, available: Bools) -> Bools:
-        """(S, A): the available pairs of the states that it has met, but for any beyond the time limit."""
-        within = self.met.copy()
-        often_cut = np.flatnonzero(self._cuts > _FORGIVEN_CUTS)
-        within[often_cut] = self._counts.tries[often_cut].any(axis=1)
-        return available & within[:, None]
+    def _open_states(self) -> Ints:
+        states = np.flatnonzero(self.met)
+        return states[~self._is_out_of_time(states)]
+
+    def _is_out_of_time(self, states: Ints) -> Bools:
+        """For each, whether it seems to lie too far for an episode to act in it."""
+        return (self._cuts[states] > _FORGIVEN_CUTS) & ~self._counts.tries[states].any(axis=1)
 
 
 def _novelty(tries: Tries) -> Tries:

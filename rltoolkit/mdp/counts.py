@@ -3,8 +3,10 @@
 P(s' | s, a) = times that a led from s to s' / times that a was taken in s, and R(s, a) is the mean reward.
 """
 
+import copy
 from collections import defaultdict
-from typing import Literal
+from itertools import chain
+from typing import Literal, Self
 
 import numpy as np
 
@@ -48,15 +50,28 @@ class Counts:
     def mean_reward(self, state: int, action: int) -> float:
         return float(self._rewards.item(state, action) / self.tries.item(state, action))
 
-    def successors(self) -> list[int]:
-        """The states that some move has led to, with repeats."""
-        return [after for _, after in self._moves]
+    def first(self, states: int) -> Self:
+        """A view of the first states, which must be all that experience has touched."""
+        view = copy.copy(self)
+        view.tries = self.tries[:states]
+        view._ends = self._ends[:states]
+        view._rewards = self._rewards[:states]
+        return view
 
     def frequencies(self, states: Ints) -> Sparse:
         """The (n*A, n) estimated probabilities of the moves among these n states."""
-        moves = self._weighted_moves(1 / np.maximum(self.tries, 1))
+        from scipy import sparse
+
         actions = self.tries.shape[1]
-        return moves[(states[:, None] * actions + np.arange(actions)).ravel()][:, states]
+        rows, successors, counts = self._listed_moves()
+        probabilities = counts / self.tries.ravel()[rows]
+        places = np.full(len(self.tries), -1)
+        places[states] = np.arange(len(states))
+        rows = places[rows // actions] * actions + rows % actions
+        successors = places[successors]
+        among = (rows >= 0) & (successors >= 0)
+        shape = (len(states) * actions, len(states))
+        return sparse.csr_array((probabilities[among], (rows[among], successors[among])), shape=shape)
 
     def model(
         self,
@@ -93,12 +108,16 @@ class Counts:
             rewards = rewards + prior_weight * self._optimistic_value(discount)
         return MDP(transitions, rewards, discount, ending=ending + prior_weight, available=available)
 
+    def _listed_moves(self) -> tuple[Ints, Ints, Floats]:
+        """For each move that was seen: its row s*A + a, its next state, and its count."""
+        rows, successors = np.fromiter(chain.from_iterable(self._moves), int).reshape(-1, 2).T
+        return rows, successors, np.fromiter(self._moves.values(), float, len(rows))
+
     def _weighted_moves(self, weights: Floats) -> Sparse:
         """The (S*A, S) counts of moves, with each row times its weight."""
         from scipy import sparse
 
-        rows, successors = np.array(list(self._moves), int).reshape(-1, 2).T
-        counts = np.fromiter(self._moves.values(), float, len(rows))
+        rows, successors, counts = self._listed_moves()
         shape = (self.tries.size, len(self.tries))
         return sparse.csr_array((counts * weights.ravel()[rows], (rows, successors)), shape=shape)
 

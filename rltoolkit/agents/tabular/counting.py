@@ -1,6 +1,7 @@
 """The agent `learned-tabular`: count transitions, solve the estimate, act on it, repeat.
 
 The estimate is that of maximum likelihood: P(s' | s, a) = N(s, a, s') / N(s, a), and r(s, a) is the mean reward.
+`exploring` chooses the actions. The agents reported from here follow the estimate alone, and hope for nothing.
 """
 
 from collections.abc import Iterator
@@ -13,11 +14,13 @@ from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.tabular.exploring import Explorer, Settings, solve_estimate
 from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, table_for
 from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Ints
 from rltoolkit.envs.playing.episodes import until_cap
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.mdp.counts import Counts, Untried
+from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers.solution import Solution
 
 # About as many cells of a continuous space as the default budget can fill.
@@ -26,8 +29,8 @@ _CELLS = 160
 _HIGHEST_DISCOUNT = 0.9999
 # The share of its hope for an untried action that an optimist keeps for a tried one, lest one unlucky try rule it out.
 _DEFAULT_CURIOSITY = 0.3
-# It reports when its steps have grown by this factor. Each report solves the estimate.
-_REPORT_GROWTH = 1.1
+# An optimist reports when its steps have grown by this factor. CS229's rule does so with each plan.
+_REPORT_GROWTH = 1.08
 
 
 @trainer(needs.countable_observations, needs.listable_actions)
@@ -43,20 +46,23 @@ def train(
     edges: Edges = None,
     action_levels: int = 3,
 ) -> Iterator[Progress]:
-    """Each plan starts from the last one's values. See `Counts.model` for `untried` and `curiosity`."""
+    """See `Counts.model` for `untried` and `curiosity`, and `Survey` for `survey`."""
     assert env.cap is not None
     table = table_for(env, seed, bins, edges, action_levels, _CELLS)
-    discount = min(discount_for(env, discount), _HIGHEST_DISCOUNT)
     optimistic = untried == "optimistic"
     if curiosity is None:
         curiosity = _DEFAULT_CURIOSITY if optimistic else 0.0
-    curiosity = checks.number("curiosity", curiosity, 0)
-    if survey is None:
-        survey = optimistic
-    checks.among("value of survey", [survey], (True, False))
+    if survey is None:  # What happens in a cell depends on how it was entered, so a survey would bias its counts.
+        survey = optimistic and table.indexer.lattice is None
+    settings = Settings(
+        cap=env.cap,
+        discount=min(discount_for(env, discount), _HIGHEST_DISCOUNT),
+        untried=untried,
+        curiosity=checks.number("curiosity", curiosity, 0),
+        survey=checks.flag("survey", survey),
+    )
+    explorer = Explorer(_scouted_counts(table), table, settings, seed)
 
-    counts = _scouted_counts(table)
-    explorer = Explorer(counts, table.masks, Settings(env.cap, discount, untried, curiosity, survey), seed)
     solution = None
     report_due = 0.0
     for episode in until_cap(env):
@@ -70,17 +76,12 @@ def train(
             state = next_state
 
             final = env.steps == env.cap
-            if not final and not explorer.is_plan_due(env.steps, episode.over):
+            if not final and not explorer.plan_if_due(env.steps, episode.over):
                 continue
-            explorer.plan(env.steps)
             if final or env.steps >= report_due or not optimistic:
                 report_due = env.steps * _REPORT_GROWTH
-                model = counts.model(discount, untried, cautious=True, available=table.masks.ever)
-                solution = solve_estimate(model, solution)
-                agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
-                if final and explorer.survey.is_unfinished(table.masks.ever):
-                    agent = replace(agent, verdict="not finished exploring")
-                yield Progress(agent, f"{env.steps:,} steps counted", model)
+                solution = solve_estimate(_cautious_estimate(explorer), solution)
+                yield Progress(_agent(explorer, solution, final), f"{env.steps:,} steps counted", solution.mdp)
 
 
 def _scouted_counts(table: Table) -> Counts:
@@ -91,6 +92,42 @@ def _scouted_counts(table: Table) -> Counts:
         next_state = table.indexer.one(step.next_observation)
         counts.add(state, table.column(step.action), step.reward, next_state, step.terminated)
     return counts
+
+
+def _cautious_estimate(explorer: Explorer) -> MDP:
+    """The estimate, among the actions that were tried.
+
+    A state that was met but never acted in is worth 0 there. Where steps cost, a sure way to one would be a lure. So
+    in a world of sure moves it is taken to be as bad as a path can be: the worst reward in every state.
+    """
+    model = explorer.estimate(cautious=True)
+    unknown = explorer.survey.unknown_states()
+    if explorer.settings.untried == "uniform" or explorer.survey.has_random_moves or not len(unknown):
+        return model
+    rewards = model.rewards.copy()
+    rewards[unknown] = rewards.min() * np.count_nonzero(explorer.survey.met)
+    return model.replace(rewards=rewards)
+
+
+def _agent(explorer: Explorer, solution: Solution, final: bool) -> TableAgent:
+    table = explorer.table
+    survey = explorer.survey
+    agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
+    method = f"discount {explorer.settings.discount:g}"
+    if explorer.settings.survey:
+        method += f", {survey.steps:,} steps of survey"
+    if not final or not survey.is_unfinished(table.masks.ever):
+        return replace(agent, method=method)
+    tries = survey.tries(table.masks.ever)
+    untried = np.count_nonzero(tries == 0)
+    cause = "was still finding new ones"
+    if untried:
+        cause = f"never tried {untried:,} of their {len(tries):,} actions"
+    verdict = (
+        f"In doubt: it has not finished exploring. It met {np.count_nonzero(survey.met):,} states, and {cause}. It "
+        "acts on what it has seen, and there may be a better way. Give it more steps."
+    )
+    return replace(agent, method=f"{method}, not finished exploring", verdict=verdict)
 
 
 def _policy(solution: Solution, safe: Bools) -> Ints:

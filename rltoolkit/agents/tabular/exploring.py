@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core.arrays import Bools
+from rltoolkit.agents.tabular.tables import Table
 from rltoolkit.envs.playing.episodes import Transition
-from rltoolkit.envs.spaces.masks import SeenMasks
 from rltoolkit.learning.survey import Survey
 from rltoolkit.mdp.counts import Counts, Untried
 from rltoolkit.mdp.model import MDP
@@ -27,7 +26,8 @@ _SURVEY_TURN_GROWTH = 1.5
 # A plan is made when the steps have grown by this factor. The survey mends its own as it goes, and needs fewer.
 _OPTIMIST_GROWTH = 1.015
 _SURVEY_GROWTH = 1.03
-# A plan costs in proportion to the states, so it also waits one step for this many of them.
+# A plan costs in proportion to the states, so it also waits a few steps, and one more for this many of them.
+_FEWEST_STEPS_WAITED = 3
 _STATES_PER_STEP_WAITED = 100
 # Of the largest reward. The error of the estimate is far larger.
 _RELATIVE_TOLERANCE = 1e-6
@@ -45,25 +45,26 @@ class Settings:
 
 
 class Explorer:
-    """Chooses actions, and adds what comes of them to `counts`."""
+    """Chooses actions, as columns of `table`, and adds what comes of them to `counts`."""
 
-    def __init__(self, counts: Counts, masks: SeenMasks, settings: Settings, seed: int) -> None:
+    def __init__(self, counts: Counts, table: Table, settings: Settings, seed: int) -> None:
+        self.table = table
+        self.settings = settings
         self.survey = Survey(counts)
-        self.is_surveying = settings.survey
+        self._is_surveying = settings.survey
         self._counts = counts
-        self._masks = masks
-        self._settings = settings
+        self._masks = table.masks
         self._rng = np.random.default_rng(seed)
         self._solution: Solution | None = None
-        self._best = np.ones(counts.tries.shape, np.bool_)
+        self._best = np.ones(table.shape, np.bool_)
         self._plan_due = 0.0
         self._turn_began = 0
-        self._pairs_tried = 0
+        self._pairs_tried_at_plan = 0
 
     def choose(self, state: int) -> int:
         available = self._masks.latest[state]
-        if self.is_surveying:
-            q_values = np.where(available, self.survey.q_values[state], -1).tolist()
+        if self._is_surveying:
+            q_values = np.where(available, self.survey.q_values[state], -np.inf).tolist()
             best = max(q_values)
             return self._any_of([action for action, value in enumerate(q_values) if value == best])
         choices = (self._best[state] & available).nonzero()[0].tolist()
@@ -76,47 +77,56 @@ class Explorer:
     def learn(self, state: int, action: int, step: Transition, after: int) -> None:
         self._counts.add(state, action, step.reward, after, step.terminated)
         self.survey.see(state, action, step.reward, after, step.terminated, step.truncated)
-        if self.is_surveying:
+        if self._is_surveying:
             self.survey.back_up(state, action, after, step.terminated, self._masks.latest[after])
 
-    def is_plan_due(self, steps: int, episode_over: bool) -> bool:
-        if self._settings.untried == "uniform":  # CS229's rule.
-            return episode_over
-        return steps >= self._plan_due
+    def estimate(self, curiosity: float = 0.0, cautious: bool = False) -> MDP:
+        """The counted model, without the table's spare rows."""
+        rows = self.table.indexer.so_far().size
+        settings = self.settings
+        counts = self._counts.first(rows)
+        return counts.model(settings.discount, settings.untried, curiosity, cautious, self._masks.ever[:rows])
 
-    def plan(self, steps: int) -> None:
-        """Decide whose turn it is, and make its plan."""
-        settings = self._settings
-        available = self._masks.ever
-        fading = max(1 - steps / (_CURIOUS_SHARE * settings.cap), 0)
-        surveys = settings.survey and self._is_surveys_turn(steps, available, is_curious=fading > 0)
-        if surveys != self.is_surveying:
+    def plan_if_due(self, steps: int, episode_over: bool) -> bool:
+        """Whether it was. CS229's rule plans after each episode."""
+        is_due = episode_over if self.settings.untried == "uniform" else steps >= self._plan_due
+        if is_due:
+            self._plan(steps)
+        return is_due
+
+    def _plan(self, steps: int) -> None:
+        """Decide whose turn it is, and make its plan. Each of the optimist's starts from the last one's values."""
+        fading = max(1 - steps / (_CURIOUS_SHARE * self.settings.cap), 0)
+        surveys = self.settings.survey and self._is_surveys_turn(steps, is_curious=fading > 0)
+        if surveys != self._is_surveying:
             self._turn_began = steps
-        self.is_surveying = surveys
-        self._pairs_tried = np.count_nonzero(self._counts.tries)
+        self._is_surveying = surveys
+        self._pairs_tried_at_plan = self.survey.pairs_tried
         if surveys:
-            self.survey.plan(available)
+            self.survey.plan(self._masks.ever)
+            states = int(np.count_nonzero(self.survey.met))
             growth = _SURVEY_GROWTH
         else:
-            model = self._counts.model(settings.discount, settings.untried, settings.curiosity * fading, False, available)
-            self._solution = solve_estimate(model, self._solution)
-            self._best = self._solution.best_actions.copy()
+            self._solution = solve_estimate(self.estimate(self.settings.curiosity * fading), self._solution)
+            states = self._solution.mdp.n_states
+            self._best[:states] = self._solution.best_actions
             growth = _OPTIMIST_GROWTH
-        self._plan_due = steps * growth + 3 + len(available) // _STATES_PER_STEP_WAITED
+        self._plan_due = steps * growth + _FEWEST_STEPS_WAITED + states // _STATES_PER_STEP_WAITED
 
-    def _is_surveys_turn(self, steps: int, available: Bools, is_curious: bool) -> bool:
+    def _is_surveys_turn(self, steps: int, is_curious: bool) -> bool:
         survey = self.survey
+        available = self._masks.ever
+        is_owed = is_curious and survey.is_owed_steps(steps, available)
         if not survey.has_random_moves and not survey.has_random_rewards:
-            # One try tells all about a pair, so nothing is better for the policy than trying the rest.
-            return survey.is_searching(available) or (is_curious and survey.is_owed_steps(steps, available))
-        if not is_curious or survey.steps > _MOST_SURVEYED_SHARE * self._settings.cap:
+            # One try tells all about a pair, so nothing does the policy more good than trying the rest.
+            return is_owed or survey.is_searching(available)
+        if not is_curious or survey.steps > _MOST_SURVEYED_SHARE * self.settings.cap:
             return False
-        if self.is_surveying:
-            if steps > _SURVEY_TURN_GROWTH * self._turn_began:
-                return False
-        elif np.count_nonzero(self._counts.tries) > self._pairs_tried:  # The optimist is still trying new things.
-            return False
-        return survey.is_searching(available) or survey.is_owed_steps(steps, available)
+        if self._is_surveying:
+            may_go_on = steps <= _SURVEY_TURN_GROWTH * self._turn_began
+        else:  # An optimist that is still trying new things keeps its turn.
+            may_go_on = survey.pairs_tried == self._pairs_tried_at_plan
+        return may_go_on and (is_owed or survey.is_searching(available))
 
     def _any_of(self, actions: list[int]) -> int:
         if len(actions) == 1:
@@ -125,6 +135,8 @@ class Explorer:
 
 
 def solve_estimate(model: MDP, last: Solution | None) -> Solution:
-    """Its optimum, starting from the last one's values."""
+    """Its optimum, starting from the last one's values if that had the same states."""
+    if last is not None and last.mdp.n_states != model.n_states:
+        last = None
     tolerance = _RELATIVE_TOLERANCE * float(np.abs(model.rewards).max() or 1)
     return solve(model, tolerance=tolerance, initial_values=last)

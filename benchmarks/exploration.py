@@ -1,6 +1,8 @@
 """How well the tabular learners explore, on environments that offer only `reset` and `step`.
 
-    python benchmarks/exploration.py [CASE ...] [--agents learned-tabular q-learning] [--seeds 20]
+    python benchmarks/exploration.py [CASE ...] [--agents learned-tabular optimist posterior q-learning] [--seeds 20]
+
+`optimist` is learned-tabular without its survey. `posterior` is plain posterior sampling, which suits only small cases.
 
 The return is that of the agent handed back: exact, within the time limit, and as a mean and the worst over the seeds.
 A seed is solved if it makes up 95% of the gap from random play to the optimum. Regret is what the training episodes
@@ -108,6 +110,51 @@ class Sealed(gym.Env):
         return state, reward, terminated, truncated, info
 
 
+def posterior_sampling(env, steps, seed, horizon, discount):
+    """PSRL (Osband, Russo and Van Roy, 2013): each episode follows the optimum of a model drawn from the posterior.
+
+    Its priors are Dirichlet(1 / S) for moves and N(0, 1) for rewards. An end leads to one more state, worth 0.
+    """
+    rng = np.random.default_rng(seed)
+    states = env.observation_space.n
+    shape = (states, env.action_space.n)
+    moves = np.full((*shape, states + 1), 1 / states)
+    rewards = np.zeros(shape)
+    weights = np.ones(shape)
+    while steps:
+        transitions = rng.gamma(moves)
+        transitions /= transitions.sum(axis=2, keepdims=True)
+        means = rng.normal(rewards / weights, weights**-0.5)
+        values = np.zeros(states)
+        plan = []
+        for _ in range(horizon):
+            q = means + transitions[..., :states] @ values
+            values = q.max(axis=1)
+            plan.append(q.argmax(axis=1))
+        state, _ = env.reset()
+        for policy in plan[::-1][:steps]:
+            action = policy[state]
+            after, reward, terminated, _, _ = env.step(action)
+            steps -= 1
+            moves[state, action, states if terminated else after] += 1
+            rewards[state, action] += reward
+            weights[state, action] += 1
+            state = after
+            if terminated:
+                break
+    mean = moves / moves.sum(axis=2, keepdims=True)
+    return rl.solve(rl.MDP(mean[..., :states], rewards / weights, discount, ending=mean[..., states])).policy
+
+
+def train(name: str, env: gym.Env, case: Case, seed: int, discount: float):
+    given = {"steps": case.steps, "seed": seed, "discount": discount}
+    if name == "posterior":
+        return rl.train(posterior_sampling, env, horizon=case.limit, **given)
+    if name == "optimist":
+        return rl.train("learned-tabular", env, survey=False, **given)
+    return rl.train(name, env, **given)
+
+
 class Run(NamedTuple):
     optimum: float
     final: float
@@ -122,7 +169,7 @@ def run(case: Case, name: str, seed: int) -> Run:
     sealed = Sealed(mdp, case.noise)
     env = gym.wrappers.TimeLimit(sealed, case.limit)
     began = time.process_time()
-    agent = rl.train(name, env, steps=case.steps, seed=seed, discount=mdp.discount)
+    agent = train(name, env, case, seed, mdp.discount)
     seconds = time.process_time() - began
 
     total = mdp.replace(discount=1)

@@ -23,6 +23,7 @@ from rltoolkit.benchmark.sources import Source
 from rltoolkit.core import generators
 from rltoolkit.core.errors import InputError, ToolkitWarning
 from rltoolkit.envs import loading, wrappers
+from rltoolkit.envs.door import old_gym
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
 
@@ -60,7 +61,7 @@ def _watched(job: Job, watcher: Watcher) -> Record:
         with watcher.switched(on=True):
             with generators.kept():  # A constructor that draws from them must make the same world twice.
                 env = _make(job.env, watcher)
-            test_env = _make(job.env, watcher)
+            test_env = _apart_from(env, _make(job.env, watcher))
             result = measuring.measure(job, kind, env, test_env)
             wrappers.close(env)
             wrappers.close(test_env)
@@ -76,6 +77,14 @@ def _make(source: Source, watcher: Watcher) -> Env:
         if watcher.journal.unseen != unseen and source.model is not None and built.model(env) == source.model:
             watcher.journal.unseen = unseen
     return env
+
+
+def _apart_from(env: Env, test_env: Env) -> Env:
+    """One that was given as an object is the same each time, and scoring in it would upset a training episode."""
+    if old_gym.original(test_env) is old_gym.original(env):
+        with contextlib.suppress(InputError):
+            return wrappers.working_copy(test_env, 1)
+    return test_env
 
 
 @contextlib.contextmanager

@@ -175,6 +175,23 @@ def test_a_network_reads_it(make):
     assert agent.predict(make().reset()[0])[0] in Ladder.action_space
 
 
+def test_a_benchmark_scores_an_object_apart_from_its_training(tmp_path):
+    class Old:
+        observation_space = spaces.Discrete(3)
+        action_space = spaces.Discrete(1)
+
+        def reset(self):
+            self.age = 0
+            return 0
+
+        def step(self, action):
+            self.age += 1
+            return self.age, 1, self.age == 2, {}
+
+    table = rl.bench(envs=[Old()], agents=["q-learning"], seeds=1, steps=50, episodes=1, jobs=1, out=tmp_path)
+    assert table["mean_return"].tolist() == [2]
+
+
 def test_an_id_of_the_old_gym(monkeypatch):
     spec = SimpleNamespace(id="Ladder-v0", entry_point=NotGymnasiums, kwargs={}, max_episode_steps=2)
     monkeypatch.setitem(sys.modules, "gym.envs.registration", SimpleNamespace(registry={"Ladder-v0": spec}))
@@ -193,7 +210,6 @@ def test_the_old_time_limit_is_not_an_end():
 
 def test_a_package_that_announces_its_ids(monkeypatch):
     announced = SimpleNamespace(load=lambda: lambda: gym.register("Attic/Ladder-v0", Ladder))
-    monkeypatch.setattr(gym, "registry", gym.registry)
     monkeypatch.setattr(importlib.metadata, "entry_points", lambda group, name: [announced] * (name == "Attic"))
     try:
         assert isinstance(rl.make("Attic/Ladder-v0").unwrapped, Ladder)

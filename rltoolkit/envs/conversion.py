@@ -60,6 +60,8 @@ def model_env(model: MDP | Simulator, render_mode: str | None = None, draw: Draw
     return SimulatorEnv(simulator, render_mode)
 
 
+# Gymnasium reads this to offer `rgb_array_list`.
+vars(model_env)["metadata"] = NativeEnv.metadata
 vector_env = vector.entry_point(model_env)
 
 

@@ -28,6 +28,7 @@ def test_a_list_of_seeds_starts_each_copy_as_it_would_alone(name):
         lambda mode: rl.make("gridworld", render_mode=mode),
         lambda mode: rl.make("inverted-pendulum", render_mode=mode),
         lambda mode: rl.to_env(rl.to_mdp(rl.make("gridworld")), render_mode=mode),
+        lambda mode: gym.make("rltoolkit/Model-v0", model=rl.problems.forest(), render_mode=mode),
         lambda mode: gym.make("rltoolkit/GridWorld-v0", render_mode=mode),
     ],
 )

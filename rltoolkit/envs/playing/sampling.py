@@ -12,6 +12,7 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Observation
 from rltoolkit.core.generators import SEED_LIMIT
 from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.native.vector import NativeVectorEnv
 from rltoolkit.envs.playing.episodes import (
     BatchStep,
     ParallelEpisodes,
@@ -136,8 +137,9 @@ def _from_vector(env: Vector, steps: int, seeding: Iterator[int], agent: object)
     policy: Callable[[ParallelEpisodes], Array] = RandomBatchPolicy(space, env.action_space, seeding)
     if agent is not None:
         policy = AnyBatchPlayer(_fitted(agent, env), space)
-    # Each copy adds its number to the seed, and may pass that to a generator that takes only 32 bits.
-    seed = next(seeding) % (SEED_LIMIT - env.num_envs)
+    seed = next(seeding)
+    if not isinstance(env, NativeVectorEnv):  # Each copy adds its number, and may need the sum to fit in 32 bits.
+        seed %= SEED_LIMIT - env.num_envs
     return _joined(_batch_steps(env, policy, steps, seed), steps, {"action_space": space})
 
 

@@ -57,6 +57,10 @@ class Survey:
         self._cuts = np.zeros(len(self.met))
         self._steps_at_discovery = 0
 
+    @property
+    def has_seen_chance(self) -> bool:
+        return self.has_random_moves or self.has_random_rewards
+
     def meet(self, state: int) -> None:
         if not self.met[state]:
             self.met[state] = True

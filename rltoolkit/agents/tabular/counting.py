@@ -19,6 +19,7 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Bools, Ints
 from rltoolkit.envs.playing.episodes import until_cap
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.learning.survey import Survey
 from rltoolkit.mdp.counts import Counts, Untried
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers.solution import Solution
@@ -110,24 +111,35 @@ def _cautious_estimate(explorer: Explorer) -> MDP:
 
 
 def _agent(explorer: Explorer, solution: Solution, final: bool) -> TableAgent:
+    """With no verdict from here, it gets the usual one, from its episodes."""
     table = explorer.table
     survey = explorer.survey
-    agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
     method = f"discount {explorer.settings.discount:g}"
     if explorer.settings.survey:
         method += f", {survey.steps:,} steps of survey"
-    if not final or not survey.is_unfinished(table.masks.ever):
-        return replace(agent, method=method)
-    tries = survey.tries(table.masks.ever)
+    verdict = ""
+    if final and survey.is_unfinished(table.masks.ever):
+        method += ", not finished exploring"
+        verdict = _unfinished_verdict(survey, table.masks.ever)
+    elif final and explorer.settings.survey and not survey.has_seen_chance and solution.values.max() > 0:
+        verdict = (
+            f"It tried every action in the {np.count_nonzero(survey.met):,} states that it met, and each always did "
+            "the same. Unless chance has hidden something, its policy is the best."
+        )
+    agent = table.agent(_policy(solution, table.masks.safe), solution.q_values)
+    return replace(agent, method=method, verdict=verdict)
+
+
+def _unfinished_verdict(survey: Survey, available: Bools) -> str:
+    tries = survey.tries(available)
     untried = np.count_nonzero(tries == 0)
     cause = "was still finding new ones"
     if untried:
         cause = f"never tried {untried:,} of their {len(tries):,} actions"
-    verdict = (
+    return (
         f"In doubt: it has not finished exploring. It met {np.count_nonzero(survey.met):,} states, and {cause}. It "
         "acts on what it has seen, and there may be a better way. Give it more steps."
     )
-    return replace(agent, method=f"{method}, not finished exploring", verdict=verdict)
 
 
 def _policy(solution: Solution, safe: Bools) -> Ints:

@@ -117,7 +117,7 @@ class Explorer:
         survey = self.survey
         available = self._masks.ever
         is_owed = is_curious and survey.is_owed_steps(steps, available)
-        if not survey.has_random_moves and not survey.has_random_rewards:
+        if not survey.has_seen_chance:
             # One try tells all about a pair, so nothing does the policy more good than trying the rest.
             return is_owed or survey.is_searching(available)
         if not is_curious or survey.steps > _MOST_SURVEYED_SHARE * self.settings.cap:

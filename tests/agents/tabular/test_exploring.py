@@ -91,4 +91,4 @@ def test_a_dict_of_places_whether_listed_or_numbered_as_met(side, bound, steps):
     env = Seeking(side, bound)
     agent = rl.train("learned-tabular", env, steps=steps, seed=0)
     assert rl.evaluate(agent, env, 200, seed=0).lengths.max() <= 2 * (side - 1)
-    assert "not finished" not in agent.verdict
+    assert agent.verdict.startswith("It tried every action")

@@ -24,7 +24,8 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.extending import overload, overload_method, register_jitable
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -161,21 +162,35 @@ def with_methods(record: Record) -> Record:
     """
     for name, method in vars(record).items():
         if isinstance(method, FunctionType) and not name.startswith("_"):
-            _add_method(record, name, method)
+            if name not in _METHODS:
+                _METHODS[name] = _declare_method(name, method)
+            _METHODS[name][record] = method
+            _note_sources(method)
     return record
 
 
-def _add_method(record: type, name: str, method: Callable[..., object]) -> None:
-    if name not in _METHODS:
+def _declare_method(name: str, example: Callable[..., object]) -> dict[type, Callable[..., object]]:
+    """Numba's `overload_method`, but only for the classes that are put in the result.
 
-        @functools.wraps(method)  # Numba reads the signature.
-        def find(*types: Any) -> Callable[..., object] | None:
-            return _METHODS[name].get(types[0].instance_class)
+    The original would hide a field of this name in every other named tuple.
+    """
+    methods: dict[type, Callable[..., object]] = {}
 
-        options = {"error_model": "numpy", **_INLINED}
-        overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)(find)
-    _METHODS.setdefault(name, {})[record] = method
-    _note_sources(method)
+    @functools.wraps(example)  # Numba reads the signature.
+    def find(*types: Any) -> Callable[..., object]:
+        return methods[types[0].instance_class]
+
+    template = make_overload_method_template(numba.types.BaseNamedTuple, name, find, inline="never")
+
+    class Template(template):  # type: ignore[misc, valid-type]
+        def resolve(self, record: Any, attribute: str) -> object:
+            if record.instance_class not in methods:
+                return None
+            return super().resolve(record, attribute)
+
+    infer_getattr(Template)
+    overload(find, jit_options={"error_model": "numpy", **_INLINED}, strict=False)(find)
+    return methods
 
 
 @functools.cache

@@ -24,13 +24,14 @@ from rltoolkit.learning.model_free.trajectory import empty_trajectory
 
 # About as many cells of a continuous space as the default budget can fill.
 _CELLS = 1300
-# Caps on the scale of the falling rate: see `settings.step_size`. SARSA's targets carry the noise of exploration.
-_Q_LEARNING_SCALE = 100.0
-_SARSA_SCALE = 10.0
-_EXPECTED_SCALE = 10.0
-_DOUBLE_SCALE = 100.0
-_MONTE_CARLO_SCALE = 10.0
-_DYNA_SCALE = 10.0
+# SARSA's targets carry the noise of exploration, and whole returns carry more. Each of two tables gets half the
+# steps, and planning repeats each step many times. Chosen on the built-in finite worlds, FrozenLake and Taxi.
+_Q_LEARNING_RATE = settings.DefaultRate(longest_scale=100)
+_SARSA_RATE = settings.DefaultRate(longest_scale=10)
+_EXPECTED_RATE = settings.DefaultRate(longest_scale=10, floor=0.3)
+_DOUBLE_RATE = settings.DefaultRate(longest_scale=30, floor=0.5)
+_MONTE_CARLO_RATE = settings.DefaultRate(longest_scale=2, floor=0.03)
+_DYNA_RATE = settings.DefaultRate(longest_scale=3, floor=0.1)
 
 _NEEDS = (needs.countable_observations, needs.listable_actions)
 
@@ -53,13 +54,13 @@ class Options:
     def rows(self, env: LiveEnv, seed: int) -> Table:
         return table_for(env, seed, self.bins, self.edges, self.action_levels, _CELLS)
 
-    def action_values(self, rows: Table, longest_scale: float) -> ActionValues:
+    def action_values(self, rows: Table, default_rate: settings.DefaultRate) -> ActionValues:
         discount = discount_for(rows.env, self.discount)
         return ActionValues(
             q=np.full(rows.shape, checks.number("initial_value", self.initial_value)),
             visits=np.zeros(rows.shape),
             discount=discount,
-            step_size=settings.step_size(self.learning_rate, discount, longest_scale),
+            step_size=settings.step_size(rows.env, self.learning_rate, discount, default_rate),
             exploration=settings.exploring(rows.env, self.epsilon, self.exploration),
         )
 
@@ -78,28 +79,28 @@ class DynaOptions(Options):
 def q_learning(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return reports(rows, QLearning(options.action_values(rows, _Q_LEARNING_SCALE)), seed)
+    return reports(rows, QLearning(options.action_values(rows, _Q_LEARNING_RATE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
 def sarsa(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return reports(rows, Sarsa(options.action_values(rows, _SARSA_SCALE)), seed)
+    return reports(rows, Sarsa(options.action_values(rows, _SARSA_RATE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
 def expected_sarsa(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    return reports(rows, ExpectedSarsa(options.action_values(rows, _EXPECTED_SCALE)), seed)
+    return reports(rows, ExpectedSarsa(options.action_values(rows, _EXPECTED_RATE)), seed)
 
 
 @trainer(*_NEEDS, options=Options)
 def double_q_learning(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = Options(**given)
     rows = options.rows(env, seed)
-    mean, heads, tails = (options.action_values(rows, _DOUBLE_SCALE) for _ in range(3))
+    mean, heads, tails = (options.action_values(rows, _DOUBLE_RATE) for _ in range(3))
     return reports(rows, double_q.DoubleQLearning(mean, heads, tails), seed, double_q.DRAWS)
 
 
@@ -108,7 +109,7 @@ def monte_carlo(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     options = MonteCarloOptions(**given)
     rows = options.rows(env, seed)
     learner = MonteCarlo(
-        table=options.action_values(rows, _MONTE_CARLO_SCALE),
+        table=options.action_values(rows, _MONTE_CARLO_RATE),
         episode=empty_trajectory(longest_episode(env)),
         first_visit=checks.flag("first_visit", options.first_visit),
         updated=np.full(rows.shape, NEVER),
@@ -121,7 +122,7 @@ def dyna_q(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
     assert env.cap is not None
     options = DynaOptions(**given)
     rows = options.rows(env, seed)
-    learner = dyna.DynaQ(options.action_values(rows, _DYNA_SCALE), dyna.empty_model(*rows.shape, env.cap))
+    learner = dyna.DynaQ(options.action_values(rows, _DYNA_RATE), dyna.empty_model(*rows.shape, env.cap))
     return reports(rows, learner, seed, checks.whole("planning_steps", options.planning_steps, 0))
 
 

@@ -28,6 +28,7 @@ _FEWEST_BINS = 2
 _MOST_BINS = 8
 # By default there are at least this many tilings for each axis, as a power of 2 (Sutton and Barto, 9.5.4).
 _TILINGS_PER_AXIS = 4
+_FEWEST_TILINGS = 16
 _MOST_TILINGS = 32
 # Tiles are hashed into this many features for each one in range, so that few share one, up to a limit on memory.
 _FEATURES_PER_TILE = 16
@@ -90,7 +91,7 @@ def rows_for(env: LiveEnv, seed: int, tilings: int | None, bins: Bins, action_le
         return table_for(env, seed, action_levels=action_levels)
     dimension = spaces.flatdim(space)
     if tilings is None:
-        tilings = min(2 ** math.ceil(math.log2(_TILINGS_PER_AXIS * dimension)), _MOST_TILINGS)
+        tilings = int(np.clip(2 ** math.ceil(math.log2(_TILINGS_PER_AXIS * dimension)), _FEWEST_TILINGS, _MOST_TILINGS))
     tilings = checks.whole("tilings", tilings)
     if bins is None:
         bins = int(np.clip(round(_TILES ** (1 / dimension)), _FEWEST_BINS, _MOST_BINS))

@@ -27,7 +27,7 @@ from rltoolkit.envs.spaces.indexing import UNMET, MetStates
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.model_free.td_lambda import TDLambda
 
-_SCALE = 3.0
+_RATE = settings.DefaultRate(longest_scale=3.0)
 
 
 def td_lambda(
@@ -79,7 +79,7 @@ def train(
     discount = discount_for(env, discount)
     if episodes is not None:
         episodes = checks.whole("episodes", episodes)
-    v = features.linear(rows, 1, settings.step_size(learning_rate, discount, _SCALE), initial_value)
+    v = features.linear(rows, 1, settings.step_size(env, learning_rate, discount, _RATE), initial_value)
     learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, weights)
     for learned in Run(rows, learner, seed, episodes=episodes):
         features.refuse_divergence(learned.v)

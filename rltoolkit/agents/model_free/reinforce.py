@@ -17,7 +17,7 @@ from rltoolkit.learning.model_free.trajectory import empty_trajectory
 
 # By default, an episode moves a state's preferences by about this much.
 _NORMALIZED_RATE = 0.2
-_BASELINE_SCALE = 10.0
+_BASELINE_RATE = settings.DefaultRate(longest_scale=10.0)
 
 
 @trainer(needs.countable_observations, needs.listable_actions)
@@ -35,7 +35,7 @@ def train(
     """A `learning_rate` gives the book's plain gradient steps. By default they are RMSProp's, which need no tuning."""
     rows = features.rows_for(env, seed, tilings, bins, action_levels)
     discount = discount_for(env, discount)
-    step_size = settings.step_size(None, discount, _BASELINE_SCALE)
+    step_size = settings.step_size(env, None, discount, _BASELINE_RATE)
     rate = _NORMALIZED_RATE
     if learning_rate is not None:
         rate = checks.positive("learning_rate", learning_rate)

@@ -15,8 +15,9 @@ from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.learning.model_free.linear import Linear
 from rltoolkit.learning.model_free.sarsa_lambda import SarsaLambda
 
-_TABLE_SCALE = 10.0
-_TILES_SCALE = 100.0
+# A tile's target moves whenever its neighbours learn, so its rate stays higher than that of a table's entry.
+_TABLE_RATE = settings.DefaultRate(longest_scale=3, floor=0.3)
+_TILES_RATE = settings.DefaultRate(longest_scale=30, floor=0.5)
 
 
 @trainer(needs.countable_observations, needs.listable_actions)
@@ -38,9 +39,9 @@ def train(
     """`trace_decay` is lambda. The tilings share `learning_rate`: it is how far the value of a state moves."""
     rows = features.rows_for(env, seed, tilings, bins, action_levels)
     discount = discount_for(env, discount)
-    scale = _TABLE_SCALE if isinstance(rows, Table) else _TILES_SCALE
+    default_rate = _TABLE_RATE if isinstance(rows, Table) else _TILES_RATE
     actions = len(rows.actions)
-    q = features.linear(rows, actions, settings.step_size(learning_rate, discount, scale), initial_value)
+    q = features.linear(rows, actions, settings.step_size(env, learning_rate, discount, default_rate), initial_value)
     learner = SarsaLambda(
         q=q,
         traces=settings.traces_of(q, discount, trace_decay, traces),

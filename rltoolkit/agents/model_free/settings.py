@@ -1,5 +1,7 @@
 """From the options that several learners share to the constants of their rules."""
 
+from typing import NamedTuple
+
 from rltoolkit.core import checks
 from rltoolkit.core.errors import unknown
 from rltoolkit.envs.playing.live import LiveEnv
@@ -11,15 +13,22 @@ from rltoolkit.learning.model_free.traces import Traces, no_traces
 _TRACES = ("replacing", "accumulating")
 
 
-def step_size(learning_rate: float | None, discount: float, longest_scale: float) -> StepSize:
-    """The default rate falls only on the time scale of the horizon 1 / (1 - discount), over which targets move.
+class DefaultRate(NamedTuple):
+    """How a rule's learning rate falls when none is given: see `StepSize`. Noisy targets need low numbers.
 
-    `longest_scale` caps that. The noisier a rule's targets are, the shorter it should be.
+    The scale is the horizon 1 / (1 - discount), over which targets still move, but at most `longest_scale`.
     """
-    scale = 1 / max(1 - discount, 1 / longest_scale)
-    if learning_rate is None:
-        return StepSize(FALLING, scale)
-    return StepSize(checks.number("learning_rate", checks.positive("learning_rate", learning_rate), 0, 1), scale)
+
+    longest_scale: float
+    floor: float = 0.0
+
+
+def step_size(env: LiveEnv, learning_rate: float | None, discount: float, default: DefaultRate) -> StepSize:
+    assert env.cap is not None
+    fixed = FALLING
+    if learning_rate is not None:
+        fixed = checks.number("learning_rate", checks.positive("learning_rate", learning_rate), 0, 1)
+    return StepSize(fixed, 1 / max(1 - discount, 1 / default.longest_scale), default.floor, env.cap)
 
 
 def exploring(env: LiveEnv, epsilon: float, exploration: float) -> Exploration:

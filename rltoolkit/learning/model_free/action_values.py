@@ -22,11 +22,11 @@ class ActionValues(NamedTuple):
     def choose(self, state: int, now: Moment, uniform: float) -> int:
         return epsilon_greedy(self.q[state], now.available(state), self.exploration.at(now.time), uniform)
 
-    def update(self, state: int, action: int, target: float) -> None:
+    def update(self, state: int, action: int, target: float, now: Moment) -> None:
         """Count a visit, and move toward its target."""
         self.visits[state, action] += 1
-        self.move(state, action, target)
+        self.move(state, action, target, now)
 
-    def move(self, state: int, action: int, target: float) -> None:
-        rate = self.step_size.after(self.visits[state, action])
+    def move(self, state: int, action: int, target: float, now: Moment) -> None:
+        rate = self.step_size.rate(self.visits[state, action], now.time)
         self.q[state, action] += rate * (target - self.q[state, action])

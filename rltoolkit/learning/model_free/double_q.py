@@ -42,4 +42,4 @@ class DoubleQLearning(NamedTuple):
 def _update(first: ActionValues, second: ActionValues, step: Transition, now: Moment) -> None:
     best = greedy_action(first.q[step.next_state], now.available(step.next_state), now.uniforms[_FOR_TIES])
     next_value = second.q[step.next_state, best]
-    first.update(step.state, step.action, td_target(step.reward, first.discount, next_value, step.terminated))
+    first.update(step.state, step.action, td_target(step.reward, first.discount, next_value, step.terminated), now)

@@ -104,11 +104,11 @@ class DynaQ(NamedTuple):
 
     def learn(self, step: Transition, now: Moment) -> None:
         table = self.table
-        table.update(step.state, step.action, self.target(step.reward, step.next_state, step.terminated, now))
+        table.update(step.state, step.action, self.target(step.reward, step.next_state, step.terminated, now), now)
         self.model.add(step)
         for uniform in now.uniforms:
             state, action, reward, next_state, terminated = self.model.draw(table.visits, uniform)
-            table.move(state, action, self.target(reward, next_state, terminated, now))
+            table.move(state, action, self.target(reward, next_state, terminated, now), now)
 
     def target(self, reward: float, next_state: int, terminated: bool, now: Moment) -> float:
         """r + discount * max_a Q(s', a)."""

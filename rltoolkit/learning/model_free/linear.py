@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.core.compiled import with_methods
+from rltoolkit.learning.model_free.loop import Moment
 from rltoolkit.learning.model_free.step_sizes import StepSize
 
 
@@ -29,13 +30,13 @@ class Linear(NamedTuple):
         for action in range(len(values)):
             values[action] = self.value(state, action)
 
-    def visit(self, feature: int, action: int) -> float:
+    def visit(self, feature: int, action: int, now: Moment) -> float:
         """Count a visit, and give that weight's learning rate: a share of the step, since K weights take it."""
         self.visits[feature, action] += 1
-        return float(self.step_size.after(self.visits[feature, action]) / self.active.shape[1])
+        return float(self.step_size.rate(self.visits[feature, action], now.time) / self.active.shape[1])
 
-    def update(self, state: int, action: int, target: float) -> None:
+    def update(self, state: int, action: int, target: float, now: Moment) -> None:
         """w += rate * (target - f(s, a)) * grad f(s, a)."""
         error = target - self.value(state, action)
         for feature in self.active[state]:
-            self.weights[feature, action] += self.visit(feature, action) * error
+            self.weights[feature, action] += self.visit(feature, action, now) * error

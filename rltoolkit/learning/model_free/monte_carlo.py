@@ -38,5 +38,5 @@ class MonteCarlo(NamedTuple):
             state = episode.states[age]
             action = episode.actions[age]
             if not (self.first_visit and self.updated[state, action] == now.time):
-                table.update(state, action, episode.returns[age])
+                table.update(state, action, episode.returns[age], now)
                 self.updated[state, action] = now.time

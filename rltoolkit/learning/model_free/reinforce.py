@@ -91,7 +91,7 @@ class Reinforce(NamedTuple):
             self.add_gradient(age)
         for age in range(length):
             self.ascent.apply(self.h, episode.states[age])
-            self.v.update(episode.states[age], 0, episode.returns[age])
+            self.v.update(episode.states[age], 0, episode.returns[age], now)
 
     def add_gradient(self, age: int) -> None:
         """advantage * grad ln pi(a_t | s_t), for one step."""

@@ -28,5 +28,5 @@ class SarsaLambda(NamedTuple):
     def learn(self, step: Transition, now: Moment) -> None:
         q = self.q
         target = td_target(step.reward, self.discount, q.value(step.next_state, step.next_action), step.terminated)
-        self.traces.mark(q, step.state, step.action)
+        self.traces.mark(q, step.state, step.action, now)
         self.traces.correct(q, target - q.value(step.state, step.action), step.over)

@@ -10,15 +10,19 @@ FALLING = 0.0
 
 @with_methods
 class StepSize(NamedTuple):
-    """`fixed`, or else scale / (scale + visits - 1): 1 at the first visit, and about scale / visits in the end.
+    """`fixed`, or else the larger of two rates that fall.
 
-    With a scale of 1 the estimate is the mean of its targets. A larger one forgets the early ones, which are stale.
+    One is scale / (scale + visits - 1). With a scale of 1 the estimate is the mean of its targets, and a larger one
+    forgets the early targets, which are stale. The other is a line from `floor` down to 0 over the run's `steps`,
+    which lets a much-visited estimate follow a policy that is still changing.
     """
 
     fixed: float
     scale: float
+    floor: float
+    steps: int
 
-    def after(self, visits: float) -> float:
+    def rate(self, visits: float, time: int) -> float:
         if self.fixed != FALLING:
             return self.fixed
-        return self.scale / (self.scale + visits - 1)
+        return max(self.scale / (self.scale + visits - 1), self.floor * (1 - time / self.steps))

@@ -29,5 +29,5 @@ class TDLambda(NamedTuple):
     def learn(self, step: Transition, now: Moment) -> None:
         v = self.v
         target = td_target(step.reward, self.discount, v.value(step.next_state, 0), step.terminated)
-        self.traces.mark(v, step.state, 0)
+        self.traces.mark(v, step.state, 0, now)
         self.traces.correct(v, target - v.value(step.state, 0), step.over)

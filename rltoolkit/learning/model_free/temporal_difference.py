@@ -32,7 +32,7 @@ class QLearning(NamedTuple):
     def learn(self, step: Transition, now: Moment) -> None:
         table = self.table
         best = best_value(table.q[step.next_state], now.available(step.next_state))
-        table.update(step.state, step.action, td_target(step.reward, table.discount, best, step.terminated))
+        table.update(step.state, step.action, td_target(step.reward, table.discount, best, step.terminated), now)
 
 
 @with_methods
@@ -47,7 +47,7 @@ class Sarsa(NamedTuple):
     def learn(self, step: Transition, now: Moment) -> None:
         table = self.table
         played = table.q[step.next_state, step.next_action]
-        table.update(step.state, step.action, td_target(step.reward, table.discount, played, step.terminated))
+        table.update(step.state, step.action, td_target(step.reward, table.discount, played, step.terminated), now)
 
 
 @with_methods
@@ -65,4 +65,4 @@ class ExpectedSarsa(NamedTuple):
         available = now.available(step.next_state)
         epsilon = table.exploration.at(now.time)
         expected = (1 - epsilon) * best_value(values, available) + epsilon * mean_value(values, available)
-        table.update(step.state, step.action, td_target(step.reward, table.discount, expected, step.terminated))
+        table.update(step.state, step.action, td_target(step.reward, table.discount, expected, step.terminated), now)

@@ -13,6 +13,7 @@ import numpy as np
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.core.compiled import with_methods
 from rltoolkit.learning.model_free.linear import Linear
+from rltoolkit.learning.model_free.loop import Moment
 
 # A trace below this is dropped. It would pass on no more than this share of an error.
 _NEGLIGIBLE = 1e-4
@@ -34,7 +35,7 @@ class Traces(NamedTuple):
     live: Ints
     used: Ints
 
-    def mark(self, function: Linear, state: int, action: int) -> None:
+    def mark(self, function: Linear, state: int, action: int, now: Moment) -> None:
         for feature in function.active[state]:
             if self.z[feature, action] == 0:
                 self.live[self.used[0], 0] = feature
@@ -44,7 +45,7 @@ class Traces(NamedTuple):
                 self.z[feature, action] = 1.0
             else:
                 self.z[feature, action] += 1.0
-            self.rates[feature, action] = function.visit(feature, action)
+            self.rates[feature, action] = function.visit(feature, action, now)
 
     def correct(self, function: Linear, error: float, over: bool) -> None:
         """w += rate * error * z. Then the traces decay or, when the episode is `over`, are cleared."""

@@ -76,6 +76,33 @@ def test_the_cs229_exercise_learns():
     assert lengths[-50:].mean() > 5 * lengths[:5].mean()
 
 
+def test_sarsa_earns_more_on_the_cliff_and_q_learning_finds_the_shortest_path():
+    found = runpy.run_path(ROOT / "examples/cliff_walking.py")
+    online = {name: returns[100:].mean() for name, returns in found["online"].items()}
+    assert -60 < online["q-learning"] < -40 < online["sarsa"] < online["expected-sarsa"] < -15
+    assert found["greedy"]["q-learning"] == -13 > found["greedy"]["sarsa"]
+
+
+def test_double_q_learning_escapes_maximization_bias():
+    left = runpy.run_path(ROOT / "examples/maximization_bias.py")["left"]
+    assert left["q-learning"][10:60].mean() > 0.75
+    assert left["double-q-learning"][10:60].mean() < 0.35
+    assert 0.04 < left["double-q-learning"][200:].mean() < 0.1 < left["q-learning"][200:].mean()
+
+
+def test_td_beats_monte_carlo_on_the_random_walk_and_a_middling_lambda_beats_both():
+    found = runpy.run_path(ROOT / "examples/random_walk.py")
+    *td, slow_monte_carlo, fast_monte_carlo = (curve[-1, 1] for curve in found["by_episode"].values())
+    assert max(td) < 0.06 < min(slow_monte_carlo, fast_monte_carlo)
+    zero, *between, one = (curve[:, 1].min() for curve in found["by_rate"].values())
+    assert max(between) < zero < one
+
+
+def test_planning_shortens_learning_in_the_dyna_maze():
+    needed = runpy.run_path(ROOT / "examples/dyna_maze.py")["needed"]
+    assert needed[50] <= 3 < needed[5] <= 7 < 18 <= needed[0] <= 32
+
+
 def test_the_thermostat_holds_its_target():
     assert runpy.run_path(ROOT / "examples/thermostat.py")["room"] == pytest.approx(21, abs=0.2)
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 CALLEE = "from rltoolkit.core.compiled import inlined\n@inlined\ndef base():\n    return {}\n"
 CALLER = """
@@ -25,3 +26,19 @@ def test_a_change_in_another_file_compiles_a_kernel_anew():
     assert answer_and_cache_hits() == ["2", "1"]
     Path("callee.py").write_text(CALLEE.format(5))
     assert answer_and_cache_hits() == ["6", "0"]
+
+
+@compiled.with_methods
+class Square(NamedTuple):
+    side: float
+
+    def area(self):
+        return self.side**2
+
+
+class Field(NamedTuple):
+    area: float
+
+
+def test_kernels_call_methods_which_hide_no_other_tuples_field():
+    assert compiled.kernel(lambda square, field: square.area() + field.area)(Square(3.0), Field(1.0)) == 10

@@ -186,6 +186,16 @@ def q_learning():
     return rl.train("q-learning", "CartPole-v1", steps=500, bins=3, seed=0)
 
 
+@case("CartPole-v1")
+def sarsa_lambda():
+    return rl.train("sarsa-lambda", "CartPole-v1", steps=500, tilings=2, bins=2, seed=0)
+
+
+@case("CartPole-v1")
+def reinforce():
+    return rl.train("reinforce", "CartPole-v1", steps=500, tilings=2, bins=2, seed=0)
+
+
 @case("gambler")
 def random():
     return rl.train("random", "gambler", seed=0)

@@ -34,7 +34,7 @@ _TABLE = (
     Kind("dyna-q", "samples", 200_000, "model_free.action_values:dyna_q", "Q-learning, with replay from a model"),
     Kind("sarsa-lambda", "samples", 100_000, "model_free.sarsa_lambda:train",
          "SARSA with eligibility traces, on a table or tiles"),
-    Kind("reinforce", "samples", 200_000, "model_free.reinforce:train", "Monte Carlo policy gradient"),
+    Kind("reinforce", "samples", 500_000, "model_free.reinforce:train", "Monte Carlo policy gradient"),
     Kind("td-lambda", "samples", 200_000, "model_free.prediction:train", "Learns only the values of a given policy"),
     Kind("random", "samples", 0, "random_play:train", "Acts at random"),
     Kind("ppo", "samples", 100_000, "deep.algorithms:ppo", "Stable-Baselines3's PPO"),

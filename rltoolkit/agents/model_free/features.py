@@ -11,7 +11,7 @@ from rltoolkit.agents.tabular.tables import Bins, Table, observed_range, table_f
 from rltoolkit.agents.trained.tiled import TileAgent
 from rltoolkit.approximation.tile_coding import TileCoder, TileFunction
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Action, Array, Floats, Ints, Observation
+from rltoolkit.core.arrays import Action, Array, Floats, Observation
 from rltoolkit.core.errors import DivergenceError
 from rltoolkit.envs.playing.episodes import Info
 from rltoolkit.envs.playing.live import LiveEnv
@@ -47,14 +47,14 @@ class Tiling:
     env: LiveEnv
     coder: TileCoder
     actions: Array
-    active: Ints = field(init=False)
+    active: Array = field(init=False)
     masks: SeenMasks = field(init=False)
     moves: list[Action] = field(init=False)
     _latest: int = 0
 
     def __post_init__(self) -> None:
         ring = longest_episode(self.env) + 1
-        self.active = np.zeros((ring, self.coder.tilings), np.int64)
+        self.active = np.zeros((ring, self.coder.tilings), np.uint32)
         self.masks = SeenMasks((ring, len(self.actions)), None)
         self.moves = [finite.as_action(self.env.action_space, action) for action in self.actions]
 
@@ -107,7 +107,7 @@ def rows_for(env: LiveEnv, seed: int, tilings: int | None, bins: Bins, action_le
 def linear(rows: Table | Tiling, outputs: int, step_size: StepSize, initial_value: float = 0.0) -> Linear:
     """A function whose `outputs` start at `initial_value` in every state."""
     features, _ = rows.shape
-    active = rows.active if isinstance(rows, Tiling) else np.arange(features)[:, None].copy()
+    active = rows.active if isinstance(rows, Tiling) else np.arange(features, dtype=np.uint32).reshape(-1, 1)
     weights = np.full((features, outputs), checks.number("initial_value", initial_value) / active.shape[1])
     return Linear(active, weights, np.zeros(weights.shape), step_size)
 

@@ -27,7 +27,8 @@ from rltoolkit.envs.spaces.indexing import UNMET, MetStates
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.model_free.td_lambda import TDLambda
 
-_RATE = settings.DefaultRate(longest_scale=3.0)
+# The policy does not change, so the rate needs no floor.
+_RATE = settings.DefaultRate(longest_scale=10)
 
 
 def td_lambda(

@@ -16,7 +16,8 @@ from rltoolkit.learning.model_free.reinforce import Ascent, Reinforce
 from rltoolkit.learning.model_free.trajectory import empty_trajectory
 
 # By default, an episode moves a state's preferences by about this much.
-_NORMALIZED_RATE = 0.2
+_NORMALIZED_RATE = 0.15
+# The baseline's own rate.
 _BASELINE_RATE = settings.DefaultRate(longest_scale=10.0)
 
 

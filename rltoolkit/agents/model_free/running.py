@@ -20,7 +20,9 @@ Rule = TypeVar("Rule", bound=loop.Learner)
 # How many times a run reports its progress. A large table, which each report copies, is reported less often.
 _REPORTS = 100
 _FEWEST_REPORTS = 4
-# While somebody watches each step, a report may copy this many entries for each step since the last.
+# A report may copy this many entries for each step since the last: compiled, in Python, and while somebody watches.
+_COMPILED_ENTRIES_PER_STEP = 1
+_STEPPED_ENTRIES_PER_STEP = 50
 _WATCHED_ENTRIES_PER_STEP = 500
 # Random numbers for one call of the compiled loop: few enough to stay in the cache.
 _CHUNK = 2**16
@@ -69,7 +71,7 @@ class Run(Generic[Rule]):
         run = kernel_for(type(self.learner), loop.run)
         world = sampler, len(self.rows.moves), env.limit, env.cap
         masks = self.rows.masks.restricting
-        stride = self._steps_between_reports()
+        stride = self._steps_between_reports(_COMPILED_ENTRIES_PER_STEP)
         width = loop.LOOP_DRAWS + self.draws
         log = np.empty((_CHUNK // width + 1, 2))
         episode = (*loop.Episode(),)
@@ -88,7 +90,7 @@ class Run(Generic[Rule]):
         env = rows.env
         begin = kernel_for(type(self.learner), loop.begin)
         advance = kernel_for(type(self.learner), loop.advance)
-        stride = self._steps_between_reports()
+        stride = self._steps_between_reports(_STEPPED_ENTRIES_PER_STEP)
         width = loop.LOOP_DRAWS + self.draws
         uniforms = rng.random(width)
         for number, episode in enumerate(until_cap(env), 1):
@@ -109,13 +111,13 @@ class Run(Generic[Rule]):
                 yield self.learner
                 return
 
-    def _steps_between_reports(self) -> int:
+    def _steps_between_reports(self, entries_per_step: int) -> int:
         env = self.rows.env
         assert env.cap is not None
         states, actions = self.rows.shape
         if env.on_step:
             return max(1, states * actions // _WATCHED_ENTRIES_PER_STEP)
-        return max(1, env.cap // _REPORTS, min(states * actions, env.cap // _FEWEST_REPORTS))
+        return max(1, env.cap // _REPORTS, min(states * actions // entries_per_step, env.cap // _FEWEST_REPORTS))
 
 
 def longest_episode(env: LiveEnv) -> int:

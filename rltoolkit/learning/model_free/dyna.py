@@ -16,9 +16,9 @@ from rltoolkit.learning.model_free.action_values import ActionValues
 from rltoolkit.learning.model_free.loop import Moment, Transition
 from rltoolkit.learning.model_free.temporal_difference import td_target
 
-# One way in which a pair has turned out: how often, its mean reward, and the place of the pair's next such outcome.
+# One way in which a pair has turned out: its s', the place of the pair's next outcome, how often, and its mean reward.
 OUTCOME = np.dtype(
-    [("state", np.int64), ("terminated", np.bool_), ("count", np.int64), ("reward", float), ("next", np.int64)],
+    [("state", np.uint32), ("next", np.uint32), ("count", float), ("reward", float), ("terminated", np.bool_)],
     align=True,
 )
 # No outcome has this place, so it ends a list.
@@ -37,8 +37,8 @@ class SampleModel(NamedTuple):
         used: How many of `tried`, and of `outcomes`, are filled.
     """
 
-    tried: Ints
-    first: Ints
+    tried: Array
+    first: Array
     outcomes: Array
     used: Ints
 
@@ -85,8 +85,8 @@ def empty_model(states: int, actions: int, steps: int) -> SampleModel:
     """With room for whatever so many steps may show."""
     most_outcomes = min(steps, 2 * states * actions * states)
     return SampleModel(
-        tried=np.zeros((states * actions, 2), np.int64),
-        first=np.full((states, actions), _END),
+        tried=np.zeros((states * actions, 2), np.uint32),
+        first=np.full((states, actions), _END, np.uint32),
         outcomes=np.zeros(most_outcomes + 1, OUTCOME),
         used=np.zeros(2, np.int64),
     )

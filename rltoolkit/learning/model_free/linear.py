@@ -5,7 +5,7 @@ A table is the case in which each state has one feature, its own. Tile coding gi
 
 from typing import NamedTuple
 
-from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import with_methods
 from rltoolkit.learning.model_free.loop import Moment
 from rltoolkit.learning.model_free.step_sizes import StepSize
@@ -15,7 +15,7 @@ from rltoolkit.learning.model_free.step_sizes import StepSize
 class Linear(NamedTuple):
     """`active` is (S, K): each state's features. `weights` and their `visits` are (F, A), and A is 1 for a V(s)."""
 
-    active: Ints
+    active: Array
     weights: Floats
     visits: Floats
     step_size: StepSize

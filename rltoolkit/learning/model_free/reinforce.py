@@ -21,6 +21,8 @@ from rltoolkit.learning.model_free.trajectory import Trajectory
 
 # RMSProp's mean square is over about this many of a feature's latest episodes.
 _MEMORY = 100.0
+# It is added to the root, so that a policy which is as good as certain stops moving.
+_SMALLEST_GRADIENT = 1e-10
 
 
 @with_methods
@@ -53,7 +55,7 @@ class Ascent(NamedTuple):
             if self.normalize:
                 h.visits[feature, 0] += 1
                 self.mean_square[feature] += (square - self.mean_square[feature]) / min(h.visits[feature, 0], _MEMORY)
-                rate /= np.sqrt(self.mean_square[feature])
+                rate /= np.sqrt(self.mean_square[feature]) + _SMALLEST_GRADIENT
             for action in range(len(gradient)):
                 h.weights[feature, action] += rate * gradient[action]
                 gradient[action] = 0.0

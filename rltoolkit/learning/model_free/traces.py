@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rltoolkit.core.arrays import Floats, Ints
+from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.core.compiled import with_methods
 from rltoolkit.learning.model_free.linear import Linear
 from rltoolkit.learning.model_free.loop import Moment
@@ -32,7 +32,7 @@ class Traces(NamedTuple):
     replacing: bool
     z: Floats
     rates: Floats
-    live: Ints
+    live: Array
     used: Ints
 
     def mark(self, function: Linear, state: int, action: int, now: Moment) -> None:
@@ -68,5 +68,5 @@ class Traces(NamedTuple):
 
 def no_traces(function: Linear, decay: float, replacing: bool) -> Traces:
     shape = function.weights.shape
-    live = np.zeros((function.weights.size, 2), np.int64)
+    live = np.zeros((function.weights.size, 2), np.uint32)  # Unsigned indices are quicker.
     return Traces(decay, replacing, np.zeros(shape), np.zeros(shape), live, np.zeros(1, np.int64))

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from rltoolkit.core import compiled
+
 CALLEE = "from rltoolkit.core.compiled import inlined\n@inlined\ndef base():\n    return {}\n"
 CALLER = """
 from callee import base

@@ -1,29 +1,21 @@
 """`td_lambda`, and the agent `td-lambda`: what a given policy is worth, learned by following it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from rltoolkit.agents import needs, storage, training
-from rltoolkit.agents.answers import Reader
+from rltoolkit.agents import needs, training
 from rltoolkit.agents.declaring import trainer
-from rltoolkit.agents.model_free import features, settings
+from rltoolkit.agents.model_free import features, given_policy, settings
 from rltoolkit.agents.model_free.running import Run
-from rltoolkit.agents.tabular.tables import Table, discount_for, table_for
-from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.agents.tabular.tables import discount_for, table_for
+from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
-from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.spaces import finite
-from rltoolkit.envs.spaces.fitting import check_spaces
-from rltoolkit.envs.spaces.indexing import UNMET, MetStates
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.model_free.td_lambda import TDLambda
 
@@ -42,9 +34,9 @@ def td_lambda(
 ) -> Floats:
     """The (S,) values of a policy in a finite world, estimated by TD(lambda) from its own play.
 
-    The policy is (S,) actions, (S, A) probabilities, a solution, an agent or its file; or None, for random play. It
-    plays for so many `steps` (200,000) or `episodes`. The options are `trace_decay`, which is lambda, `traces`,
-    `learning_rate`, `discount` and `initial_value`.
+    The policy is (S,) actions, (S, A) probabilities, a dict or a function of one state, a solution, an agent or its
+    file; or None, for random play. It plays for so many `steps` (200,000) or `episodes`. The options are
+    `trace_decay`, which is lambda, `traces`, `learning_rate`, `discount` and `initial_value`.
     """
     world = as_env(env)
     if steps is None and episodes is not None:
@@ -76,7 +68,7 @@ def train(
     traces: str = "replacing",
 ) -> Iterator[Progress]:
     """Its agent acts by the given policy, and has the estimate as its `values`."""
-    rows, weights = _as_table(policy, table_for(env, seed))
+    rows, weights = given_policy.as_table(policy, table_for(env, seed))
     discount = discount_for(env, discount)
     if episodes is not None:
         episodes = checks.whole("episodes", episodes)
@@ -85,31 +77,3 @@ def train(
     for learned in Run(rows, learner, seed, episodes=episodes):
         features.refuse_divergence(learned.v)
         yield Progress(rows.stochastic_agent(learned.policy, learned.v.weights[:, 0]), f"{env.steps:,} steps")
-
-
-def _as_table(policy: object, rows: Table) -> tuple[Table, Floats]:
-    """Rows that suit the policy, and (S, A) weights in proportion to its probabilities."""
-    if policy is None:
-        return rows, np.ones(rows.shape)
-    agent = _as_agent(policy, rows.env.env)
-    if isinstance(rows.indexer, MetStates):
-        if not (isinstance(agent, TableAgent) and isinstance(agent.indexer, MetStates)):
-            raise InputError("These observations are too many to list, so the policy must be a tabular agent's.")
-        rows = replace(rows, indexer=replace(agent.indexer, room=rows.indexer.room))
-        table = agent.policy[np.r_[: agent.indexer.size, np.full(rows.shape[0] - agent.indexer.size, UNMET)]]
-    else:
-        _, memory = agent.predict(rows.indexer.observation(0), None, np.ones(1, np.bool_))
-        if memory is not None:
-            raise InputError("td-lambda values a policy that depends on the state alone, and this one has a memory.")
-        table = agent.policy_table()
-    if table.ndim == 1:
-        table = table[:, None] == np.arange(len(rows.actions))
-    return rows, np.array(table, float, order="C")
-
-
-def _as_agent(policy: object, env: Env) -> Agent:
-    if isinstance(policy, str | Path):
-        policy = storage.load(policy, env)
-    agent = Reader(env, access="samples").agent(policy)
-    check_spaces(agent, env)
-    return agent

@@ -114,7 +114,7 @@ class SeenMasks:
         latest: Available at the last visit. Before any, it is `prior`, or else everything.
         restricting: `latest`, or None so long as nothing has been ruled out.
         ever: Available at some visit.
-        safe: Available at every visit or, where no action was, at the last.
+        safe: Available at every visit or, where no action was, at some.
     """
 
     def __init__(self, shape: tuple[int, int], prior: Bools | None) -> None:
@@ -124,6 +124,7 @@ class SeenMasks:
             self.latest = self.restricting = prior.copy()
         self.ever = self.latest.copy()
         self.safe = self.latest.copy()
+        self._always = self.latest.copy()
         self._last_told: dict[int, bytes] = {}
 
     def see(self, state: int, info: Mapping[str, Any]) -> None:
@@ -141,11 +142,11 @@ class SeenMasks:
         if not mask.all():
             self.restricting = self.latest
         if before is None:
-            self.ever[state] = self.safe[state] = mask
+            self.ever[state] = self.safe[state] = self._always[state] = mask
             return
         self.ever[state] |= mask
-        always = self.safe[state] & mask
-        if always.any():
-            self.safe[state] = always
+        self._always[state] &= mask
+        if self._always[state].any():
+            self.safe[state] = self._always[state]
         else:
-            self.safe[state] = mask
+            self.safe[state] = self.ever[state]

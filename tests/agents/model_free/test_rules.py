@@ -164,7 +164,7 @@ def test_tiles_need_no_bounds_and_take_continuous_actions():
     assert swinging.predict(np.zeros(3))[0] in swinging.action_space
 
 
-@pytest.mark.parametrize("form", ["actions", "probabilities", "solution", "agent", "file"])
+@pytest.mark.parametrize("form", ["actions", "probabilities", "solution", "agent", "file", "function"])
 def test_td_lambda_finds_the_values_of_a_policy_in_any_form(form):
     mdp = rl.problems.forest()
     solution = rl.solve(mdp)
@@ -177,9 +177,18 @@ def test_td_lambda_finds_the_values_of_a_policy_in_any_form(form):
         "solution": solution,
         "agent": agent,
         "file": "agent.rlt",
+        "function": solution.action,
     }
     exact = rl.policy_value(mdp, mixed if form == "probabilities" else solution.policy)
     assert rl.td_lambda(given[form], mdp, seed=0) == pytest.approx(exact, rel=0.03)
+
+
+def test_td_lambda_values_the_books_blackjack_policy_from_a_function_of_observations():
+    """Sutton and Barto's figure 5.1: sticking only on 20 or 21 is good only there."""
+    env = gym.make("Blackjack-v1")
+    values = rl.td_lambda(lambda hand: int(hand[0] < 20), env, episodes=5000, discount=1, seed=0).reshape(32, 11, 2)
+    assert values[20, 1:, 0].mean() == pytest.approx(0.6, abs=0.15)
+    assert values[14:19, 1:, 0].mean() == pytest.approx(-0.62, abs=0.15)
 
 
 def test_td_lambda_stops_after_its_episodes(seal):

@@ -29,7 +29,7 @@ _CELLS = 1300
 _Q_LEARNING_RATE = settings.DefaultRate(longest_scale=100)
 _SARSA_RATE = settings.DefaultRate(longest_scale=10)
 _EXPECTED_RATE = settings.DefaultRate(longest_scale=10, floor=0.3)
-_DOUBLE_RATE = settings.DefaultRate(longest_scale=30, floor=0.5)
+_DOUBLE_RATE = settings.DefaultRate(longest_scale=10, floor=0.3)
 _MONTE_CARLO_RATE = settings.DefaultRate(longest_scale=2, floor=0.03)
 _DYNA_RATE = settings.DefaultRate(longest_scale=3, floor=0.1)
 

@@ -22,6 +22,8 @@ _CELL_COLOURS = {
     Cell.CLIFF: (120, 70, 44),
 }
 _PALETTE = np.array([_CELL_COLOURS[kind] for kind in sorted(Cell)], np.uint8)
+# A policy that draws its actions has an arrow for each that is at least this likely, beside its likeliest.
+_LIKELY = 0.5
 _ONE_HOT = np.eye(len(MOVES), dtype=np.bool_)
 # Q-values tie if they differ by no more than rounding: this share of their whole range.
 _TIE = 1e-9
@@ -49,7 +51,7 @@ class Overlay:
         if q is None and knowledge.values is not None:
             q = q_values(knowledge.mdp or grid.mdp, knowledge.values)
         if policy.ndim == 2:
-            return cls(grid, knowledge.values, policy > 0, q)
+            return cls(grid, knowledge.values, policy >= _LIKELY * policy.max(axis=1, keepdims=True), q)
         arrows = _ONE_HOT[policy]
         if q is not None:
             best = tied(grid.mdp, q, _TIE * float(np.ptp(style.value_range(q))))

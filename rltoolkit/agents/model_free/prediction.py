@@ -1,6 +1,7 @@
 """`td_lambda`, and the agent `td-lambda`: what a given policy is worth, learned by following it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from rltoolkit.agents import needs, training
@@ -21,6 +22,8 @@ from rltoolkit.learning.model_free.td_lambda import TDLambda
 
 # The policy does not change, so the rate needs no floor.
 _RATE = settings.DefaultRate(longest_scale=10)
+# In place of the usual one, which asks whether its episodes got better.
+_VERDICT = "It only followed its policy. What it learned is in its values."
 
 
 def td_lambda(
@@ -76,4 +79,5 @@ def train(
     learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, weights)
     for learned in Run(rows, learner, seed, episodes=episodes):
         features.refuse_divergence(learned.v)
-        yield Progress(rows.stochastic_agent(learned.policy, learned.v.weights[:, 0]), f"{env.steps:,} steps")
+        agent = rows.stochastic_agent(learned.policy, learned.v.weights[:, 0])
+        yield Progress(replace(agent, verdict=_VERDICT), f"{env.steps:,} steps")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats, Ints
-from rltoolkit.core.compiled import with_methods
+from rltoolkit.core.compiled import unsigned, with_methods
 from rltoolkit.learning.model_free.linear import Linear
 from rltoolkit.learning.model_free.loop import Moment
 
@@ -24,8 +24,8 @@ class Traces(NamedTuple):
     """Those of a `Linear` function's weights. They are multiplied by `decay`, discount * lambda, at each step.
 
     Attributes:
-        z, rates: (F, A): each weight's trace, and its learning rate when it was last used.
-        live: (F * A, 2): the features and actions whose trace is not 0, of which there are `used[0]`.
+        z, rates: (F * A,): each weight's trace, and its learning rate when it was last used.
+        live: The weights whose trace is not 0, of which there are `used[0]`.
     """
 
     decay: float
@@ -37,36 +37,32 @@ class Traces(NamedTuple):
 
     def mark(self, function: Linear, state: int, action: int, now: Moment) -> None:
         for feature in function.active[state]:
-            if self.z[feature, action] == 0:
-                self.live[self.used[0], 0] = feature
-                self.live[self.used[0], 1] = action
+            weight = unsigned(feature * function.weights.shape[1] + action)
+            if self.z[weight] == 0:
+                self.live[self.used[0]] = weight
                 self.used[0] += 1
             if self.replacing:
-                self.z[feature, action] = 1.0
+                self.z[weight] = 1.0
             else:
-                self.z[feature, action] += 1.0
-            self.rates[feature, action] = function.visit(feature, action, now)
+                self.z[weight] += 1.0
+            self.rates[weight] = function.visit(feature, action, now)
 
     def correct(self, function: Linear, error: float, over: bool) -> None:
         """w += rate * error * z. Then the traces decay or, when the episode is `over`, are cleared."""
+        w = function.weights.flat
+        decay = 0.0 if over else self.decay
         kept = 0
-        for place in range(self.used[0]):
-            feature = self.live[place, 0]
-            action = self.live[place, 1]
-            z = self.z[feature, action]
-            function.weights[feature, action] += self.rates[feature, action] * error * z
-            z *= self.decay
-            if over or z < _NEGLIGIBLE:
-                z = 0.0
-            else:
-                self.live[kept, 0] = feature
-                self.live[kept, 1] = action
-                kept += 1
-            self.z[feature, action] = z
+        for weight in self.live[: self.used[0]]:
+            z = self.z[weight]
+            w[weight] += self.rates[weight] * error * z
+            z *= decay
+            matters = z >= _NEGLIGIBLE  # Used in arithmetic, since a branch on it would be mispredicted.
+            self.z[weight] = z * matters
+            self.live[unsigned(kept)] = weight
+            kept += matters
         self.used[0] = kept
 
 
 def no_traces(function: Linear, decay: float, replacing: bool) -> Traces:
-    shape = function.weights.shape
-    live = np.zeros((function.weights.size, 2), np.uint32)  # Unsigned indices are quicker.
-    return Traces(decay, replacing, np.zeros(shape), np.zeros(shape), live, np.zeros(1, np.int64))
+    size = function.weights.size
+    return Traces(decay, replacing, np.zeros(size), np.zeros(size), np.zeros(size, np.uint32), np.zeros(1, np.int64))

@@ -18,7 +18,8 @@ from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import Bellman
 from rltoolkit.solvers.numerics.meter import Meter
-from rltoolkit.solvers.numerics.search import DENSE_STATES, SMALL_MODEL
+from rltoolkit.solvers.numerics.search import SMALL_MODEL
+from rltoolkit.solvers.numerics.small import DENSE_STATES
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely

@@ -88,7 +88,7 @@ class Bellman:
             parts = in_parallel(kernels.backup_skipping, states, self.work, *arguments, policy, *skipping)
         lows, highs, sizes = zip(*parts, strict=True)
         self._policy = policy
-        return self._checked(result, policy, min(lows), max(highs), max(sizes))
+        return self.checked(result, policy, min(lows), max(highs), max(sizes))
 
     def follow(self, policy: Array) -> "Bellman":
         """The operator of one policy."""
@@ -100,11 +100,10 @@ class Bellman:
 
     def spread(self, backup: Backup) -> float:
         """The part of the residual that adding a constant to the values cannot remove: half its span."""
-        if self.may_end:
-            return backup.residual
-        return (backup.high - backup.low) / 2
+        return kernels.spread(backup.low, backup.high, self.may_end)
 
-    def _checked(self, values: Floats, policy: Array, low: float, high: float, size: float) -> Backup:
+    def checked(self, values: Floats, policy: Array, low: float, high: float, size: float) -> Backup:
+        """A backup from what its kernel gives."""
         if not size < LARGEST_VALUE:
             raise InputError(TOO_LARGE)
         return Backup(values, policy, low, high, self._precision * size)

@@ -54,7 +54,7 @@ class DeviceBellman(Bellman):
         size = arrays.maximum(abs(result), abs(values)).max()
         # One transfer for the three numbers: each would otherwise wait for the device.
         low, high, size = self.to_host(arrays.stack([change.min(), change.max(), size])).tolist()
-        return self._checked(result, policy, low, high, size)
+        return self.checked(result, policy, low, high, size)
 
     def follow(self, policy: Array) -> Self:
         chain = copy.copy(self)

@@ -6,7 +6,7 @@ Each does the states (or rows) from `low` to `high`, so that threads can share a
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed, unsigned, vector_kernel
+from rltoolkit.core.compiled import inlined, inlined_subroutine, kernel, signed, unsigned, vector_kernel
 from rltoolkit.mdp.rows import Rows, ending_of
 
 # The largest relative error of one operation on floats.
@@ -33,7 +33,7 @@ def _dense_sum(probabilities: Floats, first: int, values: Floats) -> float:
 
 
 @inlined
-def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
+def long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     """`_row_value` with four running sums, so that no addition waits for the one before. The row may be dense."""
     if not len(rows.successors) and len(rows.probabilities):
         return float(rows.rewards[row] + discount * _dense_sum(rows.probabilities, rows.indptr[row], values))
@@ -57,7 +57,7 @@ def _long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> fl
 
 
 @kernel
-def _changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, float, float]:
+def changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, float, float]:
     """What every backup returns: the least and the greatest change, and the size of the largest value."""
     least = np.inf
     most = -np.inf
@@ -68,6 +68,14 @@ def _changes(low: int, high: int, old: Floats, new: Floats) -> tuple[float, floa
         most = max(most, change)
         size = max(size, max(abs(new[state]), abs(old[state])))
     return least, most, size
+
+
+@inlined_subroutine
+def spread(low: float, high: float, may_end: bool) -> float:
+    """The part of a residual, from `low` to `high`, that adding a constant to the values cannot remove."""
+    if may_end:
+        return max(high, -low)
+    return (high - low) / 2
 
 
 @kernel
@@ -81,14 +89,14 @@ def backup(
         choice = rows.first[state]
         for row in range(rows.first[state], rows.first[state + 1]):
             if long_rows:
-                value = _long_row_value(rows, row, discount, values)
+                value = long_row_value(rows, row, discount, values)
             else:
                 value = _row_value(rows, row, discount, values)
             choice = row if value > best else choice  # Not a branch, which would be mispredicted.
             best = max(best, value)
         result[state] = best
         policy[state] = choice
-    return _changes(low, high, values, result)
+    return changes(low, high, values, result)
 
 
 @kernel
@@ -98,11 +106,11 @@ def backup_chain(
     """`backup` where each state has one row."""
     if len(rows.probabilities) > _LONG_ROW * len(result):
         for state in range(unsigned(low), unsigned(high)):
-            result[state] = _long_row_value(rows, state, discount, values)
+            result[state] = long_row_value(rows, state, discount, values)
     else:
         for state in range(unsigned(low), unsigned(high)):
             result[state] = _row_value(rows, state, discount, values)
-    return _changes(low, high, values, result)
+    return changes(low, high, values, result)
 
 
 @kernel
@@ -138,12 +146,12 @@ def backup_skipping(
                 best = max(best, value)
         else:
             incumbent = choice
-            incumbent_value = _long_row_value(rows, incumbent, discount, values)
+            incumbent_value = long_row_value(rows, incumbent, discount, values)
             best = incumbent_value
             for row in range(first, end):
                 value = ceilings[row] + rise
                 if row != incumbent and not value < best:
-                    value = _long_row_value(rows, row, discount, values)
+                    value = long_row_value(rows, row, discount, values)
                     if value > best:
                         best = value
                         choice = row
@@ -151,7 +159,7 @@ def backup_skipping(
             ceilings[incumbent] = incumbent_value
         result[state] = best
         policy[state] = choice
-    return _changes(low, high, values, result)
+    return changes(low, high, values, result)
 
 
 @kernel

@@ -15,18 +15,18 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import kernel
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, follow
-from rltoolkit.solvers.numerics import dense, gauss_seidel
+from rltoolkit.solvers.numerics import gauss_seidel, small
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import sweeps_to_wait
 from rltoolkit.solvers.numerics.evaluation import LIKELY, Evaluator
 from rltoolkit.solvers.numerics.meter import Meter, Stalls
 
-# Under this much work a pass, a call from Python costs more than the arithmetic.
+# Under this much work a pass, threads gain little, and method 1 starts inside one kernel.
+_ONE_THREAD = 400_000
+# Under this much, a call from Python costs more than the arithmetic.
 SMALL_MODEL = 20_000
 # Such a model is first swept inside one kernel, for this much work: about a millisecond's.
 _SMALL_MODEL_WORK = 1_000_000
-# Up to this many states, policy iteration on dense matrices is the quickest way.
-DENSE_STATES = 100
 # Value has nowhere to travel if more than this share of the states are goals.
 _FEW_GOALS = 0.5
 
@@ -62,8 +62,14 @@ def search(
 
     At discount 1, `proper` is a policy that is sure to end. The search also stops at any value above `highest`.
     """
-    state = _Search(bellman, bellman(values), goal, meter, proper)
-    meter.count(state.spread)
+    if bellman.discount < 1 and bellman.work < _ONE_THREAD and not bellman.parallel_only:
+        backup = small.iterate(bellman, values, goal, meter)
+    else:
+        backup = bellman(values)
+        meter.count(bellman.spread(backup))
+    if bellman.spread(backup) <= goal:
+        return backup
+    state = _Search(bellman, backup, goal, meter, proper)
     proposals = state.proposals()
     while state.spread > max(goal, state.backup.rounding) and not meter.spent:
         proposal = next(proposals, None)
@@ -101,19 +107,14 @@ class _Search:
         if self.bellman.parallel_only:
             yield from self._relaxed_policies_alone()
             return
-        is_dense = self.bellman.own_rows.is_dense
-        if is_dense:
+        is_small = self.bellman.work < SMALL_MODEL
+        if not is_small:
             yield from self._relaxed_policies()
         rows = self.rows
-        if rows.states <= DENSE_STATES and self.discount < 1:
-            yield dense.policy_iteration(rows, self.discount, self.backup.policy, self.aim)
-        is_small = rows.work < SMALL_MODEL
-        if is_small and _has_few(_goals(rows), rows):
+        goals = _goals(rows)
+        if is_small and _has_few(goals, rows):
             sweeps = _SMALL_MODEL_WORK // rows.work
             yield gauss_seidel.sweep_small(rows, self.discount, self._pessimistic(), self.aim, sweeps)
-        elif not is_dense:
-            yield from self._relaxed_policies()
-        goals = _goals(rows)
         has_far_to_go = not is_small and not rows.is_chain and _has_few(goals, rows) and not graph.fans_out(rows)
         for turn in range(_TURNS):
             if turn or has_far_to_go:

@@ -54,7 +54,7 @@ class SoftBellman(Bellman):
         change = result - values
         size = float(max(np.abs(values).max(), np.abs(result).max()))
         size += self._reach * (1 + self._softmax_precision / self._precision)
-        return self._checked(result, likeliest, float(change.min()), float(change.max()), size)
+        return self.checked(result, likeliest, float(change.min()), float(change.max()), size)
 
     def residuals(self, values: Floats, direction: float) -> Floats:
         """(S,): T V - V, moved in `direction` by its worst rounding error, which scales with the rewards."""

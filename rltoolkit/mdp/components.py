@@ -11,7 +11,8 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.compiled import inlined_subroutine, kernel, signed, subroutine, unsigned
-from rltoolkit.mdp.rows import Rows
+from rltoolkit.core.prefetching import prefetch
+from rltoolkit.mdp.rows import AHEAD, Rows, prefetch_row
 
 # While the search runs, a state's place is 0 until it is met, and then its height among the open states. Once its
 # component is closed, it is its real place plus this, which is above every height.
@@ -53,6 +54,16 @@ def component_stop(components: Components, start: int) -> int:
     while components.starts[stop] == start:
         stop += 1
     return stop
+
+
+@inlined_subroutine
+def prefetch_ahead(rows: Rows, components: Components, place: int) -> None:
+    """Ask for the rows of the states that come soon after `place`. Each step needs what the one before has fetched."""
+    order = components.order
+    if place + 3 * AHEAD < len(order):
+        prefetch(rows.first, order[place + 3 * AHEAD])
+        prefetch(rows.indptr, rows.first[order[place + 2 * AHEAD]])
+        prefetch_row(rows, rows.first[order[place + AHEAD]])
 
 
 @inlined_subroutine

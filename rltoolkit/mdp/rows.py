@@ -5,10 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse
-from rltoolkit.core.compiled import in_parallel, inlined, kernel
+from rltoolkit.core.compiled import in_parallel, inlined, inlined_subroutine, kernel
+from rltoolkit.core.prefetching import prefetch
 
 # Unsigned, so that Numba does not test every index for being negative.
 INDEX = np.uint32
+# A loop that jumps from row to row asks for the one that it will read this many turns later.
+AHEAD = 8
+# The probabilities in one line of the processor's cache.
+_LINE = 8
 
 
 class Rows(NamedTuple):
@@ -78,6 +83,17 @@ def ending_of(rows: Rows, row: int) -> float:
     return 1.0
 
 
+@inlined_subroutine
+def prefetch_row(rows: Rows, row: int) -> None:
+    """Ask for a row's reward, and its first entries."""
+    entry = rows.indptr[row]
+    prefetch(rows.rewards, row)
+    prefetch(rows.successors, entry)
+    prefetch(rows.successors, entry + _LINE)
+    prefetch(rows.probabilities, entry)
+    prefetch(rows.probabilities, entry + _LINE)
+
+
 def from_matrix(matrix: Sparse, owners: Ints, rewards: Floats, ending: Floats) -> Rows:
     """Rows from a sparse (rows, states) matrix, whose rows belong to the ascending `owners`."""
     matrix = matrix.tocsr()
@@ -131,6 +147,7 @@ def _chosen_indptr(indptr: Array, chosen: Array) -> Array:
 @kernel
 def _copy_chosen(low: int, high: int, rows: Rows, chosen: Array, chain: Rows) -> None:
     for place in range(low, high):
+        prefetch_row(rows, chosen[min(place + AHEAD, high - 1)])
         row = chosen[place]
         source = rows.indptr[row]
         target = chain.indptr[place]

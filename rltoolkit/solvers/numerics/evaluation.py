@@ -48,14 +48,18 @@ _KRYLOV_TARGET = 1 / 8
 
 # The strong preconditioner moves this share of what it drops to the diagonal.
 _LUMPING = 0.85
-# The Krylov method's iterations in one run: while an LU may be quicker, after that, and as a last resort. Another run
-# follows if that one divided the residual by `_GOOD_RUN`.
-_QUICK_ITERATIONS = 25
-_MANY_ITERATIONS = 200
+# The Krylov method's most iterations in one run, and as a last resort.
+_ITERATIONS = 200
 _MOST_ITERATIONS = 1000
-_GOOD_RUN = 100
-# An LU may take the work of this many sweeps.
+# A run that is cut short is followed by another if it divided the residual by this.
+_GOOD_RUN = 1000
+# It gives way to an LU if it takes more iterations for each digit than this share of the square root of the number of
+# states, within these limits.
+_PACE = 0.08
+_PACES = (5, 25)
+# An LU may take the work of this many sweeps. Under the second number, later chains go straight to it.
 _LU_SWEEPS = 20_000
+_CHEAP_LU_SWEEPS = 1000
 # The Krylov method measures its residual in another norm, so it aims at this share of the goal. Each miss lowers
 # that by a factor, down to the last share.
 _FIRST_AIM = 0.5
@@ -82,7 +86,7 @@ class Evaluator:
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
-        self._needs_lu = False
+        self._prefers_lu = False
         self._lu_is_affordable = True
         self._tangled = 0
         self._chains_to_skip = 0
@@ -157,23 +161,25 @@ class Evaluator:
 
     def _correctors(self, chain: Rows) -> Iterator[Corrector]:
         """The methods to try in turn. Whether an LU has been needed, or was too costly, is remembered."""
-        if not self._needs_lu:
-            yield self._krylov(chain, _LUMPING, _QUICK_ITERATIONS if self._lu_is_affordable else _MANY_ITERATIONS)
+        if self._lu_is_affordable and not self._prefers_lu:
+            # An LU of a lattice costs about the square root of its size for each state.
+            yield self._krylov(chain, _LUMPING, _ITERATIONS, float(np.clip(_PACE * chain.states**0.5, *_PACES)))
         if self._lu_is_affordable:
-            solver = lu.solver(chain, self.discount, _LU_SWEEPS * float(chain.work))
-            self._needs_lu = self._lu_is_affordable = solver is not None
-            if solver is None:
-                yield self._krylov(chain, _LUMPING, _MANY_ITERATIONS)
-            else:
-                yield lambda residual, wanted, rough: (solver(residual), False)
+            factors = lu.factorise(chain, self.discount, _LU_SWEEPS * float(chain.work))
+            self._lu_is_affordable = factors is not None
+            if factors is not None:
+                self._prefers_lu = factors.work < _CHEAP_LU_SWEEPS * chain.work
+                yield lambda residual, wanted, rough: (factors.solve(residual), False)
+        if not self._lu_is_affordable:
+            yield self._krylov(chain, _LUMPING, _ITERATIONS, np.inf)
         self._order = None
-        yield self._krylov(chain, 0.0, _MOST_ITERATIONS)  # This one is always stable.
+        yield self._krylov(chain, 0.0, _MOST_ITERATIONS, np.inf)  # This one is always stable.
 
-    def _krylov(self, chain: Rows, lumping: float, limit: int) -> Corrector:
+    def _krylov(self, chain: Rows, lumping: float, limit: int, pace: float) -> Corrector:
         factors = krylov.factorise(chain, self.discount, self._flow_order(chain), lumping)
 
         def correct(residual: Floats, wanted: float, rough: float) -> tuple[Floats, bool]:
-            correction, iterations = krylov.correct(factors, residual, wanted, rough, limit)
+            correction, iterations = krylov.correct(factors, residual, wanted, rough, limit, pace)
             if iterations > _STALE_ORDER:
                 self._order = None
             return correction, iterations == limit

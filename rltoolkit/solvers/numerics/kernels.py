@@ -7,7 +7,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined, inlined_subroutine, kernel, signed, unsigned, vector_kernel
-from rltoolkit.mdp.rows import Rows, ending_of
+from rltoolkit.mdp.rows import AHEAD, Rows, ending_of, prefetch_row
 
 # The largest relative error of one operation on floats.
 ROUNDOFF = 2.0**-53
@@ -145,6 +145,7 @@ def backup_skipping(
                 choice = row if value > best else choice
                 best = max(best, value)
         else:
+            prefetch_row(rows, incumbents[min(state + AHEAD, high - 1)])
             incumbent = choice
             incumbent_value = long_row_value(rows, incumbent, discount, values)
             best = incumbent_value

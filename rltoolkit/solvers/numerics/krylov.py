@@ -16,6 +16,8 @@ from rltoolkit.mdp.rows import Rows
 
 # Iterations after which the rougher of the two reductions will do.
 _PATIENCE = 12
+# The method is slow to start, so it may be this many digits behind its pace.
+_SPARE_DIGITS = 3.0
 # Searching rows longer than this for fill-in on the diagonal would cost more than it saves.
 _SHORT_ROW = 8
 # Stands in for a pivot, or a probability of ending, that was lost in rounding.
@@ -55,15 +57,18 @@ def factorise(chain: Rows, discount: float, order: Array, lumping: float) -> Fac
     return factors
 
 
-def correct(factors: Factors, residual: Floats, wanted: float, enough: float, limit: int) -> tuple[Floats, int]:
+def correct(
+    factors: Factors, residual: Floats, wanted: float, enough: float, limit: int, pace: float
+) -> tuple[Floats, int]:
     """An x that leaves the `wanted` share of the residual or, if that is slow to come, `enough`.
 
-    Also returns the iterations taken, at most `limit`.
+    Also returns the iterations taken, or `limit` if it was cut short: at that many, or for taking more than `pace`
+    of them for each digit.
     """
     size = np.abs(residual).max()  # Scaled out, so that squares neither overflow nor vanish.
     scaled = residual[factors.order] / (size * factors.pivots)
     ordered = np.empty_like(scaled)
-    iterations = _bicgstab(factors, scaled, ordered, wanted, enough, limit)
+    iterations = _bicgstab(factors, scaled, ordered, wanted, enough, limit, pace)
     result = np.empty_like(ordered)
     result[factors.order] = size * ordered
     return result, iterations
@@ -184,7 +189,9 @@ def _stabilise(x: Floats, r: Floats, t: Floats, shadow: Floats) -> tuple[float, 
 
 
 @vector_kernel
-def _bicgstab(factors: Factors, r: Floats, scratch: Floats, wanted: float, enough: float, limit: int) -> int:
+def _bicgstab(
+    factors: Factors, r: Floats, scratch: Floats, wanted: float, enough: float, limit: int, pace: float
+) -> int:
     """Leaves the solution in `scratch`, and returns the iterations taken.
 
     The letters are the usual ones: x is the solution so far, r its residual and p the direction of search, with
@@ -202,10 +209,14 @@ def _bicgstab(factors: Factors, r: Floats, scratch: Floats, wanted: float, enoug
         shadow[row] = (row * _GOLDEN_RATIO) % 1.0 - _SHADOW_OFFSET
         rho += shadow[row] * r[row]
         norm += r[row] * r[row]
-    first_norm = norm
+    first_norm = least_norm = norm
     goal = wanted * wanted * norm
     iterations = 0
     while norm > goal and iterations < limit:
+        least_norm = min(least_norm, norm)
+        if least_norm > first_norm * 100 ** (_SPARE_DIGITS - iterations / pace):
+            iterations = limit
+            break
         iterations += 1
         if iterations == _PATIENCE:
             goal = enough * enough * first_norm

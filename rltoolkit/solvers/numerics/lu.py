@@ -4,6 +4,7 @@ On a well-connected chain the factors fill in, and SciPy cannot be stopped. So t
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ _HUB = 10
 _SHIFT = 1e-15
 # The diagonal dominates, so no rows are swapped. Single columns are quicker than panels on matrices this sparse.
 _OPTIONS = {"diag_pivot_thresh": 0, "panel_size": 1, "relax": 1, "options": {"SymmetricMode": True, "Equil": False}}
+
+
+class Factors(NamedTuple):
+    """`solve` takes b to the x with x = b + discount * P x. Finding the factors took at most `work` multiply-adds."""
+
+    solve: Callable[[Floats], Floats]
+    work: int
 
 
 def fill_reducing_ranks(moves: Sparse) -> Ints:
@@ -35,8 +43,8 @@ def fill_reducing_ranks(moves: Sparse) -> Ints:
     return np.argsort(np.lexsort((ranks, is_hub)))
 
 
-def solver(chain: Rows, discount: float, allowance: float) -> Callable[[Floats], Floats] | None:
-    """A function from b to the x with x = b + discount * P x. None if the multiply-adds may pass the `allowance`."""
+def factorise(chain: Rows, discount: float, allowance: float) -> Factors | None:
+    """None if the multiply-adds may pass the `allowance`."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
@@ -45,18 +53,20 @@ def solver(chain: Rows, discount: float, allowance: float) -> Callable[[Floats],
     order = np.argsort(ranks)
     moves = moves[order][:, order]
     both_ways = sparse.csr_array(moves + moves.T)
-    if not _is_affordable(both_ways.indptr.astype(np.int64), both_ways.indices.astype(np.int64), allowance):
+    work = _work(both_ways.indptr.astype(np.int64), both_ways.indices.astype(np.int64), allowance)
+    if work > allowance:
         return None
     matrix = sparse.csc_array((1 + _SHIFT) * sparse.eye_array(chain.states) - discount * moves)
     factors = splu(matrix, permc_spec="NATURAL", **_OPTIONS)
-    return lambda vector: np.asarray(factors.solve(vector[order])[ranks])
+    return Factors(lambda vector: np.asarray(factors.solve(vector[order])[ranks]), work)
 
 
 @kernel
-def _is_affordable(indptr: Array, neighbours: Array, allowance: float) -> bool:
+def _work(indptr: Array, neighbours: Array, allowance: float) -> int:
     """Count the entries of a symmetric pattern's factor, each of which costs twice those above it in its column.
 
-    A row has one in each column on the way from its neighbours up the elimination tree.
+    A row has one in each column on the way from its neighbours up the elimination tree. The count stops once
+    it is past the `allowance`.
     """
     states = len(indptr) - 1
     parents = np.empty(states, np.int64)
@@ -76,5 +86,5 @@ def _is_affordable(indptr: Array, neighbours: Array, allowance: float) -> bool:
                 parents[column] = min(parents[column], state)
                 column = parents[column]
         if work > allowance:
-            return False
-    return True
+            break
+    return work

@@ -8,7 +8,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsigned
-from rltoolkit.mdp.components import Components
+from rltoolkit.mdp.components import Components, prefetch_ahead
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.topological.acyclic import Settled
@@ -44,6 +44,7 @@ def copy_out(
     widest = 0
     slot = unsigned(0)
     for place in range(len(part.first) - 1):
+        prefetch_ahead(rows, components, start + place)
         state = components.order[start + place]
         for offset in range(part.first[place + 1] - part.first[place]):
             row = rows.first[state] + offset

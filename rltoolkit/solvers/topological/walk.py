@@ -12,7 +12,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import kernel
-from rltoolkit.mdp.components import Components, component_stop, find_components, room_for_components
+from rltoolkit.mdp.components import Components, component_stop, find_components, prefetch_ahead, room_for_components
 from rltoolkit.mdp.rows import INDEX, Rows, submodel
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.meter import Meter
@@ -119,6 +119,7 @@ def _settle(
     """
     last = min(place + _SLICE, len(components.order))
     while place < last:
+        prefetch_ahead(rows, components, place)
         stop = component_stop(components, place)
         if stop > place + 1:
             taken = settle_component(rows, discount, components, (place, stop), settled, limits)

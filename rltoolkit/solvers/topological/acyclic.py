@@ -93,9 +93,12 @@ def _row_value(rows: Rows, row: int, discount: float, state: int, settled: Settl
         if reward < 0:
             return 0.0, np.inf
         return (np.inf if reward > 0 else 0.0), 0.0
-    step = (reward + discount * change - leak * base) / leaving
-    value = base + step
+    step = reward + discount * change - leak * base
     relative = kernels.relative_rounding(signed(rows.indptr[row + 1] - rows.indptr[row]))
     rounding = 2 * relative * (abs(reward) + size + leak * abs(base))
-    error = (1 + relative) * (discount * inherited + rounding) / leaving
+    error = (1 + relative) * (discount * inherited + rounding)
+    if leaving != 1:  # The next state often waits for this one, and division is slow.
+        step /= leaving
+        error /= leaving
+    value = base + step
     return value, error + abs(step - (value - base))  # With the rounding of that last sum, which is often none.

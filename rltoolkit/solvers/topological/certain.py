@@ -1,8 +1,9 @@
 """Components whose value is certain, which a graph search shows with no arithmetic, however slow they are.
 
-Call reward / ending the value of an *exit*, a row that may end. Let the best be c >= 0, and let no other row gain.
-Then no policy earns more than c. If every state has a way to such an exit along rows that cost nothing, all are worth
-exactly that. A goal that is reached for sure (c = 1), or never (c = 0), is the usual case.
+Call reward / ending the value of an *exit*, a row that may end. Let the best be c, and let no other row gain. Then no
+policy that ends earns more than c. If every state has a way to such an exit along rows that cost nothing, all are worth
+exactly that. But if c < 0, going round for ever would be better, so those rows must lead to an exit whichever is taken.
+A goal that is reached for sure, or never, is the usual case.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from rltoolkit.core.compiled import inlined, inlined_subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 
 # The search sweeps the states back and forth, at most this many times.
-_MOST_SWEEPS = 12
+_MOST_SWEEPS = 30
 
 
 class Exits(NamedTuple):
@@ -54,7 +55,7 @@ def finds_way(part: Rows, least: float, policy: Array, has_way: Bools) -> bool:
             state = unsigned(count - 1 - place if sweep % 2 else place)
             if has_way[state]:
                 continue
-            has_free_row = False
+            has_free_row = may_linger = False
             greatest = 0.0
             for row in range(part.first[state], part.first[state + 1]):
                 is_free = part.rewards[row] == 0
@@ -64,12 +65,13 @@ def finds_way(part: Rows, least: float, policy: Array, has_way: Bools) -> bool:
                 onward = part.ending[row]
                 for entry in range(part.indptr[row], part.indptr[row + 1]):
                     onward += part.probabilities[entry] * has_way[part.successors[entry]]
+                may_linger |= is_free and onward == 0
                 if is_free and onward > greatest:
                     greatest = onward
                     policy[state] = row
             if not has_free_row:
                 return False
-            has_way[state] = greatest > 0
+            has_way[state] = greatest > 0 and not (least < 0 and may_linger)
             found += has_way[state]
         if found in (before, count):
             break

@@ -64,11 +64,10 @@ def settle_component(
     policy = np.empty(count, np.uint32)
     if exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS):
         return iteration.GAVE_UP
-    if exits.best_step <= 0 <= exits.best and certain.finds_way(
-        part, (1 - rounding) * exits.best, policy, np.empty(count, np.bool_)
-    ):
+    slack = rounding * abs(exits.best)
+    if exits.best_step <= 0 and certain.finds_way(part, exits.best - slack, policy, np.empty(count, np.bool_)):
         _fill(values, exits.best)
-        _fill(errors, 3 * rounding * exits.best)
+        _fill(errors, 3 * slack)
         _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
         return 1
 
@@ -81,7 +80,8 @@ def settle_component(
 
     size = _largest(values)
     bonus = max(_BONUS_SHARE * size, _LEAST_BONUS)
-    _make_error_model(part, values, policy, bonus)
+    ceiling = exits.best + slack if exits.best_step <= 0 <= exits.best else np.inf
+    _make_error_model(part, values, policy, bonus, ceiling, 2 * slack)
     _, _, highest, best_step = certain.exits_of(part)
     if best_step > 0:  # Else that constant will do, as under any discount.
         highest = min(_FIRST_BOUND * size, _FIRST_BOUND_SHARE * limits.absolute)
@@ -99,13 +99,22 @@ def settle_component(
 
 
 @inlined_subroutine
-def _make_error_model(part: Rows, values: Floats, policy: Array, bonus: float) -> None:
-    """Put the advantages in place of the rewards. Their rounding counts twice, to cover that of the copy."""
+def _make_error_model(part: Rows, values: Floats, policy: Array, bonus: float, ceiling: float, near: float) -> None:
+    """Put the advantages in place of the rewards. Their rounding counts twice, to cover that of the copy.
+
+    No state is worth more than the `ceiling`. In one that is `near` it, only the policy's own row is in doubt.
+    """
     for state in range(unsigned(len(values))):
+        is_at_ceiling = values[state] >= ceiling - near
         for row in range(part.first[state], part.first[state + 1]):
-            if part.rewards[row] > -np.inf:
-                advantage, error = kernels.row_advantage(part, row, part.rewards[row], 1.0, values, state)
-                part.rewards[row] = (abs(advantage) if row == policy[state] else advantage) + 2 * error + bonus
+            is_chosen = row == policy[state]
+            if part.rewards[row] == -np.inf or (is_at_ceiling and not is_chosen):
+                part.rewards[row] = -np.inf
+                continue
+            advantage, error = kernels.row_advantage(part, row, part.rewards[row], 1.0, values, state)
+            if is_chosen:
+                advantage = abs(advantage) + is_at_ceiling * near
+            part.rewards[row] = advantage + 2 * error + bonus
 
 
 @inlined_subroutine

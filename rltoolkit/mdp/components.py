@@ -81,62 +81,80 @@ def _leads_forward(rows: Rows) -> bool:
 @kernel
 def find_components(rows: Rows, components: Components, largest: int) -> bool:
     """Fill in `components`. Returns False, with the work half done, on seeing one of more than `largest` states."""
+    states = len(components.order)
+    indptr = np.empty(states + 1, np.uint32)  # By state. Each step of the search waits for every array that it reads.
+    for state in range(states + 1):
+        indptr[state] = rows.indptr[rows.first[state]]
+    stacks = np.empty((4, states), np.uint32)
+    return _search(rows, indptr, components, stacks, _leads_forward(rows), largest)
+
+
+@inlined_subroutine
+def _search(rows: Rows, indptr: Array, components: Components, stacks: Array, backward: bool, largest: int) -> bool:
     order, places, starts = components
     states = len(order)
-    path = np.empty(states, np.uint32)  # The states that the search went through to get here,
-    resume = np.empty(states, np.uint32)  # and the entry that it goes on from in each.
-    roots = np.empty(states, np.uint32)  # The heights on the path at which a component may yet begin.
-    waiting = np.empty(states, np.uint32)  # States that the search is done with, in components that are still open.
-    depth = rooted = waited = height = closed = 0
-    backward = _leads_forward(rows)
+    path = stacks[0]  # The states that the search went through to get here,
+    resume = stacks[1]  # and the entry that it goes on from in each.
+    roots = stacks[2]  # The heights at which a component may yet begin, apart from the latest `root`.
+    waiting = stacks[3]  # States that the search is done with, in components that are still open.
+    depth = rooted = waited = height = closed = root = 0
     for turn in range(states):
-        origin = states - 1 - turn if backward else turn
-        if places[origin]:
+        state = unsigned(states - 1 - turn if backward else turn)
+        if places[state]:
             continue
-        state = unsigned(origin)
-        entry = rows.indptr[rows.first[state]]
+        entry = indptr[state]
+        is_new = True
         while True:
-            if not places[state]:
+            if is_new:
                 height += 1
                 places[state] = height
-                roots[rooted] = height
+                roots[unsigned(rooted)] = root
                 rooted += 1
-            end = rows.indptr[rows.first[state + 1]]
+                root = height
+            is_new = False
+            end = indptr[unsigned(state + 1)]
             while entry < end:
                 if rows.probabilities[entry] > 0:
                     place = places[rows.successors[entry]]
                     if not place:
+                        is_new = True
                         break
-                    while roots[rooted - 1] > place:  # A cycle: all of the path since that state is one component.
+                    while root > place:  # A cycle: all of the path since that state is one component.
                         rooted -= 1
+                        root = signed(roots[unsigned(rooted)])
                 entry = unsigned(entry + 1)
-            if height - signed(roots[rooted - 1]) >= largest:
+            if height - root >= largest:
                 return False
-            if entry < end:
-                path[depth] = state
-                resume[depth] = entry + 1
+            if is_new:
+                path[unsigned(depth)] = state
+                resume[unsigned(depth)] = entry + 1
                 depth += 1
                 state = rows.successors[entry]
-                entry = rows.indptr[rows.first[state]]
+                entry = indptr[state]
                 continue
 
-            waiting[waited] = state
-            waited += 1
-            if roots[rooted - 1] == places[state]:
+            if root != places[state]:
+                waiting[unsigned(waited)] = state
+                waited += 1
+            else:
+                others = height - root
+                waited -= others
+                for member in range(others):
+                    order[unsigned(closed + member)] = waiting[unsigned(waited + member)]
+                    places[waiting[unsigned(waited + member)]] = _CLOSED + closed + member
+                    starts[unsigned(closed + member)] = closed
+                order[unsigned(closed + others)] = state
+                places[state] = _CLOSED + closed + others
+                starts[unsigned(closed + others)] = closed
+                closed += others + 1
+                height = root - 1
                 rooted -= 1
-                size = height + 1 - signed(places[state])
-                height -= size
-                waited -= size
-                for member in range(size):
-                    order[closed + member] = waiting[waited + member]
-                    places[waiting[waited + member]] = _CLOSED + closed + member
-                    starts[closed + member] = closed
-                closed += size
+                root = signed(roots[unsigned(rooted)])
             if not depth:
                 break
             depth -= 1
-            state = path[depth]
-            entry = resume[depth]
+            state = path[unsigned(depth)]
+            entry = resume[unsigned(depth)]
     for member in range(states):
         places[member] -= _CLOSED
     starts[states] = states

@@ -11,6 +11,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined_subroutine, signed
+from rltoolkit.mdp.components import Components, prefetch_ahead
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 
@@ -30,7 +31,18 @@ class Settled(NamedTuple):
 
 
 @inlined_subroutine
-def settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> bool:
+def settle_states(rows: Rows, discount: float, components: Components, first: int, last: int, settled: Settled) -> int:
+    """Fill in the states from place `first` on. Returns the place of the first that is not so simple, or `last`."""
+    for place in range(first, last):
+        prefetch_ahead(rows, components, place)
+        is_alone = components.starts[place + 1] != place
+        if not (is_alone and _settle_state(rows, discount, components.order[place], settled)):
+            return place
+    return last
+
+
+@inlined_subroutine
+def _settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> bool:
     """Fill in one state. Returns False if its value is unbounded, or too large."""
     best = -np.inf
     best_error = 0.0

@@ -12,12 +12,12 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import kernel
-from rltoolkit.mdp.components import Components, component_stop, find_components, prefetch_ahead, room_for_components
+from rltoolkit.mdp.components import Components, component_stop, find_components, room_for_components
 from rltoolkit.mdp.rows import INDEX, Rows, submodel
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import Tolerance
-from rltoolkit.solvers.topological.acyclic import Settled, settle_state
+from rltoolkit.solvers.topological.acyclic import Settled, settle_states
 from rltoolkit.solvers.topological.cyclic import Limits, settle_component
 from rltoolkit.solvers.topological.iteration import GAVE_UP
 
@@ -119,14 +119,15 @@ def _settle(
     """
     last = min(place + _SLICE, len(components.order))
     while place < last:
-        prefetch_ahead(rows, components, place)
+        place = settle_states(rows, discount, components, place, last, settled)
+        if place == last:
+            break
         stop = component_stop(components, place)
-        if stop > place + 1:
-            taken = settle_component(rows, discount, components, (place, stop), settled, limits)
-            if taken == GAVE_UP:
-                return place, stop, sweeps
-            sweeps = max(sweeps, taken)
-        elif not settle_state(rows, discount, components.order[place], settled):
+        if stop == place + 1:
             return place, stop, sweeps
+        taken = settle_component(rows, discount, components, (place, stop), settled, limits)
+        if taken == GAVE_UP:
+            return place, stop, sweeps
+        sweeps = max(sweeps, taken)
         place = stop
     return place, place, sweeps

@@ -23,7 +23,7 @@ _ALLOWED_WORK = 50_000
 # Between two eliminations, sweeps do this share of the work of the first.
 _SWEEP_SHARE = 3.0
 # The sweeps before the first elimination.
-_FIRST_SWEEPS = 8
+_FIRST_SWEEPS = 12
 GAVE_UP = -1
 
 

@@ -40,9 +40,9 @@ class Meter:
     def spent(self) -> bool:
         return self.cap is not None and self.iterations >= self.cap
 
-    def count(self, residual: float, iterations: int = 1) -> None:
-        """Record some more iterations."""
-        self.iterations += iterations
+    def count(self, residual: float) -> None:
+        """Record one more iteration."""
+        self.iterations += 1
         self.residual = residual
         if callable(self._progress):
             self._progress(self.iterations, residual)

@@ -32,17 +32,28 @@ def iterate(bellman: Bellman, values: Floats, goal: float, meter: Meter) -> Back
     limit = _MOST_ROUNDS
     if meter.cap is not None:
         limit = min(limit, max(meter.cap - meter.iterations, 1))
-    rounds, *changes = _iterate(rows, bellman.discount, bellman.may_end, values, goal, limit, result, policy)
-    backup = bellman.checked(result, policy, *changes)
-    meter.count(bellman.spread(backup), rounds)
-    return backup
+    spreads = np.empty(limit)
+    rounds, *changes = _iterate(rows, bellman.discount, bellman.may_end, values, goal, spreads, result, policy)
+    for spread in spreads[:rounds].tolist():
+        meter.count(spread)
+    return bellman.checked(result, policy, *changes)
 
 
 @kernel
 def _iterate(
-    rows: Rows, discount: float, may_end: bool, start: Floats, goal: float, limit: int, result: Floats, policy: Array
+    rows: Rows,
+    discount: float,
+    may_end: bool,
+    start: Floats,
+    goal: float,
+    spreads: Floats,
+    result: Floats,
+    policy: Array,
 ) -> tuple[int, float, float, float]:
-    """Returns the number of backups, and what the last of them does. That leaves its `result` and `policy`."""
+    """Returns the number of backups, and what the last of them does. That leaves its `result` and `policy`.
+
+    There is one backup at most for each of the `spreads`, which it fills in.
+    """
     states = len(start)
     values = np.empty(states)
     evaluated = np.empty(states, np.uint32)
@@ -59,7 +70,8 @@ def _iterate(
             is_stable &= policy[state] == evaluated[state]
             evaluated[state] = policy[state]
         spread = kernels.spread(low, high, may_end)
-        if not spread > goal or (is_stable and mixes_slowly) or rounds == limit:
+        spreads[rounds - 1] = spread
+        if not spread > goal or (is_stable and mixes_slowly) or rounds == len(spreads):
             break
         if not mixes_slowly:
             aim = goal / 2 if is_stable else max(goal / 2, _FORCING * spread)

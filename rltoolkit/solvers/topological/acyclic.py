@@ -16,7 +16,7 @@ from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 
 # Values past this are left to the methods that say what is wrong with them.
-_LARGEST_VALUE = 1e290
+LARGEST_VALUE = 1e290
 
 
 class Settled(NamedTuple):
@@ -55,7 +55,7 @@ def _settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> 
         if error == np.inf:
             if best == -np.inf:
                 choice = row
-        elif not abs(value) < _LARGEST_VALUE:
+        elif not abs(value) < LARGEST_VALUE:
             return False
         elif value > best or (value == best and _stays(rows, choice, state)):  # Ending is better than resting.
             headroom = max(error, headroom - (value - best))

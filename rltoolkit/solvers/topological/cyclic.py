@@ -16,10 +16,10 @@ from rltoolkit.mdp.components import Components
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.topological import certain, iteration, parts
-from rltoolkit.solvers.topological.acyclic import Settled
+from rltoolkit.solvers.topological.acyclic import LARGEST_VALUE, Settled
 
 # Each advantage gets a bonus, of this share of the largest value or else this much. Then D is found as soon as a sweep
-# raises it by less than half of that: the other half is for the sweep's own rounding.
+# raises it by well under the bonus, the rest of which is for the sweep's own rounding.
 _BONUS_SHARE = 2e-17
 _LEAST_BONUS = 1e-280
 # From above, that takes only a few sweeps. But D is the bound, so it starts no higher than this share of the largest
@@ -32,70 +32,74 @@ _MAZE_STATES = 500
 _MAZE_EXITS = 8
 
 
-class Limits(NamedTuple):
-    """A component may take so many `sweeps`. Its own error may be `absolute`, or a `relative` share of its values.
+class Terms(NamedTuple):
+    """What is asked of each component.
 
-    `is_warm` says that the values that it comes with are worth starting from.
+    Attributes:
+        absolute, relative: Its own error may be this much, or this share of its largest value.
+        is_warm: Whether the values that it comes with are worth starting from.
+        changes: For each sweep that it may take, the largest change that any component has yet made in that sweep.
+        proof_changes: The same for the sweeps of its proof.
     """
 
-    sweeps: int
     absolute: float
     relative: float
     is_warm: bool
+    changes: Floats
+    proof_changes: Floats
 
 
 @subroutine
 def settle_component(
-    rows: Rows, discount: float, components: Components, span: tuple[int, int], settled: Settled, limits: Limits
+    rows: Rows, discount: float, components: Components, span: tuple[int, int], settled: Settled, terms: Terms
 ) -> int:
     """Fill in the states of this `span` of places. Returns the sweeps that it took, or `GAVE_UP`."""
     start, stop = span
+    count = stop - start
     states = components.order[start:stop]
     part = parts.room_for_part(rows, states)
-    inherited, widest = parts.copy_out(rows, discount, components, start, settled, part)
+    inherited, rounding = parts.copy_out(rows, discount, components, start, settled, part)
     exits = certain.exits_of(part)
-    if inherited == np.inf or not abs(exits.best) < np.inf:
+    is_maze = exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS)
+    if inherited == np.inf or not abs(exits.best) < LARGEST_VALUE or is_maze:
         return iteration.GAVE_UP
-    rounding = kernels.relative_rounding(widest)
 
-    count = len(states)
-    values = np.empty(count)
-    errors = np.empty(count)
-    policy = np.empty(count, np.uint32)
-    if exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS):
-        return iteration.GAVE_UP
+    own = Settled(np.empty(count), np.empty(count), np.empty(count, np.uint32))
     slack = rounding * abs(exits.best)
-    if exits.best_step <= 0 and certain.finds_way(part, exits.best - slack, policy, np.empty(count, np.bool_)):
-        _fill(values, exits.best)
-        _fill(errors, 3 * slack)
-        _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
-        return 1
-
-    for place in range(count):
-        values[place] = settled.values[states[place]] if limits.is_warm else exits.worst
-        policy[place] = part.first[place]
-    sweeps = iteration.iterate(part, values, policy, -np.inf, limits.sweeps)
-    if sweeps == iteration.GAVE_UP:
-        return iteration.GAVE_UP
-
-    size = _largest(values)
-    bonus = max(_BONUS_SHARE * size, _LEAST_BONUS)
-    ceiling = exits.best + slack if exits.best_step <= 0 <= exits.best else np.inf
-    _make_error_model(part, values, policy, bonus, ceiling, 2 * slack)
-    _, _, highest, best_step = certain.exits_of(part)
-    if best_step > 0:  # Else that constant will do, as under any discount.
-        highest = min(_FIRST_BOUND * size, _FIRST_BOUND_SHARE * limits.absolute)
-    _fill(errors, highest)
-    slowest = np.empty(count, np.uint32)
-    for place in range(count):
-        slowest[place] = policy[place]
-    if iteration.iterate(part, errors, slowest, bonus / 4, limits.sweeps) == iteration.GAVE_UP:
-        return iteration.GAVE_UP
-    rise, _, bound, _ = iteration.sweep(part, errors, slowest)
-    if not (rise + 2 * rounding * bound < bonus and bound <= max(limits.absolute, limits.relative * size)):
-        return iteration.GAVE_UP
-    _write_back(rows, states, part, Settled(values, errors, policy), inherited, settled)
+    if exits.best_step <= 0 and certain.finds_way(part, exits.best - slack, own.policy, np.empty(count, np.bool_)):
+        sweeps = 1
+        _fill(own.values, exits.best)
+        _fill(own.errors, 3 * slack)
+    else:
+        for place in range(count):
+            own.values[place] = settled.values[states[place]] if terms.is_warm else exits.worst
+            own.policy[place] = part.first[place]
+        sweeps = iteration.iterate(part, own.values, own.policy, -np.inf, terms.changes)
+        ceiling = exits.best + slack if exits.best_step <= 0 <= exits.best else np.inf
+        if sweeps == iteration.GAVE_UP or not _is_proved(part, own, ceiling, 2 * slack, rounding, terms):
+            return iteration.GAVE_UP
+    _write_back(rows, states, part, own, inherited, settled)
     return sweeps
+
+
+@subroutine
+def _is_proved(part: Rows, own: Settled, ceiling: float, near: float, rounding: float, terms: Terms) -> bool:
+    """Fill in `own.errors` with D, if there is one within the terms. It overwrites the rewards of the `part`."""
+    size = _largest(own.values)
+    bonus = max(_BONUS_SHARE * size, _LEAST_BONUS)
+    _make_error_model(part, own.values, own.policy, bonus, ceiling, near)
+    exits = certain.exits_of(part)
+    if exits.best_step > 0:
+        _fill(own.errors, min(_FIRST_BOUND * size, _FIRST_BOUND_SHARE * terms.absolute))
+    else:  # A constant will do, as under any discount.
+        _fill(own.errors, exits.best)
+    slowest = np.empty(len(own.policy), np.uint32)
+    for place in range(len(slowest)):
+        slowest[place] = own.policy[place]
+    if iteration.iterate(part, own.errors, slowest, bonus / 4, terms.proof_changes) == iteration.GAVE_UP:
+        return False
+    rise, _, bound, _ = iteration.sweep(part, own.errors, slowest)
+    return rise + 2 * rounding * bound < bonus and bound <= max(terms.absolute, terms.relative * size)
 
 
 @inlined_subroutine

@@ -10,6 +10,7 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import elimination
+from rltoolkit.solvers.topological.acyclic import LARGEST_VALUE
 
 # A change of this share of the largest value may be nothing but rounding.
 ROUNDING = 1e-15
@@ -24,24 +25,28 @@ _ALLOWED_WORK = 50_000
 _SWEEP_SHARE = 3.0
 # The sweeps before the first elimination.
 _FIRST_SWEEPS = 12
+# A kernel cannot be interrupted, so the later sweeps stop after this much work: a few seconds'.
+_MOST_WORK = 2_000_000_000
 GAVE_UP = -1
 
 
 @subroutine
-def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, limit: int) -> int:
+def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, changes: Floats) -> int:
     """Improve `values` and `policy` in place, until a sweep changes them only by rounding.
 
-    It also stops once none rises by `least_rise`. Returns the sweeps, or `GAVE_UP` if they would pass the `limit`.
+    It also stops once none rises by `least_rise`. Returns the sweeps, or `GAVE_UP`. There is one at most for each of
+    the `changes`, which it raises to its own largest change.
     """
     work = signed(part.indptr[len(part.rewards)]) + 2 * len(part.rewards)
     solved = np.empty((len(values), 3))
     last_change = np.inf
     next_elimination = float(_FIRST_SWEEPS)
     is_exact = is_trapped = False
-    for sweeps in range(1, limit + 1):
+    for sweeps in range(1, min(len(changes), _FIRST_SWEEPS + _MOST_WORK // work) + 1):
         rise, change, size, switches = sweep(part, values, policy)
-        if not size < np.inf:
+        if not size < LARGEST_VALUE:
             break
+        changes[sweeps - 1] = max(changes[sweeps - 1], change)
         if change <= ROUNDING * size or rise < least_rise or (is_exact and not switches):
             return sweeps
         if next_elimination == np.inf and change > _SLOW * last_change:

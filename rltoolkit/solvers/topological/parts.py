@@ -34,11 +34,11 @@ def room_for_part(rows: Rows, states: Array) -> Rows:
 @inlined_subroutine
 def copy_out(
     rows: Rows, discount: float, components: Components, start: int, settled: Settled, part: Rows
-) -> tuple[float, int]:
+) -> tuple[float, float]:
     """Fill in `part` with the component that begins at `start`.
 
-    Returns the largest error among the values downstream, with the rounding of their sums, and the most entries in a
-    row. The error is inf if a state can stay where it is at no cost.
+    Returns the largest error among the values downstream, with the rounding of their sums, and the relative rounding
+    of the longest row. The error is inf if a state can stay where it is at no cost.
     """
     inherited = size = 0.0
     widest = 0
@@ -76,7 +76,7 @@ def copy_out(
                     reward = -np.inf
             leaving = ending + onward
             if leaving == 0 and reward >= 0:
-                return np.inf, widest
+                return np.inf, np.inf
             if leaving == 0 or reward == -np.inf:
                 slot = part.indptr[copy]
                 reward = -np.inf
@@ -90,4 +90,5 @@ def copy_out(
             part.ending[copy] = ending
             part.ends[copy] = ending > 0
     part.indptr[len(part.rewards)] = slot
-    return inherited + 2 * kernels.relative_rounding(widest) * size, widest
+    rounding = kernels.relative_rounding(widest)
+    return inherited + 2 * rounding * size, rounding

@@ -18,7 +18,7 @@ from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import Tolerance
 from rltoolkit.solvers.topological.acyclic import Settled, settle_states
-from rltoolkit.solvers.topological.cyclic import Limits, settle_component
+from rltoolkit.solvers.topological.cyclic import Terms, settle_component
 from rltoolkit.solvers.topological.iteration import GAVE_UP
 
 # Solves a model by other means, given the states that it stands for, a tolerance, and values to start from.
@@ -36,7 +36,7 @@ _TOLERANCE_SHARE = 1 / 16
 # it is handed over at once.
 _HANDOVER_STATES = 2000
 # States between returns to Python, where Ctrl-C is noticed.
-_SLICE = 1_000_000
+_SLICE = 200_000
 
 
 def by_components(
@@ -51,15 +51,14 @@ def by_components(
     if not find_components(rows, components, largest):
         return None
     settled = Settled(start.copy(), np.zeros(states), np.empty(states, INDEX))
-    limits = Limits(
-        min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS), tolerance.absolute, tolerance.relative, bool(start.any())
-    )
+    changes = np.zeros(min(_MOST_SWEEPS, meter.cap or _MOST_SWEEPS))
+    terms = Terms(tolerance.absolute, tolerance.relative, bool(start.any()), changes, np.zeros(_MOST_SWEEPS))
     share = tolerance.share(_TOLERANCE_SHARE)
     handed: list[Answer] = []
     place = 0
     sweeps = 1
     while place < states:
-        place, stop, sweeps = _settle(rows, discount, components, place, settled, limits, sweeps)
+        place, stop, sweeps = _settle(rows, discount, components, place, settled, terms, sweeps)
         meter.tick()
         if stop == place:
             continue
@@ -70,9 +69,9 @@ def by_components(
         members = np.sort(components.order[place:stop])
         handed.append(_hand_over(rows, discount, members, settled, start, share, solve_part))
         place = stop
-    answer = _gathered(settled, handed, tolerance)
-    meter.count(answer.bound or 0.0, sweeps)
-    return answer
+    for change in changes[:sweeps].tolist():  # The components' first sweeps count as one iteration, and so on.
+        meter.count(change)
+    return _gathered(settled, handed, tolerance)
 
 
 def _hand_over(
@@ -111,7 +110,7 @@ def _gathered(settled: Settled, handed: list[Answer], tolerance: Tolerance) -> A
 
 @kernel
 def _settle(
-    rows: Rows, discount: float, components: Components, place: int, settled: Settled, limits: Limits, sweeps: int
+    rows: Rows, discount: float, components: Components, place: int, settled: Settled, terms: Terms, sweeps: int
 ) -> tuple[int, int, int]:
     """Go on from `place`, for a slice of the states or up to a component that is beyond the kernel.
 
@@ -125,7 +124,7 @@ def _settle(
         stop = component_stop(components, place)
         if stop == place + 1:
             return place, stop, sweeps
-        taken = settle_component(rows, discount, components, (place, stop), settled, limits)
+        taken = settle_component(rows, discount, components, (place, stop), settled, terms)
         if taken == GAVE_UP:
             return place, stop, sweeps
         sweeps = max(sweeps, taken)

@@ -13,7 +13,7 @@ from rltoolkit.core.compiled import uncompiled
 from rltoolkit.mdp.components import Components, strong_components
 from rltoolkit.mdp.rows import INDEX, Rows
 from rltoolkit.solvers.numerics.elimination import Number, Position, System, advance
-from rltoolkit.solvers.numerics.lu import fill_reducing_ranks
+from rltoolkit.solvers.numerics.fill import fill_reducing_ranks
 from rltoolkit.solvers.precise.arithmetic import Arithmetic, Budget, OutOfRange, TooCostly
 
 # Multiply-adds between returns to Python, where Ctrl-C is noticed.

@@ -128,4 +128,4 @@ def test_progress_hears_of_each_iteration_and_a_warm_start_needs_one(mdp):
     assert heard == list(range(1, cold.iterations + 1))
     assert cold.iterations > rl.solve(mdp, initial_values=cold).iterations == 1
     with pytest.warns(rl.ConvergenceWarning):
-        assert rl.solve(mdp, max_iterations=2).iterations == 2
+        assert rl.solve(mdp, max_iterations=1).iterations == 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Sparse
 from rltoolkit.mdp.rows import Rows
+from rltoolkit.solvers.numerics.fill import superlu_ranks
 
 # A hub has this many times the mean number of moves in and out.
 _HUB = 10
@@ -48,14 +49,7 @@ class Orders:
 
     def least_degree(self) -> Array:
         """Always a state with the fewest neighbours, which suits a grid or a tree."""
-        from scipy import sparse
-        from scipy.sparse.linalg import spilu
-
-        # SciPy gives this order only with a factorisation, so this asks for one that drops everything.
-        dominant = (self._neighbours + (self._neighbours.nnz + 1.0) * sparse.eye_array(self._chain.states)).tocsc()
-        options = {"SymmetricMode": True}
-        factors = spilu(dominant, 1.0, 1, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
-        return self._hubs_last(np.argsort(factors.perm_c))
+        return self._hubs_last(np.argsort(superlu_ranks(self._neighbours, "MMD_AT_PLUS_A")))
 
     @cached_property
     def _width(self) -> int:

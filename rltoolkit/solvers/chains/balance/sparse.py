@@ -5,8 +5,7 @@ Eliminating state k sends whatever led into it straight on, and leaves a smaller
     P(i -> j) += P(i -> k) P(k -> j) / pivot(k),      pivot(k) = sum_j P(k -> j)      for i and j after k
 
 The last state gets weight 1, and then each of the others in turn  x(k) = sum_i x(i) P(i -> k) / pivot(k).  Nothing is
-subtracted, so every weight keeps its relative accuracy. Where entries will appear is worked out first, as for a
-Cholesky factor, which gives the cost of an order before any of it is paid.
+subtracted, so every weight keeps its relative accuracy. Where entries will appear comes from `numerics/fill.py`.
 
 The same factors give the total reward until the chain gets to its last state.
 """
@@ -16,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats, Ints
+from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.core.compiled import kernel, signed, unsigned
-from rltoolkit.mdp.rows import INDEX, Rows
+from rltoolkit.mdp.rows import INDEX
 from rltoolkit.solvers.chains.balance.wide import ZERO, Wides, over, plus, times, wide, widened
+from rltoolkit.solvers.numerics.fill import FiledMoves, Plan
 
 # A product of two probabilities of at least this size cannot underflow.
 _SAFE_FLOAT = 1e-150
@@ -27,26 +27,6 @@ _SAFE_FLOAT = 1e-150
 _SLICE = 100_000_000
 # For each neighbour: its place, and two probabilities as floats and then as wide numbers.
 _BYTES_PER_NEIGHBOUR = 52
-_NO_PARENT = -1
-
-
-class _Moves(NamedTuple):
-    """The moves between place k and `earlier[indptr[k]:indptr[k + 1]]`. Those that are `onward` lead into k."""
-
-    indptr: Ints
-    earlier: Array
-    probabilities: Floats
-    onward: Bools
-
-
-class Plan(NamedTuple):
-    """An order of elimination. When its turn comes, place k has `counts[k]` later neighbours, the first its parent."""
-
-    places: Array
-    moves: _Moves
-    parents: Ints
-    counts: Ints
-    work: int
 
 
 class _Factors(NamedTuple):
@@ -56,22 +36,6 @@ class _Factors(NamedTuple):
     later: Array
     outgoing: Array
     incoming: Array
-
-
-def plan(chain: Rows, order: Array, most_work: float) -> Plan | None:
-    """How to eliminate the states in `order`, or None if that joins more than `most_work` pairs of neighbours."""
-    states = chain.states
-    places = np.empty(states, INDEX)
-    places[order] = np.arange(states, dtype=INDEX)
-    room = len(chain.probabilities)
-    moves = _Moves(np.zeros(states + 2, np.int64), np.empty(room, INDEX), np.empty(room), np.empty(room, np.bool_))
-    _sort_moves(chain, places, moves)
-    parents = np.full(states, _NO_PARENT)
-    counts = np.zeros(states, np.int64)
-    work = _count_neighbours(moves, parents, counts, float(most_work))
-    if work > most_work:
-        return None
-    return Plan(places, moves, parents, counts, work)
 
 
 def sparse_weights(plan: Plan) -> Wides:
@@ -119,53 +83,7 @@ def _eliminate_all(plan: Plan, factors: _Factors) -> bool:
 
 
 @kernel
-def _sort_moves(chain: Rows, places: Array, moves: _Moves) -> None:
-    """File each move under its later place, by counting. A state's own loop is never needed."""
-    indptr = moves.indptr
-    for is_counted in (False, True):
-        for state in range(len(places)):
-            for entry in range(chain.indptr[state], chain.indptr[state + 1]):
-                source = places[state]
-                target = places[chain.successors[entry]]
-                if source == target or chain.probabilities[entry] == 0:
-                    continue
-                later = signed(max(source, target))
-                if not is_counted:
-                    indptr[later + 2] += 1
-                    continue
-                move = indptr[later + 1]
-                moves.earlier[move] = min(source, target)
-                moves.probabilities[move] = chain.probabilities[entry]
-                moves.onward[move] = source < target
-                indptr[later + 1] += 1
-        if not is_counted:
-            for place in range(len(places)):
-                indptr[place + 2] += indptr[place + 1]
-
-
-@kernel
-def _count_neighbours(moves: _Moves, parents: Ints, counts: Ints, most_work: float) -> int:
-    """A place that neighbours an earlier one comes to neighbour its parent too, and so on up the tree of parents."""
-    met_by = np.empty(len(parents), np.int64)
-    work = 0
-    for place in range(len(parents)):
-        met_by[place] = place
-        for move in range(moves.indptr[place], moves.indptr[place + 1]):
-            earlier = signed(moves.earlier[move])
-            while met_by[earlier] != place:
-                met_by[earlier] = place
-                counts[earlier] += 1
-                work += counts[earlier]
-                if parents[earlier] == _NO_PARENT:
-                    parents[earlier] = place
-                earlier = parents[earlier]
-        if work > most_work:
-            break
-    return work
-
-
-@kernel
-def _list_neighbours(moves: _Moves, parents: Ints, filled: Ints, factors: _Factors) -> None:
+def _list_neighbours(moves: FiledMoves, parents: Ints, filled: Ints, factors: _Factors) -> None:
     """The same walk, which now writes each neighbour down, with the chain's own moves."""
     met_by = np.empty(len(parents), np.int64)
     for place in range(len(parents)):

@@ -16,8 +16,9 @@ from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.chains.balance.dense import TINY, dense_shares, is_dense
 from rltoolkit.solvers.chains.balance.iteration import iterated_weights
 from rltoolkit.solvers.chains.balance.orders import Orders
-from rltoolkit.solvers.chains.balance.sparse import Plan, plan, sparse_weights
+from rltoolkit.solvers.chains.balance.sparse import sparse_weights
 from rltoolkit.solvers.chains.balance.wide import Wides, widened
+from rltoolkit.solvers.numerics.fill import Plan, plan
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET
 
 # Up to this many states, dense elimination beats all but a band. Up to the second, it is a last resort.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
-from rltoolkit.core.compiled import kernel, signed, unsigned
+from rltoolkit.core.compiled import inlined_subroutine, kernel, signed, unsigned
 from rltoolkit.mdp.components import strong_components
 from rltoolkit.mdp.rows import INDEX, Rows, follow
 
@@ -118,6 +118,9 @@ def end_components(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
     Returns a label for each state, shared only within a set, and the rows that stay inside their set.
     """
     inside = allowed & ~rows.ends & (rows.rewards > -np.inf)
+    # A row that stays put is always inside. Without those, a state that has no other is seen at once to be apart.
+    staying = inside & stays(rows)
+    inside &= ~staying
     entering = _entering(rows, inside)
     owners = rows.owners()
     # Split the states into strongly connected components, drop the rows that leave theirs, and repeat.
@@ -125,11 +128,11 @@ def end_components(rows: Rows, allowed: Bools) -> tuple[Ints, Bools]:
         _propagate_dead_ends(*entering, owners, inside)
         kept = np.flatnonzero(inside).astype(INDEX)
         if not len(kept):
-            return np.arange(rows.states), inside
+            return np.arange(rows.states), staying
         first = np.append(0, np.cumsum(np.bincount(owners[kept], minlength=rows.states))).astype(INDEX)
         labels = strong_components(follow(rows, kept)._replace(first=first)).labels()
         if not _drop_leaving(rows, kept, owners, labels, inside):
-            return labels, inside
+            return labels, inside | staying
 
 
 def _entering(rows: Rows, allowed: Bools) -> tuple[Array, Array]:
@@ -137,6 +140,24 @@ def _entering(rows: Rows, allowed: Bools) -> tuple[Array, Array]:
     indptr = np.zeros(rows.states + 2, INDEX)
     entering = _list_entering(rows, allowed, indptr)
     return indptr[:-1], entering
+
+
+@kernel
+def stays(rows: Rows) -> Bools:
+    """The rows that never leave their state."""
+    result = np.empty(len(rows.rewards), np.bool_)
+    for state in range(len(rows.first) - 1):
+        for row in range(rows.first[state], rows.first[state + 1]):
+            result[row] = never_leaves(rows, row, state)
+    return result
+
+
+@inlined_subroutine
+def never_leaves(rows: Rows, row: int, state: int) -> bool:
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        if rows.successors[entry] != state and rows.probabilities[entry] > 0:
+            return False
+    return not rows.ends[row]
 
 
 @kernel

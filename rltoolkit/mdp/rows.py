@@ -122,7 +122,7 @@ def follow(rows: Rows, policy: Array) -> Rows:
 
 def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
     """The model of some `states`, numbered in that order. Leaving them earns the (S,) `values` and ends."""
-    counts = np.diff(rows.first)[states].astype(np.int64)
+    counts = (rows.first[states + 1] - rows.first[states]).astype(np.int64)
     first = np.append(0, np.cumsum(counts))
     kept = np.repeat(rows.first[states] - first[:-1], counts) + np.arange(first[-1])
     part = follow(rows, kept.astype(INDEX))
@@ -131,6 +131,11 @@ def submodel(rows: Rows, discount: float, states: Ints, values: Floats) -> Rows:
     places[states] = np.arange(len(states))
     _cut_off(part, discount, places, values)
     return part
+
+
+def rows_behind(rows: Rows, states: Ints, part: Rows, policy: Array) -> Array:
+    """A policy for the `part` that `submodel` made of some `states`, as row numbers of the whole."""
+    return np.asarray(rows.first[states] + (policy - part.first[:-1]))
 
 
 @kernel

@@ -12,14 +12,14 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import graph
-from rltoolkit.mdp.rows import Rows, submodel
+from rltoolkit.mdp.rows import Rows, rows_behind, submodel
 from rltoolkit.solvers.discounted import plateau, ties
 from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import Bellman
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import SMALL_MODEL
-from rltoolkit.solvers.numerics.small import DENSE_STATES
+from rltoolkit.solvers.numerics.small import FEW_STATES
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely
@@ -30,7 +30,7 @@ from rltoolkit.solvers.undiscounted.loops import Reduction
 # Values are solved again only if they are this much smaller than the largest, so that each round gains digits.
 _SMALLER = 1e-3
 # Up to this much work a backup, decimals can nearly always settle an answer that is stable but has no proof.
-_SMALL_MODEL = 5000
+_WORK_FOR_DECIMALS = 5000
 
 
 def optimum(bellman: Bellman, tolerance: Tolerance, start: Floats, meter: Meter, describe: Describe) -> Answer:
@@ -49,7 +49,7 @@ def _may_come_apart(bellman: Bellman) -> bool:
     """Under a discount, a small model takes no time either way, and its own kernels take far less to compile."""
     if bellman.discount == 1:
         return True
-    is_small = bellman.work < SMALL_MODEL or bellman.own_rows.states <= DENSE_STATES
+    is_small = bellman.work < SMALL_MODEL or bellman.own_rows.states <= FEW_STATES
     return not (is_small or bellman.own_rows.is_dense or bellman.parallel_only)
 
 
@@ -146,7 +146,7 @@ def _made_sure(rows: Rows, discount: float, answer: Answer, tolerance: Tolerance
 def _by_elimination(rows: Rows, discount: float, answer: Answer, tolerance: Tolerance, meter: Meter) -> Answer:
     """The better of an unproved `answer` and what elimination makes of its policy."""
     budget = Budget(FULL_BUDGET, meter.tick)
-    if answer.converged and rows.work > _SMALL_MODEL:
+    if answer.converged and rows.work > _WORK_FOR_DECIMALS:
         budget = Budget(SPARE_BUDGET, meter.tick)
     precise = solve_precisely(rows, discount, answer.policy, tolerance, budget)
     if precise is None and answer.bound is None and not answer.converged:
@@ -181,7 +181,7 @@ def _with_small_values(rows: Rows, discount: float, answer: Answer, tolerance: T
     values = answer.values.copy()
     values[small] = inner.values
     policy = answer.policy.copy()
-    policy[small] = rows.first[small] + (inner.policy - part.rows.first[:-1])
+    policy[small] = rows_behind(rows, small, part.rows, inner.policy)
     if discount == 1:
         # A state that is worth nothing may rest in a free loop. The others have to end.
         policy = np.where(values == 0, policy, graph.made_to_end(rows, policy, answer.policy))

@@ -112,19 +112,12 @@ def _distances_to_decided(rows: Rows, tied: Bools) -> Floats:
     _, components = connected_components(backward, connection="strong")
     never_returns = np.bincount(components)[components] == 1
     has_worse = np.logical_or.reduceat(~tied & (rows.rewards > -np.inf), rows.first[:-1])
-    can_stay = np.logical_or.reduceat(tied & _stays(rows), rows.first[:-1])
+    can_stay = np.logical_or.reduceat(tied & graph.stays(rows), rows.first[:-1])
     decided = np.flatnonzero(never_returns & has_worse & ~can_stay)
     if not len(decided):
         return np.full(rows.states, float(rows.states))
     distances = dijkstra(backward, indices=decided, unweighted=True, min_only=True)
     return np.asarray(np.minimum(distances, rows.states))
-
-
-def _stays(rows: Rows) -> Bools:
-    """The rows that never leave their state."""
-    entry_rows = np.repeat(np.arange(len(rows.rewards)), np.diff(rows.indptr))
-    leaving = (rows.successors != rows.owners()[entry_rows]) & (rows.probabilities > 0)
-    return ~graph.mask(entry_rows[leaving], len(rows.rewards)) & ~rows.ends
 
 
 @inlined

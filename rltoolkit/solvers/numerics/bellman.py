@@ -59,7 +59,7 @@ class Bellman:
         self.discount = discount
         self.work = rows.work
         widest, self.may_end = kernels.survey(rows)
-        self._precision = _relative_rounding(widest)
+        self.precision = _relative_rounding(widest)
         self._policy = rows.first[:-1]
         self._ceilings: Floats | None = None
         if skip and len(rows.probabilities) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards) and not rows.is_chain:
@@ -106,7 +106,7 @@ class Bellman:
         """A backup from what its kernel gives."""
         if not size < LARGEST_VALUE:
             raise InputError(TOO_LARGE)
-        return Backup(values, policy, low, high, self._precision * size)
+        return Backup(values, policy, low, high, self.precision * size)
 
     def _rise(self, values: Floats, ceilings: Floats) -> tuple[float, bool]:
         """The most that a row can have gained since the last backup (inf to skip none), and whether V is still 0."""
@@ -116,7 +116,7 @@ class Bellman:
         gain = change.max()
         if self.may_end:
             gain = max(gain, 0.0)
-        rise = float(self.discount * gain + 2 * self._precision * size)
+        rise = float(self.discount * gain + 2 * self.precision * size)
         if size == 0:
             return rise, True
         if self._is_worth_skipping(ceilings, change, rise):

@@ -46,7 +46,7 @@ _SPARE_ROOM = 20_000
 
 
 class System(NamedTuple):
-    """A chain in the course of elimination. State s has the entries `begins[s]:ends[s]`, and `carried[s]`.
+    """A chain in the course of elimination. State s has the entries `begins[s]:stops[s]`, and `carried[s]`.
 
     `components.order` becomes the order of elimination. It stays as it is if `first_width` is S. In the end, `carried`
     holds the values. `row` (all zeros), `earlier` and `later` are (S,) scratch space.
@@ -54,7 +54,7 @@ class System(NamedTuple):
 
     components: Components
     begins: Array
-    ends: Array
+    stops: Array
     successors: Array
     probabilities: Array
     carried: Array
@@ -102,13 +102,13 @@ def solve_directly(rows: Rows, policy: Array, discount: float, allowance: float,
     probabilities = np.empty(room)
     first = np.empty(states + 1, np.uint32)
     begins = np.empty(states, np.uint32)
-    ends = np.empty(states, np.uint32)
+    stops = np.empty(states, np.uint32)
     for state in range(states):
         row = policy[state]
         first[state] = state
         begins[state] = indptr[state]
-        ends[state] = indptr[state + 1]
-        for offset in range(ends[state] - begins[state]):
+        stops[state] = indptr[state + 1]
+        for offset in range(stops[state] - begins[state]):
             successors[begins[state] + offset] = rows.successors[rows.indptr[row] + offset]
             probabilities[begins[state] + offset] = discount * rows.probabilities[rows.indptr[row] + offset]
         result[state, ENDING] = 1 - discount + discount * ending_of(rows, row) + _LEAST_ENDING
@@ -123,9 +123,11 @@ def solve_directly(rows: Rows, policy: Array, discount: float, allowance: float,
     earlier = np.empty(states, np.uint32)
     later = np.empty(states, np.uint32)
     system = System(
-        components, begins, ends, successors, probabilities, result, _FIRST_WIDTH, row_space, earlier, later
+        components, begins, stops, successors, probabilities, result, _FIRST_WIDTH, row_space, earlier, later
     )
-    position = advance(system, Position(used, 0, 0, 0, 0, 0, 0.0), allowance, allowance)
+    position = advance(
+        system, Position(used=used, done=0, place=0, width=0, substitutions=0, work=0, ahead=0.0), allowance, allowance
+    )
     if position.done < states:
         return np.inf
     return float(position.work)
@@ -152,7 +154,7 @@ def advance(system: System, position: Position, until: float, at_most: float) ->
         count, substituted, cost = _refresh(system, state, start, done)
         substitutions += substituted
         work += cost + _BOOKKEEPING * (count + substituted + 2)
-        if count > system.ends[state] - system.begins[state]:
+        if count > system.stops[state] - system.begins[state]:
             system.begins[state] = used
             used += count
         _store(system, state, count)
@@ -189,8 +191,8 @@ def _refresh(system: System, state: int, start: int, done: int) -> tuple[int, in
     source = state
     weight = row[state] + 1
     while True:
-        cost += signed(system.ends[source] - system.begins[source])
-        for entry in range(system.begins[source], system.ends[source]):
+        cost += signed(system.stops[source] - system.begins[source])
+        for entry in range(system.begins[source], system.stops[source]):
             successor = system.successors[entry]
             before = row[successor]
             after = before + weight * system.probabilities[entry]
@@ -234,7 +236,7 @@ def _store(system: System, state: int, count: int) -> None:
         system.successors[begin + offset] = successor
         system.probabilities[begin + offset] = row[successor]
         row[successor] -= row[successor]
-    system.ends[state] = begin + count
+    system.stops[state] = begin + count
 
 
 @inlined_subroutine
@@ -242,14 +244,14 @@ def _divide_by_pivot(system: System, state: int) -> None:
     """Make a state's row that of its next step given that it leaves. The pivot is a compensated (Kahan) sum."""
     pivot = system.carried[state, ENDING]
     lost = 0 * pivot
-    for entry in range(system.begins[state], system.ends[state]):
+    for entry in range(system.begins[state], system.stops[state]):
         term = system.probabilities[entry] - lost
         total = pivot + term
         lost = (total - pivot) - term
         pivot = total
     for column in range(system.carried.shape[1]):
         system.carried[state, column] /= pivot
-    for entry in range(system.begins[state], system.ends[state]):
+    for entry in range(system.begins[state], system.stops[state]):
         system.probabilities[entry] /= pivot
 
 
@@ -258,7 +260,7 @@ def _substitute_back(system: System, start: int, stop: int) -> None:
     """Solve a component from its last state back. Each state then carries its whole value, and ends for sure."""
     for place in range(stop - 1, start - 1, -1):
         state = system.components.order[place]
-        for entry in range(system.begins[state], system.ends[state]):
+        for entry in range(system.begins[state], system.stops[state]):
             _carry(system.carried, state, system.successors[entry], system.probabilities[entry])
 
 

@@ -14,7 +14,7 @@ from rltoolkit.solvers.numerics.meter import Meter
 
 # Up to the first number of states, elimination is quicker than any sweeps. Up to the second, it beats slow ones.
 _TINY_STATES = 12
-DENSE_STATES = 100
+FEW_STATES = 100
 # Sweeps are quick while each shrinks the spread by this factor, on average, give or take the second.
 _QUICK = 0.7
 _LEEWAY = 2.0
@@ -76,7 +76,7 @@ def _iterate(
         if not mixes_slowly:
             aim = goal / 2 if is_stable else max(goal / 2, _FORCING * spread)
             mixes_slowly = not _relax(rows, discount, may_end, policy, result, values, spread, aim)
-        if mixes_slowly and states > DENSE_STATES:
+        if mixes_slowly and states > FEW_STATES:
             break
         if mixes_slowly:
             _evaluate(rows, discount, policy, np.empty((states, states + 1)), values)

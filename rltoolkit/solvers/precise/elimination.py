@@ -52,7 +52,7 @@ def eliminate(chain: Rows, leak: Number, arithmetic: Arithmetic, budget: Budget)
     system = System(
         components=_in_order_of_elimination(chain),
         begins=chain.indptr[:-1].copy(),
-        ends=chain.indptr[1:].copy(),
+        stops=chain.indptr[1:].copy(),
         successors=chain.successors.copy(),
         probabilities=discount * arithmetic.convert(chain.probabilities),
         carried=carried,
@@ -98,7 +98,7 @@ def _run(system: System, arithmetic: Arithmetic, budget: Budget) -> int:
         budget.spend((position.work - before) * arithmetic.cost)
         # The w states that one row leads to will all lead to each other, which takes w^3 / 3 more.
         latest = system.components.order[position.done - 1]
-        width = float(system.ends[latest] - system.begins[latest])
+        width = float(system.stops[latest] - system.begins[latest])
         if width**3 / 3 * arithmetic.cost > budget.left:
             raise TooCostly
     return int(position.substitutions)

@@ -53,7 +53,7 @@ class SoftBellman(Bellman):
         result, self.probabilities, likeliest = softmax(self.rows, q, self.temperature)
         change = result - values
         size = float(max(np.abs(values).max(), np.abs(result).max()))
-        size += self._reach * (1 + self._softmax_precision / self._precision)
+        size += self._reach * (1 + self._softmax_precision / self.precision)
         return self.checked(result, likeliest, float(change.min()), float(change.max()), size)
 
     def residuals(self, values: Floats, direction: float) -> Floats:

@@ -12,11 +12,14 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined_subroutine, signed
 from rltoolkit.mdp.components import Components, prefetch_ahead
+from rltoolkit.mdp.graph import never_leaves
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
 
 # Values past this are left to the methods that say what is wrong with them.
-LARGEST_VALUE = 1e290
+LARGEST_SETTLED = 1e290
+# More than a row's sum can lose to underflow. It matters once that is divided by a tiny probability of leaving.
+UNDERFLOW = 1e-305
 
 
 class Settled(NamedTuple):
@@ -55,9 +58,9 @@ def _settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> 
         if error == np.inf:
             if best == -np.inf:
                 choice = row
-        elif not abs(value) < LARGEST_VALUE:
+        elif not abs(value) < LARGEST_SETTLED:
             return False
-        elif value > best or (value == best and _stays(rows, choice, state)):  # Ending is better than resting.
+        elif value > best or (value == best and never_leaves(rows, choice, state)):  # Ending is better than resting.
             headroom = max(error, headroom - (value - best))
             best = value
             best_error = error
@@ -72,15 +75,6 @@ def _settle_state(rows: Rows, discount: float, state: int, settled: Settled) -> 
         settled.values[state] = best
         settled.errors[state] = max(headroom, best_error)
     return True
-
-
-@inlined_subroutine
-def _stays(rows: Rows, row: int, state: int) -> bool:
-    """Whether a row can never leave its state."""
-    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-        if rows.successors[entry] != state and rows.probabilities[entry] > 0:
-            return False
-    return not rows.ends[row]
 
 
 @inlined_subroutine
@@ -111,6 +105,6 @@ def _row_value(rows: Rows, row: int, discount: float, state: int, settled: Settl
     error = (1 + relative) * (discount * inherited + rounding)
     if leaving != 1:  # The next state often waits for this one, and division is slow.
         step /= leaving
-        error /= leaving
+        error = (error + UNDERFLOW) / leaving
     value = base + step
     return value, error + abs(step - (value - base))  # With the rounding of that last sum, which is often none.

@@ -16,12 +16,13 @@ from rltoolkit.mdp.components import Components
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.topological import certain, iteration, parts
-from rltoolkit.solvers.topological.acyclic import LARGEST_VALUE, Settled
+from rltoolkit.solvers.topological.acyclic import LARGEST_SETTLED, Settled
 
 # Each advantage gets a bonus, of this share of the largest value or else this much. Then D is found as soon as a sweep
-# raises it by well under the bonus, the rest of which is for the sweep's own rounding.
+# raises it by only a share of the bonus, the rest of which is for the sweep's own rounding.
 _BONUS_SHARE = 2e-17
 _LEAST_BONUS = 1e-280
+_RISE_SHARE = 1 / 4
 # From above, that takes only a few sweeps. But D is the bound, so it starts no higher than this share of the largest
 # value, nor of the error allowed.
 _FIRST_BOUND = 1e-11
@@ -61,15 +62,15 @@ def settle_component(
     inherited, rounding = parts.copy_out(rows, discount, components, start, settled, part)
     exits = certain.exits_of(part)
     is_maze = exits.best_step < 0 and count > _MAZE_STATES * (exits.number + _MAZE_EXITS)
-    if inherited == np.inf or not abs(exits.best) < LARGEST_VALUE or is_maze:
+    if inherited == np.inf or not abs(exits.best) < LARGEST_SETTLED or is_maze:
         return iteration.GAVE_UP
 
     own = Settled(np.empty(count), np.empty(count), np.empty(count, np.uint32))
-    slack = rounding * abs(exits.best)
+    slack = rounding * abs(exits.best)  # The most that the best exit's value may be off
     if exits.best_step <= 0 and certain.finds_way(part, exits.best - slack, own.policy, np.empty(count, np.bool_)):
         sweeps = 1
         _fill(own.values, exits.best)
-        _fill(own.errors, 3 * slack)
+        _fill(own.errors, 3 * slack)  # The exit taken may be a slack below the best, and each of the two may be off.
     else:
         for place in range(count):
             own.values[place] = settled.values[states[place]] if terms.is_warm else exits.worst
@@ -96,7 +97,7 @@ def _is_proved(part: Rows, own: Settled, ceiling: float, near: float, rounding: 
     slowest = np.empty(len(own.policy), np.uint32)
     for place in range(len(slowest)):
         slowest[place] = own.policy[place]
-    if iteration.iterate(part, own.errors, slowest, bonus / 4, terms.proof_changes) == iteration.GAVE_UP:
+    if iteration.iterate(part, own.errors, slowest, _RISE_SHARE * bonus, terms.proof_changes) == iteration.GAVE_UP:
         return False
     rise, _, bound, _ = iteration.sweep(part, own.errors, slowest)
     return rise + 2 * rounding * bound < bonus and bound <= max(terms.absolute, terms.relative * size)

@@ -10,7 +10,7 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsigned
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers.numerics import elimination
-from rltoolkit.solvers.topological.acyclic import LARGEST_VALUE
+from rltoolkit.solvers.topological.acyclic import LARGEST_SETTLED
 
 # A change of this share of the largest value may be nothing but rounding.
 ROUNDING = 1e-15
@@ -44,7 +44,7 @@ def iterate(part: Rows, values: Floats, policy: Array, least_rise: float, change
     is_exact = is_trapped = False
     for sweeps in range(1, min(len(changes), _FIRST_SWEEPS + _MOST_WORK // work) + 1):
         rise, change, size, switches = sweep(part, values, policy)
-        if not size < LARGEST_VALUE:
+        if not size < LARGEST_SETTLED:
             break
         changes[sweeps - 1] = max(changes[sweeps - 1], change)
         if change <= ROUNDING * size or rise < least_rise or (is_exact and not switches):

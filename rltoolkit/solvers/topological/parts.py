@@ -11,7 +11,7 @@ from rltoolkit.core.compiled import inlined_subroutine, signed, subroutine, unsi
 from rltoolkit.mdp.components import Components, prefetch_ahead
 from rltoolkit.mdp.rows import Rows, ending_of
 from rltoolkit.solvers.numerics import kernels
-from rltoolkit.solvers.topological.acyclic import Settled
+from rltoolkit.solvers.topological.acyclic import UNDERFLOW, Settled
 
 
 @subroutine
@@ -42,6 +42,7 @@ def copy_out(
     """
     inherited = size = 0.0
     widest = 0
+    rarest = 1.0
     slot = unsigned(0)
     for place in range(len(part.first) - 1):
         prefetch_ahead(rows, components, start + place)
@@ -74,6 +75,8 @@ def copy_out(
                     inherited = max(inherited, settled.errors[successor])
                 else:
                     reward = -np.inf
+            if ending > 0:
+                rarest = min(rarest, ending)
             leaving = ending + onward
             if leaving == 0 and reward >= 0:
                 return np.inf, np.inf
@@ -91,4 +94,4 @@ def copy_out(
             part.ends[copy] = ending > 0
     part.indptr[len(part.rewards)] = slot
     rounding = kernels.relative_rounding(widest)
-    return inherited + 2 * rounding * size, rounding
+    return inherited + 2 * rounding * size + UNDERFLOW / rarest, rounding

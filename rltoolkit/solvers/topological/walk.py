@@ -11,9 +11,10 @@ from typing import TypeAlias
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import kernel
+from rltoolkit.core.compiled import kernel, signed
 from rltoolkit.mdp.components import Components, component_stop, find_components, room_for_components
-from rltoolkit.mdp.rows import INDEX, Rows, submodel
+from rltoolkit.mdp.rows import INDEX, Rows, rows_behind, submodel
+from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.tolerance import Tolerance
@@ -32,9 +33,10 @@ _SMALL_COMPONENT = 100
 _MOST_SWEEPS = 400
 # A component that is handed over gets this share of the tolerance.
 _TOLERANCE_SHARE = 1 / 16
-# Handing one over costs about as much as solving this many states. After that adds up to the whole model, the rest of
-# it is handed over at once.
+# Handing one over costs about as much as solving this many states, and one part in the second number of the model.
+# After that adds up to the whole model, the rest of it is handed over at once.
 _HANDOVER_STATES = 2000
+_MOST_HANDOVERS = 30
 # States between returns to Python, where Ctrl-C is noticed.
 _SLICE = 200_000
 
@@ -62,7 +64,7 @@ def by_components(
         meter.tick()
         if stop == place:
             continue
-        if len(handed) * _HANDOVER_STATES > states:
+        if len(handed) > min(states / _HANDOVER_STATES, _MOST_HANDOVERS):
             stop = states
         if stop - place == states or meter.cap is not None:
             return None
@@ -85,15 +87,30 @@ def _hand_over(
 ) -> Answer:
     """Fill in the `members` from their own model's answer, which is also returned."""
     values, errors, policy = settled
-    is_doomed = errors == np.inf
-    part = submodel(rows, discount, members, np.where(is_doomed, -np.inf, values))
+    part = submodel(rows, discount, members, np.where(errors == np.inf, -np.inf, values))
     answer = solve_part(part, members, share, start[members])
-    is_lost = answer.values == -np.inf
-    inherited = errors.max(where=~is_doomed, initial=0.0)
-    values[members] = np.where(is_lost, 0.0, answer.values)
-    errors[members] = np.where(is_lost, np.inf, inherited + (answer.bound or 0.0))
-    policy[members] = rows.first[members] + np.where(is_lost, 0, answer.policy - part.first[:-1])
+    values[members] = errors[members] = 0.0
+    # Twice the part's own bound also covers the rounding of its rewards.
+    error = _inherited_error(rows, members, settled) + 2 * (answer.bound or 0.0)
+    is_doomed = answer.values == -np.inf
+    values[members] = np.where(is_doomed, 0.0, answer.values)
+    errors[members] = np.where(is_doomed, np.inf, error)
+    policy[members] = np.where(is_doomed, rows.first[members], rows_behind(rows, members, part, answer.policy))
     return answer
+
+
+@kernel
+def _inherited_error(rows: Rows, members: Array, settled: Settled) -> float:
+    """The largest error among the values that the `members` lead to, with the rounding of their sums."""
+    error = 0.0
+    for state in members:
+        for row in range(rows.first[state], rows.first[state + 1]):
+            rounding = 2 * kernels.relative_rounding(signed(rows.indptr[row + 1] - rows.indptr[row]))
+            for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+                successor = rows.successors[entry]
+                if rows.probabilities[entry] > 0 and settled.errors[successor] < np.inf:
+                    error = max(error, settled.errors[successor] + rounding * abs(settled.values[successor]))
+    return error
 
 
 def _gathered(settled: Settled, handed: list[Answer], tolerance: Tolerance) -> Answer:

@@ -14,7 +14,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp import graph
-from rltoolkit.mdp.rows import Rows, follow, submodel
+from rltoolkit.mdp.rows import Rows, follow, rows_behind, submodel
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import ROUNDING_OF_BOUND
@@ -72,9 +72,10 @@ def below_ceiling(
         part = submodel(rows, 1.0, rest, earned.values)
         inner = solve_rest(part, earned.values[rest])
         is_proved = inner.bound is not None
-        upper[rest] = np.minimum(inner.values + (inner.bound or 0.0) + near, ceiling)
+        rounding = Bellman(part, 1.0).precision * ceiling  # Of the sums that make the part
+        upper[rest] = np.minimum(inner.values + (inner.bound or 0.0) + near + rounding, ceiling)
         improved = policy.copy()
-        improved[rest] = rows.first[rest] + (inner.policy - part.first[:-1])
+        improved[rest] = rows_behind(rows, rest, part, inner.policy)
         policy = graph.made_to_end(rows, improved, policy)
         earned = _earned(rows, policy, meter)
         if earned is None or not (is_proved or inner.converged):

@@ -31,6 +31,9 @@ _ADDED = -1
 _AS_GOOD = 64
 # Gains and losses cancel if they agree to this share. Rewards such as 0.1 + 0.2 and 0.3 do not do so exactly.
 _CANCELLING = 1e-10
+# A row is taken as a jump if it leaves its state less often than the first, unless its reward might then overflow.
+_SLOW_JUMP = 1e-6
+_RAREST_JUMP = 1e-200
 _NONE = np.empty(0, np.int64)
 
 
@@ -168,7 +171,7 @@ def _level_states(rows: Rows, describe: Describe) -> Ints:
     _, inside = graph.end_components(rows, rows.rewards > -np.inf)
     if not (rows.rewards[inside] > 0).any():
         return _NONE
-    game, quitting = _with_quitting(rows, inside)
+    game, quitting = _with_quitting(_jumps(rows), inside)
     for step in PolicyImprover(Bellman(game, 1.0), Meter()).improvements(quitting):
         if len(step.improper):
             greedy = step.improved.copy()
@@ -181,6 +184,17 @@ def _level_states(rows: Rows, describe: Describe) -> Ints:
     if (_CANCELLING * game.rewards[paying] < noise).any():
         _refuse_hidden_gain(game, tight, describe)
     return np.flatnonzero(np.isin(labels, labels[game.owners()[paying]]))
+
+
+def _jumps(rows: Rows) -> Rows:
+    """Each row repeated until it leaves its state. Loops gain or lose as they did, but no long stay hides that."""
+    entry_rows = np.repeat(np.arange(len(rows.rewards)), np.diff(rows.indptr))
+    onward = rows.probabilities * (rows.successors != rows.owners()[entry_rows])
+    leaving = np.bincount(entry_rows, onward, len(rows.rewards))
+    is_slow = (leaving > _RAREST_JUMP) & (leaving < _SLOW_JUMP) & ~rows.ends
+    scales = 1 / np.where(is_slow, leaving, 1.0)
+    probabilities = np.where(is_slow[entry_rows], onward, rows.probabilities) * scales[entry_rows]
+    return rows._replace(probabilities=probabilities, rewards=rows.rewards * scales)
 
 
 def _refuse_hidden_gain(rows: Rows, tight: Bools, describe: Describe) -> None:

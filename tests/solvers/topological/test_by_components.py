@@ -129,3 +129,23 @@ def test_progress_hears_of_each_iteration_and_a_warm_start_needs_one(mdp):
     assert cold.iterations > rl.solve(mdp, initial_values=cold).iterations == 1
     with pytest.warns(rl.ConvergenceWarning):
         assert rl.solve(mdp, max_iterations=1).iterations == 1
+
+
+def test_the_bound_covers_the_sums_that_are_handed_over(table):
+    """A free loop is handed over, and its one exit all but cancels."""
+    count, large = 1024, 1e8 + 0.1
+    spread = [(1 / count, 2 + place, 1 - large) for place in range(count)]
+    mdp = table([(1, 0), spread], [(0, 0)], *[[(None, large)]] * count)
+    solution = rl.solve(mdp)
+    assert abs(Fraction(solution.values[0]) - Fraction(mdp.rewards[0, 1]) - Fraction(large)) <= solution.error_bound
+
+
+@pytest.mark.parametrize("back", [0, 1])
+def test_an_exit_so_rare_that_its_products_underflow(table, back):
+    solution = rl.solve(table([[(1e-320, 2, 0), (1, back, 0)]], [(0, 0)], [(None, 0.3)]))
+    assert abs(solution.values[0] - 0.3) <= solution.error_bound < 1e-6
+
+
+def test_a_long_stay_does_not_hide_a_gaining_loop(table):
+    with pytest.raises(rl.InputError, match="unbounded"):
+        rl.solve(table([(1, 2)], [(2, -1)], [[(1e-17, 0, 0), (1, 2, 0)]]))

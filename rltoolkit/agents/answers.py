@@ -10,7 +10,7 @@ from gymnasium import spaces
 from rltoolkit.agents import deep
 from rltoolkit.agents.trained import matching, policies
 from rltoolkit.agents.trained.base import Agent, Progress
-from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.foreign import ForeignAgent, OfObservation
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
@@ -58,6 +58,8 @@ class Reader:
             return self._read_foreign(item)
         if isinstance(observations, spaces.Box) and policies.offers_policy(item):
             return policies.policy_agent(item, self.env)
+        if policies.is_function_of_one(item) and not conversion.has_table(self.env):
+            return ForeignAgent(observations, actions, OfObservation(item))
         is_answer = isinstance(item, np.ndarray | list | BaseSolution) or by_label.is_by_label(item)
         if not finite.is_countable(observations) or not is_answer:
             raise InputError(

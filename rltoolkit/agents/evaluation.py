@@ -83,7 +83,8 @@ def evaluate(
 ) -> Evaluation:
     """Play whole episodes with anything that has `predict`, a solution, a finite world's array or a policy function.
 
-    A function takes (n, d) states, which are the observations unless the environment has a `state_of`.
+    In a Box, a function takes (n, d) states, which are the observations unless the environment has a `state_of`.
+    Elsewhere it takes one observation or, in a world with a table, a state's label.
 
     One seed gives every agent the same episodes, and they are never those of training with that seed.
     Episodes stop at the environment's time limit, at `max_steps`, or with neither at 1,000 steps.

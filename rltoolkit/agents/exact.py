@@ -1,6 +1,7 @@
 """Agents that are given a finite model, and solve it exactly."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats
+from rltoolkit.envs import capabilities
 from rltoolkit.envs.conversion import to_mdp
 from rltoolkit.envs.exploring import indexer_for
 from rltoolkit.envs.playing.live import LiveEnv
@@ -89,4 +91,6 @@ def _progress(env: LiveEnv, step: Solution, values: Floats, label: str, residual
         values,
         method=method,
     )
+    if step.converged and not capabilities.is_native(env):  # It may show a mask that the model lacks.
+        agent = replace(agent, q_values=step.q_values, minimize=step.mdp.minimize)
     return Progress(agent, label, step.mdp, residual)

@@ -19,7 +19,7 @@ def learners(env: gymnasium.Env[Any, Any]) -> list[str]:
         if bounded or finite.has_few_actions(actions):
             names += ["learned-tabular", "q-learning"]
     elif is_vector(observations) and (bounded or isinstance(actions, spaces.Discrete)):
-        names += ["learned-model", "fitted-q"]
+        names += ["learned-model", "fitted-q", "learned-tabular"]
     if is_numeric(observations) and is_array(actions) and importlib.util.find_spec("stable_baselines3"):
         names.append("ppo")
     return names

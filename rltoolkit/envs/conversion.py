@@ -12,7 +12,7 @@ from gymnasium import spaces
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.envs import advice, capabilities, exploring, registry, settable, wrappers
+from rltoolkit.envs import advice, capabilities, exploring, masked_tables, registry, settable, wrappers
 from rltoolkit.envs.door import entry
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import Draw, NativeEnv
@@ -75,8 +75,8 @@ def to_mdp(env: Env | MDP, discount: float | None = None, *, check: bool = True)
     """The finite model of an environment that offers one or has a table `P`; or else, if it is deterministic and can
     be copied, the model that exploring it gives.
 
-    Reward wrappers are applied to it. Unless the environment is one of ours or Gymnasium's, and unchanged, a copy is
-    then stepped to test that the model is true; `check=False` skips that.
+    Masks and reward wrappers are applied to it. Unless the environment is ours or Gymnasium's, and unchanged, a copy
+    is then stepped to test that the model is true; `check=False` skips that.
     """
     mdp = env if isinstance(env, MDP) else _found_model(check_env(env), check)
     if discount is None:
@@ -159,9 +159,9 @@ def _model_of(env: Env) -> MDP:
     mdp = _stated_model(env)
     if capabilities.is_native(env):
         return mdp
+    mdp = masked_tables.under_masks(env, mdp.replace(start=_start_of(env, mdp.n_states)))
     if not isinstance(env.observation_space, spaces.Discrete):
         mdp = mdp.observed_as(axis_of(env.observation_space))
-    mdp = mdp.replace(start=_start_of(env, mdp.n_states))
     return _under_reward_wrappers(env, mdp)
 
 

@@ -2,9 +2,12 @@
 
 The search is breadth first. It keeps a copy of the environment for each new observation, and steps a copy of that for
 each action. Starts may be random. The result is then tested against `step`, which exposes chance and hidden state.
+
+A state that is met only as an episode is truncated is terminal, unless the cause is a clock that it does not show.
 """
 
 import math
+import time
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -34,8 +37,14 @@ _MOST_SURVEYED_STATES = 600
 _MOST_DIGITS = 5000
 # The search stops when it has copied this many objects: a measure of its time that is the same on any machine.
 _MOST_COPIED = 3_000_000
+# Steps and copies may be slow in ways that no count shows, so the survey and the search also stop after these times.
+_SURVEY_SECONDS = 10
+_SEARCH_SECONDS = 30
+# Where whole numbers have no bounds, the states may well have no end, and the search gives up sooner.
+_MOST_UNBOUNDED_STATES = 10_000
 # What the model of a large space calls the state for all the observations that never occur.
 _UNMET_LABEL = "never met"
+_TOO_MANY = "its states are too many to explore"
 _NOT_DETERMINISTIC = "its steps are random, or depend on more than it shows"
 
 
@@ -48,10 +57,38 @@ class _Move(NamedTuple):
 class _Survey(NamedTuple):
     states_recur: bool
     is_deterministic: bool
+    # One observation came both with and without truncation.
+    hides_a_clock: bool = False
 
 
-class _Obstacle(Exception):
+class Obstacle(Exception):
     """Why there is no model to be found, in words that follow "it has no table, and"."""
+
+
+class Copier:
+    """Copies environments in mid-episode, until a search's budget is spent."""
+
+    def __init__(self, *constants: object) -> None:
+        """The copies share the `constants`."""
+        self._constants = constants
+        self._copied = 0
+        self._deadline = time.monotonic() + _SEARCH_SECONDS
+
+    def copy(self, env: Env) -> Env:
+        inner = env.unwrapped
+        # With a generator of its own, each copy would draw the same numbers, and chance would pass for a rule.
+        shared = [inner.np_random, inner.spec, inner.observation_space, inner.action_space, env.observation_space]
+        memo: dict[int, Any] = {id(value): value for value in (*shared, *self._constants)}
+        copy = wrappers.snapshot(env, memo)
+        self._copied += len(memo)
+        self.check()
+        return copy
+
+    def check(self) -> None:
+        if self._copied > _MOST_COPIED:
+            raise Obstacle(_TOO_MANY)
+        if time.monotonic() > self._deadline:
+            raise Obstacle(f"{_TOO_MANY} in {_SEARCH_SECONDS} seconds")
 
 
 def model(env: Env) -> MDP | None:
@@ -66,10 +103,10 @@ def obstacle(env: Env) -> str | None:
 
 
 def states_recur(env: Env) -> bool:
-    """Whether random play comes back to the same observations, in a countable space."""
+    """Whether random play comes back to the same observations, and those hold only whole numbers or text."""
     try:
         return _survey(env).states_recur
-    except InputError:  # It cannot be copied, and its own steps are the learner's.
+    except InputError:  # It cannot be copied, and its own steps are the learner's; or it shows a fraction.
         return False
 
 
@@ -85,7 +122,7 @@ def _found(env: Env) -> MDP | str:
         try:
             with generators.seeded(0):
                 return _tested_model(env)
-        except _Obstacle as reason:
+        except Obstacle as reason:
             return str(reason)
 
     return entry.remembered(env, "explored", find)
@@ -95,19 +132,19 @@ def _tested_model(env: Env) -> MDP:
     from rltoolkit.envs.checking import agreement
 
     if not (finite.is_countable(env.observation_space) and finite.has_few_actions(env.action_space)):
-        raise _Obstacle("it is not finite")
+        raise Obstacle("it is not finite")
     try:
-        copy = wrappers.private_copy(env)
+        copy = wrappers.private_copy(env, timed=True)
     except InputError:
-        raise _Obstacle("it cannot be copied") from None
+        raise Obstacle("it cannot be copied") from None
     survey = _survey(env)
     if not survey.is_deterministic:
-        raise _Obstacle(_NOT_DETERMINISTIC)
+        raise Obstacle(_NOT_DETERMINISTIC)
     if not survey.states_recur:
-        raise _Obstacle("its states are too many to explore")
-    mdp = _Search(copy).run()
-    if agreement.disagreement(env, mdp):
-        raise _Obstacle(_NOT_DETERMINISTIC)
+        raise Obstacle(_TOO_MANY)
+    mdp = _Search(copy, survey.hides_a_clock).run()
+    if agreement.disagreement(env, mdp, timed=True):
+        raise Obstacle(_NOT_DETERMINISTIC)
     return mdp
 
 
@@ -128,17 +165,22 @@ def _surveyed(env: Env) -> _Survey:
     seen: set[Hashable] = set()
     moves: dict[Hashable, _Move] = {}
     is_deterministic = True
-    for state, action, move in _random_moves(wrappers.private_copy(env)):
+    cut_in: set[Hashable] = set()
+    for state, action, move, truncated in _random_moves(wrappers.private_copy(env, timed=True)):
         seen.add(state)
+        if truncated:
+            cut_in.add(move.successor)
         is_deterministic &= moves.setdefault((state, action), move) == move
         if is_small and not is_deterministic:
             break
         if not is_small and len(seen) > _MOST_SURVEYED_STATES:
             return _Survey(False, is_deterministic)
-    return _Survey(True, is_deterministic)
+    return _Survey(True, is_deterministic, hides_a_clock=not seen.isdisjoint(cut_in))
 
 
-def _random_moves(env: Env) -> Iterator[tuple[Hashable, Hashable, _Move]]:
+def _random_moves(env: Env) -> Iterator[tuple[Hashable, Hashable, _Move, bool]]:
+    """(state, action, move, whether the environment truncated the episode)."""
+    deadline = time.monotonic() + _SURVEY_SECONDS
     space = env.observation_space
     policy = RandomPolicy(env.action_space, 0)
     steps = 0
@@ -147,7 +189,10 @@ def _random_moves(env: Env) -> Iterator[tuple[Hashable, Hashable, _Move]]:
         state = _label(space, episode.observation)
         for step in episode.play(policy):
             successor = _label(space, step.next_observation)
-            yield state, finite.label(env.action_space, step.action), _Move(successor, step.reward, step.terminated)
+            move = _Move(successor, step.reward, step.terminated)
+            yield state, finite.label(env.action_space, step.action), move, step.truncated and not episode.cut
+            if time.monotonic() > deadline:
+                return
             state = successor
         steps += episode.length
 
@@ -162,51 +207,60 @@ def _label(space: spaces.Space[Any], observation: object) -> Hashable:
 class _Search:
     """Finds `moves[state][action]` for each state in which an episode can call for an action."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, hides_a_clock: bool) -> None:
         self._env = env
+        self._hides_a_clock = hides_a_clock
+        self._limit = wrappers.time_limit(env) or math.inf
+        self._is_bounded = finite.is_bounded(env.observation_space)
+        self._depths: dict[Hashable, int] = {}
+        # So far each state has come only after one number of steps, and so tells the time.
+        self._shows_time = True
         self._actions = finite.all_actions(env.action_space)
         self._moves: dict[Hashable, dict[int, _Move]] = {}
         self._waiting: deque[tuple[Hashable, Env, Info]] = deque()
-        self._copied = 0
+        self._copier = Copier()
 
     def run(self) -> MDP:
         starts: Counter[Hashable] = Counter()
         self._env.reset(seed=0)
         for _ in range(RESETS):
+            self._copier.check()
             observation, info = self._env.reset()
             state = _label(self._env.observation_space, observation)
             starts[state] += 1
             if state not in self._moves:
-                self._enqueue(state, self._copy(self._env), info)
+                self._enqueue(state, self._copier.copy(self._env), info, depth=0)
         while self._waiting:
             self._expand(*self._waiting.popleft())
         return _as_model(self._env, self._moves, starts)
 
-    def _enqueue(self, state: Hashable, env: Env, info: Info) -> None:
+    def _enqueue(self, state: Hashable, env: Env, info: Info, depth: int) -> None:
+        self._copier.check()
+        if not self._is_bounded and len(self._moves) == _MOST_UNBOUNDED_STATES:
+            raise Obstacle(_TOO_MANY)
+        self._depths[state] = depth
         self._moves[state] = {}
         self._waiting.append((state, env, info))
 
     def _expand(self, state: Hashable, env: Env, info: Info) -> None:
         mask = masks.read(masks.joint(info, env.action_space), len(self._actions))
         allowed = [number for number in range(len(self._actions)) if mask is None or mask[number]]
+        depth = self._depths[state] + 1
         for number in allowed:
-            trial = env if number == allowed[-1] else self._copy(env)
-            observation, reward, terminated, _, next_info = trial.step(self._actions[number])
+            trial = env if number == allowed[-1] else self._copier.copy(env)
+            observation, reward, terminated, truncated, next_info = trial.step(self._actions[number])
             successor = _label(env.observation_space, observation)
             self._moves[state][number] = _Move(successor, float(reward), bool(terminated))
-            if not terminated and successor not in self._moves:
-                self._enqueue(successor, trial, next_info)
+            if terminated:
+                continue
+            if successor in self._moves:
+                self._shows_time &= self._depths[successor] == depth
+            elif not (truncated and self._state_explains_truncation(depth)):
+                self._enqueue(successor, trial, next_info, depth)
 
-    def _copy(self, env: Env) -> Env:
-        inner = env.unwrapped
-        # With a generator of its own, each copy would draw the same numbers, and chance would pass for a rule.
-        shared = (inner.np_random, inner.spec, inner.observation_space, inner.action_space, env.observation_space)
-        memo: dict[int, Any] = {id(value): value for value in shared}
-        copy = wrappers.snapshot(env, memo)
-        self._copied += len(memo)
-        if self._copied > _MOST_COPIED:
-            raise _Obstacle(f"its states are too many to explore (over {len(self._moves):,})")
-        return copy
+    def _state_explains_truncation(self, depth: int) -> bool:
+        """If not, the cause is a clock that is no part of the model, and the search goes on past it."""
+        return self._shows_time or not (self._hides_a_clock or depth >= self._limit)
 
 
 def _as_model(env: Env, moves: dict[Hashable, dict[int, _Move]], starts: Counter[Hashable]) -> MDP:

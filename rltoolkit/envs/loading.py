@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -153,16 +153,23 @@ def _from_text(path: Path, options: Options) -> object:
 def _from_plugin(path: Path, render_mode: str | None, limit: int | None, options: Options) -> Env:
     module = plugins.load(path, "make")
     checks.keywords(f"option of {path.name}", module.make, options)
-    if render_mode and "render_mode" in inspect.signature(module.make).parameters:
-        options = options | {"render_mode": render_mode}
     with plugins.blamed():
-        thing = module.make(**options)
+        thing = _made_by(module.make, render_mode, options)
     if not (isinstance(thing, gymnasium.Env | MDP | Simulator) or entry.is_old(thing)):
         raise InputError(
             f"{path}: make() must return a Gymnasium environment, an MDP or a Simulator, not {type(thing).__name__}."
         )
     limit = limit or getattr(module, "MAX_STEPS", None)
     return _environment(thing, render_mode, limit, getattr(module, "draw", None))
+
+
+def _made_by(maker: Callable[..., object], render_mode: str | None, options: Options) -> object:
+    if render_mode and "render_mode" in inspect.signature(maker).parameters:
+        return maker(**options, render_mode=render_mode)
+    if render_mode and checks.takes_anything(maker):
+        with contextlib.suppress(TypeError, InputError):  # It may pass its options to something that takes no mode.
+            return maker(**options, render_mode=render_mode)
+    return maker(**options)
 
 
 def _saved_model(path: Path, options: Mapping[str, Any]) -> MDP | Simulator:

@@ -120,9 +120,11 @@ def name_of(env: Env) -> str:
     return type(inner).__name__
 
 
-def private_copy(env: Env) -> Env:
-    """A copy to experiment on, which draws nothing, has no time limit and leaves no trace in any log."""
+def private_copy(env: Env, *, timed: bool = False) -> Env:
+    """A copy to experiment on, which draws nothing, leaves no trace in any log and, unless `timed`, has no limit."""
     kept = [layer for layer in layers(env) if _is_adapter(layer) or not is_transparent(layer)]
+    if timed:
+        kept += [layer for layer in layers(env) if type(layer) is TimeLimit]
     return _copy(env, kept, None, [], f"planners work on a copy. {advice.samples_only(env)}")
 
 

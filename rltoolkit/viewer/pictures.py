@@ -22,7 +22,7 @@ def of(world: Env) -> pygame.Surface | None:
     mode = world.render_mode
     world.render_mode = _MODE
     try:
-        frame = _frame(world, was_prepared=mode == _MODE)
+        frame = _frame(world)
     finally:
         world.render_mode = mode
     if not isinstance(frame, np.ndarray):
@@ -32,13 +32,12 @@ def of(world: Env) -> pygame.Surface | None:
     return surface_of(np.broadcast_to(without_alpha, (height, width, 3)).copy())  # Grey fills all three channels.
 
 
-def _frame(world: Env, was_prepared: bool) -> object:
+def _frame(world: Env) -> object:
     """Its own code may fail in any way, for want of a library or a display. The run can be shown without it."""
-    if not was_prepared:
-        with contextlib.suppress(Exception):
-            return world.render()
-        with contextlib.suppress(Exception):
-            _prepare(world)
+    with contextlib.suppress(Exception):
+        return world.render()
+    with contextlib.suppress(Exception):  # Even if it has a render mode: that may have been set after it was made.
+        _prepare(world)
     try:
         return world.render()
     except Exception as error:

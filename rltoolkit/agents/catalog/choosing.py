@@ -41,9 +41,11 @@ def choose(env: Env) -> tuple[str, str]:
     if suits_a_table and finite.is_countable(env.observation_space) and exploring.states_recur(env):
         return "learned-tabular", "few of its observations occur, so they can be numbered and the model learned"
     if KINDS["learned-model"].fits(env):
-        if refusal(conversion.to_simulator, env):
-            return "learned-model", "its state cannot be set, so a simulator must be learned from samples"
-        return "best-planner", "its state can be set, so planners can compete in its simulator"
+        if not refusal(conversion.to_simulator, env):
+            return "best-planner", "its state can be set, so planners can compete in its simulator"
+        if suits_a_table and exploring.states_recur(env):
+            return "learned-tabular", "it shows only a few whole numbers, so a table of them can be learned"
+        return "learned-model", "its state cannot be set, so a simulator must be learned from samples"
     if KINDS["lqr"].fits(env) and needs.simulable_actions(env) is None:
         return "lqr", "its actions are continuous and have no limits"
     reason = KINDS["ppo"].trainer().misfit(env)

@@ -12,6 +12,18 @@ from rltoolkit.core.arrays import Action, Memory, Observation
 from rltoolkit.envs.playing import players
 
 
+@dataclass(frozen=True)
+class OfObservation:
+    """Gives `predict` to a function from one observation to an action."""
+
+    function: Callable[[Observation], Action]
+
+    def predict(
+        self, observation: Observation, state: Memory = None, episode_start: Flags = None, deterministic: bool = True
+    ) -> tuple[Action, Memory]:
+        return self.function(observation), None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ForeignAgent(Agent):
     """Passes on to a plug-in's own object, `inner`, memory included."""

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium import spaces
@@ -39,7 +39,10 @@ def conforming(policy: Policy, space: spaces.Space[Any]) -> Policy:
 
 def offers_policy(item: object) -> bool:
     """Whether it is a function of one argument, or has such a `policy`, as a `FittedSolution` does."""
-    policy: Any = getattr(item, "policy", item)
+    return is_function_of_one(getattr(item, "policy", item))
+
+
+def is_function_of_one(policy: Any) -> TypeGuard[Callable[[Any], Any]]:
     try:
         inspect.signature(policy).bind(None)
     except (TypeError, ValueError):

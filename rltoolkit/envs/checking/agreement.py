@@ -75,13 +75,13 @@ class _ChiSquared(NamedTuple):
         return float(chdtrc(max(self.degrees_of_freedom, 1), self.statistic))
 
 
-def disagreement(env: Env, mdp: MDP) -> str | None:
+def disagreement(env: Env, mdp: MDP, *, timed: bool = False) -> str | None:
     """The first way in which a copy of `env` is seen to differ from `mdp`, in words.
 
     It plays random and nearly optimal episodes and, where the state can be set, tries every reachable action.
-    An honest table fails about once in a million tests.
+    An honest table fails about once in a million tests. If `timed`, play keeps to the time limit.
     """
-    experiment = _Experiment(wrappers.private_copy(env), mdp)
+    experiment = _Experiment(wrappers.private_copy(env, timed=timed), mdp)
     experiment.play()
     problem = _refutation(mdp, experiment.observed)
     if problem:
@@ -125,7 +125,8 @@ class _Experiment:
                 mask = masks.forbidding(episode.info, self.env.action_space, self._actions[action])
                 if mask is not None:
                     self._is_masked = True
-                    action = masks.draw(mask, self._rng)
+                    listed = mask & mdp.available[state]
+                    action = masks.draw(listed if listed.any() else mask, self._rng)
                 state = self._step(episode, state, int(action), self.observed)
             steps += episode.length
 
@@ -174,7 +175,8 @@ class _Experiment:
         """Take an action, note what it did, and give the next state."""
         transition = episode.step(self._actions[action])
         next_state = self._indexer.one(transition.next_observation)
-        observed[self.mdp.pairs.row(state, action)][next_state, transition.terminated].append(transition.reward)
+        ended = transition.terminated or (transition.truncated and bool(self.mdp.terminal[next_state]))
+        observed[self.mdp.pairs.row(state, action)][next_state, ended].append(transition.reward)
         return next_state
 
 

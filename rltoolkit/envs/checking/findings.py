@@ -80,7 +80,7 @@ def check(env: object, *, seconds: float = _SECONDS, on_stage: Callable[[str], N
 
 def _copy_if_possible(env: Env) -> Env:
     try:
-        return wrappers.private_copy(env)
+        return wrappers.private_copy(env, timed=True)
     except InputError:
         return env
 

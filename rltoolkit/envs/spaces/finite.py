@@ -57,9 +57,14 @@ def digits(space: Space) -> list[tuple[int, int]] | None:
 
 
 def is_countable(space: Space) -> bool:
-    """Whether it holds bounded whole numbers, perhaps beside text, so that members can be numbered as they are met."""
+    """Whether it holds whole numbers, perhaps beside text, so that members can be numbered as they are met."""
     numeric = [leaf for leaf in leaves(space) if not is_text(leaf)]
-    return bool(numeric) and all(_bounds(leaf) is not None for leaf in numeric)
+    return bool(numeric) and all(_is_whole_box(leaf) or _bounds(leaf) is not None for leaf in numeric)
+
+
+def is_bounded(space: Space) -> bool:
+    """Whether all but its text is whole numbers with bounds."""
+    return all(is_text(leaf) or _bounds(leaf) is not None for leaf in leaves(space))
 
 
 def is_small(space: Space) -> bool:
@@ -135,9 +140,13 @@ def _bounds(leaf: Space) -> tuple[Any, Any] | None:
         return leaf.start, leaf.start + (leaf.nvec - 1)
     if isinstance(leaf, spaces.MultiBinary):
         return np.zeros(leaf.shape, int), np.ones(leaf.shape, int)
-    if isinstance(leaf, spaces.Box) and np.dtype(leaf.dtype).kind in "iub" and leaf.is_bounded():
+    if isinstance(leaf, spaces.Box) and _is_whole_box(leaf) and leaf.is_bounded():
         return leaf.low, leaf.high
     return None
+
+
+def _is_whole_box(leaf: Space) -> bool:
+    return isinstance(leaf, spaces.Box) and np.dtype(leaf.dtype).kind in "iub"
 
 
 def _has_at_most(space: Space, most: int) -> bool:

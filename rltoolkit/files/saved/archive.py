@@ -256,6 +256,8 @@ class _Reader:
                 return np.load(io.BytesIO(self.file.read(name)), allow_pickle=False)
             case {"zip": name}:
                 return Zip(self.file.read(name))
+            case {"space": "Dict", "arguments": arguments}:  # Given a dict, and not pairs, it would sort the keys.
+                return spaces.Dict(list(self.decode(arguments)["spaces"].items()))
             case {"space": name, "arguments": arguments}:
                 owner, _ = _SPACES[name]
                 return owner(**self.decode(arguments))

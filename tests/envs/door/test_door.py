@@ -16,10 +16,13 @@ from gymnasium import spaces
 
 import rltoolkit as rl
 from rltoolkit.agents import catalog
+from rltoolkit.core.errors import ToolkitWarning
 from rltoolkit.envs import advice, exploring
 from rltoolkit.envs.door import adapter
+from rltoolkit.envs.loading import as_drawable_env
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.viewer import pictures
 
 needs_sb3 = pytest.mark.skipif(not importlib.util.find_spec("stable_baselines3"), reason="needs PyTorch")
 RUNGS = 4
@@ -397,3 +400,143 @@ def test_surfaces_made_in_the_constructor_are_drawn(render_mode):
 def test_a_broken_picture_does_not_stop_the_viewer():
     with pytest.warns(UserWarning, match="could not draw itself"):
         rl.show("random", Mural("no such colour", "rgb_array"))
+
+
+def test_a_saved_agent_keeps_the_order_of_keys(tmp_path):
+    env = ladder(
+        observation_space=spaces.Dict(rung=spaces.Discrete(RUNGS + 1), key=spaces.Discrete(2)),
+        action_space=spaces.Dict(up=spaces.Discrete(2), pause=spaces.Discrete(3)),
+        observe=lambda self: {"rung": self.rung, "key": 1},
+        climbs=lambda self, action: action == {"up": 1, "pause": 0},
+    )
+    rl.train(None, env).save(tmp_path / "agent.rlt")
+    assert rl.evaluate(rl.load(tmp_path / "agent.rlt"), env, 1).mean == -RUNGS
+
+
+class NotDownAt(gym.Wrapper):
+    def __init__(self, env, state):
+        super().__init__(env)
+        self.barred = state
+
+    def action_masks(self):
+        return [True, self.unwrapped.s != self.barred, True, True]
+
+    def step(self, action):
+        assert self.action_masks()[action]
+        return super().step(action)
+
+
+@pytest.mark.parametrize(("slippery", "state"), [(False, 0), (True, 14)])
+def test_a_table_keeps_to_masks(slippery, state):
+    env = NotDownAt(gym.make("FrozenLake-v1", is_slippery=slippery), state)
+    mdp = rl.to_mdp(env)
+    assert np.argwhere(~mdp.available).tolist() == [[state, 1]]
+    agent = rl.train(None, env)
+    assert agent.policy[state] != 1
+    assert agent.choose_among(14, np.array([True, False, True, False])) == 2
+    assert rl.evaluate(agent, env, 20, seed=0).mean > 0
+
+
+def test_masks_that_vary_are_reported():
+    toss = {"action_masks": lambda self: [True, self.np_random.random() < 0.5, True, True]}
+    with pytest.warns(ToolkitWarning, match="depend on more"):
+        assert rl.to_mdp(type("Tossed", (gym.Wrapper,), toss)(gym.make("FrozenLake-v1"))).available.all()
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, gym.Wrapper])
+def test_taxis_table_stays_whole(wrap):
+    name = next(name for name in gym.registry if name.startswith("Taxi"))
+    mdp = rl.to_mdp(wrap(gym.make(name)))
+    assert mdp.available.all()
+    assert mdp.start @ rl.solve(mdp).values == pytest.approx(6.327464)
+
+
+class Timed(Ladder):
+    observation_space = spaces.MultiDiscrete([RUNGS + 1, 9])
+    limit = 8
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return super().reset(seed=seed)
+
+    def observe(self):
+        return np.array([self.rung, self.time])
+
+    def step(self, action):
+        self.time += 1
+        observation, reward, terminated, _, info = super().step(action)
+        return observation, reward, terminated, self.time == self.limit, info
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        Timed(),
+        gym.wrappers.TimeLimit(type("Unlimited", (Timed,), {"limit": None})(), 8),
+        gym.wrappers.TimeAwareObservation(gym.wrappers.TimeLimit(Ladder(), 8)),
+    ],
+)
+def test_exploring_stops_at_a_limit_that_is_shown(env):
+    mdp = rl.to_mdp(env, discount=1)
+    assert mdp.start @ rl.solve(mdp).values == pytest.approx(-RUNGS)
+    assert [finding for finding in rl.check(env) if finding.level == "problem"] == []
+
+
+def test_a_limit_that_is_not_shown_is_no_part_of_the_model():
+    mdp = rl.to_mdp(gym.wrappers.TimeLimit(Ladder(), 2), discount=1)
+    assert rl.solve(mdp).values[0] == pytest.approx(-RUNGS)
+
+
+def test_exploring_an_endless_world_stops(monkeypatch):
+    monkeypatch.setattr(exploring, "_MOST_UNBOUNDED_STATES", 50)
+    env = ladder(
+        observation_space=spaces.Box(0, np.inf, (), np.int64),
+        action_space=spaces.Discrete(1),
+        step=lambda self, action: (setattr(self, "rung", self.rung + 1) or self.rung, 0, False, False, {}),
+    )
+    with pytest.raises(rl.InputError, match="too many"):
+        rl.to_mdp(env)
+
+
+def test_a_function_is_given_the_observation():
+    env = ladder(
+        observation_space=spaces.Dict(rung=spaces.Discrete(RUNGS + 1), key=spaces.Discrete(2)),
+        action_space=spaces.MultiDiscrete([2, 3]),
+        observe=lambda self: {"rung": self.rung, "key": 1},
+        climbs=lambda self, action: action.sum() == 3,
+    )
+    assert rl.evaluate(lambda seen: np.array([seen["key"], 2]), env, 1).mean == -RUNGS
+    assert -0.6 < rl.evaluate(lambda seen: int(seen[0] < 20), "Blackjack-v1", 500, seed=0).mean < -0.2
+
+
+@pytest.mark.parametrize(
+    ("space", "scale", "default"),
+    [
+        (spaces.Box(0, np.inf, (1,), np.int64), 1, "value-iteration"),
+        (spaces.Box(0, RUNGS, (1,)), 1, "learned-tabular"),
+        (spaces.Box(0, RUNGS, (1,)), 0.3, "learned-model"),
+    ],
+)
+def test_a_box_of_a_few_whole_numbers_gets_a_table(space, scale, default):
+    env = observing(space, lambda rung: np.array([rung * scale], space.dtype))
+    assert catalog.choose(env)[0] == default
+    assert "learned-tabular" in advice.learners(env)
+    assert rl.evaluate(rl.train("learned-tabular", env, steps=2000, seed=0), env, 1).mean == -RUNGS
+
+
+@pytest.mark.parametrize("maker", ["make(**options): return Lazy(**options)", "make(): return Lazy()"])
+def test_a_plugin_that_prepares_only_with_a_render_mode_is_drawn(maker, tmp_path):
+    (tmp_path / "lazy.py").write_text(f"""
+import gymnasium as gym, numpy as np
+class Lazy(gym.Env):
+    metadata = {{"render_modes": ["rgb_array"]}}
+    observation_space = action_space = gym.spaces.Discrete(2)
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+        if render_mode:
+            self.canvas = np.zeros((5, 7, 3), np.uint8)
+    def render(self):
+        return self.canvas
+def {maker}
+""")
+    assert pictures.of(as_drawable_env(tmp_path / "lazy.py").unwrapped).get_size() == (7, 5)

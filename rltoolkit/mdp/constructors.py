@@ -1,13 +1,13 @@
 """The `MDP.from_...` methods. Each reads one layout into a `Listing` of pairs, from which the model is built."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sized
 from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import building, dynamics, fields, layouts, tabulating
+from rltoolkit.mdp import building, coordinates, dynamics, fields, layouts, tabulating
 from rltoolkit.mdp.building import Listing
 from rltoolkit.mdp.choosing import forbidding
 from rltoolkit.mdp.exploring import Actions, Step, explore
@@ -115,7 +115,7 @@ class Constructors:
         *,
         shape: int | Iterable[int],
         actions: dynamics.Values,
-        shocks: dynamics.Values = 1,
+        shocks: dynamics.Values | None = None,
         probabilities: ArrayLike | None = None,
         discount: float | None = None,
         start: fields.Start | None = None,
@@ -131,15 +131,17 @@ class Constructors:
             shape: How many values each of the d coordinates takes, from 0. States are numbered in C order, and labelled
                 with their coordinates: a tuple or, where there is only one, a number.
             actions, shocks: How many there are, or the values that `step` is given. Those of actions are their labels.
-            probabilities: Of each shock. By default they are equal.
+            probabilities: Of each shock. By default they are equal. With neither, there is one shock.
             start, terminal: As for `MDP`, or an array of this `shape`. Terminal states are never stepped.
         """
+        if shocks is None:
+            shocks = len(probabilities) if isinstance(probabilities, Sized) else 1
         given = dynamics.read(step, shape, actions, shocks, probabilities, terminal, minimize)
         return cls._from_listing(
             tabulating.tabulate(given),
             discount,
             terminal=given.terminal,
-            start=dynamics.by_state(start, given.shape),
+            start=coordinates.by_state(start, given.state_labels),
             state_labels=given.state_labels,
             action_labels=given.action_labels,
             minimize=minimize,

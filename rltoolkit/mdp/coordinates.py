@@ -64,3 +64,10 @@ def labels_of(shape: tuple[int, ...]) -> Sequence[Hashable]:
     if len(shape) == 1:
         return range(shape[0])
     return Coordinates(shape)
+
+
+def by_state(given: Any, labels: Sequence[Hashable]) -> Any:
+    """An array in the shape of the grid that has these labels, as an (S,) one. Anything else is left as it is."""
+    if isinstance(given, np.ndarray) and isinstance(labels, Coordinates) and given.shape == labels.shape:
+        return given.ravel()
+    return given

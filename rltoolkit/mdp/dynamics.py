@@ -108,13 +108,6 @@ def read(
     )
 
 
-def by_state(given: Any, shape: tuple[int, ...]) -> Any:
-    """An array of the grid's own shape as an (S,) one. Anything else is left as it is."""
-    if isinstance(given, np.ndarray) and given.shape == shape:
-        return given.ravel()
-    return given
-
-
 def _shape(given: int | Iterable[int]) -> tuple[int, ...]:
     sizes = tuple(given) if np.iterable(given) else (given,)
     if not sizes:
@@ -169,9 +162,9 @@ def _probabilities(given: ArrayLike | None, count: int) -> Floats:
 
 
 def _terminal(given: fields.States | None, shape: tuple[int, ...]) -> Bools:
-    if isinstance(given, np.ndarray) and given.dtype == np.bool_:
-        given = by_state(given, shape)
     labels = coordinates.labels_of(shape)
+    if isinstance(given, np.ndarray) and given.dtype == np.bool_:
+        given = coordinates.by_state(given, labels)
     return fields.terminal(given, labels, partial(fields.index, "state", names=labels, numbers=dict))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.mdp import frames, graph, unlabelled
+from rltoolkit.mdp import coordinates, frames, graph, unlabelled
 from rltoolkit.mdp.labels import Labels, Match, key
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import by_label, choices, policies
@@ -44,6 +44,7 @@ def read(mdp: MDP, answer: object, kind: Kind | None) -> Reading:
         return _read_solution(mdp, answer)
     if hasattr(answer, "predict"):
         return _read_agent(mdp, answer)
+    answer = coordinates.by_state(answer, mdp.state_labels)
     marked = _everywhere(mdp)
     if frames.is_frame(answer):
         policy, values = _read_frame(mdp, answer, kind)

@@ -10,6 +10,7 @@ In most models the gain is one number, which `gain/estimate.py` finds. `gain/mul
 
 import warnings
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from rltoolkit.solvers.numerics.meter import Meter, Reporter
 from rltoolkit.solvers.numerics.tolerance import Tolerance, tolerance_of
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Budget
 from rltoolkit.solvers.solution import BaseSolution
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,13 @@ class AverageSolution(BaseSolution):
     def discount(self) -> float:
         """The model's own is ignored."""
         return 1.0
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A table with the columns state, action and value, and also gain if that depends on the start."""
+        frame = super().to_frame()
+        if np.ptp(self.gains) > 0:
+            frame["gain"] = self.gains
+        return frame
 
     def _q_by_row(self, step: int) -> Floats:
         """r - g + P h, whose best is h. A row that lowers the gain loses without limit."""

@@ -10,7 +10,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import frames, graph
+from rltoolkit.mdp import coordinates, frames, graph
 from rltoolkit.mdp.labels import Axis, is_whole, key
 from rltoolkit.mdp.model import MDP
 
@@ -30,6 +30,8 @@ class _Numbers:
     def find(self, label: object) -> int | None:
         if isinstance(label, np.ndarray) and label.ndim == 0:
             label = label.item()
+        if isinstance(label, tuple) and len(label) == 1 and isinstance(self._labels, range):
+            label = label[0]  # A point of a grid with one axis
         if type(label) is int and isinstance(self._labels, range) and label in self._labels:
             return self._labels.index(label)
         try:
@@ -88,7 +90,7 @@ def state_mask(mdp: MDP, given: object) -> Bools:
         return frames.aligned("states", given, mdp.labels)
     labels: list[Any] = [given]
     if isinstance(given, np.ndarray) and given.dtype == np.bool_:
-        return _checked_mask(mdp, given)
+        return _checked_mask(mdp, coordinates.by_state(given, mdp.state_labels))
     if isinstance(given, np.ndarray) and given.ndim > 0:
         labels = [tuple(label) for label in given.tolist()] if given.ndim == 2 else given.tolist()
     elif isinstance(given, Iterable) and np.iterable(given) and not isinstance(given, str):

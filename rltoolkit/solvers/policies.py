@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import frames, graph
+from rltoolkit.mdp import coordinates, frames, graph
 from rltoolkit.mdp.labels import Labels, Match, key, match
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import INDEX, Rows, follow
@@ -152,7 +152,7 @@ def as_array(mdp: MDP, policy: Policy) -> ArrayLike:
         return policy_in_frame(mdp, policy, "policy")
     if by_label.is_by_label(policy):
         return by_label.policy(mdp, by_label.cells_of(mdp, policy, "The policy"), "The policy")
-    return cast(ArrayLike, policy)
+    return cast(ArrayLike, coordinates.by_state(policy, mdp.state_labels))
 
 
 def of_solution(mdp: MDP, solution: BaseSolution, matching: Match | None) -> Array:

@@ -219,3 +219,16 @@ def test_outcomes_that_are_merged_are_never_all_held():
     finally:
         tracemalloc.stop()
     assert peak < 2 * mdp.n_states * mdp.n_actions * 400
+
+
+def test_arrays_in_the_shape_of_the_grid_and_points_of_a_line():
+    def step(places, moves, shocks):
+        return np.minimum(places + moves[:, None], 2), -places.sum(axis=1)
+
+    square = rl.MDP.from_dynamics(step, shape=(3, 3), actions=2, shocks=None, discount=0.5)
+    policy = rl.solve(square).policy
+    np.testing.assert_array_equal(rl.policy_value(square, policy.reshape(3, 3)), rl.policy_value(square, policy))
+    corner = np.arange(9).reshape(3, 3) == 8
+    assert rl.analyze(square, np.ones((3, 3), int)).steps_to(corner).tolist() == [2, 2, 2, 2, 1, 1, 2, 1, 0]
+    line = rl.MDP.from_dynamics(step, shape=(3,), actions=2, probabilities=[0.5, 0.5], discount=0.5)
+    np.testing.assert_allclose(rl.policy_value(line, {(0,): 0, (1,): 0, (2,): 0}), [0, -2, -4], atol=1e-9)

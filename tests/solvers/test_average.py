@@ -109,3 +109,7 @@ def test_an_average_solution_goes_wherever_a_solution_does():
     assert rl.solve(mdp, initial_values=solution).converged
     assert rl.policy_iteration(mdp, initial_policy=solution).iterations == 1
     assert len(rl.evaluate(solution, rl.to_env(mdp), episodes=2, seed=0).returns) == 2
+
+
+def test_a_table_shows_gains_that_differ(table):
+    assert rl.solve_average(table([(0, 1)], [(1, 2)])).to_frame()["gain"].tolist() == pytest.approx([1, 2])

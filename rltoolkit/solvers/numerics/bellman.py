@@ -25,6 +25,7 @@ _SAMPLED_ROWS = 200
 # Jumping to a row defeats the processor's reading ahead, which costs about as much as this many entries.
 _COST_OF_JUMP = 15
 
+_NO_VALUES = np.zeros(1)
 _relative_rounding = uncompiled(kernels.relative_rounding)
 
 
@@ -63,8 +64,8 @@ class Bellman:
         self._policy = rows.first[:-1]
         self._ceilings: Floats | None = None
         if skip and len(rows.probabilities) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards) and not rows.is_chain:
-            self._ceilings = rows.rewards.copy()
-            self._last_values = np.zeros(1)
+            self._ceilings = np.empty(len(rows.rewards))
+            self._last_values = _NO_VALUES
 
     @cached_property
     def rows(self) -> Rows:
@@ -110,6 +111,7 @@ class Bellman:
 
     def _rise(self, values: Floats, ceilings: Floats) -> tuple[float, bool]:
         """The most that a row can have gained since the last backup (inf to skip none), and whether V is still 0."""
+        is_first = self._last_values is _NO_VALUES
         change = values - self._last_values
         size = np.abs(values).max() + np.abs(self._last_values).max()
         self._last_values = values
@@ -119,6 +121,8 @@ class Bellman:
         rise = float(self.discount * gain + 2 * self.precision * size)
         if size == 0:
             return rise, True
+        if is_first:  # With values of 0, each row was worth its reward.
+            ceilings[:] = self.own_rows.rewards
         if self._is_worth_skipping(ceilings, change, rise):
             return rise, False
         return np.inf, False

@@ -29,7 +29,7 @@ LIKELY = 0.5
 _DENSE_STATES = 120
 # A sparse elimination may take the work of this many sweeps. After n failures, it skips this number^n of chains.
 _DIRECT_SWEEPS = 40
-_BACKING_OFF = 3
+_BACKING_OFF = 12
 # It is not tried on a random graph whose rows are longer than this.
 _SHORT_ROW = 4
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.

@@ -149,14 +149,19 @@ def backup_skipping(
             incumbent = choice
             incumbent_value = long_row_value(rows, incumbent, discount, values)
             best = incumbent_value
-            for row in range(first, end):
-                value = ceilings[row] + rise
-                if row != incumbent and not value < best:
-                    value = long_row_value(rows, row, discount, values)
-                    if value > best:
-                        best = value
-                        choice = row
-                ceilings[row] = value
+            ceilings[incumbent] = -np.inf
+            highest = -np.inf
+            for row in range(first, end):  # This loop has no branch, and is all that most states need.
+                ceilings[row] += rise
+                highest = max(highest, ceilings[row])
+            if rise == np.inf or highest >= best:
+                for row in range(first, end):
+                    if row != incumbent and not ceilings[row] < best:
+                        value = long_row_value(rows, row, discount, values)
+                        ceilings[row] = value
+                        if value > best:
+                            best = value
+                            choice = row
             ceilings[incumbent] = incumbent_value
         result[state] = best
         policy[state] = choice
@@ -166,10 +171,11 @@ def backup_skipping(
 @kernel
 def survey(rows: Rows) -> tuple[int, bool]:
     """The most entries in a row, and whether any row may end the episode."""
-    widest = 0
+    widest = unsigned(0)
+    for row in range(unsigned(len(rows.rewards))):
+        widest = max(widest, unsigned(rows.indptr[row + np.uint64(1)] - rows.indptr[row]))
     may_end = False
-    for row in range(len(rows.rewards)):
-        widest = max(widest, signed(rows.indptr[row + 1] - rows.indptr[row]))
+    for row in range(unsigned(len(rows.rewards))):
         may_end |= rows.ends[row]
     return widest, may_end
 

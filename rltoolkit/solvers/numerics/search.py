@@ -23,6 +23,7 @@ from rltoolkit.solvers.numerics.meter import Meter, Stalls
 
 # Under this much work a pass, threads gain little, and method 1 starts inside one kernel.
 _ONE_THREAD = 400_000
+_ONE_THREAD_DENSE = 2_000_000
 # Under this much, a call from Python costs more than the arithmetic.
 SMALL_MODEL = 20_000
 # Such a model is first swept inside one kernel, for this much work: about a millisecond's.
@@ -62,7 +63,8 @@ def search(
 
     At discount 1, `proper` is a policy that is sure to end. The search also stops at any value above `highest`.
     """
-    if bellman.discount < 1 and bellman.work < _ONE_THREAD and not bellman.parallel_only:
+    one_thread = _ONE_THREAD_DENSE if bellman.own_rows.is_dense else _ONE_THREAD
+    if bellman.discount < 1 and bellman.work < one_thread and not bellman.parallel_only:
         backup = small.iterate(bellman, values, goal, meter)
     else:
         backup = bellman(values)

@@ -194,13 +194,13 @@ def policy_iteration(matrix, rewards, discount):
 
 
 def timed(function):
-    """The best of three runs, or of one if it is long, and the result."""
+    """The best of three runs, or of two if they are long, and the result."""
     best = np.inf
-    for _ in range(3):
+    for run in range(3):
         start = time.perf_counter()
         result = function()
         best = min(best, time.perf_counter() - start)
-        if best > 0.5:
+        if run and best > 0.5:
             break
     return best, result
 

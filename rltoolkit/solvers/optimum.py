@@ -17,9 +17,9 @@ from rltoolkit.solvers.discounted import plateau, ties
 from rltoolkit.solvers.discounted.contraction import solve_discounted
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import Bellman
+from rltoolkit.solvers.numerics.dense import FEW_STATES
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import SMALL_MODEL
-from rltoolkit.solvers.numerics.small import FEW_STATES
 from rltoolkit.solvers.numerics.tolerance import TEN_DIGITS, Tolerance, largest
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, SPARE_BUDGET, Budget
 from rltoolkit.solvers.precise.iteration import solve_precisely

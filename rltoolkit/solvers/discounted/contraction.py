@@ -9,6 +9,7 @@ from rltoolkit.mdp.rows import Rows, follow
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import DOWN, ROUNDOFF, UP, advantages, interval
+from rltoolkit.solvers.numerics.evaluation import Evaluator
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import search
 
@@ -20,10 +21,11 @@ _LEAST_DISCOUNT = 1e-9
 
 
 def solve_discounted(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:
-    answer = _searched(bellman, tolerance, start, meter)
+    evaluator = Evaluator(bellman.discount, meter.tick)
+    answer = _searched(bellman, tolerance, start, meter, evaluator)
     if answer.converged or meter.spent:
         return answer
-    return refined(bellman, tolerance, answer, meter)
+    return refined(bellman, tolerance, answer, meter, evaluator)
 
 
 def proved_by(bellman: Bellman, backup: Backup, tolerance: float) -> Answer:
@@ -33,7 +35,9 @@ def proved_by(bellman: Bellman, backup: Backup, tolerance: float) -> Answer:
     return Answer(backup.values, backup.policy, bound, bound <= tolerance)
 
 
-def refined(bellman: Bellman, tolerance: float, answer: Answer, meter: Meter) -> Answer:
+def refined(
+    bellman: Bellman, tolerance: float, answer: Answer, meter: Meter, evaluator: Evaluator | None = None
+) -> Answer:
     """Iterative refinement, for when rounding in large values hides the last digits.
 
     The error of V is itself the optimum of a model with the same transitions, whose rewards are the
@@ -43,11 +47,13 @@ def refined(bellman: Bellman, tolerance: float, answer: Answer, meter: Meter) ->
     discount = bellman.discount
     above = advantages(rows, discount, answer.values, UP)
     error_model = Bellman(rows._replace(rewards=above), discount)
-    error = _searched(error_model, _REFINEMENT_SHARE * tolerance, np.zeros(rows.states), meter)
+    error = _searched(error_model, _REFINEMENT_SHARE * tolerance, np.zeros(rows.states), meter, evaluator)
     chain = follow(rows, error.policy)
     doubts = above[error.policy] - advantages(chain, discount, answer.values, DOWN)
     values = answer.values + error.values
-    rounding = _summed(chain._replace(rewards=doubts), discount, tolerance) + 2 * ROUNDOFF * np.abs(values).max()
+    rounding = (
+        _summed(chain._replace(rewards=doubts), discount, tolerance, evaluator) + 2 * ROUNDOFF * np.abs(values).max()
+    )
     assert error.bound is not None and answer.bound is not None
     bound = float(error.bound + rounding)
     if bound < answer.bound:
@@ -55,20 +61,22 @@ def refined(bellman: Bellman, tolerance: float, answer: Answer, meter: Meter) ->
     return answer
 
 
-def _summed(chain: Rows, discount: float, tolerance: float) -> float:
+def _summed(chain: Rows, discount: float, tolerance: float, evaluator: Evaluator | None) -> float:
     """At least the largest value of a chain whose rewards are errors. One long row can have far more than the rest."""
     at_worst = float(chain.rewards.max()) / (1 - discount)
     if at_worst <= _REFINEMENT_SHARE * tolerance:
         return at_worst
-    total = _searched(Bellman(chain, discount), _REFINEMENT_SHARE * tolerance, np.zeros(chain.states), Meter())
+    total = _searched(
+        Bellman(chain, discount), _REFINEMENT_SHARE * tolerance, np.zeros(chain.states), Meter(), evaluator
+    )
     assert total.bound is not None
     return min(at_worst, float(total.values.max()) + total.bound)
 
 
-def _searched(bellman: Bellman, tolerance: float, start: Floats, meter: Meter) -> Answer:
+def _searched(bellman: Bellman, tolerance: float, start: Floats, meter: Meter, evaluator: Evaluator | None) -> Answer:
     discount = bellman.discount
     goal = _SEARCH_SHARE * tolerance * (1 - discount) / max(discount, _LEAST_DISCOUNT)
-    backup = search(bellman, start, goal, meter)
+    backup = search(bellman, start, goal, meter, evaluator=evaluator)
     if bellman.parallel_only:
         backup = replace(backup, values=bellman.to_host(backup.values), policy=bellman.to_host(backup.policy))
     answer = proved_by(bellman, backup, tolerance)

@@ -14,7 +14,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import Rows
-from rltoolkit.solvers.numerics import elimination, krylov, lu
+from rltoolkit.solvers.numerics import dense, elimination, krylov, lu
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, Backup, Bellman
 from rltoolkit.solvers.numerics.bounds import UP, advantages
 from rltoolkit.solvers.precise.arithmetic import FULL_BUDGET, Arithmetic, Budget, OutOfRange, TooCostly
@@ -25,11 +25,11 @@ Corrector: TypeAlias = Callable[[Floats, float, float], tuple[Floats, bool]]
 
 # A move with this share of its row's greatest probability is part of a model's main flow.
 LIKELY = 0.5
-# Up to this many states, a dense factorisation is the quickest way.
-_DENSE_STATES = 120
 # A sparse elimination may take the work of this many sweeps. After n failures, it skips this number^n of chains.
-_DIRECT_SWEEPS = 40
+_DIRECT_SWEEPS = 25
 _BACKING_OFF = 12
+# It may take this much more, which is what calling any other method costs.
+_DIRECT_WORK = 200_000
 # It is not tried on a random graph whose rows are longer than this.
 _SHORT_ROW = 4
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
@@ -40,6 +40,8 @@ _WINDOW = 7
 # They lose to other methods unless that rate is under this share of the discount, or is fast in itself.
 _SLOW_SHARE = 0.965
 _FAST_RATE = 0.8
+# They also lose if this many more would not be enough.
+_MOST_SWEEPS = 100
 # Rounding is bounded at its worst, and is usually far less. So sweeps go on down to this share of the bound; the
 # Krylov method runs while the residual is above the second share, and aims at the third.
 _SWEEP_FLOOR = 1 / 4
@@ -86,6 +88,7 @@ class Evaluator:
         self._order: Array | None = None
         self._steps: Floats | None = None
         self._ends_slowly = False
+        self._factors: lu.Factors | None = None
         self._prefers_lu = False
         self._lu_is_affordable = True
         self._tangled = 0
@@ -100,15 +103,20 @@ class Evaluator:
         slow_rate = max(_SLOW_SHARE * self.discount, _FAST_RATE)
         if bellman.parallel_only:
             slow_rate = 1.0  # There is no other method to turn to.
+        self.mixes_slowly = False
         spreads = []
         while True:
             backup = bellman(values)
             values = backup.values
             spreads.append(bellman.spread(backup))
             self.sweeps = len(spreads)
-            if spreads[-1] <= max(goal, _SWEEP_FLOOR * backup.rounding):
+            floor = max(goal, _SWEEP_FLOOR * backup.rounding)
+            if spreads[-1] <= floor:
                 return values
-            self.mixes_slowly = self.sweeps > _WINDOW and spreads[-1] >= slow_rate**_WINDOW * spreads[-1 - _WINDOW]
+            if self.sweeps > _WINDOW:
+                rate = (spreads[-1] / spreads[-1 - _WINDOW]) ** (1 / _WINDOW)
+                is_far = limit > _MOST_SWEEPS and spreads[-1] * min(rate, 1.0) ** _MOST_SWEEPS > floor
+                self.mixes_slowly = rate >= slow_rate or (is_far and not bellman.parallel_only)
             if self.mixes_slowly or self.sweeps >= limit:
                 return values
 
@@ -117,7 +125,7 @@ class Evaluator:
 
         At discount 1 the chain must be sure to end.
         """
-        if chain.states <= _DENSE_STATES:
+        if chain.states <= dense.FEW_STATES:
             return self._solve_densely(chain, values)
         solved = self._solve_directly(chain)
         if solved is not None:
@@ -155,21 +163,23 @@ class Evaluator:
         return bool(advantages(unpaid, 1.0, steps, UP).max() <= -1 / 2)
 
     def _iterate(self, chain: Rows, values: Floats) -> Floats:
-        if not self.mixes_slowly and chain.states > _DENSE_STATES:
+        if not self.mixes_slowly and chain.states > dense.FEW_STATES:
             values = self.relax(Bellman(chain, self.discount), values, 0.0)
         return self.solve(chain, values, 0.0, 0.0)
 
     def _correctors(self, chain: Rows) -> Iterator[Corrector]:
         """The methods to try in turn. Whether an LU has been needed, or was too costly, is remembered."""
+        if self._factors is not None and self._factors.fits(chain):
+            yield _with_factors(self._factors)
         if self._lu_is_affordable and not self._prefers_lu:
             # An LU of a lattice costs about the square root of its size for each state.
             yield self._krylov(chain, _LUMPING, _ITERATIONS, float(np.clip(_PACE * chain.states**0.5, *_PACES)))
         if self._lu_is_affordable:
-            factors = lu.factorise(chain, self.discount, _LU_SWEEPS * float(chain.work))
+            factors = self._factors = lu.factorise(chain, self.discount, _LU_SWEEPS * float(chain.work))
             self._lu_is_affordable = factors is not None
             if factors is not None:
                 self._prefers_lu = factors.work < _CHEAP_LU_SWEEPS * chain.work
-                yield lambda residual, wanted, rough: (factors.solve(residual), False)
+                yield _with_factors(factors)
         if not self._lu_is_affordable:
             yield self._krylov(chain, _LUMPING, _ITERATIONS, np.inf)
         self._order = None
@@ -234,7 +244,7 @@ class Evaluator:
             return None
         solved = np.empty((chain.states, 3))
         cost = elimination.solve_directly(
-            chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work), solved
+            chain, chain.first[:-1], self.discount, _DIRECT_SWEEPS * float(chain.work) + _DIRECT_WORK, solved
         )
         if cost < np.inf and solved[:, elimination.STEPS].max() < elimination.ENDLESS:
             values = solved[:, elimination.VALUE].copy()
@@ -245,13 +255,10 @@ class Evaluator:
         return None
 
     def _solve_densely(self, chain: Rows, values: Floats) -> Floats:
-        count = chain.states
-        cells = np.repeat(np.arange(0, count * count, count), np.diff(chain.indptr)) + chain.successors
-        matrix = np.bincount(cells, chain.probabilities, count * count).reshape(count, count)
-        with contextlib.suppress(np.linalg.LinAlgError):
-            result = np.linalg.solve(np.eye(count) - self.discount * matrix, chain.rewards)
-            if np.abs(result).max() < LARGEST_VALUE:
-                return np.asarray(result)
+        result = np.empty(chain.states)
+        dense.evaluate(chain, self.discount, chain.first[:-1], result)
+        if np.abs(result).max() < LARGEST_VALUE:
+            return result
         return self._eliminate(chain, values)
 
     def _eliminate(self, chain: Rows, values: Floats) -> Floats:
@@ -262,3 +269,7 @@ class Evaluator:
                 return result
         self.failures += 1
         return values
+
+
+def _with_factors(factors: lu.Factors) -> Corrector:
+    return lambda residual, wanted, rough: (factors.solve(residual), False)

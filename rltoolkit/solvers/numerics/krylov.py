@@ -17,7 +17,7 @@ from rltoolkit.mdp.rows import Rows
 # Iterations after which the rougher of the two reductions will do.
 _PATIENCE = 12
 # The method is slow to start, so it may be this many digits behind its pace.
-_SPARE_DIGITS = 3.0
+_SPARE_DIGITS = 2.2
 # Searching rows longer than this for fill-in on the diagonal would cost more than it saves.
 _SHORT_ROW = 8
 # Stands in for a pivot, or a probability of ending, that was lost in rounding.

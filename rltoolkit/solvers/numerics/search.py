@@ -57,11 +57,18 @@ _LONGEST_RELAXATION = 1000
 
 
 def search(
-    bellman: Bellman, values: Floats, goal: float, meter: Meter, proper: Array | None = None, highest: float = np.inf
+    bellman: Bellman,
+    values: Floats,
+    goal: float,
+    meter: Meter,
+    proper: Array | None = None,
+    highest: float = np.inf,
+    evaluator: Evaluator | None = None,
 ) -> Backup:
     """A backup whose spread is under `goal` or down to rounding, unless the meter or the methods run out first.
 
     At discount 1, `proper` is a policy that is sure to end. The search also stops at any value above `highest`.
+    An `evaluator` that has seen the same transitions remembers what worked for them.
     """
     one_thread = _ONE_THREAD_DENSE if bellman.own_rows.is_dense else _ONE_THREAD
     if bellman.discount < 1 and bellman.work < one_thread and not bellman.parallel_only:
@@ -71,7 +78,7 @@ def search(
         meter.count(bellman.spread(backup))
     if bellman.spread(backup) <= goal:
         return backup
-    state = _Search(bellman, backup, goal, meter, proper)
+    state = _Search(bellman, backup, goal, meter, proper, evaluator or Evaluator(bellman.discount, meter.tick))
     proposals = state.proposals()
     while state.spread > max(goal, state.backup.rounding) and not meter.spent:
         proposal = next(proposals, None)
@@ -87,14 +94,16 @@ def search(
 class _Search:
     """Each method yields values to try, and finds their backup in `self.backup` when it resumes."""
 
-    def __init__(self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, proper: Array | None) -> None:
+    def __init__(
+        self, bellman: Bellman, backup: Backup, goal: float, meter: Meter, proper: Array | None, evaluator: Evaluator
+    ) -> None:
         self.bellman = bellman
         self.discount = bellman.discount
         self.backup = backup
         self.aim = goal / 2  # Short of the goal, so that the backup that checks a method agrees with it.
         self.meter = meter
         self.proper = proper
-        self.evaluator = Evaluator(self.discount, meter.tick)
+        self.evaluator = evaluator
         self.last_policy: Array | None = None
 
     @property
@@ -110,7 +119,7 @@ class _Search:
             yield from self._relaxed_policies_alone()
             return
         is_small = self.bellman.work < SMALL_MODEL
-        if not is_small:
+        if not is_small and not self.evaluator.mixes_slowly:
             yield from self._relaxed_policies()
         rows = self.rows
         goals = _goals(rows)

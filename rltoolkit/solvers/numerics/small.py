@@ -6,15 +6,14 @@ A policy is evaluated by sweeps while those are quick, and after that by dense e
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined_subroutine, kernel, subroutine, unsigned
+from rltoolkit.core.compiled import kernel, subroutine, unsigned
 from rltoolkit.mdp.rows import INDEX, Rows
-from rltoolkit.solvers.numerics import kernels
+from rltoolkit.solvers.numerics import dense, kernels
 from rltoolkit.solvers.numerics.bellman import Backup, Bellman
 from rltoolkit.solvers.numerics.meter import Meter
 
-# Up to the first number of states, elimination is quicker than any sweeps. Up to the second, it beats slow ones.
+# Up to this many states, elimination is quicker than any sweeps.
 _TINY_STATES = 12
-FEW_STATES = 100
 # Sweeps are quick while each shrinks the spread by this factor, on average, give or take the second.
 _QUICK = 0.7
 _LEEWAY = 2.0
@@ -76,10 +75,10 @@ def _iterate(
         if not mixes_slowly:
             aim = goal / 2 if is_stable else max(goal / 2, _FORCING * spread)
             mixes_slowly = not _relax(rows, discount, may_end, policy, result, values, spread, aim)
-        if mixes_slowly and states > FEW_STATES:
+        if mixes_slowly and states > dense.FEW_STATES:
             break
         if mixes_slowly:
-            _evaluate(rows, discount, policy, np.empty((states, states + 1)), values)
+            dense.evaluate(rows, discount, policy, values)
     return rounds, low, high, size
 
 
@@ -101,33 +100,3 @@ def _relax(
         spread = kernels.spread(low, high, may_end)
         expected *= _QUICK
     return spread <= aim
-
-
-@inlined_subroutine
-def _evaluate(rows: Rows, discount: float, policy: Array, system: Floats, values: Floats) -> None:
-    """Solve (I - discount * P) V = r by Gaussian elimination. The diagonal dominates, so no rows are swapped."""
-    states = unsigned(len(policy))
-    for state in range(states):
-        row = policy[state]
-        for column in range(states):
-            system[state, column] = 0.0
-        system[state, state] = 1.0
-        system[state, states] = rows.rewards[row]
-        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            successor = rows.successors[entry] if len(rows.successors) else entry - rows.indptr[row]
-            system[state, successor] -= discount * rows.probabilities[entry]
-    for pivot in range(states):
-        for state in range(unsigned(pivot + 1), states):
-            if system[state, pivot] != 0:
-                _subtract(system[state], system[pivot], system[state, pivot] / system[pivot, pivot], pivot)
-    for state in range(states - 1, -1, -1):
-        total = system[state, states]
-        for column in range(unsigned(state + 1), states):
-            total -= system[state, column] * values[column]
-        values[state] = total / system[state, state]
-
-
-@inlined_subroutine
-def _subtract(row: Floats, other: Floats, multiple: float, first: int) -> None:
-    for column in range(np.uint64(first), np.uint64(len(row))):
-        row[column] -= multiple * other[column]

@@ -47,19 +47,19 @@ class _Refinement(NamedTuple):
     error: Backup
 
 
-def proved(rows: Rows, values: Floats, policy: Array, tolerance: float, meter: Meter) -> Answer:
+def proved(rows: Rows, values: Floats, policy: Array, tolerance: float, meter: Meter, evaluator: Evaluator) -> Answer:
     """The answer with the least bound that any candidate for W gives, with its values refined if that helps."""
     chain = follow(rows, policy)
     best = Answer(values, policy, None, False)
     least = np.inf
     refinement = None
-    for lyapunov in _candidates(rows, chain, values, policy, meter):
+    for lyapunov in _candidates(rows, chain, values, policy, evaluator):
         bound = _bound(rows, chain, values, lyapunov)
         if bound < least:
             least = bound
             best = Answer(values, policy, bound, bound <= tolerance)
         if tolerance < bound < np.inf and not meter.spent:
-            refinement = refinement or _refinement(rows, values, policy, meter)
+            refinement = refinement or _refinement(rows, values, policy, evaluator)
             above, below, error = refinement
             bound = _bound(above, below, error.values, lyapunov) + 4 * ROUNDOFF * float(np.abs(values).max())
             if bound < least:
@@ -85,7 +85,7 @@ def _bound(rows: Rows, chain: Rows, values: Floats, lyapunov: Floats) -> float:
     return rate * float(lyapunov.max())
 
 
-def _candidates(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: Meter) -> Iterator[Floats]:
+def _candidates(rows: Rows, chain: Rows, values: Floats, policy: Array, evaluator: Evaluator) -> Iterator[Floats]:
     """Candidates for W, cheapest first."""
     # Where every step costs, the cost still to come is one, once it is raised above 0.
     yield 2 * max(values.max(), 0.0) - min(values.min(), 0.0) + _LEAST_HEIGHT - values
@@ -94,7 +94,7 @@ def _candidates(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: M
     # Otherwise, the most steps that the nearly best actions can take.
     gaps = advantages(rows, 1.0, values, UP)
     residual = max(gaps.max(), -gaps[policy].min())
-    steps = Evaluator(1.0, meter.tick).steps(chain)
+    steps = evaluator.steps(chain)
     for slack in _SLACKS:
         counting = rows._replace(rewards=np.where(gaps >= -slack * residual, 1.0, -np.inf))
         bellman = Bellman(counting, _COUNTING_DISCOUNT)
@@ -104,12 +104,12 @@ def _candidates(rows: Rows, chain: Rows, values: Floats, policy: Array, meter: M
         yield counts
 
 
-def _refinement(rows: Rows, values: Floats, policy: Array, meter: Meter) -> _Refinement:
+def _refinement(rows: Rows, values: Floats, policy: Array, evaluator: Evaluator) -> _Refinement:
     """Iterative refinement, as in `contraction.refined`."""
     above = rows._replace(rewards=advantages(rows, 1.0, values, UP))
     goal = _REFINEMENT_SHARE * float(np.abs(above.rewards[policy]).max())
-    start = Evaluator(1.0, meter.tick).solve(follow(above, policy), np.zeros(rows.states), goal, goal)
-    error = search(Bellman(above, 1.0), start, 2 * goal, Meter(_REFINEMENT_BACKUPS), policy)
+    start = evaluator.solve(follow(above, policy), np.zeros(rows.states), goal, goal)
+    error = search(Bellman(above, 1.0), start, 2 * goal, Meter(_REFINEMENT_BACKUPS), policy, evaluator=evaluator)
     chain = follow(rows, error.policy)
     below = chain._replace(rewards=advantages(chain, 1.0, values, DOWN))
     return _Refinement(above, below, error)

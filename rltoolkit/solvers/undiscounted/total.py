@@ -10,6 +10,7 @@ from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import follow
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Bellman
+from rltoolkit.solvers.numerics.evaluation import Evaluator
 from rltoolkit.solvers.numerics.improvement import Improvement, PolicyImprover
 from rltoolkit.solvers.numerics.meter import Meter
 from rltoolkit.solvers.numerics.search import search
@@ -29,8 +30,9 @@ def solve_total(reduction: Reduction, tolerance: Tolerance, start: Floats, meter
     bellman = Bellman(rows, 1.0)
     policy = reduction.proper
     if not len(reduction.level):  # On a level loop, sweeps can hold on to a value that no policy earns.
-        backup = search(bellman, start, 0.0, meter, reduction.proper)
-        answer = lyapunov.proved(rows, backup.values, backup.policy, tolerance.absolute, meter)
+        evaluator = Evaluator(1.0, meter.tick)
+        backup = search(bellman, start, 0.0, meter, reduction.proper, evaluator=evaluator)
+        answer = lyapunov.proved(rows, backup.values, backup.policy, tolerance.absolute, meter, evaluator)
         if tolerance.is_met(answer.bound, answer.values):
             return answer
         start = answer.values
@@ -45,7 +47,9 @@ def judged(reduction: Reduction, final: Improvement, tolerance: Tolerance, meter
     """What can be proved of the last round of policy iteration."""
     rows = reduction.rows
     if not len(reduction.level):
-        answer = lyapunov.proved(rows, final.values, final.policy, tolerance.absolute, meter)
+        answer = lyapunov.proved(
+            rows, final.values, final.policy, tolerance.absolute, meter, Evaluator(1.0, meter.tick)
+        )
         if answer.bound is not None:
             return answer
     # Nothing bounds the optimum, but it can still be proved that the policy earns these values.

@@ -49,9 +49,9 @@ def test_elimination_takes_a_few_passes_where_nothing_fills_in(family, seed):
 
 
 def test_neither_factorisation_takes_on_a_random_graph():
-    rows = rl.MDP(*families.garnet(3000, 1, 4)).rows
+    rows = rl.MDP(*families.garnet(8000, 1, 4)).rows
     assert graph.fans_out(rows)
-    assert elimination.solve_directly(rows, rows.first[:-1], 0.99, 40.0 * rows.work, np.empty((3000, 3))) == np.inf
+    assert elimination.solve_directly(rows, rows.first[:-1], 0.99, 40.0 * rows.work, np.empty((8000, 3))) == np.inf
     assert lu.factorise(rows, 0.99, 1000.0 * rows.work) is None
 
 

@@ -16,11 +16,12 @@ from rltoolkit.mdp.rows import INDEX, Rows, follow
 _SMALLEST_FLOAT = 5e-324
 # A row that may end counts as at least this likely to, even if its other probabilities round to a sum of 1.
 _LEAST_ENDING = 1e-300
-# A model fans out if, when a search has found this many of its states (or one in so many), this share of them are
-# still on the frontier. On a lattice in two or three dimensions, under a quarter are.
+# A model's shape is judged by a search that stops at this many states, or at one in so many. The share of them that are
+# then on its frontier is under the first number in a band, and over the second in a random graph.
 _PROBED_STATES = 2000
 _PROBED_SHARE = 4
-_FRONTIER_SHARE = 0.4
+_BAND_FRONTIER = 0.025
+_RANDOM_FRONTIER = 0.4
 
 
 class Predecessors(NamedTuple):
@@ -217,9 +218,19 @@ def _propagate_dead_ends(indptr: Array, entering: Array, owners: Array, allowed:
                     count += 1
 
 
-@kernel
 def fans_out(rows: Rows) -> bool:
     """Whether the states within n steps of one multiply with n, as in a random graph, so that none is far off."""
+    return _frontier_share(rows) > _RANDOM_FRONTIER
+
+
+def is_wide_lattice(rows: Rows) -> bool:
+    """Whether they grow as a power of n, in a model too large to be all edge."""
+    return rows.states >= _PROBED_STATES * _PROBED_SHARE and _BAND_FRONTIER < _frontier_share(rows) <= _RANDOM_FRONTIER
+
+
+@kernel
+def _frontier_share(rows: Rows) -> float:
+    """Of the states that a short search finds, those that it has yet to go on from."""
     states = len(rows.first) - 1
     most = min(_PROBED_STATES, states // _PROBED_SHARE)
     seen = np.zeros(states, np.bool_)
@@ -232,12 +243,12 @@ def fans_out(rows: Rows) -> bool:
         state = queue[head]
         for entry in range(rows.indptr[rows.first[state]], rows.indptr[rows.first[state + 1]]):
             if tail > most:
-                return tail - head > _FRONTIER_SHARE * tail
+                return (tail - head) / tail
             queue[tail] = rows.successors[entry]
             tail += not seen[rows.successors[entry]]
             seen[rows.successors[entry]] = True
         head += 1
-    return False
+    return 0.0
 
 
 @kernel

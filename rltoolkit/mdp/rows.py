@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse
-from rltoolkit.core.compiled import in_parallel, inlined, inlined_subroutine, kernel
+from rltoolkit.core.compiled import in_parallel, inlined_subroutine, kernel
 from rltoolkit.core.prefetching import prefetch
 
 # Unsigned, so that Numba does not test every index for being negative.
@@ -73,7 +73,7 @@ class Rows(NamedTuple):
         return sparse.csr_array((self.probabilities, successors, indptr), shape=(len(self.rewards), self.states))
 
 
-@inlined
+@inlined_subroutine
 def ending_of(rows: Rows, row: int) -> float:
     """The probability that one row ends the episode."""
     if not rows.ends[row]:

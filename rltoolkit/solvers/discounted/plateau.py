@@ -12,7 +12,7 @@ is scaled up, and solved in turn.
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.core.compiled import inlined, kernel
+from rltoolkit.core.compiled import inlined_subroutine, kernel
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows, submodel
 from rltoolkit.solvers.numerics import gauss_seidel
@@ -180,7 +180,7 @@ def _stranded_rewards(rows: Rows, discount: float, values: Floats, policy: Array
     return rewards[:count]
 
 
-@inlined
+@inlined_subroutine
 def _leads_to_same_reward(rows: Rows, policy: Array, row: int) -> bool:
     reward = rows.rewards[row]
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -190,7 +190,7 @@ def _leads_to_same_reward(rows: Rows, policy: Array, row: int) -> bool:
     return True
 
 
-@inlined
+@inlined_subroutine
 def _has_alternative(rows: Rows, state: int, chosen: int) -> bool:
     """Whether the state has an available row that is no copy of the `chosen` one."""
     first = rows.indptr[chosen]

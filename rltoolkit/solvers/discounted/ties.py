@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.core.compiled import inlined, kernel, signed
+from rltoolkit.core.compiled import inlined_subroutine, kernel, signed
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.rows import INDEX, Rows
 from rltoolkit.solvers.numerics.answer import Answer
@@ -120,7 +120,7 @@ def _distances_to_decided(rows: Rows, tied: Bools) -> Floats:
     return np.asarray(np.minimum(distances, rows.states))
 
 
-@inlined
+@inlined_subroutine
 def _onward(rows: Rows, row: int, state: int) -> int:
     """The one state that a row is likely to go to when it leaves its `state`; that state, if it never does."""
     if rows.indptr[row + 1] - rows.indptr[row] > _WIDEST_ROW:
@@ -140,7 +140,7 @@ def _onward(rows: Rows, row: int, state: int) -> int:
     return onward
 
 
-@inlined
+@inlined_subroutine
 def _has_tied_turning(rows: Rows, discount: float, values: Floats, policy: Array, state: int, margin: float) -> bool:
     """Whether a row within `margin` of the best leads elsewhere than the policy does."""
     onward = _onward(rows, policy[state], state)

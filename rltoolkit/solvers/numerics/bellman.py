@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import in_parallel, uncompiled
+from rltoolkit.core.compiled import in_parallel
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp import gathering
 from rltoolkit.mdp.rows import INDEX, Rows, follow
@@ -26,7 +26,6 @@ _SAMPLED_ROWS = 200
 _COST_OF_JUMP = 15
 
 _NO_VALUES = np.zeros(1)
-_relative_rounding = uncompiled(kernels.relative_rounding)
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Bellman:
         self.discount = discount
         self.work = rows.work
         widest, self.may_end = kernels.survey(rows)
-        self.precision = _relative_rounding(widest)
+        self.precision = kernels.relative_rounding(widest)
         self._policy = rows.first[:-1]
         self._ceilings: Floats | None = None
         if skip and len(rows.probabilities) >= _SHORTEST_ROW_WORTH_SKIPPING * len(rows.rewards) and not rows.is_chain:

@@ -30,7 +30,7 @@ _DIRECT_SWEEPS = 25
 _BACKING_OFF = 12
 # It may take this much more, which is what calling any other method costs.
 _DIRECT_WORK = 200_000
-# It is not tried on a random graph whose rows are longer than this.
+# It is not tried on a wide lattice, nor on a random graph whose rows are longer than this.
 _SHORT_ROW = 4
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.
 _MOST_STEPS = 1e7
@@ -240,7 +240,9 @@ class Evaluator:
         if self._chains_to_skip:
             self._chains_to_skip -= 1
             return None
-        if len(chain.probabilities) > _SHORT_ROW * chain.states and graph.fans_out(chain):
+        if graph.is_wide_lattice(chain) or (
+            len(chain.probabilities) > _SHORT_ROW * chain.states and graph.fans_out(chain)
+        ):
             return None
         solved = np.empty((chain.states, 3))
         cost = elimination.solve_directly(

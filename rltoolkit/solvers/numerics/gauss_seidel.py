@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import in_parallel, inlined, kernel, signed, unsigned
+from rltoolkit.core.compiled import in_parallel, inlined_subroutine, kernel, signed, unsigned
 from rltoolkit.mdp.rows import INDEX, Rows
 
 # A change of this share of a value may be nothing but rounding.
@@ -145,7 +145,7 @@ def _fill(
             target += np.uint64(1)
 
 
-@inlined
+@inlined_subroutine
 def _update(rows: Rows, values: Floats, state: int, precision: float) -> float:
     """Back one state up in place. Returns its change, less `precision` times its size."""
     best = -np.inf

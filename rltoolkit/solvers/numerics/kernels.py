@@ -6,7 +6,7 @@ Each does the states (or rows) from `low` to `high`, so that threads can share a
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, inlined_subroutine, kernel, signed, unsigned, vector_kernel
+from rltoolkit.core.compiled import inlined_subroutine, kernel, signed, unsigned, vector_kernel
 from rltoolkit.mdp.rows import AHEAD, Rows, ending_of, prefetch_row
 
 # The largest relative error of one operation on floats.
@@ -15,7 +15,7 @@ ROUNDOFF = 2.0**-53
 _LONG_ROW = 32
 
 
-@inlined
+@inlined_subroutine
 def _row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     """r + discount * P V."""
     total = 0.0
@@ -32,7 +32,7 @@ def _dense_sum(probabilities: Floats, first: int, values: Floats) -> float:
     return total
 
 
-@inlined
+@inlined_subroutine
 def long_row_value(rows: Rows, row: int, discount: float, values: Floats) -> float:
     """`_row_value` with four running sums, so that no addition waits for the one before. The row may be dense."""
     if not len(rows.successors) and len(rows.probabilities):
@@ -190,13 +190,13 @@ def row_values(low: int, high: int, rows: Rows, discount: float, values: Floats,
         result[row] = rows.rewards[row] + discount * total
 
 
-@inlined
+@inlined_subroutine
 def relative_rounding(entries: int) -> float:
     """Of a row's value. A sum of n products loses n roundoffs, and its probabilities are off by twice that."""
     return (3 * entries + 6) * ROUNDOFF
 
 
-@inlined
+@inlined_subroutine
 def row_advantage(
     rows: Rows, row: int, reward: float, discount: float, values: Floats, state: int
 ) -> tuple[float, float]:

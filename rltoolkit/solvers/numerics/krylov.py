@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
-from rltoolkit.core.compiled import inlined, kernel, unsigned, vector_kernel
+from rltoolkit.core.compiled import inlined_subroutine, kernel, unsigned, vector_kernel
 from rltoolkit.mdp.rows import Rows
 
 # Iterations after which the rougher of the two reductions will do.
@@ -124,7 +124,7 @@ def _factorise(chain: Rows, discount: float, factors: Factors, lumping: float) -
         _divide_row(upper, place, pivot)
 
 
-@inlined
+@inlined_subroutine
 def _entry(triangle: Triangle, row: int, column: int) -> float:
     total = 0.0
     for entry in range(triangle.indptr[row], triangle.indptr[row + 1]):
@@ -132,13 +132,13 @@ def _entry(triangle: Triangle, row: int, column: int) -> float:
     return total
 
 
-@inlined
+@inlined_subroutine
 def _divide_row(triangle: Triangle, row: int, pivot: float) -> None:
     for entry in range(triangle.indptr[row], triangle.indptr[row + 1]):
         triangle.entries[entry] /= pivot
 
 
-@inlined
+@inlined_subroutine
 def _row_sum(triangle: Triangle, row: int, vector: Floats, total: float) -> float:
     for entry in range(triangle.indptr[row], triangle.indptr[row + 1]):
         total += triangle.entries[entry] * vector[triangle.columns[entry]]

@@ -57,7 +57,7 @@ def test_neither_factorisation_takes_on_a_random_graph():
 
 def test_a_drift_round_a_torus_turns_to_the_lu(monkeypatch):
     mdp = torus(120, 0.99999)
-    assert not graph.fans_out(mdp.rows)
+    assert graph.is_wide_lattice(mdp.rows)
     factorise, made = lu.factorise, []
     monkeypatch.setattr(lu, "factorise", lambda *arguments: made.append(factorise(*arguments)) or made[-1])
     np.testing.assert_allclose(rl.solve(mdp).values, direct_values(mdp), rtol=0, atol=2e-6)

@@ -1,4 +1,6 @@
-"""From the iterative methods' answer to one that can be handed out: right, or refused.
+"""An optimum that can be handed out: right, or refused.
+
+A model is solved one component at a time where that pays, and otherwise in one piece. After that:
 
 1. An answer that is not proved goes to elimination, which is slower, but which no slow chain can fool.
 2. Values far smaller than the largest are solved again by themselves, so that they get their own ten digits.

@@ -25,11 +25,11 @@ Corrector: TypeAlias = Callable[[Floats, float, float], tuple[Floats, bool]]
 
 # A move with this share of its row's greatest probability is part of a model's main flow.
 LIKELY = 0.5
-# A sparse elimination may take the work of this many sweeps. After n failures, it skips this number^n of chains.
+# A sparse elimination may take the work of this many sweeps, and as much more as calling any other method costs.
 _DIRECT_SWEEPS = 25
-_BACKING_OFF = 12
-# It may take this much more, which is what calling any other method costs.
 _DIRECT_WORK = 200_000
+# After it fails it sits out this many chains, and that many times more with each failure.
+_BACKING_OFF = 12
 # It is not tried on a wide lattice, nor on a random graph whose rows are longer than this.
 _SHORT_ROW = 4
 # A chain that runs for T steps loses about log10(T) digits to any method that subtracts.

@@ -25,6 +25,9 @@ _SMALLEST_LEGIBLE = 6
 _LONGEST_LINE = 300
 # How to write a number that is below each limit. A limit is where rounding would add a digit.
 _FORMATS = ((9.995, ".2f"), (99.95, ".1f"), (1e6, ".0f"))
+# Numbers of other sizes are written with a power of ten.
+_PLAIN_EXPONENTS = range(-4, 7)
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def text(
@@ -47,7 +50,8 @@ def text(
 
 def upward_text(surface: pygame.Surface, words: str, size: float, **anchor: tuple[float, float]) -> None:
     """The title of a vertical axis."""
-    picture = pygame.transform.rotate(_font(round(size), bold=False).render(words, True, style.MUTED), 90)
+    level = _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, False, None)
+    picture = pygame.transform.rotate(level, 90)
     surface.blit(picture, picture.get_rect(**anchor))
 
 
@@ -57,6 +61,24 @@ def short(value: float) -> str:
     if value < 0 and digits != "0.00":
         return f"−{digits}"
     return digits
+
+
+def number(value: float, digits: int = 6) -> str:
+    """To so many significant digits, with no trailing zeros, and with a power of ten only if it is huge or tiny."""
+    if value == 0 or not math.isfinite(value):
+        return true_minus(f"{value + 0:g}".replace("inf", "∞"))
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    if int(exponent) in _PLAIN_EXPONENTS:
+        return true_minus(f"{float(f'{mantissa}e{exponent}'):,.15g}")
+    power = "10" + str(int(exponent)).translate(_RAISED)
+    if float(mantissa) == 1:
+        return power
+    return true_minus(f"{float(mantissa):.15g}×{power}")
+
+
+def width_of(words: str, size: float, bold: bool = False) -> int:
+    """In pixels, as `text` would write them."""
+    return _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, bold, None).get_width()
 
 
 def true_minus(words: str) -> str:
@@ -70,7 +92,7 @@ def _unsigned(size: float) -> str:
     for limit, layout in _FORMATS:
         if size < limit:
             return format(size, layout)
-    return f"{size:.1e}"
+    return number(size, 2)
 
 
 @functools.cache

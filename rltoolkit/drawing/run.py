@@ -31,6 +31,7 @@ class Knowledge:
         action_for: Gives its actions for n observations. Asking leaves the run as it was.
         mdp: The finite model that it plans in.
         forecast: Gives its learned simulator's mean next states, for (n, d) states and n actions.
+        working: How its algorithm came by its latest values: its `Progress.working`.
     """
 
     values: Floats | None = None
@@ -41,6 +42,7 @@ class Knowledge:
     action_for: Callable[[Array], Array] | None = None
     mdp: MDP | None = None
     forecast: Callable[[Floats, Array], Floats] | None = None
+    working: object = None
 
 
 class Step(Protocol):
@@ -78,6 +80,10 @@ class Run(Protocol):
     @property
     def knowledge(self) -> Knowledge:
         """A new object whenever the agent changes, so that a picture of it can be kept until then."""
+
+    @property
+    def value_range(self) -> tuple[float, float] | None:
+        """The ends of the colour scale that agents side by side share. None if the view is to choose its own."""
 
     @property
     def phase(self) -> float:

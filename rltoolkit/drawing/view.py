@@ -60,6 +60,14 @@ class View:
     def handle(self, event: pygame.Event) -> None:
         """A key, or the mouse in this view's own coordinates. The user is shown any `InputError`."""
 
+    def state_at(self, pixel: tuple[float, float]) -> int | None:
+        """The number of the finite state that was last drawn at this place in the view, if any."""
+        return None
+
+    def place_of(self, state: int) -> pygame.Rect | None:
+        """Where in the view a finite state was last drawn. None if it is out of sight."""
+        return None
+
     def buttons(self) -> list[list[Button]]:
         """Rows of controls for the panel."""
         return []

@@ -129,6 +129,7 @@ class Lane:
         self.busy = False
         self.phase = 1.0
         self.version = 0
+        self.value_range: tuple[float, float] | None = None
         self._forget()
 
     def _forget(self) -> None:

@@ -51,7 +51,7 @@ def passes_through(env: Env) -> bool:
 
 def knowledge_of(progress: Progress) -> Knowledge:
     agent = progress.agent
-    knowledge = Knowledge(value_of=_value_function(agent), action_for=_policy_function(agent))
+    knowledge = Knowledge(value_of=_value_function(agent), action_for=_policy_function(agent), working=progress.working)
     if isinstance(agent, _Tables):
         knowledge = replace(
             knowledge, values=agent.values, q_values=agent.q_values, policy=agent.policy, actions=agent.actions

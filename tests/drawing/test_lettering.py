@@ -10,7 +10,7 @@ from rltoolkit.drawing import lettering
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(-0.001, "0.00"), (-0.5, "−0.50"), (9.996, "10.0"), (99.96, "100"), (2e6, "2.0e+06"), (-math.inf, "−∞")],
+    [(-0.001, "0.00"), (-0.5, "−0.50"), (9.996, "10.0"), (99.96, "100"), (2e7, "2×10⁷"), (-math.inf, "−∞")],
 )
 def test_short_numbers(value, words):
     assert lettering.short(value) == words

@@ -108,6 +108,7 @@ class Progress:
         model: Its `MDP` or `Simulator`, if it has one.
         residual: How much its values just changed, for a planner.
         episodes: (n, 2): environment steps and return, for up to 2,000 of the training episodes so far.
+        working: How its algorithm came by these values, for the viewer to show, if it keeps such a record.
     """
 
     agent: Agent
@@ -115,3 +116,4 @@ class Progress:
     model: Any = None
     residual: float | None = None
     episodes: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    working: object = None

@@ -1,3 +1,4 @@
+from . import plots as plots
 from .agents.collecting import collect as collect
 from .agents.evaluation import Evaluation as Evaluation
 from .agents.evaluation import evaluate as evaluate
@@ -63,7 +64,6 @@ from .solvers.solution import Solution as Solution
 from .solvers.solve import solve as solve
 from .solvers.value_iteration import value_iteration as value_iteration
 from .solvers.value_iteration import value_iteration_steps as value_iteration_steps
-from .viewer import plots as plots
 from .viewer.watching import show as show
 from .viewer.watching import watch as watch
 from .worlds import problems as problems

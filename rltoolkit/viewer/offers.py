@@ -6,16 +6,18 @@ from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 import gymnasium
+import numpy as np
 
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.stateful import StatefulAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
-from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.core.arrays import Action, Array, Floats
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.drawing.view import View
 from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
@@ -47,6 +49,13 @@ def offered_view(env: Env) -> type[View] | None:
 def passes_through(env: Env) -> bool:
     """Whether its wrappers are known to leave observations and actions as they are."""
     return all(isinstance(layer, gymnasium.RewardWrapper) for layer in wrappers.changes(env))
+
+
+def action_numbers(env: Env, action: Action) -> Array:
+    """An action as an array, also if it has named or nested parts."""
+    if finite.parts(env.action_space):
+        return np.concatenate([np.ravel(value) for value in finite.leaf_values(env.action_space, action)])
+    return np.asarray(action)
 
 
 def knowledge_of(progress: Progress) -> Knowledge:

@@ -9,12 +9,44 @@ import pygame
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import ToolkitWarning
+from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.window import surface_of
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import capabilities, wrappers
+from rltoolkit.envs.native.base import NativeEnv
 from rltoolkit.envs.wrappers import Env
 
 _MODE = "rgb_array"
 _WHITE = 255
+# In a picture that is enlarged this many times each pixel is a cell, which smoothing would blur.
+_COARSE_ZOOM = 4
+
+
+class OwnPicture:
+    """The latest picture of a run's world. `exists` turns false once the world fails to give one."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.exists = _has_picture(run.env.unwrapped)
+        self._picture: pygame.Surface | None = None
+        self._rendered_version = -1
+        self._scaled: pygame.Surface | None = None
+
+    def draw(self, surface: pygame.Surface, area: pygame.Rect) -> None:
+        """As large as fits in the middle of `area`."""
+        run = self._run
+        if run.episode.steps and not run.busy and self._rendered_version != run.version:
+            self._picture = of(run.env.unwrapped)
+            self.exists = self._picture is not None
+            self._rendered_version = run.version
+            self._scaled = None
+        if self._picture is None:
+            return
+        place = self._picture.get_rect().fit(area)
+        if self._scaled is None or self._scaled.get_size() != place.size:
+            is_coarse = place.width >= _COARSE_ZOOM * self._picture.get_width()
+            scale = pygame.transform.scale if is_coarse else pygame.transform.smoothscale
+            self._scaled = scale(self._picture, place.size)
+        surface.blit(self._scaled, place)
 
 
 def of(world: Env) -> pygame.Surface | None:
@@ -30,6 +62,13 @@ def of(world: Env) -> pygame.Surface | None:
     without_alpha = np.atleast_3d(_as_bytes(frame))[..., :3]
     height, width, _ = without_alpha.shape
     return surface_of(np.broadcast_to(without_alpha, (height, width, 3)).copy())  # Grey fills all three channels.
+
+
+def _has_picture(world: Env) -> bool:
+    """A model's environment always renders, but without a `draw` it shows less than the tiles and traces here do."""
+    if not isinstance(world, NativeEnv):
+        return "rgb_array" in world.metadata.get("render_modes", ())
+    return any(getattr(owner, "draw", None) for owner in (world, capabilities.simulator(world)))
 
 
 def _frame(world: Env) -> object:

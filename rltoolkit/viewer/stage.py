@@ -20,8 +20,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.solvers.solution import Solution
 from rltoolkit.solvers.solve import solve
 from rltoolkit.viewer.lane import Entrant, Lane
-from rltoolkit.viewer.offers import offered_view
-from rltoolkit.viewer.plain_view import PlainView
+from rltoolkit.viewer.views import view_of
 
 # Seconds to rest on the end of an episode, and to show a message.
 _REST = 0.9
@@ -73,7 +72,7 @@ class Stage:
         self._rested = 0.0
         self._playing = False
         self.lanes = [Lane(entry, _own(env, first=index == 0), self) for index, entry in enumerate(entrants)]
-        view = offered_view(env) or PlainView
+        view = view_of(env)
         self.views = [view(lane) for lane in self.lanes]
 
     @property

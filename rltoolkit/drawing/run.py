@@ -8,6 +8,9 @@ import gymnasium
 
 from rltoolkit.core.arrays import Action, Array, Floats, Observation
 from rltoolkit.mdp.model import MDP
+from rltoolkit.simulation.decision import Decision
+from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.simulation.transitions import Transitions
 
 Env = gymnasium.Env[Observation, Action]
 ResetOptions = dict[str, Any] | None
@@ -30,6 +33,7 @@ class Knowledge:
         value_of: Gives the (n,) values of n observations.
         action_for: Gives its actions for n observations. Asking leaves the run as it was.
         mdp: The finite model that it plans in.
+        learned: The simulator that it learned, and `data`, the steps that it had by its latest fit.
         forecast: Gives its learned simulator's mean next states, for (n, d) states and n actions.
         working: How its algorithm came by its latest values: its `Progress.working`.
     """
@@ -43,6 +47,8 @@ class Knowledge:
     mdp: MDP | None = None
     forecast: Callable[[Floats, Array], Floats] | None = None
     working: object = None
+    learned: Simulator | None = None
+    data: Transitions | None = None
 
 
 class Step(Protocol):
@@ -54,6 +60,10 @@ class Step(Protocol):
     def action(self) -> Action: ...
     @property
     def reward(self) -> float: ...
+
+    @property
+    def decision(self) -> Decision | None:
+        """What lay behind the action, where that is known. None too if the state was then changed by hand."""
 
 
 class Episode(Protocol):

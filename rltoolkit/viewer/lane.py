@@ -24,6 +24,7 @@ from rltoolkit.envs.playing.live import Step
 from rltoolkit.envs.playing.players import Player
 from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.simulation.decision import Decision
 from rltoolkit.viewer.feed import Feed
 from rltoolkit.viewer.offers import knowledge_of
 
@@ -228,19 +229,22 @@ class Lane:
         """Take one step: a person's action, or else the agent's."""
         live = self._live
         assert live is not None
+        decision = Decision(self.knowledge.learned)
         if action is None:
             action = self._agents_action(live)
+            assert self._player is not None
+            decision = Decision(decision.model, self.agent, self._player.memory)
         else:
             self._missed.append((live.observation, live.info))
         step = live.step(action)
-        self._record(Step(step.next_observation, step.action, step.reward, step.terminated, step.truncated))
+        self._record(Step(step.next_observation, step.action, step.reward, step.terminated, step.truncated, decision))
         if live.over:
             self.returns.append(live.total)
 
     def replace_observation(self, observation: Observation) -> None:
         assert self._live is not None
         self._live.observation = observation
-        self.episode.steps[-1] = self.episode.steps[-1]._replace(observation=observation)
+        self.episode.steps[-1] = self.episode.steps[-1]._replace(observation=observation, decision=None)
 
     def _agents_action(self, live: Episode) -> Action:
         """It is first shown the steps that a person took, so that its memory covers the whole episode."""

@@ -8,6 +8,7 @@ from typing import Protocol, runtime_checkable
 import gymnasium
 import numpy as np
 
+from rltoolkit.agents.model_based.record import Fit
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
@@ -68,7 +69,12 @@ def knowledge_of(progress: Progress) -> Knowledge:
     if isinstance(progress.model, MDP):
         return replace(knowledge, mdp=progress.model)
     if isinstance(progress.model, Simulator):
-        return replace(knowledge, forecast=_forecast(progress.model))
+        knowledge = replace(knowledge, forecast=_forecast(progress.model))
+    fit = progress.working if isinstance(progress.working, Fit) else Fit(None, None)
+    # An agent that was kept from earlier acts on the model that it had then.
+    learned = getattr(agent, "model", None) or fit.model
+    if isinstance(learned, Simulator):
+        return replace(knowledge, learned=learned, data=fit.data)
     return knowledge
 
 

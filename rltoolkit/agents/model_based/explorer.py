@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from rltoolkit.agents.model_based.schedule import Schedule
 from rltoolkit.agents.trained.base import Agent
-from rltoolkit.core.arrays import Action, Observation
+from rltoolkit.core.arrays import Action, Memory, Observation
 from rltoolkit.envs.playing.episodes import Info, Transition
 from rltoolkit.envs.playing.players import Player, RandomPolicy
 from rltoolkit.planning.equilibrium import half_range
@@ -26,6 +26,13 @@ class Explorer:
         self._rng = np.random.default_rng(seed)
         self._random = RandomPolicy(space, seed)
         self._player: Player | None = None
+
+    @property
+    def memory(self) -> Memory:
+        """That of its agent."""
+        if self._player is None:
+            return None
+        return self._player.memory
 
     def follow(self, agent: Agent | None, episode: Sequence[Transition]) -> None:
         """Act for this agent from now on, given the steps of the episode so far."""

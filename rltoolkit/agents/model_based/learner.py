@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rltoolkit.agents.model_based import verdict
 from rltoolkit.agents.model_based.parts import Part
 from rltoolkit.agents.model_based.planned import check_model, planned_agent
-from rltoolkit.agents.model_based.record import Record
+from rltoolkit.agents.model_based.record import Fit, Record
 from rltoolkit.agents.model_based.told_rules import ToldRules, with_rules
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.uniform import RandomAgent
@@ -29,6 +29,7 @@ class Learner:
 
     Attributes:
         planned_at: How many steps there were at the last round.
+        data: Those that `simulator` was fitted to.
         fitted: Each simulator that led to a plan, with how many steps it had seen. Only the last few are kept.
     """
 
@@ -40,6 +41,7 @@ class Learner:
     record: Record
     angles: Sequence[int] | None
     simulator: Simulator | None = None
+    data: Transitions | None = None
     plan: object = None
     agent: Agent | None = None
     failure: str | None = None
@@ -65,6 +67,7 @@ class Learner:
         method = f"{getattr(simulator, 'method', self.model.name)}, {agent.method or self.planner.name}"
         self.agent = replace(agent, method=method, borrowed=self.rules.borrowed)
         self.simulator = simulator
+        self.data = transitions
         self.plan = plan
         self.failure = None
         self.fitted = (*self.fitted[-2:], (simulator, len(transitions)))
@@ -73,7 +76,9 @@ class Learner:
         """Fit before there is enough to plan on, for those who watch. A user's function is spared so few data."""
         if self.model.built_in:
             with _hushed(True), contextlib.suppress(*failures.RECOVERABLE):
-                self.simulator = self._fit(self._transitions(), final=False)
+                transitions = self._transitions()
+                self.simulator = self._fit(transitions, final=False)
+                self.data = transitions
 
     def should_plan_again(self) -> bool:
         """After the trial. A new plan could not be tried, so one that did well is kept whatever its model missed."""
@@ -99,7 +104,7 @@ class Learner:
             label = "Acting on an earlier simulator"
         if self.env.steps == self.env.cap:
             agent = self._judged(agent)
-        return Progress(agent, label, self.simulator)
+        return Progress(agent, label, self.simulator, working=Fit(self.simulator, self.data))
 
     def _judged(self, last: Agent) -> Agent:
         """The best agent, with its verdict."""

@@ -14,6 +14,7 @@ from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.simulation.decision import Decision
 from rltoolkit.simulation.simulator import Ending, Reward, Simulator
 from rltoolkit.simulation.transitions import Transitions
 
@@ -69,9 +70,7 @@ def _learn(env: LiveEnv, schedule: Schedule, learner: Learner, explorer: Explore
                 learner.improve(final=False)
                 explorer.follow(learner.agent, record.episode)
                 yield learner.progress()
-            record.experience.append(
-                episode.step(explorer(episode.observation, episode.info, spent=env.steps / budget))
-            )
+            _act(episode, learner, explorer, spent=env.steps / budget)
         record.close_episode(learner.agent, episode)
 
         final = env.steps == budget
@@ -87,11 +86,18 @@ def _try_out(env: LiveEnv, learner: Learner, explorer: Explorer) -> Progress:
     for episode in until_cap(env):
         explorer.follow(learner.agent, [])
         while not episode.over:
-            learner.record.experience.append(episode.step(explorer(episode.observation, episode.info, spent=1.0)))
+            _act(episode, learner, explorer, spent=1.0)
         learner.record.close_episode(learner.agent, episode)
     if learner.should_plan_again():
         learner.improve(final=True)
     return learner.progress()
+
+
+def _act(episode: Episode, learner: Learner, explorer: Explorer, spent: float) -> None:
+    """Take a step, and keep it. `spent` is the share that has gone of the steps for learning."""
+    action = explorer(episode.observation, episode.info, spent)
+    learner.env.decision = Decision(learner.simulator, learner.agent, explorer.memory)
+    learner.record.experience.append(episode.step(action))
 
 
 def option_names(given: Mapping[str, object]) -> list[str] | None:

@@ -1,6 +1,7 @@
 """What really happened while the loop learned: its steps, its episodes, and who played them."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,15 @@ from rltoolkit.agents.model_based.scores import Scorecard, Stint
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.envs.playing.episodes import Episode, Transition
 from rltoolkit.simulation.runaway import Leash
+from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.simulation.transitions import Transitions
+
+
+class Fit(NamedTuple):
+    """The loop's `Progress.working`: its latest model, and the steps that it was fitted to. At first it has neither."""
+
+    model: Simulator | None
+    data: Transitions | None
 
 
 @dataclass

@@ -12,6 +12,7 @@ from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.simulation.decision import Decision
 
 # A curve of more episodes than this has more points than a plot has pixels.
 _MOST_EPISODES = 2000
@@ -25,6 +26,7 @@ class Step(NamedTuple):
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
+    decision: Decision | None = None
 
 
 class StepsSpent(Exception):
@@ -35,7 +37,7 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Counts `steps`, refuses any past `cap`, and logs `episodes` as (steps so far, return).
 
     The first reset takes `seed`, unless given its own. An environment with no time limit gets the default one.
-    `on_step` sees every reset and step.
+    `on_step` sees every reset and step, with the `decision` that a learner may have left here before it.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self.cap = cap
         self.on_step = on_step
+        self.decision: Decision | None = None
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
         self.steps = 0
         self._seed = seed
@@ -106,5 +109,5 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         if terminated or truncated:
             counter._log.extend((counter.steps, self._return))
         if self.on_step:
-            self.on_step(Step(observation, action, reward, terminated, truncated))
+            self.on_step(Step(observation, action, reward, terminated, truncated, self.decision))
         return observation, reward, terminated, truncated, info

@@ -43,17 +43,17 @@ class Player:
         self.restart()
 
     def restart(self) -> None:
-        self._memory: Memory = None
+        self.memory: Memory = None
         self._episode_start = _STARTING
 
     def overrule(self, action: Action) -> None:
         """Tell an agent that remembers its actions that this one was taken in place of its last."""
         if hasattr(self._agent, "overruled"):
-            self._memory = self._agent.overruled(self._memory, action)
+            self.memory = self._agent.overruled(self.memory, action)
 
     def __call__(self, observation: Observation, info: Info = _NO_INFO) -> Action:
-        action, self._memory = self._predict(
-            observation, state=self._memory, episode_start=self._episode_start.copy(), deterministic=self._deterministic
+        action, self.memory = self._predict(
+            observation, state=self.memory, episode_start=self._episode_start.copy(), deterministic=self._deterministic
         )
         self._episode_start = _GOING_ON
         if self._choices is None:

@@ -52,13 +52,14 @@ def solve(
 ) -> None:
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
+    from rltoolkit.core import interpreting
     from rltoolkit.files import output
 
     if method != "auto" and (horizon is not None or temperature is not None or device != "cpu"):
         raise InputError("--temperature, --horizon and --device go with --method auto.")
     if out and out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"--out writes CSV, so its name must end in .csv, not {out.suffix}.")
-    with common.answering(as_json) as answer, common.seeded(seed):
+    with common.answering(as_json) as answer, common.seeded(seed), interpreting.allowance():
         path = out and output.writable(out, overwrite)
         world = rl.make(env, **common.options(settings))
         mdp = rl.to_mdp(world, discount)

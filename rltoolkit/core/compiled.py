@@ -27,6 +27,8 @@ from numba.core.caching import FunctionCache
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload, register_jitable
 
+from rltoolkit.core import interpreting
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 Record = TypeVar("Record", bound=type)
@@ -62,6 +64,11 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             stamps = [hashlib.sha256(Path(source).read_bytes()).digest() for source in others]
             self._cache_file._source_stamp = (self._cache_file._source_stamp, *stamps)
 
+    def has_code(self) -> bool:
+        with contextlib.suppress(*_CACHE_FAULTS):
+            return bool(self._cache_file._load_index())
+        return False
+
     def load_overload(self, signature: object, context: object) -> object:
         try:
             return super().load_overload(signature, context)
@@ -90,10 +97,11 @@ def _compile(function: Function, also_from: Iterable[str] = (), **options: objec
     """`also_from` are files that it draws on, but that its own does not import."""
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # As compiled code does.
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     sources = _note_sources(function).union(also_from)
     with contextlib.suppress(RuntimeError, OSError):  # With no folder to write to, each process compiles anew.
         compiled._cache = _OptionalCache(function, sources)
+    interpreting.permit(compiled, getattr(compiled._cache, "has_code", lambda: False))
     return cast(Function, compiled)
 
 

@@ -36,13 +36,13 @@ def test_it_runs_uncompiled(words, result):
 
 def test_a_cache_that_is_full_or_damaged_costs_only_time(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    words = "solve forest --horizon 3"
-    assert "2.697300" in command(words, (resource.RLIMIT_FSIZE, 3000), **cache).stdout
+    words = "solve forest --set states=50000 --horizon 3"
+    assert "0.882900" in command(words, (resource.RLIMIT_FSIZE, 3000), **cache).stdout
     indexes = list((tmp_path / "cache").rglob("*.nbi"))
     assert indexes
     for index in indexes:
         index.write_bytes(index.read_bytes()[:100])
-    assert "2.697300" in command(words, **cache).stdout
+    assert "0.882900" in command(words, **cache).stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap")

@@ -1,6 +1,7 @@
 """Colours. The accents are from Okabe and Ito's palette, which colour-blind viewers can tell apart."""
 
 import functools
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,16 +22,20 @@ AMBER: Colour = (240, 170, 20)
 RED: Colour = (213, 94, 0)
 GREEN: Colour = (0, 158, 115)
 PINK: Colour = (204, 121, 167)
+# For what a learner has not tried: it has no place on the scale of values.
+UNTRIED: Colour = (226, 229, 234)
 SERIES = (BLUE, RED, GREEN, PINK, AMBER, SKY)
 
 # From the worst through neutral to the best.
 HEAT = ((190, 80, 10), (240, 172, 110), (250, 249, 246), (140, 196, 230), (16, 104, 170))
-SHADES = 256
+# An odd number, so that one is in the middle.
+SHADES = 255
 _RAMP = np.column_stack(
     [np.interp(np.linspace(0, len(HEAT) - 1, SHADES), range(len(HEAT)), channel) for channel in np.transpose(HEAT)]
 ).astype(np.uint8)
-# Where white lies along the ramp.
-_NEUTRAL = 0.5
+# Where white lies along the ramp, and the depth of colour at the nearer end of a range that stops well short of 0.
+_NEUTRAL = SHADES // 2
+_PALEST = 0.1
 
 # How bright red, green and blue look, and the brightness above which dark text is the easier to read.
 _LUMA = (0.3, 0.59, 0.11)
@@ -46,16 +51,21 @@ def value_range(values: Floats) -> tuple[float, float]:
 
 
 def heat(values: ArrayLike, low: float, high: float) -> Array:
-    """(..., 3) colours. A range across 0 runs from orange through white to blue, and any other from white to blue."""
-    numbers = np.asarray(values)
+    """(..., 3) colours: orange below 0, white at 0 or NaN, and blue above, whatever the range.
+
+    The range says how deep they are. One that lies all on one side of 0 is spread from pale to deep.
+    """
+    near, far = sorted((abs(low), abs(high)))
     if low < 0 < high:
-        shares = _NEUTRAL + np.where(numbers < 0, -_NEUTRAL / low, _NEUTRAL / high) * numbers
-    elif low < high:
-        shares = _NEUTRAL + _NEUTRAL * (numbers - low) / (high - low)
+        knots = {low: -1.0, 0.0: 0.0, high: 1.0}
+    elif far > 0:
+        pale = min(near / far, _PALEST)
+        knots = {-near: -pale, near: pale} | {-far: -1.0, far: 1.0}
     else:
-        shares = np.where(np.isfinite(numbers), _NEUTRAL, 0.0)
-    shades = np.nan_to_num(shares).clip(0, 1) * (SHADES - 1)
-    return np.asarray(_RAMP[shades.astype(np.uint8)])
+        knots = {-math.ulp(0): -1.0, 0.0: 0.0, math.ulp(0): 1.0}
+    places, depths = zip(*sorted(knots.items()), strict=True)
+    depth = np.nan_to_num(np.interp(np.asarray(values, float), places, depths))
+    return np.asarray(_RAMP.take(((1 + depth) * _NEUTRAL).round().astype(np.intp), axis=0))
 
 
 def is_light(colours: ArrayLike) -> Bools:

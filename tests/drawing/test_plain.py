@@ -12,12 +12,12 @@ def columns_of(colour, picture):
     return np.nonzero((picture == colour).all(axis=2))[1]
 
 
-@pytest.mark.parametrize(("sign", "best_is_right"), [(1.0, True), (-1.0, False)])
-def test_the_best_tile_is_the_bluest_whether_values_are_rewards_or_costs(sign, best_is_right):
+@pytest.mark.parametrize(("sign", "colour"), [(1.0, style.HEAT[-1]), (-1.0, style.HEAT[0])])
+def test_the_greatest_reward_is_the_bluest_tile_and_the_greatest_cost_the_most_orange(sign, colour):
     def paint(surface):
         plain.draw_states(surface, "ab", ["go"], 0, np.array([1.0, 2.0]), np.array([0, -1]), sign)
 
-    assert (columns_of(style.HEAT[-1], window.capture(SIZE, paint)).mean() > 300) == best_is_right
+    assert columns_of(colour, window.capture(SIZE, paint)).mean() > 300
 
 
 def test_many_states_get_an_overview_with_a_cursor():

@@ -4,7 +4,7 @@ Compiling the solver takes seconds, and plain Python solves a textbook's model i
 solves one model may start with an allowance of lines of Python. A kernel that has never been compiled spends it, if its
 arrays are small. When it runs out, the call is undone and made again by compiled code.
 
-A program gets no allowance: it may solve many models, and would pay for the compiler at a moment that it did not expect.
+A program gets no allowance: it may solve many models, and would meet the compiler when it least expected to.
 """
 
 import contextlib

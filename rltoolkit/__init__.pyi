@@ -40,6 +40,7 @@ from .learning.report import FitReport as FitReport
 from .learning.report import fit_report as fit_report
 from .mdp.counts import Counts as Counts
 from .mdp.model import MDP as MDP
+from .mdp.titles import Titles as Titles
 from .planning.controller import Controller as Controller
 from .planning.discretization import Discretization as Discretization
 from .planning.discretization import discretize as discretize

@@ -7,7 +7,8 @@ An environment, ours or anybody's, may define any of these methods (docs/your-wo
     as_vector(num_envs, max_episode_steps, autoreset_mode) many copies, stepped as arrays
     as_batch()                                             a `Batch`, which plays seeded episodes side by side
     goal_states(), state_name(state)                       for `check`
-    text_map()                                             for `rltoolkit solve`
+    text_map()                                             for `rltoolkit solve`, and figures
+    axis_titles()                                          for figures and explanations
     view()                                                 for the viewer, which asks in `viewer/offers.py`
     tuned_settings()                                       for Stable-Baselines3
 
@@ -34,6 +35,7 @@ from rltoolkit.envs.playing.batches import Batch, Copies
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.sampling import Sampler
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.simulation.simulator import Simulator
 
 Offered = TypeVar("Offered")
@@ -223,6 +225,21 @@ def text_map(env: Env) -> TextMap | None:
     if offer is None:
         return None
     return _checked(offer(), TextMap, env, "text_map")
+
+
+def titles(env: Env, stated: MDP | None) -> Titles:
+    """Words for the innermost environment's states and actions: those that it offers, or else its `stated` model's."""
+    inner = env.unwrapped
+    offer = _method(inner, "axis_titles")
+    if offer is not None:
+        offered = _checked(offer(), Titles, env, "axis_titles")
+    elif stated is not None:
+        offered = stated.titles
+    else:
+        offered = registry.stock_facts(inner).titles or Titles()
+    if not _numbers(inner.action_space, len(offered.action_names)):  # A subclass may have other actions.
+        return replace(offered, action_names=())
+    return offered
 
 
 def tuned_settings(env: Env) -> TunedSettings | None:

@@ -20,7 +20,7 @@ from rltoolkit.envs.native.finite import FiniteEnv
 from rltoolkit.envs.native.simulated import SimulatorEnv
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer, digits
-from rltoolkit.envs.spaces.layout import axis_of
+from rltoolkit.envs.spaces.layout import Layout, axis_of
 from rltoolkit.envs.tables.stated import table_model
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
@@ -162,7 +162,7 @@ def _model_of(env: Env) -> MDP:
     mdp = masked_tables.under_masks(env, mdp.replace(start=_start_of(env, mdp.n_states)))
     if not isinstance(env.observation_space, spaces.Discrete):
         mdp = mdp.observed_as(axis_of(env.observation_space))
-    return _under_reward_wrappers(env, mdp)
+    return _under_reward_wrappers(env, mdp).replace(titles=Layout.of(env).titles)
 
 
 def _stated_model(env: Env) -> MDP:

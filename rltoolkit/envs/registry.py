@@ -14,8 +14,10 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 if TYPE_CHECKING:
+    from rltoolkit.envs.arrangement import Arrangement
     from rltoolkit.envs.capabilities import TextMap, TunedSettings
     from rltoolkit.envs.settable import StateAccess
+    from rltoolkit.mdp.titles import Titles
 
 # The Gymnasium id of whatever `to_env` makes.
 MODEL = "rltoolkit/Model-v0"
@@ -45,7 +47,8 @@ class StockFacts:
         constant_attributes: Those that a copy may share.
         finish_copy: `(original, copy)` gives the copy whatever a deep copy loses.
         drop_surfaces: Takes its surfaces from it, so that closing it leaves pygame running.
-        state_access, text_map, tuned_settings: The offers that it would make.
+        state_access, text_map, titles, tuned_settings: The offers that it would make.
+        arrangement: Where its states lie, if a `text_map` cannot say.
     """
 
     table_is_true: bool = False
@@ -56,6 +59,8 @@ class StockFacts:
     state_access: "Callable[[], StateAccess] | None" = None
     text_map: "Callable[[], TextMap] | None" = None
     tuned_settings: "Callable[[], TunedSettings] | None" = None
+    titles: "Titles | None" = None
+    arrangement: "Callable[[], Arrangement] | None" = None
 
 
 WORLDS: dict[str, World] = {}

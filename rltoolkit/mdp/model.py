@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
-from rltoolkit.mdp import building, fields, frames, gathering, outcomes, validation
+from rltoolkit.mdp import building, fields, frames, gathering, outcomes, titles, validation
 from rltoolkit.mdp.building import Built, Listing
 from rltoolkit.mdp.choosing import Terms
 from rltoolkit.mdp.constructors import Constructors
@@ -21,10 +21,11 @@ from rltoolkit.mdp.labels import Axis, Labels, Search, axis
 from rltoolkit.mdp.outcomes import Outcomes, Source
 from rltoolkit.mdp.pairs import Pairs, every_pair
 from rltoolkit.mdp.rows import Rows
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.mdp.validation import Entries, Matrix
 
 DEFAULT_DISCOUNT = 0.99
-_REPLACEABLE = ("discount", "rewards", "start", "minimize", "state_labels", "action_labels")
+_REPLACEABLE = ("discount", "rewards", "start", "minimize", "state_labels", "action_labels", "titles")
 _OPTIONS = ("terminal", "available", "start", "state_labels", "action_labels", "minimize")
 
 
@@ -63,6 +64,7 @@ class MDP(Constructors):
     _state_search: Search | None = None
     _action_search: Search | None = None
     _observations: Axis | None = None
+    titles: Titles = Titles()
 
     def __init__(
         self,
@@ -102,13 +104,15 @@ class MDP(Constructors):
         return model
 
     def replace(self, **changes: Any) -> Self:
-        """A model on the same transitions, with another `discount`, `rewards`, `start`, `minimize` or labels."""
+        """A model on the same transitions, with other `discount`, `rewards`, `start`, `minimize`, labels or titles."""
         checks.among("field to replace", changes, _REPLACEABLE)
         model = object.__new__(type(self))
         model._set(**{name: value for name, value in vars(self).items() if name not in _CACHED})
         for name, count in (("state_labels", self.n_states), ("action_labels", self.n_actions)):
             if name in changes:
                 model._set(**{name: fields.labels(name, changes[name], count)})
+        if "titles" in changes:
+            model._set(titles=titles.checked(changes["titles"], self.n_actions))
         if "discount" in changes:
             model._set(discount=checks.number("discount", changes["discount"], 0, 1))
         if "start" in changes:
@@ -151,7 +155,10 @@ class MDP(Constructors):
             action_labels=self.action_labels,
         )
         model._set(
-            _state_search=self._state_search, _action_search=self._action_search, _observations=self._observations
+            _state_search=self._state_search,
+            _action_search=self._action_search,
+            _observations=self._observations,
+            titles=self.titles,
         )
         return model
 
@@ -231,6 +238,12 @@ class MDP(Constructors):
     def action_index(self, label: Hashable) -> int:
         """The number of the action with this label."""
         return fields.index("action", label, self.action_labels, lambda: self._action_numbers)
+
+    def action_name(self, action: int) -> str:
+        """What to call the action with this number: its name among the `titles`, or else its label."""
+        if self.titles.action_names:
+            return self.titles.action_names[action]
+        return str(self.action_labels[action])
 
     def actions_of(self, rows: Array) -> Ints:
         """The action that each of these row numbers stands for."""

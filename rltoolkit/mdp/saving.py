@@ -12,7 +12,7 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.mdp import outcomes, pairs, validation
+from rltoolkit.mdp import outcomes, pairs, titles, validation
 from rltoolkit.mdp.building import Listing
 from rltoolkit.mdp.coordinates import Coordinates
 from rltoolkit.mdp.labels import Axis, Search
@@ -20,6 +20,7 @@ from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes, Source
 from rltoolkit.mdp.pairs import Pairs
 from rltoolkit.mdp.rows import INDEX
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.mdp.validation import Entries
 
 # The types of label that a file holds as they are. A subclass, such as an IntEnum, is stored as the equal one of these.
@@ -51,6 +52,7 @@ class StoredModel(NamedTuple):
     state_search: tuple[Any, ...] | None
     action_search: tuple[Any, ...] | None
     observations: Axis | None
+    titles: Titles | None = None
 
 
 def stored(mdp: MDP) -> StoredModel:
@@ -74,6 +76,7 @@ def stored(mdp: MDP) -> StoredModel:
         state_search=mdp._state_search and tuple(mdp._state_search),
         action_search=mdp._action_search and tuple(mdp._action_search),
         observations=mdp._observations,
+        titles=mdp.titles,
     )
 
 
@@ -118,6 +121,8 @@ def restored(**stored_fields: Any) -> MDP:
         _action_search=_search(data.action_search, model.n_actions),
         _observations=data.observations,
     )
+    if data.titles is not None:
+        model._set(titles=titles.checked(data.titles, model.n_actions))
     return model
 
 

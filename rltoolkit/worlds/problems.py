@@ -7,6 +7,7 @@ from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.mdp.validation import BYTES_PER_ENTRY, Entries, check_size
 from rltoolkit.worlds.grid import named
 from rltoolkit.worlds.textbook.blackjack import blackjack as blackjack
@@ -18,6 +19,11 @@ from rltoolkit.worlds.textbook.racetrack import racetrack as racetrack
 # The forest's actions.
 _WAIT = 0
 _CUT = 1
+
+_FOREST = Titles("Age of the stand (years)")
+_GAMBLER = Titles("Capital ($)", action="Stake ($)")
+_CAR_RENTAL = Titles(("Cars at the first lot", "Cars at the second lot"), "Cars moved to the second lot", "Value ($)")
+_INVENTORY = Titles("Stock (items)", action="Order (items)", value="Value ($)")
 
 
 def forest(
@@ -38,7 +44,7 @@ def forest(
     rewards[-1, _WAIT] = checks.number("wait_reward", wait_reward)
     rewards[-1, _CUT] = checks.number("cut_reward", cut_reward)
     entries = _entries(successors, np.array([[1 - fire, fire], [1, 0]]))
-    return MDP(entries, rewards, discount, start=0, action_labels=("wait", "cut"))
+    return MDP(entries, rewards, discount, start=0, action_labels=("wait", "cut")).replace(titles=_FOREST)
 
 
 def gambler(goal: int = 100, heads: float = 0.4, discount: float = 1.0) -> MDP:
@@ -58,9 +64,10 @@ def gambler(goal: int = 100, heads: float = 0.4, discount: float = 1.0) -> MDP:
     entries = _entries(successors, np.array([heads, 1 - heads]))
     terminated = np.zeros(rewards.size, np.bool_)  # The terminal states see to that.
     outcomes = Outcomes(entries.indptr, entries.probabilities, entries.successors, rewards.ravel(), terminated)
-    return MDP.from_outcomes(
+    mdp = MDP.from_outcomes(
         outcomes, len(stake), discount, terminal=[0, goal], available=available, action_labels=stake, start=goal // 2
     )
+    return mdp.replace(titles=_GAMBLER)
 
 
 def car_rental(
@@ -90,7 +97,7 @@ def car_rental(
     # The lots are independent, so the probability of a pair is a product.
     transitions = first_day[first_morning][..., :, None] * second_day[second_morning][..., None, :]
     rented = first_rented[first_morning] + second_rented[second_morning]
-    return MDP(
+    mdp = MDP(
         transitions.reshape(states, len(moves), states),
         rent * rented - move_cost * np.abs(moves),
         discount,
@@ -98,6 +105,7 @@ def car_rental(
         state_labels=zip(first.ravel().tolist(), second.ravel().tolist(), strict=True),
         action_labels=moves,
     )
+    return mdp.replace(titles=_CAR_RENTAL)
 
 
 def inventory(
@@ -120,7 +128,8 @@ def inventory(
     stock = np.minimum(units[:, None] + units, capacity)
     sold = (units - left @ units)[stock]
     rewards = price * sold - unit_cost * units - order_cost * (units > 0) - holding_cost * stock
-    return MDP(left[stock], rewards, discount, available=units[:, None] + units <= capacity, start=0)
+    mdp = MDP(left[stock], rewards, discount, available=units[:, None] + units <= capacity, start=0)
+    return mdp.replace(titles=_INVENTORY)
 
 
 def garnet(states: int = 100, actions: int = 4, branching: int = 3, seed: int = 0, discount: float = 0.99) -> MDP:

@@ -438,6 +438,12 @@ def model_of_cells():
 
 
 @case("gambler")
+def model_with_titles():
+    titles = rl.Titles("Age (years)", "Work", "Worth ($)", ("leave", "fell"), {"Age (years)": ("seedling",)})
+    return rl.problems.forest().replace(titles=titles)
+
+
+@case("gambler")
 def solution_with_a_horizon():
     return rl.solve(model_of_pairs(), horizon=3, temperature=0.5, initial_values=[1, 0, 2])
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.labels import Axis, Labels, key
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.titles import Titles
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +27,22 @@ class Layout:
 
     Attributes:
         hidden: The labels of a model that lies under a wrapper which may change observations or actions.
+        titles: Words for figures and explanations. Such a wrapper hides them too.
     """
 
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
     _mdp: MDP | None = None
     hidden: Labels | None = None
+    titles: Titles = field(default_factory=Titles)
 
     @classmethod
     def of(cls, env: Env) -> "Layout":
         mdp = stated_model(env)
-        if mdp is None or _keeps_numbers(env):
-            return cls(env.observation_space, env.action_space, mdp)
+        if keeps_numbers(env):
+            return cls(env.observation_space, env.action_space, mdp, titles=capabilities.titles(env, mdp))
+        if mdp is None:
+            return cls(env.observation_space, env.action_space)
         return cls(env.observation_space, env.action_space, hidden=mdp.labels)
 
     @cached_property
@@ -89,6 +94,11 @@ class Layout:
             return self._mdp.action_labels[number]
         return self.labels.actions.keys[number]
 
+    def action_name(self, number: int) -> str:
+        if self.titles.action_names:
+            return self.titles.action_names[number]
+        return str(self.action_label(number))
+
     @property
     def minimize(self) -> bool:
         return self._mdp is not None and self._mdp.minimize
@@ -104,7 +114,7 @@ def stated_model(env: Env) -> MDP | None:
     return None
 
 
-def _keeps_numbers(env: Env) -> bool:
+def keeps_numbers(env: Env) -> bool:
     """Whether the wrappers leave observations and actions as the innermost environment numbers them."""
     inner = env.unwrapped
     if env.observation_space != inner.observation_space or env.action_space != inner.action_space:

@@ -95,7 +95,7 @@ _SOLUTION = stored("policy", "error_bound", "iterations", "converged", model="md
 _FINITE_MODEL = stored(
     *("first", "actions", "indptr", "successors", "probabilities", "rewards", "ending", "outcomes", "discount"),
     *("minimize", "terminal", "start", "state_labels", "action_labels", "state_search", "action_search"),
-    "observations",
+    *("observations", "titles"),
 )
 
 KINDS = {
@@ -119,6 +119,7 @@ KINDS = {
     "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
     # Finite models and their solutions
     "finite-model": Kind("mdp.saving:StoredModel", _FINITE_MODEL, maker="mdp.saving:restored"),
+    "titles": Kind("mdp.titles:Titles", stored("states", "action", "value", "action_names", "level_names")),
     "discretized-model": Kind(
         "planning.discretization:StoredDiscretization",
         stored("model", "lattice", "actions", "samples"),

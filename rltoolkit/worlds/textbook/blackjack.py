@@ -8,6 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 from rltoolkit.core import checks
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.titles import Titles
+
+ACTIONS = ("stick", "hit")
+TITLES = Titles(
+    ("Player's total", "Dealer's card", "Usable ace"),
+    level_names={"Dealer's card": ("", "A"), "Usable ace": ("no", "yes")},
+)
 
 _ACE = 1
 # Each card's probability. Jacks, queens and kings count as 10.
@@ -57,7 +64,7 @@ def blackjack(natural_reward: float = 1, dealer_sticks: int = 17, discount: floa
         finals = _after_hitting(dealer, dealer_sticks).items()
         return [(probability, state, _showdown(hand.total, final), True) for final, probability in finals]
 
-    return MDP.from_function(step, start=_deals(), actions=("stick", "hit"), discount=discount)
+    return MDP.from_function(step, start=_deals(), actions=ACTIONS, discount=discount).replace(titles=TITLES)
 
 
 def _deals() -> dict[Hashable, float]:

@@ -5,6 +5,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.titles import Titles
 
 # Swimming right, as (probability, move): from the left bank, in midstream, and at the right bank.
 _FROM_LEFT_BANK = ((0.4, 0), (0.6, 1))
@@ -29,7 +30,8 @@ def river_swim(length: int = 6, small_reward: float = 0.005, large_reward: float
         reward = large_reward * (place == right_bank)
         return [(probability, place + move, reward) for probability, move in at_banks.get(place, _IN_MIDSTREAM)]
 
-    return MDP.from_function(step, start=0, actions=("left", "right"), discount=discount)
+    mdp = MDP.from_function(step, start=0, actions=("left", "right"), discount=discount)
+    return mdp.replace(titles=Titles("Place, from the left bank"))
 
 
 def random_walk(
@@ -53,4 +55,5 @@ def random_walk(
 
     moves = np.concatenate([-distances, distances])
     middle = (states - 1) // 2
-    return MDP.from_dynamics(step, shape=states, actions=["walk"], shocks=moves, discount=discount, start=middle)
+    mdp = MDP.from_dynamics(step, shape=states, actions=["walk"], shocks=moves, discount=discount, start=middle)
+    return mdp.replace(titles=Titles("Place, from the left"))

@@ -9,6 +9,7 @@ import numpy as np
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.worlds.textbook.pictured import Pictured
 
 if TYPE_CHECKING:
@@ -39,9 +40,10 @@ def deep_sea(
         after = np.column_stack([row + 1, column + move]).clip(0, last)
         return after, goes_right * (treasure * ((row == last) & (column == last)) - cost), row == last
 
-    return MDP.from_dynamics(
+    mdp = MDP.from_dynamics(
         step, shape=(size, size), actions=2, shocks=2, probabilities=[1 - slip, slip], discount=discount, start=0
     )
+    return mdp.replace(titles=Titles(("Row", "Column")))
 
 
 def world(**options: Any) -> Pictured:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.worlds.textbook.pictured import Pictured
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ Car: TypeAlias = tuple[int, int, int, int]
 Acceleration: TypeAlias = tuple[int, int]
 
 _ACCELERATIONS = [(up, right) for up in (-1, 0, 1) for right in (-1, 0, 1)]
+_TITLES = Titles(("Row", "Column", "Speed up", "Speed right"), action="Speed added (up, right)")
 
 
 def racetrack(map: str = _BEND, noise: float = 0.1, max_speed: int = 4, discount: float = 1.0) -> MDP:
@@ -84,7 +86,7 @@ def racetrack(map: str = _BEND, noise: float = 0.1, max_speed: int = 4, discount
     mdp = MDP.from_function(step, start=starts, actions=actions, discount=discount)
     if not mdp.ending.any():
         raise InputError(f"No car can reach a {_FINISH} on this track. It only drives up and to the right.")
-    return mdp
+    return mdp.replace(titles=_TITLES)
 
 
 def world(map: str = _BEND, **options: Any) -> Pictured:

@@ -14,7 +14,8 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities
 from rltoolkit.envs.door import entry
 from rltoolkit.envs.loading import as_env
-from rltoolkit.envs.playing.live import LiveEnv, Step
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.steering import Step
 from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.simulation.rollouts import seeds
 

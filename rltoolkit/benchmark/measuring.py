@@ -14,7 +14,8 @@ from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, conversion, wrappers
-from rltoolkit.envs.playing.live import LiveEnv, Step
+from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.playing.steering import Step
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
 

@@ -1,7 +1,6 @@
 """One agent in its own copy of the environment: first learning, then playing episodes."""
 
 import contextlib
-import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -20,8 +19,8 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import HISTORY, Change, Knowledge, ResetOptions, Resume
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode, Info, kept
-from rltoolkit.envs.playing.live import Step
 from rltoolkit.envs.playing.players import Player
+from rltoolkit.envs.playing.steering import Leap, Step
 from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.decision import Decision
@@ -190,17 +189,20 @@ class Lane:
         """Let training go on by some units, waiting at most `patience` seconds for it."""
         feed = self.feed
         assert feed is not None
-        if not self.busy or units == math.inf:  # A slow trainer must not build up a backlog.
-            feed.allow(units)
+        feed.allow(units)
         self.busy = not feed.wait(patience)
         finished = feed.done  # Read first, so that no event can come after it.
         for _ in range(len(feed.events)):
             event = feed.events.popleft()
             if isinstance(event, Step):
                 self._record(event)
+            elif isinstance(event, Leap):
+                self.episode = History(length=event.length, total=event.total)
+                self.episode.steps.append(Step(event.observation))
+                self.version += 1
             else:
                 self.adopt(event)
-            if isinstance(event, Step) or not feed.steps:
+            if not isinstance(event, Progress) or not feed.steps:
                 self.shown += 1
         if finished:
             if self.progress is None:

@@ -201,6 +201,8 @@ class Stage:
         doublings = max(self._training_seconds - _SLOW_START, 0) / _DOUBLING
         rate *= 2 ** min(doublings, _MOST_DOUBLINGS)
         units, lane.phase = divmod(lane.phase + seconds * rate, 1)
+        if lane.busy:  # A slow trainer must not build up a backlog.
+            units = 0
         lane.learn(min(units, _MOST_UNITS_A_TICK), self.patience)
 
     def _rest(self, seconds: float) -> None:

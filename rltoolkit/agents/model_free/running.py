@@ -6,6 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from rltoolkit.agents.model_free.watched import WatchedRun
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.compiled import kernel_for
 from rltoolkit.envs import capabilities
@@ -24,8 +25,6 @@ _FEWEST_REPORTS = 4
 _COMPILED_ENTRIES_PER_STEP = 1
 _STEPPED_ENTRIES_PER_STEP = 50
 _WATCHED_ENTRIES_PER_STEP = 500
-# Random numbers for one call of the compiled loop: few enough to stay in the cache.
-_CHUNK = 2**16
 
 
 class Rows(Protocol):
@@ -59,11 +58,21 @@ class Run(Generic[Rule]):
 
     def __iter__(self) -> Iterator[Rule]:
         env = self.rows.env
+        if env.on_step:
+            return self._watched()
         rng = np.random.default_rng(self.seed)
         sampler = capabilities.sampler(env.env)
-        if sampler is None or env.on_step:
+        if sampler is None:
             return self._stepped(rng)
         return self._compiled(sampler, rng)
+
+    def _watched(self) -> Iterator[Rule]:
+        env = self.rows.env
+        assert env.cap is not None
+        states, actions = self.rows.shape
+        stride = max(1, states * actions // _WATCHED_ENTRIES_PER_STEP)
+        width = loop.LOOP_DRAWS + self.draws
+        return iter(WatchedRun(self.rows, self.learner, self.seed, width, self.episodes or env.cap, stride))
 
     def _compiled(self, sampler: Sampler, rng: np.random.Generator) -> Iterator[Rule]:
         env = self.rows.env
@@ -73,7 +82,7 @@ class Run(Generic[Rule]):
         masks = self.rows.masks.restricting
         stride = self._steps_between_reports(_COMPILED_ENTRIES_PER_STEP)
         width = loop.LOOP_DRAWS + self.draws
-        log = np.empty((_CHUNK // width + 1, 2))
+        log = np.empty((loop.CHUNK // width + 1, 2))
         episode = (*loop.Episode(),)
         episodes_left = self.episodes or env.cap
         while env.steps < env.cap and episodes_left:
@@ -115,8 +124,6 @@ class Run(Generic[Rule]):
         env = self.rows.env
         assert env.cap is not None
         states, actions = self.rows.shape
-        if env.on_step:
-            return max(1, states * actions // _WATCHED_ENTRIES_PER_STEP)
         return max(1, env.cap // _REPORTS, min(states * actions // entries_per_step, env.cap // _FEWEST_REPORTS))
 
 

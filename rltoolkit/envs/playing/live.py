@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -11,22 +11,12 @@ import numpy as np
 from rltoolkit.core.arrays import Action, Floats, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
+from rltoolkit.envs.playing.steering import Steering, Step
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.decision import Decision
 
 # A curve of more episodes than this has more points than a plot has pixels.
 _MOST_EPISODES = 2000
-
-
-class Step(NamedTuple):
-    """One step of an environment. A reset is one with no action."""
-
-    observation: Observation
-    action: Action = None
-    reward: float = 0.0
-    terminated: bool = False
-    truncated: bool = False
-    decision: Decision | None = None
 
 
 class StepsSpent(Exception):
@@ -37,8 +27,11 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Counts `steps`, refuses any past `cap`, and logs `episodes` as (steps so far, return).
 
     The first reset takes `seed`, unless given its own. An environment with no time limit gets the default one.
-    `on_step` sees every reset and step, with the `decision` that a learner may have left here before it.
+    `on_step` sees every reset and step, with the `decision` that a learner may have left here before it. If it is a
+    `Steering`, each of those also waits for it.
     """
+
+    steering: Steering | None = None  # One that was stored in a file may lack it.
 
     def __init__(
         self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None
@@ -46,6 +39,7 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self.cap = cap
         self.on_step = on_step
+        self.steering = on_step if isinstance(on_step, Steering) else None
         self.decision: Decision | None = None
         self.limit = wrappers.time_limit(env) or wrappers.DEFAULT_LIMIT
         self.steps = 0
@@ -83,6 +77,8 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         if seed is None:
             seed = self._seed
+        if self.steering:
+            self.steering.before_reset()
         observation, info = self.env.reset(seed=seed, options=options)
         self._seed = None
         self._age = 0
@@ -95,6 +91,8 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         counter = self._books
         if counter.steps == self.cap:
             raise StepsSpent
+        if self.steering:
+            self.steering.before_step()
         observation, reward, terminated, truncated, info = self.env.step(action)
         reward = float(reward)
         if not math.isfinite(reward):

@@ -149,7 +149,7 @@ NAMES = {
     "envs.checking:Finding": Now("rltoolkit.envs.checking.findings:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.native.finite:FiniteEnv"),
     "envs.live:LiveEnv": Now("rltoolkit.envs.playing.live:LiveEnv", added={"_siblings": 0}),
-    "envs.live:Step": Now("rltoolkit.envs.playing.live:Step"),
+    "envs.live:Step": Now("rltoolkit.envs.playing.steering:Step"),
     "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3.vector:_Adapter"),
     "envs.settable:Puppet": Now("rltoolkit.envs.settable:SettableCopy"),
     "envs.settable:_get_attribute": Now("rltoolkit.envs.settable:_get_attribute"),

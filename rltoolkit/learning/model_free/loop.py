@@ -12,8 +12,10 @@ from rltoolkit.core.compiled import inlined, part_of_kernel, with_methods
 from rltoolkit.mdp.sampling import Sampler, draw_start, draw_step, played_row
 
 # Each step has a row of uniform numbers: one for each of these, and then any that the learner asks for.
-_FOR_OUTCOME, _FOR_ACTION, _FOR_START = range(3)
+FOR_OUTCOME, FOR_ACTION, FOR_START = range(3)
 LOOP_DRAWS = 3
+# Random numbers for one call of `run`: few enough to stay in the cache.
+CHUNK = 2**16
 # One uniform number picks an episode's start by its leading 26 bits, and its first action by the rest.
 _START_BITS = 2.0**26
 
@@ -73,7 +75,7 @@ class Episode(NamedTuple):
 def begin(learner: Learner, masks: Mask, state: int, time: int, uniforms: Floats) -> int:
     """An episode's first action."""
     now = Moment(time, 0, masks, uniforms[LOOP_DRAWS:])
-    return learner.choose(state, now, uniforms[_FOR_START] * _START_BITS % 1)
+    return learner.choose(state, now, uniforms[FOR_START] * _START_BITS % 1)
 
 
 @part_of_kernel
@@ -88,10 +90,25 @@ def advance(
     """Choose the next action, learn from the step, and return that action."""
     state, action, reward, next_state, terminated, over = outcome
     own = uniforms[LOOP_DRAWS:]
-    next_action = learner.choose(next_state, Moment(time, age + 1, masks, own), uniforms[_FOR_ACTION])
+    next_action = learner.choose(next_state, Moment(time, age + 1, masks, own), uniforms[FOR_ACTION])
     step = Transition(state, action, reward, next_state, next_action, terminated, over)
     learner.learn(step, Moment(time, age, masks, own))
     return next_action
+
+
+def follow(
+    learner: Learner,
+    masks: Mask,
+    outcome: tuple[int, int, float, int, bool, bool],
+    time: int,
+    age: int,
+    uniforms: Floats,
+    next_action: int,
+) -> None:
+    """Learn from a step whose next action somebody else has chosen."""
+    state, action, reward, next_state, terminated, over = outcome
+    step = Transition(state, action, reward, next_state, next_action, terminated, over)
+    learner.learn(step, Moment(time, age, masks, uniforms[LOOP_DRAWS:]))
 
 
 def run(
@@ -116,11 +133,11 @@ def run(
     while steps < len(uniforms) and finished < len(log):
         draws = uniforms[steps]
         if age == 0:
-            state = draw_start(sampler, draws[_FOR_START])
+            state = draw_start(sampler, draws[FOR_START])
             action = begin(learner, masks, state, time, draws)
             total = 0.0
         row = played_row(sampler, n_actions, state, action)
-        next_state, reward, terminated = draw_step(sampler, row, draws[_FOR_OUTCOME])
+        next_state, reward, terminated = draw_step(sampler, row, draws[FOR_OUTCOME])
         ended = terminated or age + 1 == limit
         outcome = state, action, reward, next_state, terminated, ended or time + 1 == cap
         action = advance(learner, masks, outcome, time, age, draws)

@@ -82,13 +82,26 @@ def round_ticks(one_end: float, other_end: float, most: int, whole: bool = False
     least_step = (high - low) / most
     if not 0 < least_step < math.inf:
         return [low]
-    power = 10.0 ** math.floor(math.log10(least_step))
-    step = next(multiple * power for multiple in _ROUND_STEPS if multiple * power >= least_step * (1 - _ROUNDING))
+    step = _round_step(least_step)
     if whole:
         step = max(step, 1)
     first = math.ceil(low / step - _ROUNDING)
     last = math.floor(high / step + _ROUNDING)
     return [count * step for count in range(first, last + 1)]
+
+
+def rounded_range(low: float, high: float, parts: int = 4) -> tuple[float, float]:
+    """The range, widened to multiples of a round step, so that it holds still while its contents change a little."""
+    if not high - low > _ROUNDING * max(abs(low), abs(high)):
+        margin = abs(low) or 1.0
+        low, high = low - margin, high + margin
+    step = _round_step((high - low) / parts)
+    return step * math.floor(low / step + _ROUNDING), step * math.ceil(high / step - _ROUNDING)
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(multiple * power for multiple in _ROUND_STEPS if multiple * power >= least * (1 - _ROUNDING))
 
 
 def draw(surface: pygame.Surface, area: pygame.Rect, x: Axis, y: Axis, unit: float) -> Plot:

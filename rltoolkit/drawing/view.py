@@ -38,6 +38,7 @@ class View:
         single_keys: Keys that change the world or write a file. Of views side by side, only the first gets them.
         layers: The names of its pictures, if it has several. `rl.show` sets `layer` to one of them.
         turn_based: Whether the world waits for the key of a person who plays.
+        with_charts: Whether, in a continuous world, the viewer puts its own charts beside this picture.
         rate: Steps a second.
         rect: Where it was last drawn in the window.
     """
@@ -46,6 +47,7 @@ class View:
     single_keys: Collection[int] = ()
     layers: Sequence[str] = ()
     turn_based = False
+    with_charts = True
 
     def __init__(self, run: Run) -> None:
         self.run = run

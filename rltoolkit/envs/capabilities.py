@@ -9,6 +9,7 @@ An environment, ours or anybody's, may define any of these methods (docs/your-wo
     goal_states(), state_name(state)                       for `check`
     text_map()                                             for `rltoolkit solve`, and figures
     axis_titles()                                          for figures and explanations
+    legend()                                               for charts, which ask in `legend.py`
     view()                                                 for the viewer, which asks in `viewer/offers.py`
     tuned_settings()                                       for Stable-Baselines3
 

@@ -19,6 +19,7 @@ from rltoolkit.envs.loading import as_drawable_env
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import output
 from rltoolkit.viewer import interaction, recording, screen
+from rltoolkit.viewer.continuous.view import ContinuousView
 from rltoolkit.viewer.lane import Entrant, entrant, is_saved
 from rltoolkit.viewer.stage import Stage
 from rltoolkit.worlds.catalog import TOUR
@@ -98,7 +99,7 @@ def show(
                 view.layer = layer
             stage.start()
             stage.hurry()
-            if not view.layers:  # A layer shows the whole world, but any other picture needs a state to show.
+            if isinstance(view, ContinuousView) or not view.layers:  # Other layers show the whole world, in no state.
                 stage.next_episode()
             return Image.fromarray(window.capture(size, partial(view.draw, unit=unit)))
         finally:

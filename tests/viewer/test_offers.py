@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import rltoolkit as rl
-from rltoolkit.viewer.continuous_view import ContinuousView
+from rltoolkit.viewer.continuous.view import ContinuousView
 from rltoolkit.viewer.plain_view import PlainView
 from rltoolkit.worlds.grid.env import GridWorld
 from rltoolkit.worlds.pendulum.env import InvertedPendulum

@@ -38,10 +38,10 @@ def test_a_simulator_with_no_picture_is_shown_as_traces(open_desk):
     desk = open_desk("random", simulator)
     desk.press("p", pygame.K_RIGHT)
     desk.wait(1)
-    assert desk.view.facts() == [("Last action", "[1.]")]
+    assert desk.view.facts() == [("Last action", "1")]
     desk.controls.handle(pygame.Event(pygame.KEYUP, key=pygame.K_RIGHT))
     desk.wait(1)
-    assert desk.view.facts() == [("Last action", "[0.]")]
+    assert desk.view.facts() == [("Last action", "0")]
     picture = desk.look()[:, : desk.view.rect.right]
     for colour in style.SERIES[:3]:
         assert (picture == colour).all(axis=2).any()

@@ -13,12 +13,14 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.capabilities import TunedSettings
+from rltoolkit.envs.legend import Legend
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import NativeEnv
 from rltoolkit.envs.native.dynamics import SimulatedDynamics
 from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
 from rltoolkit.envs.playing.batches import Batch, Copies, Infos
 from rltoolkit.simulation.simulator import Simulator
+from rltoolkit.worlds.pendulum.legend import legend
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
 from rltoolkit.worlds.stock.tuned import CART_POLE
 
@@ -130,6 +132,9 @@ class InvertedPendulum(NativeEnv):
         from rltoolkit.worlds.pendulum import drawing
 
         drawing.draw(surface, self.physics, self._shown_state(), self.force)
+
+    def legend(self) -> Legend:
+        return legend(self.physics)
 
     def view(self) -> "type[PendulumView]":
         """How the viewer shows this world."""

@@ -1,4 +1,4 @@
-"""The pendulum in the viewer: the scene with a learned model's ghost, charts under it, and shoves."""
+"""The pendulum in the viewer: the scene with a learned model's ghost, and shoves."""
 
 import math
 from typing import TYPE_CHECKING, cast
@@ -10,20 +10,15 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.view import View
-from rltoolkit.worlds.pendulum import charts, drawing
+from rltoolkit.worlds.pendulum import drawing
 from rltoolkit.worlds.pendulum.ghost import RESTART_STEPS, Ghost
+from rltoolkit.worlds.pendulum.legend import typical_spin
 from rltoolkit.worlds.pendulum.physics import ANGLE, SPIN, force_of
 
 if TYPE_CHECKING:
     from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
-# The scene's share of the height, and the traces' share of the width under it.
-_SCENE_SHARE = 0.58
-_TRACES_SHARE = 0.56
-
 # Pixels, at a `unit` of 1.
-_CHART_MARGINS = (28, 20)
-_CHART_GAP = 20
 _KEY_DOT = 22
 _KEY_DOT_RADIUS = 5
 _KEY_TEXT = 34
@@ -54,19 +49,12 @@ class PendulumView(View):
         self._physics = self._world.physics
         self._scene = drawing.Scene.of(self._physics, self._world.picture_size)
         self._ghost = Ghost()
-        self._slice = charts.ValueSlice(self._physics)
         self._shove_direction = _RIGHTWARD
         self._shove_shown_until = 0
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
-        width, height = surface.get_size()
-        divide = round(_SCENE_SHARE * height)
-        states = self._states()
         self._ghost.follow(self.run.episode, self.run.knowledge.forecast)
-        self._draw_scene(surface.subsurface(0, 0, width, divide), states[-1], unit)
-        below = pygame.Rect(0, divide, width, height - divide)
-        surface.fill(style.WHITE, below)
-        self._draw_charts(surface, below.inflate(-_CHART_MARGINS[0] * unit, -_CHART_MARGINS[1] * unit), states, unit)
+        self._draw_scene(surface, self._state(), unit)
 
     def handle(self, event: pygame.Event) -> None:
         state = self._world.state
@@ -89,10 +77,12 @@ class PendulumView(View):
         worst = max((abs(math.remainder(error, math.tau)) for error in errors), default=0.0)
         return [("Worst angle forecast", f"{np.degrees(worst):.2f}° off")]
 
-    def _states(self) -> Floats:
-        """(n, 4): the episode's latest or, before there is one, the upright state."""
-        observations = [step.observation for step in self.run.episode.steps]
-        return np.array(observations or [np.zeros(4)], float)
+    def _state(self) -> Floats:
+        """The episode's latest or, before there is one, the upright state."""
+        steps = self.run.episode.steps
+        if not steps:
+            return np.zeros(4)
+        return np.array(steps[-1].observation, float)
 
     def _force(self) -> float:
         steps = self.run.episode.steps
@@ -105,7 +95,7 @@ class PendulumView(View):
         # A shove during training would put a step into the data that no physics explains.
         if run.training or not run.episode.steps or run.episode.over:
             return
-        state[SPIN] += _SHOVE_STRENGTH * direction * charts.typical_spin(self._physics)
+        state[SPIN] += _SHOVE_STRENGTH * direction * typical_spin(self._physics)
         self._world.state = state
         run.replace_observation(state.astype(np.float32))
         self._ghost.move_to(state)
@@ -122,14 +112,6 @@ class PendulumView(View):
             tail = x - _SHOVE_TAIL * unit * self._shove_direction
             tip = x - _SHOVE_TIP * unit * self._shove_direction
             shapes.arrow(surface, style.RED, (tail, y), (tip, y), _SHOVE_WIDTH * unit)
-
-    def _draw_charts(self, surface: pygame.Surface, area: pygame.Rect, states: Floats, unit: float) -> None:
-        gap = _CHART_GAP * unit
-        left = pygame.Rect(area.x, area.y, _TRACES_SHARE * area.width, area.height)
-        right = pygame.Rect(left.right + gap, area.y, area.width - left.width - gap, area.height)
-        ghosts = np.array(self._ghost.states)[-len(states) :]
-        charts.draw_traces(surface, left, self._physics, states, ghosts, unit)
-        self._slice.draw(surface, right, self.run.knowledge, states[-1], self.run.version, unit)
 
 
 def _draw_ghost_key(surface: pygame.Surface, unit: float) -> None:

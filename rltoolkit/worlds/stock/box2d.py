@@ -1,8 +1,29 @@
 """Gymnasium's Box2D environments, which can only be sampled."""
 
+from dataclasses import replace
+
+import numpy as np
 from gymnasium.envs.box2d import BipedalWalker, CarRacing, LunarLander
 
+from rltoolkit.envs.legend import Legend
 from rltoolkit.envs.registry import StockFacts
 from rltoolkit.worlds.stock import surfaces
 
-FACTS = dict.fromkeys((BipedalWalker, CarRacing, LunarLander), lambda env: StockFacts(drop_surfaces=surfaces.blank))
+_BOX2D = StockFacts(drop_surfaces=surfaces.blank)
+
+# Its places are measured from the pad, in halves of the picture's width and height. Its bounds are far wider.
+_LANDER = Legend(
+    ("x (half-widths)", "y (half-heights)", "x_dot", "y_dot", "angle (rad)", "spin", "left_leg", "right_leg"),
+    actions=("do nothing", "left engine", "main engine", "right engine"),
+    limits=((-1, -0.25, -2, -2, -np.pi / 2, -2, 0, 0), (1, 1.6, 2, 2, np.pi / 2, 2, 1, 1)),
+)
+
+
+def _lunar_lander(env: LunarLander) -> StockFacts:
+    legend = _LANDER
+    if env.continuous:
+        legend = replace(_LANDER, actions=("main engine", "side engines"))
+    return replace(_BOX2D, legend=lambda: legend)
+
+
+FACTS = {BipedalWalker: lambda env: _BOX2D, CarRacing: lambda env: _BOX2D, LunarLander: _lunar_lander}

@@ -13,12 +13,29 @@ from gymnasium.envs.classic_control import (
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.envs.capabilities import TunedSettings
+from rltoolkit.envs.legend import Legend
 from rltoolkit.envs.registry import StockFacts
 from rltoolkit.envs.settable import Circles, StateAccess
 from rltoolkit.worlds.stock import surfaces
 from rltoolkit.worlds.stock.tuned import CART_POLE
 
 _CLASSIC = StockFacts(safe_to_copy=True, drop_surfaces=surfaces.blank)
+
+_CART_POLE = Legend(
+    ("x (m)", "x_dot (m/s)", "theta (rad)", "theta_dot (rad/s)"),
+    actions=("push left", "push right"),
+    axes=("theta", "theta_dot"),
+    limits=((-np.inf, -3, -np.inf, -2), (np.inf, 3, np.inf, 2)),
+)
+_PENDULUM = Legend(("theta (rad)", "theta_dot (rad/s)"), actions=("torque (N m)",))
+_ACROBOT = Legend(
+    ("theta1 (rad)", "theta2 (rad)", "theta1_dot (rad/s)", "theta2_dot (rad/s)"),
+    actions=("torque −1 N m", "no torque", "torque +1 N m"),
+    axes=("theta1", "theta1_dot"),
+)
+_CAR_COORDINATES = ("position (m)", "velocity (m/step)")
+_CAR = Legend(_CAR_COORDINATES, actions=("push left", "coast", "push right"))
+_CONTINUOUS_CAR = Legend(_CAR_COORDINATES, actions=("push to the right (share of full power)",))
 
 
 def set_cart_pole(env: CartPoleEnv, state: Floats) -> None:
@@ -32,21 +49,25 @@ def _cart_pole(env: CartPoleEnv) -> StockFacts:
         high = np.array([env.x_threshold, np.inf, env.theta_threshold_radians, np.inf])
         return StateAccess(set_state=set_cart_pole, bounds=(-high, high), names=("x", "x_dot", "theta", "theta_dot"))
 
-    return replace(_CLASSIC, state_access=state_access, tuned_settings=lambda: TunedSettings(CART_POLE))
+    return replace(
+        _CLASSIC, legend=lambda: _CART_POLE, state_access=state_access, tuned_settings=lambda: TunedSettings(CART_POLE)
+    )
 
 
 def _pendulum(env: PendulumEnv) -> StockFacts:
     names = ("theta", "theta_dot")
-    return replace(_CLASSIC, state_access=lambda: Circles(1).access([env.max_speed], names))
+    return replace(_CLASSIC, legend=lambda: _PENDULUM, state_access=lambda: Circles(1).access([env.max_speed], names))
 
 
 def _acrobot(env: AcrobotEnv) -> StockFacts:
     names = ("theta1", "theta2", "theta1_dot", "theta2_dot")
-    return replace(_CLASSIC, state_access=lambda: Circles(2).access([env.MAX_VEL_1, env.MAX_VEL_2], names))
+    speeds = [env.MAX_VEL_1, env.MAX_VEL_2]
+    return replace(_CLASSIC, legend=lambda: _ACROBOT, state_access=lambda: Circles(2).access(speeds, names))
 
 
 def _mountain_car(env: MountainCarEnv | Continuous_MountainCarEnv) -> StockFacts:
-    return replace(_CLASSIC, state_access=lambda: StateAccess(names=("position", "velocity")))
+    legend = _CAR if isinstance(env, MountainCarEnv) else _CONTINUOUS_CAR
+    return replace(_CLASSIC, legend=lambda: legend, state_access=lambda: StateAccess(names=("position", "velocity")))
 
 
 FACTS = {

@@ -23,7 +23,8 @@ def test_continuous_pushes_are_drawn_and_a_click_shoves_away_from_the_pointer(op
     desk = open_desk("lqr", rl.make("inverted-pendulum", continuous=True))
     desk.press(pygame.K_RETURN, "n")
     desk.look()
-    for side, direction in ((desk.view.rect.left + 9, 1), (desk.view.rect.right - 9, -1)):
+    picture = desk.view.scene.rect
+    for side, direction in ((picture.left + 9, 1), (picture.right - 9, -1)):
         before = desk.lane.env.unwrapped.state[3]
-        desk.click_at((side, desk.view.rect.centery))
+        desk.click_at((side, picture.centery))
         assert direction * (desk.lane.env.unwrapped.state[3] - before) > 0.3

@@ -1,0 +1,46 @@
+"""What a page is. To add one, subclass `Page` and list it in `pages.py`."""
+
+import enum
+
+import pygame
+
+from rltoolkit.viewer.continuous.subject import Subject
+
+
+class Rank(enum.IntEnum):
+    """How much a page has to tell. Until the user chooses one, the first of the highest rank is shown."""
+
+    NOTHING = 0  # It has no tab. Asked for by name, it says why it is empty.
+    SOME = 1  # It has a tab, and waits to be chosen.
+    USUAL = 2
+    TELLING = 3
+    URGENT = 4  # It shows what the agent is doing at this moment.
+
+
+class Page:
+    """Charts beside the world's picture. It draws only from its `subject`.
+
+    Attributes:
+        name: What `rl.show(layer=...)` calls it.
+        title: On its tab.
+        lacking: What to say in its place while its rank is `NOTHING`.
+    """
+
+    name: str
+    title: str
+    lacking = "There is nothing to draw here for this agent."
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+
+    def rank(self) -> Rank:
+        """Asked in every frame, so it must be quick."""
+        raise NotImplementedError
+
+    def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
+        """Within `area`, which is white. It is roughly square, but may be as small as 300 by 150 units."""
+        raise NotImplementedError
+
+    def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
+        """In the room under the picture, if there is any. Returns False to leave that to the traces."""
+        return False

@@ -1,0 +1,20 @@
+"""The picture of a continuous world that offers no view."""
+
+import pygame
+
+from rltoolkit.drawing import style
+from rltoolkit.drawing.run import Run
+from rltoolkit.drawing.view import View
+from rltoolkit.viewer.pictures import OwnPicture
+
+
+class Rendered(View):
+    """What the environment renders, if it does."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.picture = OwnPicture(run)
+
+    def draw(self, surface: pygame.Surface, unit: float) -> None:
+        surface.fill(style.WHITE)
+        self.picture.draw(surface, surface.get_rect())

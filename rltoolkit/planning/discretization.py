@@ -8,6 +8,7 @@ From each finite state i and action a, draw k successors s'. Then
 where w_j(s') is the weight of grid point j in interpolating s' or, for plain cells, 1 if s' lies in cell j.
 """
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -111,6 +112,19 @@ class Lattice:
         if not self.interpolate:
             return indices[:, 0].astype(np.int64)
         return np.asarray(indices[np.arange(len(indices)), weights.argmax(axis=1)], np.int64)
+
+    def index_of(self, state: Sequence[float]) -> int:
+        """`index` of one state. A learner asks at every step, so plain cells are found without making arrays."""
+        if self.interpolate or self.angles or len(state) != len(self.marks):
+            return int(self.index([state])[0])
+        cell = 0
+        for value, edges in zip(state, self._inner_edges, strict=True):
+            cell = cell * (len(edges) + 1) + bisect.bisect_right(edges, value)
+        return cell
+
+    @cached_property
+    def _inner_edges(self) -> list[list[float]]:
+        return [marks[1:-1].tolist() for marks in self.marks]
 
     def points(self, indices: Ints, rng: np.random.Generator | None = None) -> Floats:
         """Grid points, or the middles of cells. With `rng`, a random point in each cell."""

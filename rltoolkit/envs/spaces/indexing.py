@@ -55,7 +55,9 @@ class Indexer:
 
     def one(self, observation: Observation) -> int:
         if self.lattice is not None:
-            return int(self.many(np.asarray(observation)[None])[0])
+            state = np.asarray(observation).ravel().tolist()
+            _require_finite(sum(state))
+            return int(self.lattice.index_of(state))
         if self._scalar and type(observation) is int:  # The commonest case, in a third of the time.
             first, count = self._digits[0]
             if first <= observation < first + count:
@@ -75,8 +77,7 @@ class Indexer:
         array = np.asarray(observations)
         array = array.reshape(len(array), -1)
         if self.lattice is not None:
-            if not math.isfinite(array.sum()):
-                raise InputError("An observation holds NaN or infinity.")
+            _require_finite(array.sum())
             return np.asarray(self.lattice.index(array))
         firsts, counts = zip(*self._digits, strict=True)
         try:
@@ -183,6 +184,11 @@ class MetStates(Indexer):
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
         return {digest.tobytes(): number for number, digest in enumerate(self._first_digests, 1)}
+
+
+def _require_finite(total: float) -> None:
+    if not math.isfinite(total):
+        raise InputError("An observation holds NaN or infinity.")
 
 
 def _is_by_part(observations: Observation) -> bool:

@@ -5,6 +5,7 @@ from gymnasium.vector.utils import batch_space, iterate
 
 import rltoolkit as rl
 from rltoolkit.envs.spaces.indexing import Indexer
+from rltoolkit.planning.discretization import Lattice
 
 SPACES = [
     spaces.Discrete(3, start=-1),
@@ -38,3 +39,14 @@ def test_an_observation_from_outside_is_refused(observation):
 def test_real_numbers_cannot_be_numbered():
     with pytest.raises(rl.InputError, match="cannot be numbered"):
         Indexer(spaces.Box(0, 1, (1,))).observation(0)
+
+
+@pytest.mark.parametrize(("interpolate", "angles"), [(False, ()), (False, (1,)), (True, ())])
+def test_one_observation_gets_the_cell_that_it_would_in_a_batch(interpolate, angles):
+    lattice = Lattice.uniform(np.array([-1, -np.pi, 0]), np.array([1, np.pi, 8]), (4, 5, 2), interpolate, angles)
+    indexer = Indexer(spaces.Box(-np.inf, np.inf, (3,)), lattice)
+    states = np.random.default_rng(0).normal(scale=3, size=(500, 3)).astype(np.float32)
+    states[:250] = np.round(2 * states[:250]) / 2  # Many lie on an edge.
+    assert [indexer.one(state) for state in states] == indexer.many(states).tolist()
+    with pytest.raises(rl.InputError, match="NaN"):
+        indexer.one(np.array([0, np.nan, 0]))

@@ -44,6 +44,7 @@ class Trainer:
         access: What it is given, where that is not what the table says.
         is_tuned: For an agent with settings tuned on some problems: whether an environment is one of those.
         adapt: For an agent whose options change any of the above: gives the trainer as it is with those options.
+        list_defaults: Gives its options' defaults, where those are not in `train`'s own signature.
     """
 
     train: Train
@@ -53,6 +54,7 @@ class Trainer:
     extra: Extra | None = None
     is_tuned: Callable[[Env], bool] | None = None
     adapt: Callable[[Options], "Trainer"] | None = None
+    list_defaults: Callable[[], dict[str, object]] | None = None
 
     def option_names(self) -> list[str] | None:
         if self.list_options is not None:
@@ -61,6 +63,11 @@ class Trainer:
             return None
         _env, _seed, *names = checks.keywords_of(self.train)
         return names
+
+    def defaults(self) -> dict[str, object]:
+        if self.list_defaults is not None:
+            return self.list_defaults()
+        return checks.defaults_of(self.train)
 
     def misfit(self, env: Env) -> str | None:
         """Why it cannot learn in this environment, or None if it can."""
@@ -74,6 +81,8 @@ def trainer(*needs: Need, options: Callable[..., object] | None = None) -> Calla
     def declare(train: Train) -> Trainer:
         if options is None:
             return Trainer(train, needs)
-        return Trainer(train, needs, lambda: checks.keywords_of(options))
+        return Trainer(
+            train, needs, lambda: checks.keywords_of(options), list_defaults=lambda: checks.defaults_of(options)
+        )
 
     return declare

@@ -80,4 +80,6 @@ def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options) -> I
         if not verdict and env.steps and env.steps == env.cap:
             verdict = verdicts.from_episodes(env, kind.name, episodes)
         agent = replace(agent, name=kind.name, verdict=verdict, env_steps=env.steps, finished=False, settings=settings)
-        yield replace(progress, agent=agent, episodes=episodes)
+        yield replace(
+            progress, agent=agent, episodes=episodes, episode_count=env.episode_count, total_return=env.total_return
+        )

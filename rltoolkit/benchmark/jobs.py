@@ -32,11 +32,21 @@ _SOURCE_DIGITS = 8
 _planning = threading.RLock()
 
 
+class Targets(NamedTuple):
+    """The returns that the suite, or the environment itself, sets. A run is judged by them afterwards."""
+
+    threshold: float | None
+    reference: float | None
+    random: float | None
+
+
 @dataclass(frozen=True)
 class Job:
-    """One run.
+    """One run, or one environment's calibration.
 
     Attributes:
+        episodes: For a calibration, 0 if there is no call for random play unless the optimum is found.
+        calibration: The job that finds the optimum and random play in its environment. None if it is that job.
         tuned: None for an agent that has no settings tuned for particular environments.
         home: The folder of the script that asked for it.
         import_path: The `sys.path` for a worker on this machine.
@@ -48,16 +58,19 @@ class Job:
     steps: int
     episodes: int
     curve_episodes: int
-    threshold: float | None
+    targets: Targets
+    timeout: float | None
     access: str
     tuned: bool | None
     versions: dict[str, str]
     home: Path
     import_path: list[str]
+    calibration: "Job | None" = None
+    keeps_agent: bool = False
 
     @functools.cached_property
     def key(self) -> str:
-        settings = (self.seed, self.steps, self.episodes, self.curve_episodes, self.threshold)
+        settings = (self.seed, self.steps, self.episodes, self.curve_episodes, self.calibration is None)
         return fingerprints.of_bytes(ascii([self.env.digest, self.agent.digest, settings, self.versions]).encode())
 
     def anchors(self) -> list[str]:
@@ -122,10 +135,11 @@ def _jobs_in(suite: Suite, entry: EnvEntry, agents: Sequence[_Agent]) -> Iterato
     for source, env in sources.environments(entry, suite.folder):
         refusal = functools.cache(functools.partial(catalog.refusal, env=env))
         names = {str(entry.name), entry.label, source.label}
+        calibration = _calibration(suite, entry, source, env)
         for agent in agents:
             if agent.entry.envs is None or names.intersection(agent.entry.envs):
                 _check_pair(agent, source, env, refusal)
-                yield from _runs(suite, entry, source, env, agent)
+                yield from _runs(suite, entry, calibration, env, agent)
         if env is not entry.name:
             wrappers.close(env)
 
@@ -137,28 +151,49 @@ def _check_pair(agent: _Agent, source: Source, env: Env, refusal: Callable[..., 
         raise InputError(f"{agent.source.label} cannot run on {source.label}. {refusal(convert)}")
 
 
-def _runs(suite: Suite, entry: EnvEntry, source: Source, env: Env, agent: _Agent) -> Iterator[Job]:
-    """One agent's runs in one environment."""
-    trainer = agent.kind.trainer(agent.source.options)
+def _calibration(suite: Suite, entry: EnvEntry, source: Source, env: Env) -> Job:
     threshold = entry.threshold
     if threshold is None and env.unwrapped.spec is not None:
         threshold = env.unwrapped.spec.reward_threshold
+    has_reference = entry.reference is not None or threshold is not None
+    [(player, kind)] = sources.agents(AgentEntry(name="random"), suite.folder)
+    return Job(
+        env=source,
+        agent=player,
+        seed=0,
+        steps=0,
+        episodes=int(has_reference and entry.random is None),
+        curve_episodes=0,
+        targets=Targets(threshold, entry.reference, entry.random),
+        timeout=suite.timeout,
+        access=kind.access,
+        tuned=None,
+        versions=versions(*sorted(set(_packages(env, source)))),
+        home=fingerprints.home(),
+        import_path=_import_path(source),
+    )
+
+
+def _runs(suite: Suite, entry: EnvEntry, calibration: Job, env: Env, agent: _Agent) -> Iterator[Job]:
+    """One agent's runs in one environment."""
+    source = calibration.env
+    trainer = agent.kind.trainer(agent.source.options)
     libraries = set(_packages(env, source, agent.source))
     if trainer.extra is not None:
         libraries.update(trainer.extra.distributions)
     tuned = None
     if trainer.is_tuned is not None:
-        tuned = trainer.is_tuned(env)
+        tuned = trainer.is_tuned(env) and not agent.source.options
     job = functools.partial(
-        Job,
-        env=source,
+        replace,
+        calibration,
+        calibration=calibration,
+        keeps_agent=suite.keep_agents,
         episodes=suite.episodes,
         curve_episodes=suite.curve_episodes,
-        threshold=threshold,
         access=trainer.access or agent.kind.access,
         tuned=tuned,
         versions=versions(*sorted(libraries)),
-        home=fingerprints.home(),
         import_path=_import_path(source, agent.source),
     )
     budgets = _budgets(suite, entry, agent)

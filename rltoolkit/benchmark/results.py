@@ -1,4 +1,4 @@
-"""A benchmark's folder. Each run is a small file under runs/. One that is ok is final.
+"""A benchmark's folder. Each run is a small file under runs/. The measurements of one that is ok are final.
 
 A run's file is named by its key. Runs with one key that read different data are KEY, KEY-2, KEY-3 and so on.
 """
@@ -6,6 +6,7 @@ A run's file is named by its key. Runs with one key that read different data are
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,12 @@ COLUMNS = [
     "mean_return",
     "exact_return",
     "optimal_return",
+    "score",
+    "regret",
+    "random_return",
+    "reference_return",
+    "reference",
+    "train_episodes",
     "simulator_steps",
     "step_cap",
     "time_limit",
@@ -41,15 +48,25 @@ COLUMNS = [
     "method",
     "warnings",
     "error",
+    "agent_file",
     "env_options",
     "agent_options",
+    "settings",
     "versions",
     "run",
 ]
-_WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold")
-_REAL = ("train_seconds", "mean_return", "exact_return", "optimal_return", "threshold", "seconds_to_threshold")
+_WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold", "train_episodes")
+_RETURNS = ("mean_return", "exact_return", "optimal_return", "random_return", "reference_return", "threshold")
+_REAL = (*_RETURNS, "score", "regret", "train_seconds", "seconds_to_threshold")
 _CURVE_COLUMNS = ["env", "agent", "seed", "env_steps", "train_seconds", "return"]
+# Two entries of a suite may share a run, and yet differ in these.
+_OF_THE_SUITE = (
+    *("run", "env", "agent", "score", "random_return", "reference_return", "reference"),
+    *("threshold", "steps_to_threshold", "seconds_to_threshold"),
+)
 _OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
+# An agent's file has so many characters of each label in its name.
+_LABEL_LENGTH = 40
 
 # A run as it is stored: its `COLUMNS`, its curve and its inputs, all of them JSON.
 Record = dict[str, Any]
@@ -58,6 +75,12 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    shelf: str = "runs"
+
+    @property
+    def calibrations(self) -> "Folder":
+        """Those are stored like runs, but apart from them."""
+        return Folder(self.path, "runs/calibrations")
 
     def reusable(self, jobs: Sequence[Job]) -> dict[str, Record]:
         """By key, the finished runs whose inputs are still as they found them."""
@@ -69,9 +92,17 @@ class Folder:
                     found[job.key] = record
         return found
 
-    def store(self, job: Job, result: Record) -> Record:
-        """Keep a run, in the place of a failed one but never of one that is ok."""
+    def lacks_agent(self, record: Record) -> bool:
+        """Whether its agent was not asked for, or has been removed. One that could not be saved is not lacking."""
+        if "agent_file" not in record:
+            return True
+        return record["agent_file"] is not None and not (self.path / record["agent_file"]).is_file()
+
+    def store(self, job: Job, result: Record, replacing: Record | None = None) -> Record:
+        """Keep a run, in the place of a failed one but never of one that is ok, unless it is `replacing` that."""
         name = next(name for name in _names(job) if not _is_ok(_read(self._file(name))))
+        if replacing is not None and _is_ok(result):
+            name = replacing["run"]
         settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
         record = {
             "format": FORMAT,
@@ -79,14 +110,20 @@ class Folder:
             "seed": job.seed,
             "access": job.access,
             "step_cap": job.steps,
-            "threshold": job.threshold,
             "tuned": job.tuned,
             "run": name,
             **{column: json.dumps(value, default=repr) for column, value in settings.items()},
             **result,
         }
-        output.write_text(self._file(name), json.dumps(record))
+        if "saved_agent" in record:
+            record["agent_file"] = self._store_agent(record, record.pop("saved_agent"))
+        self.rewrite(record)
         return record
+
+    def rewrite(self, record: Record) -> None:
+        file = self._file(record["run"])
+        file.parent.mkdir(exist_ok=True)
+        output.write_text(file, json.dumps(record))
 
     def publish(self, records: Sequence[Record], page: str) -> pd.DataFrame:
         """Write the tables and the report of these runs, and a table of every run that the folder holds."""
@@ -97,7 +134,7 @@ class Folder:
         _write_table(everything, self.path / "all-results.csv")
         _write_table(table, self.path / "results.csv")
         output.write_text(self.path / "report.html", page)
-        current = [{"run": record["run"], "env": record["env"], "agent": record["agent"]} for record in records]
+        current = [{name: record[name] for name in _OF_THE_SUITE if name in record} for record in records]
         output.write_text(self.path / "runs" / "latest", json.dumps(current))
         return table
 
@@ -110,7 +147,18 @@ class Folder:
                 yield record
 
     def _file(self, name: str) -> Path:
-        return self.path / "runs" / f"{name}.json"
+        return self.path / self.shelf / f"{name}.json"
+
+    def _store_agent(self, record: Record, contents: bytes | None) -> str | None:
+        """Returns the name of its file, within the folder."""
+        if contents is None:
+            return None
+        env, agent = (re.sub(r"\W+", "-", record[key], flags=re.ASCII)[:_LABEL_LENGTH] for key in ("env", "agent"))
+        name = f"agents/{env.strip('-')}_{agent.strip('-')}_seed-{record['seed']}_{record['run']}.rlt"
+        (self.path / "agents").mkdir(exist_ok=True)
+        with output.replacing(self.path / name) as scratch:
+            scratch.write_bytes(contents)
+        return name
 
 
 def failure(cause: str) -> Record:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import math
 import sys
 import warnings
 from collections.abc import Iterator
@@ -12,13 +13,14 @@ import cloudpickle
 
 from rltoolkit.agents import catalog
 from rltoolkit.agents.declaring import Extra
-from rltoolkit.benchmark import jobs, measuring, sources
+from rltoolkit.benchmark import calibration, jobs, keeping, measuring, sources
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record, failure
 from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.inputs import Question
 from rltoolkit.benchmark.reuse.journal import Journal
 from rltoolkit.benchmark.reuse.watching import Watcher
+from rltoolkit.benchmark.scoring import Scorer
 from rltoolkit.benchmark.sources import Source
 from rltoolkit.core import generators
 from rltoolkit.core.errors import InputError, ToolkitWarning
@@ -29,6 +31,9 @@ from rltoolkit.files import plugins
 
 # What would otherwise be imported while training is timed.
 _LATE_IMPORTS = ("scipy.linalg", "scipy.sparse.csgraph", "scipy.sparse.linalg", "threadpoolctl")
+# Random play in a slow world is given this long, or this share of any time limit.
+_RANDOM_SECONDS = 60
+_RANDOM_SHARE = 0.5
 
 
 def attempt(packed: bytes, watcher: Watcher) -> Record:
@@ -59,14 +64,35 @@ def _watched(job: Job, watcher: Watcher) -> Record:
         # A plug-in may use the global generators, and must not inherit them from whichever run came before.
         generators.seed(job.seed)
         with watcher.switched(on=True):
-            with generators.kept():  # A constructor that draws from them must make the same world twice.
-                env = _make(job.env, watcher)
-            test_env = _apart_from(env, _make(job.env, watcher))
-            result = measuring.measure(job, kind, env, test_env)
-            wrappers.close(env)
-            wrappers.close(test_env)
+            result = _calibrated(job, watcher) if job.calibration is None else _trained(job, kind, watcher)
     notes = dict.fromkeys(str(warning.message) for warning in caught if issubclass(warning.category, ToolkitWarning))
     return {"status": "ok", **result, "warnings": " ".join(notes), "inputs": watcher.journal.end(anchors)}
+
+
+def _trained(job: Job, kind: catalog.Kind, watcher: Watcher) -> Record:
+    with generators.kept():  # A constructor that draws from them must make the same world twice.
+        env = _make(job.env, watcher)
+    test_env = _apart_from(env, _make(job.env, watcher))
+    scorer = Scorer(test_env)
+    training = measuring.train(job, kind, env, scorer)
+    agent = training.last.agent
+    kept: Record = {"settings": keeping.settings(kind.trainer(job.agent.options), job.agent.options, agent)}
+    if job.keeps_agent:
+        # It is saved before it is scored, since playing may change it, and the file must score the same.
+        with watcher.switched(on=False), generators.kept():
+            kept["saved_agent"] = keeping.saved(agent)
+    result = measuring.measurements(job, training, scorer)
+    wrappers.close(env)
+    wrappers.close(test_env)
+    return result | kept
+
+
+def _calibrated(job: Job, watcher: Watcher) -> Record:
+    env = _make(job.env, watcher)
+    seconds = min(_RANDOM_SECONDS, _RANDOM_SHARE * (job.timeout or math.inf))
+    result = calibration.calibrate(env, bool(job.episodes), seconds)
+    wrappers.close(env)
+    return result
 
 
 def _make(source: Source, watcher: Watcher) -> Env:

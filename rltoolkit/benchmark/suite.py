@@ -68,9 +68,28 @@ class Entry(_Settings):
 
 
 class EnvEntry(Entry):
-    """`threshold` is the return that counts as solved. By default it is the environment's own."""
+    """An environment, and the returns that its runs are judged by. A cost is a negative return.
+
+    Attributes:
+        threshold: What counts as solved. By default it is the environment's own.
+        reference: What scores 1. By default it is the optimum, or else the threshold.
+        random: What scores 0. By default it is that of random play.
+    """
+
+    synonyms: ClassVar[dict[str, str]] = Entry.synonyms | {"reference_return": "reference", "random_return": "random"}
 
     threshold: float | None = None
+    reference: float | None = None
+    random: float | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.reference is not None and self.random is not None and self.reference <= self.random:
+            raise InputError(
+                f"reference ({self.reference:g}) must be above random ({self.random:g}). Both are returns, so give a "
+                "cost as a negative number."
+            )
+        return self
 
 
 class AgentEntry(Entry):
@@ -88,6 +107,7 @@ class Suite(_Settings):
         steps: The cap on environment steps, where neither the agent nor the environment sets one.
         episodes: Evaluation episodes for the final agent, and `curve_episodes` for each point of its curve.
         timeout: Seconds after which a run is stopped and recorded as failed.
+        keep_agents: Whether each run saves its agent in the folder.
     """
 
     envs: Annotated[list[EnvEntry], Field(min_length=1)]
@@ -97,6 +117,7 @@ class Suite(_Settings):
     episodes: Annotated[int, Field(ge=1)] = 100
     curve_episodes: Annotated[int, Field(ge=1)] = 10
     timeout: Annotated[float, Field(gt=0)] | None = None
+    keep_agents: bool = True
     title: str = "Benchmark"
     folder: Path = Path()
 

@@ -72,6 +72,12 @@ def keywords_of(function: Callable[..., object]) -> list[str]:
     return [item.name for item in parameters if item.kind in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY)]
 
 
+def defaults_of(function: Callable[..., object]) -> dict[str, object]:
+    """Those of its parameters that have one."""
+    parameters = inspect.signature(function).parameters.values()
+    return {item.name: item.default for item in parameters if item.default is not item.empty}
+
+
 def takes_anything(function: Callable[..., object]) -> bool:
     return any(item.kind is item.VAR_KEYWORD for item in inspect.signature(function).parameters.values())
 

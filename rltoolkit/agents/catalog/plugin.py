@@ -43,7 +43,13 @@ def _kind(name: str, function: Callable[..., object], owner: object) -> Kind:
         reader = Reader(env, seed, options.get("discount"), access)
         return _reports(name, env, reader, lambda: function(env, env.cap, seed, **options))
 
-    return Kind(name, access, steps, Trainer(train, list_options=lambda: _option_names(function)), "A plug-in")
+    declared = Trainer(train, list_options=lambda: _option_names(function), list_defaults=lambda: _defaults(function))
+    return Kind(name, access, steps, declared, "A plug-in")
+
+
+def _defaults(function: Callable[..., object]) -> dict[str, object]:
+    given = list(inspect.signature(function).parameters)[: len(("env", "steps", "seed"))]
+    return {name: value for name, value in checks.defaults_of(function).items() if name not in given}
 
 
 def _option_names(function: Callable[..., object]) -> list[str] | None:

@@ -11,6 +11,7 @@ from rltoolkit.agents.model_based.schedule import Schedule
 from rltoolkit.agents.model_based.told_rules import ToldRules
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.approximation.estimators import Estimator
+from rltoolkit.core import checks
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
@@ -98,6 +99,14 @@ def _act(episode: Episode, learner: Learner, explorer: Explorer, spent: float) -
     action = explorer(episode.observation, episode.info, spent)
     learner.env.decision = Decision(learner.simulator, learner.agent, explorer.memory)
     learner.record.experience.append(episode.step(action))
+
+
+def defaults(given: Mapping[str, object]) -> dict[str, object]:
+    """Those of the loop, and of the `model` and `planner` among the options given. A shared name is the planner's."""
+    chosen = {"model": given["model"], "planner": given["planner"]}
+    model = parts.find_model(given["model"])
+    planner = parts.find_planner(given["planner"])
+    return chosen | checks.defaults_of(model_based) | model.defaults() | planner.defaults()
 
 
 def option_names(given: Mapping[str, object]) -> list[str] | None:

@@ -74,6 +74,10 @@ class Part:
             return checks.keywords_of(self.options_of)
         return [name for name in self._parameters if name not in _OFFERS]
 
+    def defaults(self) -> dict[str, object]:
+        found = checks.defaults_of(self.options_of or self.function)
+        return {name: found[name] for name in self.named_options() if name in found}
+
     def option_names(self) -> list[str] | None:
         """None if it takes any."""
         if self.options_of is None and checks.takes_anything(self.function):

@@ -18,7 +18,10 @@ def preset(model: str, planner: str, actions: needs.Need, schedule: Schedule = B
     )
 
     def adapt(options: Options) -> Trainer:
-        adapted = replace(usual, list_options=partial(loop.option_names, {**parts, **options}))
+        given = {**parts, **options}
+        adapted = replace(
+            usual, list_options=partial(loop.option_names, given), list_defaults=partial(loop.defaults, given)
+        )
         if options.get("planner", planner) != planner:  # The other planner says for itself what more it needs.
             adapted = replace(adapted, needs=(needs.vector_observations, needs.simulable_actions))
         if is_told(options.get("reward")) or is_told(options.get("terminated")):

@@ -1,9 +1,12 @@
-"""Sharing runs out, on this machine or on a Dask cluster. Closing either generator stops its runs."""
+"""Sharing runs out, on this machine or on a Dask cluster. Leaving the `with` block stops any that are under way."""
 
+import contextlib
 import dataclasses
+import queue
 import uuid
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeAlias
 
 import cloudpickle
 import joblib
@@ -11,9 +14,11 @@ import joblib
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Record, failure
 from rltoolkit.benchmark.workers.pool import Order, Pool
+from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra
 
-Finished = Generator[tuple[Job, Record], None, None]
+# Sets a run going. Dask's futures act like Python's.
+Start: TypeAlias = Callable[[Job, Order], Future[Record]]
 
 # Long enough for a busy scheduler to answer, and short enough to wait out for a mistyped address.
 _CONNECT_SECONDS = 15
@@ -21,26 +26,55 @@ _CONNECT_SECONDS = 15
 _cluster_pool = Pool()
 
 
-def on_this_machine(todo: Sequence[Job], timeout: float | None, workers: int) -> Finished:
+class Workers:
+    """Take jobs at any time, and give back each result as it comes. Their processes last from job to job."""
+
+    def __init__(self, start: Start) -> None:
+        self._start = start
+        self._call = uuid.uuid4().hex
+        self._finished: queue.SimpleQueue[tuple[Job, Future[Record]]] = queue.SimpleQueue()
+        self._held: set[Future[Record]] = set()  # Dask drops a task whose future nobody holds.
+
+    def submit(self, job: Job) -> None:
+        future = self._start(job, _order(job, self._call))
+        self._held.add(future)
+        future.add_done_callback(lambda _: self._finished.put((job, future)))
+
+    def next_finished(self) -> tuple[Job, Record]:
+        job, future = self._finished.get()
+        self._held.remove(future)
+        try:
+            return job, dict(future.result())
+        except Exception as error:
+            return job, failure(f"It was lost: {type(error).__name__}: {error}")
+
+
+def worker_count(jobs: int | None) -> int:
+    """By default there is one for each core."""
+    if jobs in (None, -1):
+        return int(joblib.cpu_count())
+    return checks.whole("jobs", jobs)
+
+
+@contextlib.contextmanager
+def on_this_machine(workers: int) -> Iterator[Workers]:
     """Each thread sees one run at a time through a worker process."""
-    call = uuid.uuid4().hex
     cores_each = max(joblib.cpu_count() // workers, 1)
     pool = Pool()
-
-    def run(job: Job) -> tuple[Job, Record]:
-        order = dataclasses.replace(_order(job, call, timeout), threads=cores_each, import_path=job.import_path)
-        return job, pool.run(order)
-
     threads = ThreadPoolExecutor(workers)
+
+    def start(job: Job, order: Order) -> Future[Record]:
+        return threads.submit(pool.run, dataclasses.replace(order, threads=cores_each, import_path=job.import_path))
+
     try:
-        for future in as_completed([threads.submit(run, job) for job in todo]):
-            yield future.result()
+        yield Workers(start)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         pool.close()
 
 
-def on_cluster(todo: Sequence[Job], timeout: float | None, address: str) -> Finished:
+@contextlib.contextmanager
+def on_cluster(address: str) -> Iterator[Workers]:
     """Dask sends the runs of a worker that dies to another."""
     try:
         import distributed
@@ -50,15 +84,8 @@ def on_cluster(todo: Sequence[Job], timeout: float | None, address: str) -> Fini
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    call = uuid.uuid4().hex
     with client:
-        futures = {client.submit(_run_as_task, _order(job, call, timeout), pure=False): job for job in todo}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            try:
-                result = future.result()
-            except Exception as error:
-                result = failure(f"The cluster lost it: {type(error).__name__}: {error}")
-            yield futures[future], result
+        yield Workers(lambda _, order: client.submit(_run_as_task, order, pure=False))
 
 
 def _run_as_task(order: Order) -> Record:
@@ -70,11 +97,13 @@ def _run_as_task(order: Order) -> Record:
     return _cluster_pool.run(order, wanted=lambda: task.state != "cancelled")
 
 
-def _order(job: Job, call: str, timeout: float | None) -> Order:
+def _order(job: Job, call: str) -> Order:
     try:
         packed = cloudpickle.dumps(job)
     except Exception as error:
         raise InputError(
             f"{job.agent.label} on {job.env.label} cannot be sent to a worker: {error}. Put it in a plug-in file."
         ) from None
-    return Order(packed, call, (job.env.digest, job.agent.digest), timeout)
+    if job.calibration is None:
+        return Order(packed, call, (job.env.digest,), job.timeout)
+    return Order(packed, call, (job.env.digest, job.agent.digest), job.timeout)

@@ -32,13 +32,13 @@ class Order:
 
     Attributes:
         call: Names the call of `bench`. No process serves two, since data may have changed between them.
-        subject: Names the environment and agent. A process that has read data serves no others.
+        subject: Names the environment, and any agent. A process that has read data serves no others.
         import_path: The worker's `sys.path`, or None for that of its parent.
     """
 
     job: bytes
     call: str
-    subject: tuple[str, str]
+    subject: tuple[str, ...]
     timeout: float | None
     threads: int = 1
     import_path: list[str] | None = None
@@ -89,7 +89,7 @@ class Pool:
 class _Worker:
     def __init__(self, order: Order) -> None:
         self._call = order.call
-        self._subject: tuple[str, str] | None = None
+        self._subject: tuple[str, ...] = ()
         self._import_path = order.import_path or list(sys.path)
         self._why_stopped: str | None = None
         self._deadline: float | None = None
@@ -108,7 +108,7 @@ class _Worker:
 
     def suits(self, order: Order) -> bool:
         alive = self._process.poll() is None
-        return alive and self._call == order.call and self._subject in (None, order.subject)
+        return alive and self._call == order.call and self._subject == order.subject[: len(self._subject)]
 
     def run(self, order: Order, wanted: Callable[[], bool]) -> Record:
         self._deadline = None

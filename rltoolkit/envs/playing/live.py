@@ -27,11 +27,16 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Counts `steps`, refuses any past `cap`, and logs `episodes` as (steps so far, return).
 
     The first reset takes `seed`, unless given its own. An environment with no time limit gets the default one.
+    `episode_count` and `total_return` are over all the episodes that have ended, by themselves or by a reset.
     `on_step` sees every reset and step, with the `decision` that a learner may have left here before it. If it is a
     `Steering`, each of those also waits for it.
     """
 
-    steering: Steering | None = None  # One that was stored in a file may lack it.
+    # One that was stored in a file may lack these.
+    steering: Steering | None = None
+    episode_count = 0
+    total_return = 0.0
+    _has_ended = False
 
     def __init__(
         self, env: Env, cap: int | None, seed: int | None, on_step: Callable[[Step], None] | None = None
@@ -71,6 +76,8 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         """Count steps that a compiled loop drew from this environment's sampler."""
         self.steps += steps
         self._log.frombytes(episodes.tobytes())
+        self.episode_count += len(episodes)
+        self.total_return += float(episodes[:, 1].sum())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -80,6 +87,8 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         if self.steering:
             self.steering.before_reset()
         observation, info = self.env.reset(seed=seed, options=options)
+        self._end_episode()
+        self._has_ended = False
         self._seed = None
         self._age = 0
         self._return = 0.0
@@ -106,6 +115,13 @@ class LiveEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         truncated = bool(truncated) or self._age >= self.limit
         if terminated or truncated:
             counter._log.extend((counter.steps, self._return))
+            self._end_episode()
         if self.on_step:
             self.on_step(Step(observation, action, reward, terminated, truncated, self.decision))
         return observation, reward, terminated, truncated, info
+
+    def _end_episode(self) -> None:
+        if self._age and not self._has_ended:
+            self._books.episode_count += 1
+            self._books.total_return += self._return
+        self._has_ended = True

@@ -1,0 +1,59 @@
+"""What a run keeps besides its figures: its agent, and the settings that trained it."""
+
+import ast
+import json
+import math
+import re
+import tempfile
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rltoolkit.agents.declaring import Options, Trainer
+from rltoolkit.agents.trained.base import Agent
+from rltoolkit.core.errors import ToolkitWarning
+
+
+def saved(agent: Agent) -> bytes | None:
+    """The contents of its file, since the benchmark's folder may be on another machine. None if it cannot be saved."""
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "agent.rlt")
+            agent.save(path)
+            return path.read_bytes()
+    except Exception as error:  # Pickling a plug-in's object runs its code.
+        warnings.warn(f"Its agent was not kept. {_without_addresses(str(error))}", ToolkitWarning, stacklevel=2)
+        return None
+
+
+def settings(trainer: Trainer, options: Options, agent: Agent) -> str:
+    """As JSON: its defaults, under those that it reports having used, under the options given."""
+    used = trainer.defaults() | {name: _literal(words) for name, words in agent.settings.items()}
+    given = {name: value for name, value in options.items() if used.get(name) is None or value is not None}
+    return json.dumps(_plain(used | given))
+
+
+def _literal(words: str) -> object:
+    try:
+        return ast.literal_eval(words)
+    except (ValueError, SyntaxError, TypeError):
+        return words
+
+
+def _plain(value: object) -> object:
+    """What JSON can hold. Anything else is described, in the same words in every process."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return getattr(value, "__qualname__", None) or _without_addresses(repr(value))
+
+
+def _without_addresses(words: str) -> str:
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", words)

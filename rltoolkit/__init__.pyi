@@ -59,6 +59,7 @@ from .solvers.average import AverageSolution as AverageSolution
 from .solvers.average import solve_average as solve_average
 from .solvers.comparison import Comparison as Comparison
 from .solvers.comparison import compare as compare
+from .solvers.explaining.explanation import Explanation as Explanation
 from .solvers.policy_iteration import policy_iteration as policy_iteration
 from .solvers.policy_iteration import policy_iteration_steps as policy_iteration_steps
 from .solvers.policy_value import policy_value as policy_value

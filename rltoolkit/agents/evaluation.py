@@ -10,7 +10,7 @@ from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.trained.base import Agent
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
-from rltoolkit.core import checks, generators
+from rltoolkit.core import checks, generators, notebook
 from rltoolkit.core.arrays import Floats, Ints, last, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, wrappers
@@ -64,6 +64,18 @@ class Evaluation:
         if self.cut:
             text += f", {self.cut} cut at {self.limit:,} steps"
         return text
+
+    def _repr_html_(self) -> str:
+        low, high = self.interval
+        facts: dict[str, object] = {
+            "mean return": self.mean,
+            "95% interval": f"{low:.4g} to {high:.4g}",
+            "least and greatest": f"{self.returns.min():.6g} and {self.returns.max():.6g}",
+            "mean length": float(self.lengths.mean()),
+            "episodes": f"{len(self.returns):,}",
+            f"cut at {self.limit:,} steps": self.cut or None,
+        }
+        return notebook.page(notebook.heading("Evaluation"), notebook.facts(facts))
 
 
 class _Score(NamedTuple):

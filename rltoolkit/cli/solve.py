@@ -45,6 +45,10 @@ def solve(
     ] = "auto",
     device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where to solve it.")] = "cpu",
     out: Annotated[Path | None, typer.Option(help="Write each state's action and value to this CSV file.")] = None,
+    explain: Annotated[
+        str | None, typer.Option(metavar="STATE", help="Show the sums behind one state's value: 3, 0,2 or a name.")
+    ] = None,
+    step: Annotated[int | None, typer.Option(help="With --explain and --horizon: after this many steps.")] = None,
     settings: common.Settings = None,
     seed: Annotated[int | None, typer.Option(hidden=True)] = None,
     overwrite: common.Overwrite = False,
@@ -52,30 +56,40 @@ def solve(
 ) -> None:
     """Find the optimal values and policy of a finite problem."""
     import rltoolkit as rl
+    from rltoolkit.cli import explaining
     from rltoolkit.core import interpreting
     from rltoolkit.files import output
 
     if method != "auto" and (horizon is not None or temperature is not None or device != "cpu"):
         raise InputError("--temperature, --horizon and --device go with --method auto.")
+    if step is not None and (explain is None or horizon is None):
+        raise InputError("--step goes with --explain and --horizon.")
     if out and out.suffix.lower() not in (".csv", ".txt", ""):
         raise InputError(f"--out writes CSV, so its name must end in .csv, not {out.suffix}.")
     with common.answering(as_json) as answer, common.seeded(seed), interpreting.allowance():
         path = out and output.writable(out, overwrite)
         world = rl.make(env, **common.options(settings))
         mdp = rl.to_mdp(world, discount)
+        state = None if explain is None else explaining.typed_state(explain, mdp, world)
         if method == "value-iteration":
             solution = rl.value_iteration(mdp, tolerance=tolerance)
         elif method == "policy-iteration":
             solution = rl.policy_iteration(mdp, tolerance=tolerance)
         else:
             solution = rl.solve(mdp, tolerance=tolerance, horizon=horizon, temperature=temperature, device=device)
+        explanation = None if state is None else solution.explain(mdp.state_labels[state], step or 0)
         if path:
             _write(solution, path, Path(env))
         if as_json:
             answer.update(_as_json(solution))
+            if explanation is not None:
+                answer["explanation"] = explaining.as_json(explanation)
             _explain_infinity(solution, world)
             return
-        _print(solution, world)
+        if explanation is None:
+            _print(solution, world)
+        else:
+            explaining.print_explanation(explanation, mdp, world)
         if path:
             print(f"Wrote {path}")
 

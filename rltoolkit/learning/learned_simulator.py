@@ -5,7 +5,7 @@ fits its own f, and hands it to `LearnedSimulator.from_dynamics`, as linear_leas
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.approximation.features import basis_for, centred_angles
 from rltoolkit.approximation.regressors import Approximator, fitter
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.files.saved import archive
@@ -184,6 +184,13 @@ class LearnedSimulator(Simulator):
     def noise_covariance(self) -> Floats:
         """(d, d) covariance of what the fit leaves unexplained."""
         return self.step.noise_covariance
+
+    def _tables(self) -> list[str]:
+        facts: dict[str, object] = {"delay, in steps": self.delay or None, "sample time": self.sample_time}
+        return [*super()._tables(), notebook.facts(facts)]
+
+    def _by_coordinate(self) -> dict[str, Iterable[object]]:
+        return super()._by_coordinate() | {"noise (standard deviation)": np.sqrt(np.diag(self.noise_covariance))}
 
     def predict(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         """The (n, d) mean next states."""

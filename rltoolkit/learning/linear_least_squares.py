@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike
 from rltoolkit.approximation.estimators import Estimator
 from rltoolkit.approximation.features import circular_mean
 from rltoolkit.approximation.scaling import standardize
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.learning import exports, termination
@@ -177,6 +177,16 @@ class LinearSimulator(LearnedSimulator):
         It has no offset, so it relates departures from a steady state.
         """
         return exports.plant(self.A, self.B, self)
+
+    def _tables(self) -> list[str]:
+        names = list(self.names or ())
+        inputs = self.input_names or [f"a{column}" for column in range(self.B.shape[1])]
+        return [
+            notebook.paragraphs("s' = A s + B a + offset + noise"),
+            notebook.matrix("A", names, names, self.A),
+            notebook.matrix("B", names, [*inputs, "offset"], np.column_stack([self.B, self.offset])),
+            *super()._tables(),
+        ]
 
 
 def _checked_matrices(given_A: ArrayLike, given_B: ArrayLike) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.core.errors import DataWarning, InputError
 from rltoolkit.learning import identifiability
@@ -63,6 +63,16 @@ class FitReport:
 
     def __str__(self) -> str:
         return as_text(self.title, self.rows(), (), self.warnings)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.title, self.rows(), (), self.warnings)
+
+
+def as_html(title: str, rows: list[list[str]], remarks: Sequence[str], notes: Sequence[str]) -> str:
+    """`as_text`, for a notebook."""
+    header, *body = rows
+    after = notebook.paragraphs(*remarks, *(f"Warning: {text}" for text in notes))
+    return notebook.page(notebook.heading(title), notebook.table(header, body, len(body)), after)
 
 
 def as_text(title: str, rows: list[list[str]], remarks: Sequence[str], notes: Sequence[str]) -> str:

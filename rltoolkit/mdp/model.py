@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Sparse, read_only
-from rltoolkit.mdp import building, fields, frames, gathering, outcomes, titles, validation
+from rltoolkit.mdp import building, display, fields, frames, gathering, outcomes, titles, validation
 from rltoolkit.mdp.building import Built, Listing
 from rltoolkit.mdp.choosing import Terms
 from rltoolkit.mdp.constructors import Constructors
@@ -266,6 +266,9 @@ class MDP(Constructors):
 
     def __repr__(self) -> str:
         return f"MDP({self.n_states:,} states, {self.n_actions:,} actions, discount {self.discount:g})"
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An MDP cannot be changed. Use mdp.replace({name}=...).")

@@ -43,11 +43,13 @@ class Source(NamedTuple):
         outcomes: Or a function that makes them, so that a model which is only solved never holds them.
         rows: Which of their rows each of the model's is, if they differ.
         pays: Whether their rewards hold. If not, each outcome pays the reward of its row.
+        is_costly: The function takes as long as building the model did, so it is not called for the sake of one row.
     """
 
     outcomes: Outcomes | Callable[[], Outcomes]
     rows: Ints | None = None
     pays: bool = True
+    is_costly: bool = False
 
     def taken(self, rows: Ints | None) -> "Source":
         """The source of a model that has only these of the rows."""

@@ -75,9 +75,10 @@ def tabulate(dynamics: Dynamics) -> Listing:
     listed, _ = pairs.listed(whole.states, whole.actions, n_states, n_actions)
     indptr = np.append(0, np.cumsum(whole.lengths)).astype(INDEX)
     entries = Entries(indptr, whole.successors, whole.probabilities, n_states, owned=True)
-    source = Source(
-        _outcomes(whole, dynamics) if keeps_outcomes else _Replay(dynamics, whole.successors, whole.rewards)
-    )
+    if keeps_outcomes:
+        source = Source(_outcomes(whole, dynamics))
+    else:
+        source = Source(_Replay(dynamics, whole.successors, whole.rewards), is_costly=True)
     return Listing(listed, entries, whole.rewards, whole.ending, source=source)
 
 

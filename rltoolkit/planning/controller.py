@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.learning import exports
@@ -85,6 +85,18 @@ class Controller:
         if np.ndim(observation) > 1:
             return actions, memory
         return actions[0], memory
+
+    def _repr_html_(self) -> str:
+        actions = self.action_names or [f"a{row}" for row in range(len(self.gain))]
+        unnamed = range(len(self.names), len(self.target))
+        coordinates = [*self.names, *(f"s{column}" for column in unnamed)]
+        by_state = np.column_stack([self.target, self.gain.T])
+        by_action = np.column_stack([self.hold, self.low, self.high])
+        return notebook.page(
+            notebook.heading(f"{type(self).__name__}: action = clip(hold - gain (state - target), low, high)"),
+            notebook.matrix("state", coordinates, ["target", *(f"gain of {name}" for name in actions)], by_state),
+            notebook.matrix("action", actions, ["hold", "low", "high"], by_action),
+        )
 
     def _pending_actions(self, count: int, memory: Floats | None, episode_start: ArrayLike | None) -> Floats:
         """(count, delay * k). At the start of an episode they are as near to 0 as the limits allow."""

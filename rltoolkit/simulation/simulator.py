@@ -1,7 +1,7 @@
 """A continuous problem as a pure, batched step."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.core.errors import InputError
 
@@ -116,6 +116,24 @@ class Simulator:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dimension} coordinates, actions {self.actions})"
+
+    def _repr_html_(self) -> str:
+        return notebook.page(notebook.heading(repr(self)), *self._tables())
+
+    def _tables(self) -> list[str]:
+        """What a notebook shows of it."""
+        columns = self._by_coordinate()
+        rows = zip(*columns.values(), strict=True)
+        return [notebook.table(list(columns), rows, self.dimension)]
+
+    def _by_coordinate(self) -> dict[str, Iterable[object]]:
+        names = enumerate(self.names or ())
+        columns: dict[str, Iterable[object]] = {
+            "coordinate": [f"{name} (angle)" if axis in self.angles else name for axis, name in names]
+        }
+        if self.bounds is not None:
+            columns["low"], columns["high"] = np.asarray(self.bounds)
+        return columns
 
 
 def _floats(name: str, value: object) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.simulation.series import Series
@@ -176,6 +176,17 @@ class Transitions:
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps in {self.episodes[-1] + 1:,} episodes)"
+
+    def _repr_html_(self) -> str:
+        actions = self.actions.reshape(len(self), -1)
+        action_names = self.action_names or [f"a{column}" for column in range(actions.shape[1])]
+        rewards = [None] * len(self) if self.rewards is None else self.rewards
+        rows = (
+            [self.episodes[step], *self.states[step], *actions[step].tolist(), rewards[step]]
+            for step in range(len(self))
+        )
+        header = ["episode", *self.names, *action_names, "reward"]
+        return notebook.page(notebook.heading(repr(self)), notebook.table(header, rows, len(self)))
 
 
 def check_transitions(data: object) -> Transitions:

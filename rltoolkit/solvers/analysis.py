@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rltoolkit.core import notebook
 from rltoolkit.core.arrays import Array, Floats, Ints, read_only
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.fields import States
@@ -117,6 +118,19 @@ class Analysis:
                 *(f"  state {label!r}: {share:.3g}" for label, share in shown.items() if share > 0),
             ]
         )
+
+    def _repr_html_(self) -> str:
+        """The states that it is most often in. A chain that is beyond floating point says so."""
+        heading = notebook.heading(repr(self))
+        try:
+            order = np.lexsort((-self.occupancy, -self.stationary))
+            average = f"Average {'cost' if self.mdp.minimize else 'reward'} a step: {self.gain:.6g}"
+        except InputError as error:
+            return notebook.page(heading, notebook.paragraphs(str(error)))
+        labels = self.mdp.state_labels
+        rows = ((labels[state], self.stationary[state], self.occupancy[state]) for state in map(int, order))
+        table = notebook.table(["state, the commonest first", "stationary", "occupancy"], rows, len(order))
+        return notebook.page(heading, notebook.paragraphs(average), table)
 
     def _described_classes(self) -> str:
         count = len(self.classes)

@@ -40,6 +40,7 @@ def read(mdp: MDP, answer: object, kind: Kind | None) -> Reading:
     """By the rules in `compare`."""
     if kind is not None and kind not in get_args(Kind):
         raise unknown("kind", kind, get_args(Kind))
+    policies.refuse_path(answer)
     if isinstance(answer, BaseSolution):
         return _read_solution(mdp, answer)
     if hasattr(answer, "predict"):

@@ -19,6 +19,7 @@ from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers import policies
+from rltoolkit.solvers.explaining.explanation import Lookahead
 from rltoolkit.solvers.gain import multichain
 from rltoolkit.solvers.gain.estimate import AIM, Parts, relative_value_iteration, settled
 from rltoolkit.solvers.gain.multichain import LongRun
@@ -76,6 +77,20 @@ class AverageSolution(BaseSolution):
         if np.ptp(self.gains) > 0:
             frame["gain"] = self.gains
         return frame
+
+    @property
+    def _value_title(self) -> str:
+        return "bias"
+
+    def _facts(self) -> dict[str, object]:
+        facts: dict[str, object] = {f"average {'cost' if self.mdp.minimize else 'reward'} a step": self.gain}
+        if self._gains is not None:
+            facts["from other starts"] = f"{self._gains.min():.6g} to {self._gains.max():.6g}"
+        return facts
+
+    def _lookahead(self, state: int, step: int) -> Lookahead:
+        gain = self.gain if self._gains is None else float(self._gains[state])
+        return Lookahead(self.bias, 1.0, margin=self._margin(), gain=gain, keeps_gain=self._keeps_gain)
 
     def _q_by_row(self, step: int) -> Floats:
         """r - g + P h, whose best is h. A row that lowers the gain loses without limit."""

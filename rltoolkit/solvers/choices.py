@@ -7,7 +7,7 @@ from rltoolkit.core.compiled import kernel, unsigned
 from rltoolkit.mdp.rows import INDEX, Rows
 
 # Actions whose values differ by this share are tied, whatever the error bound: it may be nothing but rounding.
-_TIED = 1e-12
+TIED = 1e-12
 
 
 def best_by_state(rows: Rows, by_row: Floats) -> Floats:
@@ -20,7 +20,7 @@ def tied_rows(rows: Rows, q: Floats, margin: float | Floats) -> Bools:
     available = rows.rewards > -np.inf
     q = np.where(available, q, -np.inf)
     best = best_by_state(rows, q)
-    least = best - margin - _TIED * np.abs(best)
+    least = best - margin - TIED * np.abs(best)
     return np.asarray(available & (q >= least[rows.owners()]))
 
 

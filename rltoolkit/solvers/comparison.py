@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import answers, choices, policies
@@ -66,6 +66,20 @@ class Comparison:
             lines.append(f"States with an action that is not available: {self.unavailable_states}")
         lines.extend(f"  {_described(mistake)}" for mistake in self.worst)
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, object] = {
+            "largest value error": self.value_error,
+            "regret from the start": self.regret,
+            "regret at worst": self.max_regret,
+            "states with a wrong action": self.wrong_states,
+            "states with an action that is not available": self.unavailable_states or None,
+        }
+        parts = [notebook.heading("Optimal." if self.optimal else "Not optimal."), notebook.facts(facts)]
+        if self.worst:
+            header = ["state, the worst first", "takes", "best", "regret", "value error"]
+            parts.append(notebook.table(header, map(_cells, self.worst), text_columns=3))
+        return notebook.page(*parts)
 
 
 def compare(mdp: MDP, answer: object, *, kind: Kind | None = None, tolerance: float = 1e-4) -> Comparison:
@@ -148,6 +162,11 @@ def _mistake(
         value_error=None if errors is None else float(errors[state]),
         available=available,
     )
+
+
+def _cells(mistake: Mistake) -> list[object]:
+    action = f"{mistake.action}" if mistake.available else f"{mistake.action} (not available)"
+    return [mistake.state, action, " or ".join(map(str, mistake.best_actions)), mistake.regret, mistake.value_error]
 
 
 def _described(mistake: Mistake) -> str:

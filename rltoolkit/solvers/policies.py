@@ -1,6 +1,7 @@
 """Reading the policies and starting points that users hand to solvers."""
 
 import math
+import os
 from typing import Protocol, TypeAlias, cast
 
 import numpy as np
@@ -35,6 +36,15 @@ def check_model(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
         raise InputError(f"Expected an MDP, not {type(mdp).__name__}. For an environment, use rl.to_mdp(env).")
     return mdp
+
+
+def refuse_path(given: object) -> None:
+    """Solvers read no files. Text is never a policy either: it would be taken for a list of letters."""
+    if isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"Expected a policy, values, a solution or an agent, not the name {str(given)!r}. "
+            f"If that is a file, open it first: rl.load({str(given)!r})."
+        )
 
 
 def first_values(mdp: MDP, values: InitialValues) -> Floats:
@@ -146,6 +156,7 @@ def _numbered_actions(mdp: MDP, series: frames.Frame, name: str) -> Array:
 
 def as_array(mdp: MDP, policy: Policy) -> ArrayLike:
     """A policy that goes by labels, in the model's numbers. An array is left as it is."""
+    refuse_path(policy)
     if isinstance(policy, BaseSolution):
         return of_solution(mdp, policy, matched(mdp, policy.mdp.labels))
     if frames.is_frame(policy):

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Bools, Floats, Ints, read_only
 from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.solvers import choices
+from rltoolkit.solvers.explaining.explanation import Explanation, Lookahead, explain
 from rltoolkit.solvers.numerics.answer import Answer
 from rltoolkit.solvers.numerics.bellman import Bellman, row_values
 from rltoolkit.solvers.numerics.meter import Meter
@@ -80,10 +81,20 @@ class BaseSolution:
         """The label of the action to take in the state with this label, after `step` steps."""
         return self.mdp.action_labels[int(self._policy_at(step)[self.mdp.state_index(state)])]
 
+    def explain(self, state: Hashable, step: int = 0) -> Explanation:
+        """Why the state with this label has its value after `step` steps: each action's sum of p (r + discount V')."""
+        index = self.mdp.state_index(state)
+        if self.horizon is not None and _among(step, self.horizon + 1, "value") < 0:
+            step = max(step + self.horizon, 0)  # As for `action`, -1 is the last step that is taken.
+        value = float(self._values_at(step)[index])
+        ahead = self._lookahead(index, step)
+        action = None if ahead.next_values is None else int(self._policy_at(step)[index])
+        return explain(self.mdp, index, value, ahead, action)
+
     def rows(self) -> Iterator[tuple[Hashable, Hashable, float]]:
         """For each state: its label, that of its first action (None if there is none to take), and its value."""
         mdp = self.mdp
-        for state, (label, value) in enumerate(zip(mdp.state_labels, self.values.tolist(), strict=True)):
+        for state, (label, value) in enumerate(zip(mdp.state_labels, map(float, self.values), strict=True)):
             if mdp.terminal[state] or self.horizon == 0:
                 yield label, None, value
             else:
@@ -100,6 +111,32 @@ class BaseSolution:
         from rltoolkit.solvers import saving
 
         saving.save(self, path, overwrite)
+
+    def _repr_html_(self) -> str:
+        bound = "none proved" if self.error_bound is None else f"{self.error_bound:.2g}"
+        facts = self._facts() | {"error bound": bound, "converged": "yes" if self.converged else "no"}
+        header = ["state", "action", self._value_title]
+        return notebook.page(
+            notebook.heading(f"{type(self).__name__} of {self.mdp!r}"),
+            notebook.facts(facts),
+            notebook.table(header, self.rows(), self.mdp.n_states, text_columns=2),
+        )
+
+    @property
+    def _value_title(self) -> str:
+        return "cost" if self.mdp.minimize else "value"
+
+    def _facts(self) -> dict[str, object]:
+        """What a notebook shows above the table."""
+        return {
+            f"start {self._value_title}": self.start_value,
+            "horizon": self.horizon,
+            "temperature": self.temperature,
+        }
+
+    def _lookahead(self, state: int, step: int) -> Lookahead:
+        """What a state's value after `step` steps comes from."""
+        raise NotImplementedError
 
     def _q_by_row(self, step: int) -> Floats:
         """The value of each row after `step` steps, as a reward."""
@@ -140,7 +177,8 @@ class Solution(BaseSolution):
     converged: bool
     mdp: MDP = field(repr=False)
     horizon: int | None = None
-    # With a horizon: the values after one step, and those at the end (None for zeros).
+    # With a horizon: the values after one step, and those at the end (None for zeros). Part of the way through value
+    # iteration, the first are those that the last sweep began with, so that `q_values` belong to the same sweep.
     _next_values: Floats | None = field(default=None, repr=False)
     _final_values: Floats | None = field(default=None, repr=False)
     temperature: float | None = None
@@ -170,10 +208,24 @@ class Solution(BaseSolution):
         table[0] = self.values
         return read_only(table)
 
+    def _lookahead(self, state: int, step: int) -> Lookahead:
+        ahead = Lookahead(self.values, self.discount, margin=self._margin(), temperature=self.temperature)
+        if self.horizon is None:
+            if self._next_values is None:
+                return ahead
+            return ahead._replace(next_values=self._next_values, origin="before the last sweep")
+        if step == self.horizon:
+            return ahead._replace(next_values=None)
+        following = self._next_values
+        if step or following is None:
+            following = self.values_by_step[step + 1]
+        left = self.horizon - step - 1
+        return ahead._replace(next_values=following, origin=f"with {left:,} {'step' if left == 1 else 'steps'} left")
+
     def _q_by_row(self, step: int) -> Floats:
         if self._next_values is None:
             return q_by_row(self.mdp, self.values)
-        if step == 0:
+        if step == 0 or self.horizon is None:
             return q_by_row(self.mdp, self._next_values)
         return q_by_row(self.mdp, self.values_by_step[1:][step])
 
@@ -227,7 +279,10 @@ def package(mdp: MDP, answer: Answer, iterations: int, temperature: float | None
     policy = mdp.actions_of(answer.policy)
     bound = None if answer.bound is None else float(answer.bound)
     converged = bool(answer.converged)
-    return Solution(read_only(values), read_only(policy), bound, iterations, converged, mdp, temperature=temperature)
+    swept = None if answer.swept is None else mdp.sign * answer.swept + 0.0
+    return Solution(
+        read_only(values), read_only(policy), bound, iterations, converged, mdp, None, swept, temperature=temperature
+    )
 
 
 def warn_if_unfinished(solution: Solution, tolerance: float | None, meter: Meter) -> Solution:

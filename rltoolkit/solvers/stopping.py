@@ -4,6 +4,8 @@ Under a discount, the residual max |T V - V| bounds the error. At discount 1 it 
 analysed first, and the answer is proved by a Lyapunov function. Either way, it is then finished as `solve`'s is.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats
@@ -43,6 +45,7 @@ class DiscountedSweeps:
     """Stop when the error bound is within the tolerance, or when more sweeps could not bring it there."""
 
     _answer: Answer
+    _swept: Floats
 
     def __init__(self, bellman: Bellman, tolerance: Tolerance, meter: Meter) -> None:
         self._bellman = bellman
@@ -56,21 +59,27 @@ class DiscountedSweeps:
         self._meter.count(residual)
         self._stalls.record(residual)
         self._answer = proved_by(self._bellman, backup, self._tolerance.absolute)
+        self._swept = values
         is_stuck = residual <= backup.rounding or self._stalls.count > self._patience
         return self._answer.converged or is_stuck or self._meter.spent
 
     def answer_so_far(self, backup: Backup) -> Answer:
-        return self._answer
+        return replace(self._answer, swept=self._swept)
 
     def final_answer(self, backup: Backup) -> Answer:
         answer = self._answer
         if not answer.converged and not self._meter.spent:
             answer = refined(self._bellman, self._tolerance.absolute, answer, Meter())
-        return finish_discounted(self._bellman, answer, self._tolerance, self._meter)
+        answer = finish_discounted(self._bellman, answer, self._tolerance, self._meter)
+        if answer is self._answer and not answer.converged:
+            return self.answer_so_far(backup)
+        return answer
 
 
 class UndiscountedSweeps:
     """Stop when the values settle, or show that they never will. They are then only a start for a proof."""
+
+    _swept: Floats
 
     def __init__(self, mdp: MDP, tolerance: Tolerance, meter: Meter) -> None:
         self._reduction = loops.reduce(mdp.rows, mdp.describe)
@@ -81,6 +90,7 @@ class UndiscountedSweeps:
         self._is_done = False
 
     def should_stop(self, values: Floats, backup: Backup) -> bool:
+        self._swept = values
         change = np.abs(backup.values - values)
         change[self._reduction.doomed] = 0  # These fall for ever.
         residual = float(change.max())
@@ -91,7 +101,7 @@ class UndiscountedSweeps:
         return self._is_done or self._meter.spent
 
     def answer_so_far(self, backup: Backup) -> Answer:
-        return Answer(backup.values, backup.policy, None, False)
+        return Answer(backup.values, backup.policy, None, False, swept=self._swept)
 
     def final_answer(self, backup: Backup) -> Answer:
         if not self._is_done:

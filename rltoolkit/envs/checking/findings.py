@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import env_checker
 
-from rltoolkit.core import checks, generators
+from rltoolkit.core import checks, generators, notebook
 from rltoolkit.core.arrays import Action, Bools, Observation
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import advice, capabilities, conversion, exploring, settable, wrappers
@@ -52,6 +52,14 @@ class Finding:
     text: str
 
 
+class Findings(list[Finding]):
+    """A list that is a table in a notebook."""
+
+    def _repr_html_(self) -> str:
+        rows = [(notebook.Bold(one.level) if one.level == "problem" else one.level, one.text) for one in self]
+        return notebook.page(notebook.table(["level", "finding"], rows, text_columns=2))
+
+
 def check(env: object, *, seconds: float = _SECONDS, on_stage: Callable[[str], None] | None = None) -> list[Finding]:
     """Run Gymnasium's checker, and test seeding, the table or simulator, and what can be reached.
 
@@ -75,7 +83,7 @@ def check(env: object, *, seconds: float = _SECONDS, on_stage: Callable[[str], N
             findings.append(Finding("problem", plugins.users_line(error) or str(error)))
         except Exception as error:
             findings.append(Finding("problem", plugins.users_line(error) or f"{type(error).__name__}: {error}"))
-    return list(dict.fromkeys(findings))
+    return Findings(dict.fromkeys(findings))
 
 
 def _copy_if_possible(env: Env) -> Env:

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Bools, Floats
 from rltoolkit.learning import exports
 from rltoolkit.learning.identification.equation import Equation
@@ -48,6 +48,9 @@ class IdentifiedSimulator(LearnedSimulator):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.predictor.check(len(self.units.mean))
+
+    def _tables(self) -> list[str]:
+        return [notebook.paragraphs(self.method), *super()._tables(), self.report._repr_html_()]
 
     @property
     def order(self) -> int:

@@ -19,7 +19,7 @@ from rltoolkit.learning.identification.trials import (
     judged,
     root_mean_square,
 )
-from rltoolkit.learning.report import as_text
+from rltoolkit.learning.report import as_html, as_text
 
 # A free run that fits this many percent is good, and that many fair.
 _GOOD = 80
@@ -144,6 +144,9 @@ class ModelReport:
 
     def __str__(self) -> str:
         return as_text(self.title, self.rows(), (self.residuals, self.verdict), self.warnings)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.title, self.rows(), (self.residuals, self.verdict), self.warnings)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ class Answer:
     """Values within `bound` of the optimum, and a policy (of row numbers) within twice that.
 
     Values found `by_elimination` are also each right to a share of their own size, however small that is.
+    Those of a sweep that is not the last are the backup of the values that were `swept`.
     """
 
     values: Floats
@@ -22,3 +23,4 @@ class Answer:
     bound: float | None
     converged: bool
     by_elimination: bool = False
+    swept: Floats | None = None

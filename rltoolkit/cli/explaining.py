@@ -51,7 +51,7 @@ def typed_state(words: str, mdp: MDP, world: Env) -> int:
 def as_json(explanation: Explanation) -> dict[str, object]:
     names = ("state", "value", "backup", "basis", "discount", "gain", "best_actions")
     actions = [
-        {name: getattr(one, name) for name in ("action", "q", "best", "probability")}
+        {name: getattr(one, name) for name in ("action", "name", "q", "best", "probability")}
         | {"terms": [term._asdict() for term in one.terms]}
         for one in explanation.actions
     ]

@@ -27,7 +27,7 @@ def _row(mdp: "MDP", row: int) -> Sequence[object]:
     if mdp.terminal[state]:
         return [mdp.state_labels[state], None, "terminal", None]
     reward = mdp.sign * float(mdp.own_rows.rewards[row])
-    return [mdp.state_labels[state], mdp.action_labels[action], _successors(mdp, row), reward]
+    return [mdp.state_labels[state], mdp.action_name(action), _successors(mdp, row), reward]
 
 
 def _successors(mdp: "MDP", row: int) -> str:

@@ -116,10 +116,15 @@ class BaseSolution:
         bound = "none proved" if self.error_bound is None else f"{self.error_bound:.2g}"
         facts = self._facts() | {"error bound": bound, "converged": "yes" if self.converged else "no"}
         header = ["state", "action", self._value_title]
+        mdp = self.mdp
+        rows = (
+            (state, None if action is None else mdp.action_name(mdp.action_index(action)), value)
+            for state, action, value in self.rows()
+        )
         return notebook.page(
             notebook.heading(f"{type(self).__name__} of {self.mdp!r}"),
             notebook.facts(facts),
-            notebook.table(header, self.rows(), self.mdp.n_states, text_columns=2),
+            notebook.table(header, rows, self.mdp.n_states, text_columns=2),
         )
 
     @property

@@ -75,10 +75,10 @@ class Explanation:
         return tuple(one.action for one in self.actions if one.best)
 
     def __getitem__(self, action: Hashable) -> ActionSum:
-        for one in self.actions:
-            if one.action == action:
-                return one
-        raise unknown("available action", action, (str(one.action) for one in self.actions))
+        found = {one.name: one for one in self.actions} | {one.action: one for one in self.actions}
+        if action not in found:
+            raise unknown("available action", action, (one.name for one in self.actions))
+        return found[action]
 
     def leading(self, most: int | None) -> tuple[Sequence[ActionSum], Sequence[ActionSum]]:
         """The `most` best actions, with the policy's own among them, and then the others. Each is in their order."""

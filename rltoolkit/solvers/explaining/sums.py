@@ -37,7 +37,7 @@ class ActionSum:
     """One available action. Its numbers are costs if the model's are.
 
     Attributes:
-        action, index: Its label and number.
+        action, index: Its label and number. `name` is what to call it.
         total: The sum of its `terms`.
         q: Its value: the total, less the gain where the solution is for the average reward.
         best: No other action can be told to be better.
@@ -46,6 +46,7 @@ class ActionSum:
 
     action: Hashable
     index: int
+    name: str
     total: float
     q: float
     best: bool
@@ -100,7 +101,9 @@ def action_sums(mdp: MDP, state: int, next_values: Floats, discount: float) -> l
         expected_reward = float(outcomes.probabilities @ outcomes.rewards)
         total = expected_reward + discounted(discount, float(outcomes.probabilities @ values))
         label = mdp.action_labels[action]
-        sums.append(ActionSum(label, action, total, total, False, 0.0, outcomes, values, discount, mdp))
+        sums.append(
+            ActionSum(label, action, mdp.action_name(action), total, total, False, 0.0, outcomes, values, discount, mdp)
+        )
     return sums
 
 

@@ -27,7 +27,7 @@ def as_text(explanation: "Explanation", most_actions: int | None, most_terms: in
     right = max((len(_number(term.amount)) for its_terms in terms for term in its_terms), default=0)
     lines = _introduction(explanation)
     for one, its_terms, its_sides in zip(shown, terms, sides, strict=True):
-        lines += ["", f"{name(one.action)}: {_total(one, explanation)}  {_mark(one, explanation)}".rstrip()]
+        lines += ["", f"{name(one.name)}: {_total(one, explanation)}  {_mark(one, explanation)}".rstrip()]
         for term, side in zip(its_terms, its_sides, strict=True):
             lines.append(f"{_INDENT}{side:<{left}} = {_number(term.amount):<{right}}  {_destination(term, 'to ')}")
     if shown:
@@ -47,7 +47,7 @@ def as_html(explanation: "Explanation") -> str:
         emphasis = notebook.Bold if one.best else str
         terms = one.likeliest(MOST_TERMS)
         for place, term in enumerate(terms):
-            action = emphasis(name(one.action)) if place == 0 else None
+            action = emphasis(name(one.name)) if place == 0 else None
             result = ["", ""]
             if place == len(terms) - 1:
                 result = [emphasis(_total(one, explanation)), emphasis(_mark(one, explanation).removeprefix("<- "))]
@@ -99,9 +99,9 @@ def _conclusion(explanation: "Explanation", others: Sequence[ActionSum]) -> list
         lines.append(f"... and {len(others):,} more {'action' if len(others) == 1 else 'actions'}, with {span}.")
     value = _number(explanation.value)
     backup = f"{_best_of(explanation)} = {_number(explanation.backup)}"
-    best = _names(explanation.best_actions)
+    best = _names([one.name for one in explanation.actions if one.best])
     if explanation.basis == "policy":
-        taken = _names([one.action for one in explanation.actions if one.probability > 0])
+        taken = _names([one.name for one in explanation.actions if one.probability > 0])
         lines.append(f"V = {value} is what the policy earns, by {taken}. Improving it would take {best}: {backup}.")
     elif explanation.basis == "unsettled":
         lines.append(f"V = {value} has not settled: one more backup would make it {backup}, by {best}.")

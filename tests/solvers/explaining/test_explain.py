@@ -69,6 +69,7 @@ def test_an_end_that_belongs_to_the_step_has_no_next_value():
         assert {(term.next_state, term.reward, term.ends) for term in one.terms} == given
         assert all(term.next_value == 0 for term in one.terms if term.ends)
     assert solution.values[47] != 0
+    assert solution.explain(35)["down"].action == 2 and "\ndown: Q = " in str(solution.explain(35))
     assert "to 47, and the episode ends" in str(solution.explain(35))
 
 

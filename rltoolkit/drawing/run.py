@@ -50,6 +50,12 @@ class Knowledge:
     learned: Simulator | None = None
     data: Transitions | None = None
 
+    @property
+    def visits(self) -> Floats | None:
+        """(S, A) tries of each action, if its `working` counts them. For a learner of state values, A is 1."""
+        visits: Floats | None = getattr(self.working, "visits", None)
+        return visits
+
 
 class Step(Protocol):
     """An action and what followed. A reset is a step whose action is None."""

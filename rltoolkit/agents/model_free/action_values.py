@@ -132,10 +132,11 @@ class _Tabular(Learner, Protocol):
 
 
 def reports(rows: Table, learner: _Tabular, seed: int, draws: int = 0) -> Iterator[Progress]:
-    for learned in Run(rows, learner, seed, draws):
+    run = Run(rows, learner, seed, draws)
+    for learned in run:
         q = learned.table.q
         policy = greedy(q, learned.table.visits, rows.masks.safe)
-        yield Progress(rows.agent(policy, q), f"{rows.env.steps:,} steps")
+        yield Progress(rows.agent(policy, q), f"{rows.env.steps:,} steps", working=run.updates())
 
 
 def greedy(q: Floats, visits: Floats, available: Bools) -> Ints:

@@ -77,7 +77,8 @@ def train(
         episodes = checks.whole("episodes", episodes)
     v = features.linear(rows, 1, settings.step_size(env, learning_rate, discount, _RATE), initial_value)
     learner = TDLambda(v, settings.traces_of(v, discount, trace_decay, traces), discount, weights)
-    for learned in Run(rows, learner, seed, episodes=episodes):
+    run = Run(rows, learner, seed, episodes=episodes)
+    for learned in run:
         features.refuse_divergence(learned.v)
         agent = rows.stochastic_agent(learned.policy, learned.v.weights[:, 0])
-        yield Progress(replace(agent, verdict=_VERDICT), f"{env.steps:,} steps")
+        yield Progress(replace(agent, verdict=_VERDICT), f"{env.steps:,} steps", working=run.updates())

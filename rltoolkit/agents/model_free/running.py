@@ -1,19 +1,23 @@
 """Running a learner in an environment: compiled where that is one of our finite worlds, and else step by step."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from rltoolkit.agents.model_free.watched import WatchedRun
+from rltoolkit.agents.tabular.tables import Table
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.compiled import kernel_for
 from rltoolkit.envs import capabilities
 from rltoolkit.envs.playing.episodes import Info, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.spaces.masks import SeenMasks
 from rltoolkit.learning.model_free import loop
+from rltoolkit.learning.model_free.updates import Updates
+from rltoolkit.learning.model_free.witnesses import Journal
 from rltoolkit.mdp.sampling import Sampler
 
 Rule = TypeVar("Rule", bound=loop.Learner)
@@ -55,6 +59,13 @@ class Run(Generic[Rule]):
     seed: int
     draws: int = 0
     episodes: int | None = None
+    _journal: Journal | None = field(default=None, init=False)
+
+    def updates(self) -> Updates | None:
+        """The last update of each entry of its table, if it has one in a finite world and is being watched."""
+        if self._journal is None:
+            return None
+        return self._journal.so_far()
 
     def __iter__(self) -> Iterator[Rule]:
         env = self.rows.env
@@ -72,7 +83,13 @@ class Run(Generic[Rule]):
         states, actions = self.rows.shape
         stride = max(1, states * actions // _WATCHED_ENTRIES_PER_STEP)
         width = loop.LOOP_DRAWS + self.draws
-        return iter(WatchedRun(self.rows, self.learner, self.seed, width, self.episodes or env.cap, stride))
+        is_finite_table = (
+            isinstance(self.rows, Table) and self.rows.indexer.lattice is None and Layout.of(env).is_finite
+        )
+        if env.steering is not None and is_finite_table:
+            self._journal = Journal(self.learner, self.rows.shape)
+        episodes = self.episodes or env.cap
+        return iter(WatchedRun(self.rows, self.learner, self.seed, width, episodes, stride, self._journal))
 
     def _compiled(self, sampler: Sampler, rng: np.random.Generator) -> Iterator[Rule]:
         env = self.rows.env

@@ -49,9 +49,10 @@ def train(
         exploration=settings.exploring(env, epsilon, exploration),
         values=np.zeros(actions),
     )
-    for learned in Run(rows, learner, seed):
+    run = Run(rows, learner, seed)
+    for learned in run:
         features.refuse_divergence(learned.q)
-        yield Progress(_agent(rows, learned.q), f"{env.steps:,} steps")
+        yield Progress(_agent(rows, learned.q), f"{env.steps:,} steps", working=run.updates())
 
 
 def _agent(rows: Table | features.Tiling, q: Linear) -> Agent:

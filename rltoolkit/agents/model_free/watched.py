@@ -18,6 +18,7 @@ from rltoolkit.envs.playing.steering import Leap, Steering, Step
 from rltoolkit.learning.model_free import loop
 from rltoolkit.learning.model_free.sarsa_lambda import SarsaLambda
 from rltoolkit.learning.model_free.temporal_difference import Sarsa
+from rltoolkit.learning.model_free.witnesses import Journal
 from rltoolkit.mdp import sampling
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class _Sampled:
         truncated = now.age + 1 == env.limit
         outcome = Outcome(int(state), float(reward), bool(terminated), bool(terminated) or truncated)
         log = [(env.steps + 1, now.total + reward)] if outcome.ended else []
-        env.add_steps(1, np.array(log, float))
+        env.add_steps(1, np.array(log, float).reshape(-1, 2))
         self._show(Step(outcome.next_state, now.action, outcome.reward, outcome.terminated, truncated))
         return outcome
 
@@ -120,9 +121,12 @@ class WatchedRun(Generic[Rule]):
         width: The uniform numbers that a step takes.
         episodes: It stops after so many, if the steps last.
         stride: The steps between reports, for a watcher that leaves that to the learner.
+        journal: Where its updates are written down, if they are.
     """
 
-    def __init__(self, rows: "Rows", learner: Rule, seed: int, width: int, episodes: int, stride: int) -> None:
+    def __init__(
+        self, rows: "Rows", learner: Rule, seed: int, width: int, episodes: int, stride: int, journal: Journal | None
+    ) -> None:
         env = rows.env
         assert env.cap is not None and env.on_step is not None
         self._rows = rows
@@ -135,8 +139,10 @@ class WatchedRun(Generic[Rule]):
         self._own = learner
         self._learner = learner
         self._settings: Mapping[str, float] = {}
+        self._journal = journal
+        self._running = self._witnessed(learner)
         self._begin = kernel_for(type(learner), loop.begin)
-        self._advance = kernel_for(type(learner), loop.advance)
+        self._advance = kernel_for(type(self._running), loop.advance)
         self._now = loop.Episode()
         self._put_off: Lesson | None = None
         sampler = capabilities.sampler(env.env)
@@ -169,7 +175,7 @@ class WatchedRun(Generic[Rule]):
         count = int(min(self._steering.unseen_steps(), steps_left, loop.CHUNK // self._width))
         uniforms = self._rng.random((count, self._width))
         self._now, ended = world.run(
-            self._learner, self._rows.masks.restricting, self._now, uniforms, self._episodes_left
+            self._running, self._rows.masks.restricting, self._now, uniforms, self._episodes_left
         )
         self._episodes_left -= ended
 
@@ -215,8 +221,8 @@ class WatchedRun(Generic[Rule]):
         """Every step that is seen is learned from here. Returns the next action: the learner's, if none is given."""
         masks = self._rows.masks.restricting
         if next_action is None:
-            return self._advance(self._learner, masks, *lesson)
-        kernel_for(type(self._learner), loop.follow)(self._learner, masks, *lesson, next_action)
+            return self._advance(self._running, masks, *lesson)
+        kernel_for(type(self._running), loop.follow)(self._running, masks, *lesson, next_action)
         return next_action
 
     def _retune(self) -> None:
@@ -224,3 +230,9 @@ class WatchedRun(Generic[Rule]):
         if settings is not self._settings:
             self._settings = settings
             self._learner = tuning.tuned(self._own, settings)
+            self._running = self._witnessed(self._learner)
+
+    def _witnessed(self, learner: Rule) -> loop.Learner:
+        if self._journal is None:
+            return learner
+        return self._journal.around(learner)

@@ -6,6 +6,7 @@ The estimate is that of maximum likelihood: P(s' | s, a) = N(s, a, s') / N(s, a)
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, ta
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Ints
+from rltoolkit.core.arrays import Bools, Floats, Ints
 from rltoolkit.envs.playing.episodes import until_cap
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.learning.survey import Survey
@@ -32,6 +33,13 @@ _HIGHEST_DISCOUNT = 0.9999
 _DEFAULT_CURIOSITY = 0.3
 # An optimist reports when its steps have grown by this factor. CS229's rule does so with each plan.
 _REPORT_GROWTH = 1.08
+
+
+class Estimate(NamedTuple):
+    """Its `Progress.working`: the solution of the counted model, and the (S, A) tries that were counted."""
+
+    solution: Solution
+    visits: Floats
 
 
 @trainer(needs.countable_observations, needs.listable_actions)
@@ -62,7 +70,8 @@ def train(
         curiosity=checks.number("curiosity", curiosity, 0),
         survey=checks.flag("survey", survey),
     )
-    explorer = Explorer(_scouted_counts(table), table, settings, seed)
+    counts = _scouted_counts(table)
+    explorer = Explorer(counts, table, settings, seed)
 
     solution = None
     report_due = 0.0
@@ -82,7 +91,11 @@ def train(
             if final or env.steps >= report_due or not optimistic:
                 report_due = env.steps * _REPORT_GROWTH
                 solution = solve_estimate(_cautious_estimate(explorer), solution)
-                yield Progress(_agent(explorer, solution, final), f"{env.steps:,} steps counted", solution.mdp)
+                working = None
+                if env.steering is not None:
+                    working = Estimate(solution, counts.tries[: solution.mdp.n_states].copy())
+                agent = _agent(explorer, solution, final)
+                yield Progress(agent, f"{env.steps:,} steps counted", solution.mdp, working=working)
 
 
 def _scouted_counts(table: Table) -> Counts:

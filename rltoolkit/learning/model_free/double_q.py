@@ -13,7 +13,7 @@ from rltoolkit.learning.model_free.loop import Moment, Transition
 from rltoolkit.learning.model_free.temporal_difference import td_target
 
 # The uniform numbers that each step takes.
-_FOR_COIN, _FOR_TIES = range(2)
+FOR_COIN, FOR_TIES = range(2)
 DRAWS = 2
 
 
@@ -29,7 +29,7 @@ class DoubleQLearning(NamedTuple):
         return self.table.choose(state, now, uniform)
 
     def learn(self, step: Transition, now: Moment) -> None:
-        if now.uniforms[_FOR_COIN] < 0.5:
+        if now.uniforms[FOR_COIN] < 0.5:
             _update(self.heads, self.tails, step, now)
         else:
             _update(self.tails, self.heads, step, now)
@@ -40,6 +40,6 @@ class DoubleQLearning(NamedTuple):
 
 @inlined
 def _update(first: ActionValues, second: ActionValues, step: Transition, now: Moment) -> None:
-    best = greedy_action(first.q[step.next_state], now.available(step.next_state), now.uniforms[_FOR_TIES])
+    best = greedy_action(first.q[step.next_state], now.available(step.next_state), now.uniforms[FOR_TIES])
     next_value = second.q[step.next_state, best]
     first.update(step.state, step.action, td_target(step.reward, first.discount, next_value, step.terminated), now)

@@ -58,7 +58,7 @@ class WithoutTorch:
         try:
             yield
         except (ModuleNotFoundError, pytest.Collector.CollectError) as error:
-            if getattr(error.__cause__ or error, "name", None) in ("torch", "stable_baselines3"):
+            if getattr(error.__cause__ or error, "name", None) in ("torch", "stable_baselines3", "sb3_contrib"):
                 cls.skip()
             raise
 

@@ -43,6 +43,9 @@ class Trainer:
         list_options: Gives the names of its options, or None if it takes any. By default they are `train`'s keywords.
         access: What it is given, where that is not what the table says.
         is_tuned: For an agent with settings tuned on some problems: whether an environment is one of those.
+        tuned_steps: For such an agent: the budget that goes with its settings in an environment, if there is one.
+        check_options: Refuses options whose values will not do in an environment.
+        records_settings: Its agents come with all their `settings`. Any other's are the options that it was given.
         adapt: For an agent whose options change any of the above: gives the trainer as it is with those options.
         list_defaults: Gives its options' defaults, where those are not in `train`'s own signature.
     """
@@ -53,6 +56,9 @@ class Trainer:
     access: str | None = None
     extra: Extra | None = None
     is_tuned: Callable[[Env], bool] | None = None
+    tuned_steps: Callable[[Env], int | None] | None = None
+    check_options: Callable[[Env, Options], None] | None = None
+    records_settings: bool = False
     adapt: Callable[[Options], "Trainer"] | None = None
     list_defaults: Callable[[], dict[str, object]] | None = None
 

@@ -24,7 +24,7 @@ _SEEDS = 2**31
 
 
 def train(agent: object, env: object, *, steps: int | None = None, seed: int | None = None, **options: Any) -> Agent:
-    """Train an agent by name, a plug-in file, or a function like a plug-in's. None chooses the best that fits.
+    """Train an agent by name, a Stable-Baselines3 class, or a plug-in's file or function. None chooses the best.
 
     `steps` is a hard cap on steps of the live environment; by default it is the agent's own. Planners work on a
     copy and take none. `options` go to the agent.
@@ -52,6 +52,8 @@ def train_steps(
         kind = catalog.find(agent)
         kind.check(world, options)
         seeding = seeds(seed)
+        if steps is None:
+            steps = kind.default_steps(world, options)
         live = LiveEnv(world, _cap(kind, steps), next(seeding), on_step)
         reports = _reports(kind, live, next(seeding) % _SEEDS, options)
         if seed is None or (kind.built_in and capabilities.is_familiar(world)):
@@ -60,9 +62,7 @@ def train_steps(
         return generators.isolated(reports, generators.states())
 
 
-def _cap(kind: catalog.Kind, steps: int | None) -> int:
-    if steps is None:
-        return kind.steps
+def _cap(kind: catalog.Kind, steps: int) -> int:
     cap = checks.whole("steps", steps, 0)
     if kind.built_in and kind.steps and not cap:
         raise InputError(f"{kind.name} learns from steps of the environment, so steps must be at least 1.")
@@ -73,7 +73,10 @@ def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options) -> I
     """The trainer's own, with what no trainer need keep track of: the world's labels, the steps and the episodes."""
     settings = {name: repr(value) for name, value in options.items()}
     world = Layout.of(env)
-    for progress in kind.trainer(options).train(env, seed, **options):
+    trainer = kind.trainer(options)
+    for progress in trainer.train(env, seed, **options):
+        if trainer.records_settings:
+            settings = dict(progress.agent.settings)
         agent = matching.settled_in(progress.agent, world)
         episodes = env.episodes
         verdict = agent.verdict

@@ -196,7 +196,7 @@ def _runs(suite: Suite, entry: EnvEntry, calibration: Job, env: Env, agent: _Age
         versions=versions(*sorted(libraries)),
         import_path=_import_path(source, agent.source),
     )
-    budgets = _budgets(suite, entry, agent)
+    budgets = _budgets(suite, entry, env, agent)
     for steps in budgets:
         named = agent.source
         if len(budgets) > 1:
@@ -205,10 +205,10 @@ def _runs(suite: Suite, entry: EnvEntry, calibration: Job, env: Env, agent: _Age
             yield job(agent=named, seed=seed, steps=steps)
 
 
-def _budgets(suite: Suite, entry: EnvEntry, agent: _Agent) -> list[int]:
+def _budgets(suite: Suite, entry: EnvEntry, env: Env, agent: _Agent) -> list[int]:
     if not agent.kind.steps:
         return [0]
-    budgets = agent.entry.steps or entry.steps or suite.steps or [agent.kind.steps]
+    budgets = agent.entry.steps or entry.steps or suite.steps or [agent.kind.default_steps(env, agent.source.options)]
     if 0 in budgets and agent.kind.built_in:
         raise InputError(f"{agent.source.label} learns from steps of the environment, so steps must be at least 1.")
     return list(dict.fromkeys(budgets))

@@ -12,6 +12,7 @@ from pathlib import Path
 import gymnasium
 
 from rltoolkit.agents import catalog
+from rltoolkit.agents.deep import classes
 from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.fingerprints import Digester
 from rltoolkit.benchmark.suite import AgentEntry, Entry, EnvEntry, Options
@@ -74,7 +75,9 @@ def environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:
 
 def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Kind]]:
     name = entry.name
-    if not (isinstance(name, str) and name in catalog.KINDS):
+    if classes.is_name(name):
+        name = _algorithm(str(name), folder)
+    elif not (isinstance(name, str) and name in catalog.KINDS):
         name = _located(name, folder)
     kind = built.seeded(functools.partial(catalog.find, name))
     digester = Digester(rebuilt=True)
@@ -83,6 +86,14 @@ def agents(entry: AgentEntry, folder: Path) -> Iterator[tuple[Source, catalog.Ki
         facts.append(digester.digest(_function(name, "train")))
     for label, options in entry.variants():
         yield _source(entry, folder, label, name, options, facts, digester.texts), kind
+
+
+def _algorithm(name: str, folder: Path) -> object:
+    """A library's `module:Class` as it is. A user's class is sent itself, and so counts by its code."""
+    owner = built.seeded(functools.partial(classes.named, name, folder))
+    if name.partition(":")[0] in classes.LIBRARIES:
+        return name
+    return owner
 
 
 @contextlib.contextmanager

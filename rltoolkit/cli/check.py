@@ -1,13 +1,16 @@
 """rltoolkit check"""
 
+import functools
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rltoolkit.cli import common
+from rltoolkit.core.errors import InputError
 
 if TYPE_CHECKING:
+    from rltoolkit.envs.checking.findings import Finding
     from rltoolkit.envs.wrappers import Env
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
@@ -18,7 +21,9 @@ _TESTING_SHARE = 0.8
 def check(
     env: common.EnvName,
     seconds: Annotated[float, typer.Option(help="The time budget. A test that overruns it is cut short.")] = 30.0,
+    agent: Annotated[list[str] | None, typer.Option(help="Also check that this agent fits, with its --param.")] = None,
     settings: common.Settings = None,
+    params: common.Params = None,
     as_json: common.Json = False,
 ) -> None:
     """Test an environment, and list the agents that fit it. Exits with 1 if it has a problem."""
@@ -29,8 +34,10 @@ def check(
     with common.answering(as_json) as answer:
         checks.positive("--seconds", seconds)
         world = as_env(env, **common.options(settings))
+        fits = _fits(agent or [], world, common.options(params))
         deadline = time.monotonic() + seconds
         findings = rl.check(world, seconds=_TESTING_SHARE * seconds, on_stage=lambda name: common.tell(f"{name}..."))
+        findings = [*findings, *fits]
         for finding in findings:
             typer.echo(typer.style(finding.level.ljust(9), fg=_COLOURS[finding.level]) + finding.text)
         sound = all(finding.level != "problem" for finding in findings)
@@ -43,6 +50,23 @@ def check(
         answer.update(ok=sound, findings=[vars(finding) for finding in findings])
     if not sound:
         raise typer.Exit(1)
+
+
+def _fits(names: list[str], world: "Env", params: dict[str, Any]) -> list["Finding"]:
+    """For each agent, whether it can be trained there with its share of the options."""
+    from rltoolkit.agents import catalog
+    from rltoolkit.envs.checking.findings import Finding
+
+    if params and not names:
+        raise InputError("--param goes with --agent.")
+    kinds = [catalog.find(name) for name in names]
+    findings = []
+    for kind, options in zip(kinds, catalog.share_out(params, kinds), strict=True):
+        refusal = catalog.refusal(functools.partial(kind.check, options=options), world)
+        if refusal is None and kind.built_in and kind.access in catalog.CONVERTERS:
+            refusal = catalog.refusal(catalog.CONVERTERS[kind.access], world)
+        findings.append(Finding("problem", refusal) if refusal else Finding("ok", f"{kind.name} fits."))
+    return findings
 
 
 def _agents(world: "Env", deadline: float) -> dict[str, Any]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def train(
     env: common.EnvName,
     out: Annotated[Path, typer.Option(help="The file to save the agent in, such as agent.rlt.")],
-    agent: Annotated[str | None, typer.Option(help="A name or a plug-in. By default, the best that fits.")] = None,
+    agent: Annotated[str | None, typer.Option(help="A name, plug-in or module:Class. By default, the best.")] = None,
     steps: common.Steps = None,
     episodes: Annotated[int, typer.Option(min=0, help="Episodes to score the trained agent on.")] = 100,
     settings: common.Settings = None,

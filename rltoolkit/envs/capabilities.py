@@ -59,18 +59,11 @@ class TextMap:
 
 
 @dataclass(frozen=True)
-class FallingToZero:
-    """A setting that falls in a line from `first` to 0 over the run's own budget."""
-
-    first: float
-
-
-@dataclass(frozen=True)
 class TunedSettings:
     """Options for Stable-Baselines3 to start from.
 
     Attributes:
-        options: An algorithm's name, such as "PPO" -> its keywords.
+        options: An algorithm's name, such as "PPO" -> its options, and the `steps` that they were tuned for.
         tuned_here: Whether they were tuned on this very problem, and not on one like it.
     """
 
@@ -246,12 +239,15 @@ def titles(env: Env, stated: MDP | None) -> Titles:
 def tuned_settings(env: Env) -> TunedSettings | None:
     """The settings for Stable-Baselines3 that suit it. Where it has been changed, they were not `tuned_here`."""
     inner = env.unwrapped
-    offer = _method(inner, "tuned_settings") or registry.stock_facts(inner).tuned_settings
-    offered = offer and offer()
+    offer = _method(inner, "tuned_settings")
+    if offer is None:
+        stock = registry.stock_facts(inner).tuned_settings
+        return stock(env) if stock else None
+    offered = offer()
     if offered is None:
         return None
     settings = _checked(offered, TunedSettings, env, "tuned_settings")
-    if _is_stock(env) or standing(env, "tuned_settings"):
+    if standing(env, "tuned_settings"):
         return settings
     return replace(settings, tuned_here=False)
 

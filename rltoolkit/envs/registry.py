@@ -48,7 +48,8 @@ class StockFacts:
         constant_attributes: Those that a copy may share.
         finish_copy: `(original, copy)` gives the copy whatever a deep copy loses.
         drop_surfaces: Takes its surfaces from it, so that closing it leaves pygame running.
-        legend, state_access, text_map, titles, tuned_settings: The offers that it would make.
+        legend, state_access, text_map, titles: The offers that it would make.
+        tuned_settings: Gives those that suit it under the wrappers that it is given in.
         arrangement: Where its states lie, if a `text_map` cannot say.
     """
 
@@ -60,7 +61,7 @@ class StockFacts:
     legend: "Callable[[], Legend] | None" = None
     state_access: "Callable[[], StateAccess] | None" = None
     text_map: "Callable[[], TextMap] | None" = None
-    tuned_settings: "Callable[[], TunedSettings] | None" = None
+    tuned_settings: "Callable[[gymnasium.Env[Any, Any]], TunedSettings | None] | None" = None
     titles: "Titles | None" = None
     arrangement: "Callable[[], Arrangement] | None" = None
 

@@ -20,8 +20,8 @@ class PluginError(InputError):
     """A failure inside a user's code. The message shows their line."""
 
 
-def load(path: Path, needs: str) -> types.ModuleType:
-    """Run a plug-in afresh. It can import the modules beside it, and must define the function `needs`."""
+def load(path: Path, needs: str | None = None) -> types.ModuleType:
+    """Run a plug-in afresh. It can import the modules beside it, and must define any function that it `needs`."""
     import cloudpickle
 
     helpers = sources(path)[1:]
@@ -39,7 +39,7 @@ def load(path: Path, needs: str) -> types.ModuleType:
     # So that what it defines can be saved, or sent to a worker, without the file.
     for name in (module.__name__, *_users_modules(local)):
         cloudpickle.register_pickle_by_value(sys.modules[name])
-    if not callable(getattr(module, needs, None)):
+    if needs and not callable(getattr(module, needs, None)):
         raise InputError(f"{path} must define a function named {needs}. `rltoolkit new` writes an example.")
     return module
 

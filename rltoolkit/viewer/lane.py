@@ -48,7 +48,7 @@ class Entrant:
 def is_saved(agent: str | Path) -> bool:
     """Whether this names a file of a trained agent, and not an agent to train."""
     path = Path(agent)
-    if str(agent) in catalog.KINDS or path.suffix == ".py":
+    if str(agent) in catalog.KINDS or path.suffix == ".py" or catalog.is_algorithm(agent):
         return False
     return bool(path.suffix) or path.is_file()
 
@@ -59,7 +59,8 @@ def entrant(agent: object, env: Env, seed: int, steps: int | None, trust: bool, 
         agent, _ = catalog.choose(env)
     if isinstance(agent, str | Path) and is_saved(agent):
         agent = load(agent, env, trust=trust)
-    if isinstance(agent, str | Path | catalog.Kind) or (callable(agent) and not hasattr(agent, "predict")):
+    is_function = callable(agent) and not hasattr(agent, "predict")
+    if isinstance(agent, str | Path | catalog.Kind) or is_function or catalog.is_algorithm(agent):
         return _to_train(catalog.find(agent), env, seed, steps, dict(options))
     if options:
         raise InputError(f"The agent is already trained, so it takes no options such as {next(iter(options))!r}.")

@@ -180,7 +180,7 @@ def _side_by_side(
 
 
 def _named_kind(agent: object) -> catalog.Kind | None:
-    if isinstance(agent, str | Path) and not is_saved(agent):
+    if catalog.is_algorithm(agent) or (isinstance(agent, str | Path) and not is_saved(agent)):
         return catalog.find(agent)
     return None
 

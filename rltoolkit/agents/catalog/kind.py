@@ -33,12 +33,21 @@ class Kind:
 
     def trainer(self, options: Options | None = None) -> Trainer:
         """What the agent's own file declares, as it is with these options."""
+        declared: Trainer
         if isinstance(self.source, Trainer):
-            return self.source
-        declared: Trainer = pkgutil.resolve_name(f"rltoolkit.agents.{self.source}")
+            declared = self.source
+        else:
+            declared = pkgutil.resolve_name(f"rltoolkit.agents.{self.source}")
         if declared.adapt is None:
             return declared
         return declared.adapt(options or {})
+
+    def default_steps(self, env: Env, options: Options | None = None) -> int:
+        """Its cap there when none is given: the budget of its tuned settings, or else `steps`."""
+        tuned_steps = self.trainer(options).tuned_steps
+        if tuned_steps is None:
+            return self.steps
+        return tuned_steps(env) or self.steps
 
     def fits(self, env: Env) -> bool:
         """Whether it can learn there with its default options, to judge by the spaces."""
@@ -49,7 +58,7 @@ class Kind:
         return extra is None or importlib.util.find_spec(extra.modules[0]) is not None
 
     def check(self, env: Env, options: Options) -> None:
-        """Refuse an environment that does not fit, or an option that the agent does not have."""
+        """Refuse an environment that does not fit, or an option that the agent does not have or cannot use."""
         declared = self.trainer(options)
         reason = declared.misfit(env)
         if reason:
@@ -62,6 +71,8 @@ class Kind:
         names = declared.option_names()
         if names is not None:
             checks.among(f"option of {self.name}", options, names)
+        if declared.check_options is not None:
+            declared.check_options(env, options)
 
 
 def sure_to_fit(env: Env) -> list[str]:

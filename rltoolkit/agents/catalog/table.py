@@ -41,6 +41,7 @@ _TABLE = (
     Kind("dqn", "samples", 50_000, "deep.algorithms:dqn", "Stable-Baselines3's DQN"),
     Kind("a2c", "samples", 100_000, "deep.algorithms:a2c", "Stable-Baselines3's A2C"),
     Kind("sac", "samples", 20_000, "deep.algorithms:sac", "Stable-Baselines3's SAC"),
+    Kind("td3", "samples", 20_000, "deep.algorithms:td3", "Stable-Baselines3's TD3"),
 )
 # fmt: on
 

@@ -7,12 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
+from rltoolkit.agents.deep import scores
 from rltoolkit.agents.deep.zips import Algorithm, Model
-from rltoolkit.agents.trained import numbering
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.agents.trained.foreign import ForeignAgent
-from rltoolkit.core import checks
-from rltoolkit.core.arrays import Action, Bools, Floats, Memory, Observation
+from rltoolkit.core.arrays import Action, Bools, Memory, Observation
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
 from rltoolkit.envs.spaces import finite, masks
@@ -41,36 +40,31 @@ class DeepAgent(Agent):
         action, memory = model.predict(self._seen(observation, count), state, episode_start, deterministic)
         if not isinstance(self.action_space, spaces.Discrete):
             return action, memory
-        action = numbering.as_run(self.available, observation, action + self.action_space.start)
+        action = self._available(observation, action + self.action_space.start)
         if count is None:
             return int(action), memory
         return action, memory
 
     def choose_among(self, observation: Observation, mask: Bools) -> Action:
-        """The action in an (A,) mask that has the highest Q-value or probability."""
-        if self.preprocessing:  # Its input then depends on a memory, which is not at hand.
-            return masks.best_action(self.action_space, mask)
-        return masks.best_action(self.action_space, mask, self._scores(self._seen(observation, None)))
+        """The action in an (A,) mask that has the highest Q-value or probability, at the start of an episode."""
+        inputs, _ = Preprocessed(self.model, self.preprocessing).staged(self._seen(observation, None), {}, None)
+        actions = finite.listed_actions(seen_space(self.action_space))
+        return masks.best_action(self.action_space, mask, scores.of_actions(self.model.policy, inputs, actions))
+
+    def _available(self, observation: Observation, action: Action) -> Action:
+        """One action or a batch, with its next choice in place of any that its own world rules out."""
+        if self.available is None:
+            return action
+        states = np.ravel(observation)
+        actions = np.array(action).ravel()
+        for row in np.flatnonzero(~self.available[states, actions]):
+            actions[row] = self.choose_among(states[row], self.available[states[row]])
+        return actions.reshape(np.shape(action))
 
     def _seen(self, observation: Observation, count: int | None) -> Observation:
         if self.model.observation_space == self.observation_space:
             return observation
         return seen(self.observation_space, observation, count)
-
-    def _scores(self, observation: Observation) -> Floats | None:
-        """(A,) Q-values or log-probabilities, or None for a policy that has neither for one observation."""
-        import torch
-
-        network = self.model.policy
-        inputs, _ = network.obs_to_tensor(observation)
-        with torch.no_grad():
-            if hasattr(network, "q_net"):
-                return np.asarray(network.q_net(inputs)[0].cpu())
-            if not hasattr(network, "get_distribution") or checks.keywords_of(network.get_distribution) != ["obs"]:
-                return None
-            actions = finite.listed_actions(seen_space(self.action_space))
-            tried = torch.as_tensor(actions, dtype=torch.float32, device=network.device)
-            return np.asarray(network.get_distribution(inputs).log_prob(tried).cpu())
 
 
 def adopt(model: Algorithm, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Agent:

@@ -1,15 +1,17 @@
-"""The agents that are Stable-Baselines3's algorithms. That library is imported only when one of them is used."""
+"""Stable-Baselines3's algorithms as trainers. That library is imported only when one of them is used."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from rltoolkit.agents import needs
-from rltoolkit.agents.declaring import Extra, Trainer
-from rltoolkit.agents.deep import tuning, zips
+from rltoolkit.agents.declaring import Extra, Options, Trainer
+from rltoolkit.agents.deep import classes, options, tuning
+from rltoolkit.agents.deep.classes import AlgorithmClass
 from rltoolkit.agents.trained.base import Progress
-from rltoolkit.core import checks
 from rltoolkit.envs.playing.live import LiveEnv
+from rltoolkit.envs.wrappers import Env
 
 _SB3 = Extra(
     "sb3",
@@ -20,23 +22,45 @@ _SB3 = Extra(
 )
 
 
-def _algorithm(name: str, *actions: needs.Need) -> Trainer:
-    """`name` is that of its class, and `actions` is what it needs of the actions."""
+def of_class(owner: AlgorithmClass) -> Trainer:
+    """Any subclass of Stable-Baselines3's `BaseAlgorithm`."""
+    from rltoolkit.agents.deep import building
 
-    def train(env: LiveEnv, seed: int, **options: Any) -> Iterator[Progress]:
+    packages = {classes.package_of(base) for base in owner.__mro__}
+    libraries = [distribution for package, distribution in classes.LIBRARIES.items() if package in packages]
+    extra = replace(_SB3, distributions=(*libraries, "torch"))
+    return _trainer(owner, (needs.array_actions, partial(building.misfit, owner)), extra)
+
+
+def _trainer(algorithm: str | AlgorithmClass, of_actions: tuple[needs.Need, ...], extra: Extra = _SB3) -> Trainer:
+    def train(env: LiveEnv, seed: int, **given: Any) -> Iterator[Progress]:
         from rltoolkit.agents.deep import training
 
-        return training.train(name, env, seed, **options)
+        return training.train(classes.resolved(algorithm), env, seed, given)
 
-    def list_options() -> list[str]:
-        theirs = checks.keywords_of(getattr(zips.library(), name))
-        return ["n_envs", "discount", *(option for option in theirs if option not in ("env", "seed"))]
+    def check_options(env: Env, given: Options) -> None:
+        tuning.chosen(classes.resolved(algorithm), env, given)
 
-    is_tuned = partial(tuning.is_tuned, name)
-    return Trainer(train, (needs.numeric_observations, *actions), list_options, extra=_SB3, is_tuned=is_tuned)
+    def adapt(given: Options) -> Trainer:
+        return Trainer(
+            train,
+            (needs.numeric_observations, *of_actions),
+            list_options=lambda: options.names(classes.resolved(algorithm)),
+            check_options=check_options,
+            extra=extra,
+            is_tuned=partial(tuning.is_tuned, algorithm, given=given),
+            tuned_steps=partial(tuning.budget, algorithm) if given.get("tuned", True) else None,
+            records_settings=True,
+            adapt=adapt,
+        )
+
+    return adapt({})
 
 
-ppo = _algorithm("PPO", needs.array_actions)
-dqn = _algorithm("DQN", needs.discrete_actions)
-a2c = _algorithm("A2C", needs.array_actions)
-sac = _algorithm("SAC", needs.continuous_actions, needs.plannable_actions)
+_BOUNDED = (needs.continuous_actions, needs.plannable_actions)
+
+ppo = _trainer("PPO", (needs.array_actions,))
+dqn = _trainer("DQN", (needs.discrete_actions,))
+a2c = _trainer("A2C", (needs.array_actions,))
+sac = _trainer("SAC", _BOUNDED)
+td3 = _trainer("TD3", _BOUNDED)

@@ -20,6 +20,7 @@ def snapshot(model: Algorithm) -> Algorithm:
     # One call copies them all, so that an alias such as `actor` is still a part of `policy`.
     vars(frozen).update(copy.deepcopy(learned, already_copied))
     frozen.env = None
+    frozen._vec_normalize_env = None  # Its statistics go on changing. The agent keeps a copy, as `preprocessing`.
     return frozen
 
 

@@ -6,18 +6,33 @@ import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeAlias
 
+from rltoolkit.agents.deep import classes
 from rltoolkit.core import generators
-from rltoolkit.core.errors import InputError, missing_extra
+from rltoolkit.core.errors import InputError
 from rltoolkit.files.saved import archive
 
 # An instance of one of Stable-Baselines3's algorithms, which cannot be named here without importing them.
 Algorithm: TypeAlias = Any
 
-# A zip does not name its algorithm, but each has a setting that the others lack. A2C is the one with none.
-_OWN_SETTINGS = {"clip_range": "PPO", "exploration_fraction": "DQN", "target_entropy": "SAC", "policy_delay": "TD3"}
+# A zip does not name its algorithm. Most of sb3-contrib's have policies from a module of their own.
+_OWN_POLICIES = {
+    "sb3_contrib.ars.policies": "sb3_contrib:ARS",
+    "sb3_contrib.common.maskable.policies": "sb3_contrib:MaskablePPO",
+    "sb3_contrib.common.recurrent.policies": "sb3_contrib:RecurrentPPO",
+    "sb3_contrib.crossq.policies": "sb3_contrib:CrossQ",
+    "sb3_contrib.qrdqn.policies": "sb3_contrib:QRDQN",
+    "sb3_contrib.tqc.policies": "sb3_contrib:TQC",
+}
+# Each of the rest has a setting that the others lack. A2C is the one with none, and DDPG is a case of TD3.
+_OWN_SETTINGS = {
+    "cg_max_steps": "sb3_contrib:TRPO",
+    "clip_range": "stable_baselines3:PPO",
+    "exploration_fraction": "stable_baselines3:DQN",
+    "target_entropy": "stable_baselines3:SAC",
+    "policy_delay": "stable_baselines3:TD3",
+}
 _SCHEDULES = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
 # Release 0.1.0 ran every schedule by a timer that was defined in this module, and that stopped when training did.
 _OLD_SCHEDULE_MODULE = b"rltoolkit.agents.sb3"
@@ -33,7 +48,7 @@ class Model:
     def algorithm(self) -> str | type:
         """The name of one of Stable-Baselines3's algorithms, or anybody else's class."""
         owner: type = type(self.model)
-        if owner in vars(library()).values():
+        if owner in vars(classes.library()).values():
             return owner.__name__
         return owner
 
@@ -51,7 +66,7 @@ def unzip(algorithm: str | type, zipped: bytes) -> Model:
     """Runs whatever code the zip asks for."""
     owner: Any = algorithm
     if isinstance(algorithm, str):
-        owner = getattr(library(), algorithm, None)
+        owner = getattr(classes.library(), algorithm, None)
     if owner is None:
         raise InputError(
             f"{algorithm} is not one of Stable-Baselines3's algorithms. Load it yourself, and pass the model."
@@ -68,9 +83,14 @@ def read(path: Path, trust: bool) -> Model | None:
         if not trust:
             raise archive.untrusted(path)
         zipped = path.expanduser().read_bytes()
-        settings = _settings(zipped)
-        algorithm = next((name for setting, name in _OWN_SETTINGS.items() if setting in settings), "A2C")
-        return unzip(algorithm, zipped)
+        return unzip(classes.named(_algorithm_with(_settings(zipped))), zipped)
+
+
+def _algorithm_with(settings: dict[str, Any]) -> str:
+    home = settings["policy_class"].get("__module__")
+    if home in _OWN_POLICIES:
+        return _OWN_POLICIES[home]
+    return next((name for setting, name in _OWN_SETTINGS.items() if setting in settings), "stable_baselines3:A2C")
 
 
 def _settings(zipped: bytes) -> dict[str, Any]:
@@ -92,12 +112,3 @@ def _settings_of_ours(zipped: bytes) -> dict[str, object]:
         elif b"rltoolkit" in pickled:
             found[name] = pickles.loads(pickled)
     return found
-
-
-def library() -> ModuleType:
-    """Stable-Baselines3, or an error that says how to install it."""
-    try:
-        import stable_baselines3
-    except ImportError:
-        raise missing_extra("Stable-Baselines3", "sb3") from None
-    return stable_baselines3

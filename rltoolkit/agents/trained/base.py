@@ -28,7 +28,7 @@ class Agent:
         finished: False if training was interrupted.
         method: What training settled on, in words.
         verdict: How well it did in training and, if poorly, the likely cause and what to try.
-        settings: The options that it was given, as text.
+        settings: The options that it was given, as text. A Stable-Baselines3 agent's are all those that it used.
         state_labels, action_labels: The names in its finite world, as text; None where that had only numbers.
         knows_labels: False if it has not seen its world's labels, so that its numbers may be only places. So it is
             for one that was made by hand, trained under a wrapper that hid them, or stored without them.

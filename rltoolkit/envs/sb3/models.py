@@ -81,6 +81,14 @@ def preprocessed(
     return Preprocessed(model, stages)
 
 
+def normalization(model: "BaseAlgorithm") -> tuple[Stage, ...]:
+    """A frozen copy of what its `VecNormalize`, if it has one, now does to observations."""
+    wrapper = model.get_vec_normalize_env()
+    if wrapper is None:
+        return ()
+    return tuple(_normalizing(wrapper))
+
+
 def _unwrap(model: "BaseAlgorithm") -> tuple[Space, tuple[Stage, ...]]:
     """The observation space under the model's vector wrappers, and the stages from there up to the model."""
     from stable_baselines3.common.vec_env import VecEnvWrapper

@@ -78,13 +78,13 @@ class Preprocessed:
         earlier: dict[int, Array] = {}
         if state is not None and any(isinstance(stage, StackFrames) for stage in self.stages):
             earlier, state = state
-        observation, frames = self._staged(observation, earlier, episode_start)
+        observation, frames = self.staged(observation, earlier, episode_start)
         action, memory = self.model.predict(observation, state, episode_start, deterministic)
         if frames:
             return action, (frames, memory)
         return action, memory
 
-    def _staged(
+    def staged(
         self, observation: Observation, earlier: dict[int, Array], episode_start: Bools | None
     ) -> tuple[Observation, dict[int, Array]]:
         """The observation as the model sees it, and the frames stacked by each stage, by its number."""

@@ -1,6 +1,7 @@
 """Which actions are available, as any environment may say in `info["action_mask"]`."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,11 +35,32 @@ def joint(info: Mapping[str, Any], space: spaces.Space[Any]) -> Mapping[str, Any
     if info[KEY] is None or not finite.has_few_actions(space):
         return {}
     counts = [count for _, count in finite.digits(space) or ()]
-    given = finite.leaf_values(space, info[KEY]) if isinstance(info[KEY], dict) else info[KEY]
-    flags = np.concatenate([np.ravel(part) for part in given]) != 0
+    flags = _flags(info[KEY], space)
     if len(flags) == sum(counts):
         flags = functools.reduce(np.logical_and.outer, np.split(flags, np.cumsum(counts)[:-1]))
     return {KEY: flags.ravel()}
+
+
+def by_choice(info: Mapping[str, Any], space: spaces.Space[Any]) -> Bools:
+    """The mask as sb3-contrib has it: a flag for each value of each choice, end to end. With none, all are set."""
+    counts = [count for _, count in finite.digits(space) or ()]
+    flags = np.zeros(0, np.bool_) if info.get(KEY) is None else _flags(info[KEY], space)
+    if len(flags) == sum(counts) and flags.any():
+        return flags
+    if len(flags) == math.prod(counts) and flags.any():
+        table = flags.reshape(counts)
+        return np.concatenate(
+            [np.moveaxis(table, axis, 0).reshape(count, -1).any(1) for axis, count in enumerate(counts)]
+        )
+    return np.ones(sum(counts), np.bool_)
+
+
+def _flags(mask: Any, space: spaces.Space[Any]) -> Bools:
+    if isinstance(mask, dict):
+        mask = finite.leaf_values(space, mask)
+    if isinstance(mask, np.ndarray) and mask.dtype != object:
+        return mask.ravel().astype(np.bool_)
+    return np.concatenate([np.ravel(part) for part in mask]).astype(np.bool_)
 
 
 def forbidding(info: Mapping[str, Any], space: spaces.Space[Any], action: Action) -> Bools | None:

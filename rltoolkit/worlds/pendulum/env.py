@@ -22,7 +22,7 @@ from rltoolkit.envs.playing.batches import Batch, Copies, Infos
 from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.worlds.pendulum.legend import legend
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
-from rltoolkit.worlds.stock.tuned import CART_POLE
+from rltoolkit.worlds.stock.tuned import ANY_CART_POLE
 
 if TYPE_CHECKING:
     import pygame
@@ -126,7 +126,7 @@ class InvertedPendulum(NativeEnv):
         """CartPole's, which suit any cart and pole that is pushed left or right."""
         if self.physics.continuous:
             return None
-        return TunedSettings(CART_POLE, tuned_here=self.physics == Pendulum())
+        return TunedSettings(ANY_CART_POLE, tuned_here=self.physics == Pendulum())
 
     def paint(self, surface: "pygame.Surface") -> None:
         from rltoolkit.worlds.pendulum import drawing

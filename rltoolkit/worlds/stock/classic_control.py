@@ -12,12 +12,10 @@ from gymnasium.envs.classic_control import (
 )
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.envs.capabilities import TunedSettings
 from rltoolkit.envs.legend import Legend
 from rltoolkit.envs.registry import StockFacts
 from rltoolkit.envs.settable import Circles, StateAccess
-from rltoolkit.worlds.stock import surfaces
-from rltoolkit.worlds.stock.tuned import CART_POLE
+from rltoolkit.worlds.stock import surfaces, tuned
 
 _CLASSIC = StockFacts(safe_to_copy=True, drop_surfaces=surfaces.blank)
 
@@ -49,25 +47,39 @@ def _cart_pole(env: CartPoleEnv) -> StockFacts:
         high = np.array([env.x_threshold, np.inf, env.theta_threshold_radians, np.inf])
         return StateAccess(set_state=set_cart_pole, bounds=(-high, high), names=("x", "x_dot", "theta", "theta_dot"))
 
-    return replace(
-        _CLASSIC, legend=lambda: _CART_POLE, state_access=state_access, tuned_settings=lambda: TunedSettings(CART_POLE)
-    )
+    return replace(_CLASSIC, legend=lambda: _CART_POLE, state_access=state_access, tuned_settings=tuned.CART_POLE.offer)
 
 
 def _pendulum(env: PendulumEnv) -> StockFacts:
     names = ("theta", "theta_dot")
-    return replace(_CLASSIC, legend=lambda: _PENDULUM, state_access=lambda: Circles(1).access([env.max_speed], names))
+    return replace(
+        _CLASSIC,
+        legend=lambda: _PENDULUM,
+        state_access=lambda: Circles(1).access([env.max_speed], names),
+        tuned_settings=tuned.PENDULUM.offer,
+    )
 
 
 def _acrobot(env: AcrobotEnv) -> StockFacts:
     names = ("theta1", "theta2", "theta1_dot", "theta2_dot")
     speeds = [env.MAX_VEL_1, env.MAX_VEL_2]
-    return replace(_CLASSIC, legend=lambda: _ACROBOT, state_access=lambda: Circles(2).access(speeds, names))
+    return replace(
+        _CLASSIC,
+        legend=lambda: _ACROBOT,
+        state_access=lambda: Circles(2).access(speeds, names),
+        tuned_settings=tuned.ACROBOT.offer,
+    )
 
 
 def _mountain_car(env: MountainCarEnv | Continuous_MountainCarEnv) -> StockFacts:
     legend = _CAR if isinstance(env, MountainCarEnv) else _CONTINUOUS_CAR
-    return replace(_CLASSIC, legend=lambda: legend, state_access=lambda: StateAccess(names=("position", "velocity")))
+    task = tuned.MOUNTAIN_CAR if isinstance(env, MountainCarEnv) else tuned.CONTINUOUS_MOUNTAIN_CAR
+    return replace(
+        _CLASSIC,
+        legend=lambda: legend,
+        state_access=lambda: StateAccess(names=("position", "velocity")),
+        tuned_settings=task.offer,
+    )
 
 
 FACTS = {

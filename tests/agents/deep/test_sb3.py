@@ -190,7 +190,7 @@ def test_options_can_be_used_again():
 )
 def test_state_dependent_exploration_survives_snapshots_and_saving(name, options):
     observations = np.random.default_rng(0).uniform(-1, 1, (9, 3))
-    reports = rl.train_steps(name, "Pendulum-v1", steps=48, seed=0, use_sde=True, **small(**options))
+    reports = rl.train_steps(name, "Pendulum-v1", steps=48, seed=0, use_sde=True, tuned=False, **small(**options))
     agents, actions = zip(*((one.agent, one.agent.predict(observations)[0]) for one in reports), strict=True)
     assert not np.array_equal(actions[0], actions[-1])
     assert np.array_equal(agents[0].predict(observations)[0], actions[0])

@@ -48,9 +48,11 @@ def text(
     return place
 
 
-def upward_text(surface: pygame.Surface, words: str, size: float, **anchor: tuple[float, float]) -> None:
-    """The title of a vertical axis."""
-    level = _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, False, None)
+def upward_text(
+    surface: pygame.Surface, words: str, size: float, height: int | None = None, **anchor: tuple[float, float]
+) -> None:
+    """The title of a vertical axis, shortened to `height` if need be."""
+    level = _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, False, height)
     picture = pygame.transform.rotate(level, 90)
     surface.blit(picture, picture.get_rect(**anchor))
 

@@ -34,6 +34,7 @@ class Knowledge:
         action_for: Gives its actions for n observations. Asking leaves the run as it was.
         mdp: The finite model that it plans in.
         learned: The simulator that it learned, and `data`, the steps that it had by its latest fit.
+        looks_ahead: Whether it holds a plan in its memory, or has a policy that it made in its learned simulator.
         forecast: Gives its learned simulator's mean next states, for (n, d) states and n actions.
         working: How its algorithm came by its latest values: its `Progress.working`.
     """
@@ -49,6 +50,7 @@ class Knowledge:
     working: object = None
     learned: Simulator | None = None
     data: Transitions | None = None
+    looks_ahead: bool = False
 
     @property
     def visits(self) -> Floats | None:

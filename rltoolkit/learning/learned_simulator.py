@@ -69,10 +69,14 @@ class LearnedStep:
             raise InputError(
                 "This simulator has no reward. Give it one: simulator.with_task(target=...) or with_task(reward=...)."
             )
-        next_states = self.dynamics(states, actions)
-        if self.noisy:
-            next_states = next_states + rng.standard_normal(next_states.shape) @ self._noise_factor
+        next_states = self.next_states(states, actions, rng)
         return next_states, self.reward(states, actions, next_states), self.terminated(next_states)
+
+    def next_states(self, states: Floats, actions: Array, rng: np.random.Generator) -> Floats:
+        means = self.dynamics(states, actions)
+        if not self.noisy:
+            return means
+        return np.asarray(means + rng.standard_normal(means.shape) @ self._noise_factor)
 
     @cached_property
     def _noise_factor(self) -> Floats:

@@ -86,6 +86,17 @@ class PredictiveController:
         moved_on = np.concatenate([steps[:, 1:], steps[:, -1:]], axis=1)
         return self._as_actions(steps[:, 0, :width]), np.column_stack([ages + 1, moved_on.reshape(count, -1)])
 
+    def plan_in(self, memory: Floats) -> tuple[Array, Floats]:
+        """What one row of a memory holds: the actions still to be taken, and the states expected for them.
+
+        A plan that runs into the end of an episode stops there.
+        """
+        steps = memory[1:].reshape(self.horizon, -1)[:-1]  # The last row is only padding.
+        actions, states = np.hsplit(steps, [len(self._idle)])
+        moves = np.flatnonzero(np.diff(states, axis=0).any(axis=1))  # Past an end, the state is repeated.
+        count = moves[-1] + 2 if len(moves) else 1
+        return self._as_actions(actions[:count]), states[:count]
+
     def _improved(self, states: Floats, plans: Floats, is_warm: Bools, turns: Ints) -> Floats:
         """The best candidate for each episode.
 

@@ -24,6 +24,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import Simulator, states_of
+from rltoolkit.viewer.learned import plans
 
 
 @runtime_checkable
@@ -70,6 +71,7 @@ def knowledge_of(progress: Progress) -> Knowledge:
         return replace(knowledge, mdp=progress.model)
     if isinstance(progress.model, Simulator):
         knowledge = replace(knowledge, forecast=_forecast(progress.model))
+    knowledge = replace(knowledge, looks_ahead=plans.looks_ahead(agent))
     fit = progress.working if isinstance(progress.working, Fit) else Fit(None, None)
     # An agent that was kept from earlier acts on the model that it had then.
     learned = getattr(agent, "model", None) or fit.model

@@ -93,12 +93,8 @@ class SplineSimulator(LearnedSimulator):
         return int(self.observer.observe(self.starts(1, np.random.default_rng(0))).shape[1])
 
     def _forecast(self, readings: Floats, actions: Array) -> Floats:
-        observer = self.observer
-        first = max(len(readings) - 1 - observer.lags, 0)
-        state = observer.state_of(readings[first : first + 1])
-        for row in range(first, len(readings) - 1):
-            state = observer.advanced(state, actions[row : row + 1], observer.coordinates(readings[row + 1 : row + 2]))
-        return observer.observe(self._run(state, actions[len(readings) - 1 :]))
+        state = self.observer.state_after(readings, actions)
+        return self.observer.observe(self._run(state, actions[len(readings) - 1 :]))
 
     @property
     def method(self) -> str:

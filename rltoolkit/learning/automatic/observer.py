@@ -48,6 +48,14 @@ class Observer:
         older = states[:, self.size : -len(self._at_rest)]
         return np.concatenate([present, changes, action_inputs(actions, self.action_space), older], axis=1)
 
+    def state_after(self, readings: Floats, actions: Array) -> Floats:
+        """The (1, d) state at the last of m readings. Row t's action leads to row t + 1."""
+        first = max(len(readings) - 1 - self.lags, 0)
+        state = self.state_of(readings[first : first + 1])
+        for row in range(first, len(readings) - 1):
+            state = self.advanced(state, actions[row : row + 1], self.coordinates(readings[row + 1 : row + 2]))
+        return state
+
     def in_states(self, data: Transitions) -> Transitions:
         """The same steps, with states in place of readings."""
         states = self.state_of(data.states)

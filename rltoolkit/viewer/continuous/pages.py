@@ -2,5 +2,9 @@
 
 from rltoolkit.viewer.continuous.page import Page
 from rltoolkit.viewer.continuous.traces import TracesPage
+from rltoolkit.viewer.learned.data_page import DataPage
+from rltoolkit.viewer.learned.forecast_page import ForecastPage
+from rltoolkit.viewer.learned.matrices_page import MatricesPage
+from rltoolkit.viewer.learned.plan_page import PlanPage
 
-PAGES: tuple[type[Page], ...] = (TracesPage,)
+PAGES: tuple[type[Page], ...] = (DataPage, ForecastPage, PlanPage, MatricesPage, TracesPage)

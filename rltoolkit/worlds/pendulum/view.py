@@ -8,10 +8,10 @@ import pygame
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.forecasts import HORIZON, Forecasts, latest_start
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.view import View
 from rltoolkit.worlds.pendulum import drawing
-from rltoolkit.worlds.pendulum.ghost import RESTART_STEPS, Ghost
 from rltoolkit.worlds.pendulum.legend import typical_spin
 from rltoolkit.worlds.pendulum.physics import ANGLE, SPIN, force_of
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
 # Pixels, at a `unit` of 1.
-_KEY_DOT = 22
+_KEY_DOT = 14
 _KEY_DOT_RADIUS = 5
-_KEY_TEXT = 34
-_KEY_ROOM = 40
+_KEY_TEXT = 25
+_KEY_HEIGHT = 26
 _SHOVE_TAIL = 70
 _SHOVE_TIP = 12
 _SHOVE_WIDTH = 6
@@ -48,13 +48,17 @@ class PendulumView(View):
         self._world = cast("InvertedPendulum", run.env.unwrapped)
         self._physics = self._world.physics
         self._scene = drawing.Scene.of(self._physics, self._world.picture_size)
-        self._ghost = Ghost()
+        self._forecasts = Forecasts(has_band=False)
         self._shove_direction = _RIGHTWARD
         self._shove_shown_until = 0
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
-        self._ghost.follow(self.run.episode, self.run.knowledge.forecast)
-        self._draw_scene(surface, self._state(), unit)
+        width, height = surface.get_size()
+        top = 0
+        if self.run.knowledge.learned is not None:
+            top = min(round(_KEY_HEIGHT * unit), height // 2)
+            _draw_ghost_key(surface, pygame.Rect(0, 0, width, top), unit)
+        self._draw_scene(surface.subsurface(0, top, width, height - top), unit)
 
     def handle(self, event: pygame.Event) -> None:
         state = self._world.state
@@ -70,12 +74,14 @@ class PendulumView(View):
                 self._shove(state, _LEFTWARD)
 
     def facts(self) -> list[tuple[str, str]]:
-        if not self._ghost.states:
+        if self.run.knowledge.learned is None:
             return []
-        latest_first = zip(reversed(self._ghost.states), reversed(self.run.episode.steps), strict=False)
-        errors = [ghost[ANGLE] - float(step.observation[ANGLE]) for ghost, step in latest_first]
-        worst = max((abs(math.remainder(error, math.tau)) for error in errors), default=0.0)
-        return [("Worst angle forecast", f"{np.degrees(worst):.2f}° off")]
+        title = "Forecast angle"
+        ghost = self._ghost()
+        if ghost is None:
+            return [(title, "")]
+        error = math.remainder(ghost[ANGLE] - self._state()[ANGLE], math.tau)
+        return [(title, f"{math.degrees(abs(error)):.2f}° off")]
 
     def _state(self) -> Floats:
         """The episode's latest or, before there is one, the upright state."""
@@ -98,15 +104,21 @@ class PendulumView(View):
         state[SPIN] += _SHOVE_STRENGTH * direction * typical_spin(self._physics)
         self._world.state = state
         run.replace_observation(state.astype(np.float32))
-        self._ghost.move_to(state)
         self._shove_direction = direction
         self._shove_shown_until = run.version + _SHOVE_STEPS
 
-    def _draw_scene(self, surface: pygame.Surface, state: Floats, unit: float) -> None:
+    def _ghost(self) -> Floats | None:
+        """Where the learned model, on its own since its forecast began, expected the cart and pole to be by now."""
+        episode = self.run.episode
+        for leg in self._forecasts.since(episode, latest_start(episode)):
+            if leg.start + len(leg.band.centre) > episode.length:
+                return np.asarray(leg.band.centre[-1])
+        return None
+
+    def _draw_scene(self, surface: pygame.Surface, unit: float) -> None:
+        state = self._state()
         self._scene = drawing.Scene.of(self._physics, surface.get_size())
-        drawing.draw(surface, self._physics, state, self._force(), self._ghost.state)
-        if self._ghost.states:
-            _draw_ghost_key(surface, unit)
+        drawing.draw(surface, self._physics, state, self._force(), self._ghost())
         if self.run.version < self._shove_shown_until:
             x, y = self._scene.along(self._scene.pivot(state[0]), state[ANGLE], _SHOVE_HEIGHT)
             tail = x - _SHOVE_TAIL * unit * self._shove_direction
@@ -114,9 +126,12 @@ class PendulumView(View):
             shapes.arrow(surface, style.RED, (tail, y), (tip, y), _SHOVE_WIDTH * unit)
 
 
-def _draw_ghost_key(surface: pygame.Surface, unit: float) -> None:
-    y = _KEY_DOT * unit
-    shapes.disc(surface, style.PINK, (_KEY_DOT * unit, y), _KEY_DOT_RADIUS * unit)
-    words = f"The learned simulator's forecast, restarted every {RESTART_STEPS} steps"
-    width = surface.get_width() - _KEY_ROOM * unit
-    lettering.text(surface, words, lettering.LABEL * unit, style.MUTED, width=width, midleft=(_KEY_TEXT * unit, y))
+def _draw_ghost_key(surface: pygame.Surface, row: pygame.Rect, unit: float) -> None:
+    surface.fill(style.WHITE, row)
+    shapes.disc(surface, style.PINK, (_KEY_DOT * unit, row.centery), _KEY_DOT_RADIUS * unit)
+    size = lettering.SMALL * unit
+    left = _KEY_TEXT * unit
+    words = f"Its model's forecast, begun anew every {HORIZON} steps"
+    if left + lettering.width_of(words, size) > row.width:
+        words = "Its model's forecast"
+    lettering.text(surface, words, size, style.MUTED, width=row.width - left, midleft=(left, row.centery))

@@ -1,0 +1,70 @@
+"""The words above a chart. Each function writes at the top of an area, and returns the room that is left."""
+
+import functools
+from collections.abc import Sequence
+
+import pygame
+
+from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.lettering import text
+from rltoolkit.drawing.style import Colour
+
+# Pixels, at a `unit` of 1.
+_LINE = 17
+_UNDER = 2
+_SWATCH = 10
+_SWATCH_GAP = 5
+_KEY_GAP = 14
+# A lower area has no room for anything but a heading and a key.
+_LEAST_FOR_NOTES = 230
+
+
+def heading(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
+    return _paragraph(surface, area, words, lettering.LABEL * unit, style.INK, unit)
+
+
+def note(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
+    if area.height < _LEAST_FOR_NOTES * unit:
+        return area
+    return _paragraph(surface, area, words, lettering.SMALL * unit, style.MUTED, unit)
+
+
+def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colour, str]], unit: float) -> pygame.Rect:
+    """What each colour stands for."""
+    size = lettering.SMALL * unit
+    indent = (_SWATCH + _SWATCH_GAP) * unit
+    left: float = area.left
+    middle = area.top + _LINE * unit / 2
+    for colour, words in entries:
+        if left > area.left and left + indent + lettering.width_of(words, size) > area.right:
+            left = area.left
+            middle += _LINE * unit
+        shapes.disc(surface, colour, (left + _SWATCH * unit / 2, middle), _SWATCH * unit / 2)
+        place = text(surface, words, size, style.MUTED, width=area.width - indent, midleft=(left + indent, middle))
+        left = place.right + _KEY_GAP * unit
+    return below(area, middle + (_LINE / 2 + _UNDER) * unit)
+
+
+def below(area: pygame.Rect, top: float) -> pygame.Rect:
+    return pygame.Rect(area.x, top, area.width, max(area.bottom - top, 1))
+
+
+def _paragraph(
+    surface: pygame.Surface, area: pygame.Rect, words: str, size: float, colour: Colour, unit: float
+) -> pygame.Rect:
+    top: float = area.top
+    for line in _lines(words, size, area.width):
+        text(surface, line, size, colour, width=area.width, topleft=(area.left, top))
+        top += _LINE * unit
+    return below(area, top + _UNDER * unit)
+
+
+@functools.lru_cache(maxsize=64)
+def _lines(words: str, size: float, width: float) -> list[str]:
+    lines: list[str] = []
+    for word in words.split():
+        if lines and lettering.width_of(f"{lines[-1]} {word}", size) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import gymnasium
 
-from rltoolkit.core.arrays import Action, Array, Floats, Observation
+from rltoolkit.core.arrays import Action, Array, Bools, Floats, Observation
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.decision import Decision
 from rltoolkit.simulation.simulator import Simulator
@@ -57,6 +57,12 @@ class Knowledge:
         """(S, A) tries of each action, if its `working` counts them. For a learner of state values, A is 1."""
         visits: Floats | None = getattr(self.working, "visits", None)
         return visits
+
+    @property
+    def tried(self) -> Bools | None:
+        """Where `visits` is above 0."""
+        tried: Bools | None = getattr(self.working, "tried", None)
+        return tried
 
 
 class Step(Protocol):

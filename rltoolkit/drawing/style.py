@@ -30,7 +30,7 @@ SERIES = (BLUE, RED, GREEN, PINK, AMBER, SKY)
 HEAT = ((190, 80, 10), (240, 172, 110), (250, 249, 246), (140, 196, 230), (16, 104, 170))
 # An odd number, so that one is in the middle.
 SHADES = 255
-_RAMP = np.column_stack(
+RAMP = np.column_stack(
     [np.interp(np.linspace(0, len(HEAT) - 1, SHADES), range(len(HEAT)), channel) for channel in np.transpose(HEAT)]
 ).astype(np.uint8)
 # Where white lies along the ramp, and the depth of colour at the nearer end of a range that stops well short of 0.
@@ -55,6 +55,11 @@ def heat(values: ArrayLike, low: float, high: float) -> Array:
 
     The range says how deep they are. One that lies all on one side of 0 is spread from pale to deep.
     """
+    return np.asarray(RAMP.take(shades(values, low, high), axis=0))
+
+
+def shades(values: ArrayLike, low: float, high: float) -> Array:
+    """The place in `RAMP` of each of `heat`'s colours."""
     near, far = sorted((abs(low), abs(high)))
     if low < 0 < high:
         knots = {low: -1.0, 0.0: 0.0, high: 1.0}
@@ -63,9 +68,10 @@ def heat(values: ArrayLike, low: float, high: float) -> Array:
         knots = {-near: -pale, near: pale} | {-far: -1.0, far: 1.0}
     else:
         knots = {-math.ulp(0): -1.0, 0.0: 0.0, math.ulp(0): 1.0}
-    places, depths = zip(*sorted(knots.items()), strict=True)
-    depth = np.nan_to_num(np.interp(np.asarray(values, float), places, depths))
-    return np.asarray(_RAMP.take(((1 + depth) * _NEUTRAL).round().astype(np.intp), axis=0))
+    marks, depths = np.transpose(sorted(knots.items()))
+    places = np.asarray(np.interp(np.asarray(values, float), marks, (1 + depths) * _NEUTRAL + 0.5))
+    places[np.isnan(places)] = _NEUTRAL
+    return places.astype(np.int16)
 
 
 def is_light(colours: ArrayLike) -> Bools:

@@ -5,8 +5,8 @@ The estimate is that of maximum likelihood: P(s' | s, a) = N(s, a, s') / N(s, a)
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,11 +35,16 @@ _DEFAULT_CURIOSITY = 0.3
 _REPORT_GROWTH = 1.08
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Estimate:
     """Its `Progress.working`: the solution of the counted model, and the (S, A) tries that were counted."""
 
     solution: Solution
     visits: Floats
+
+    @cached_property
+    def tried(self) -> Bools:
+        return self.visits > 0
 
 
 @trainer(needs.countable_observations, needs.listable_actions)

@@ -105,6 +105,13 @@ class Updates:
         return {action: update for action, update in updates if update.visits}
 
     @cached_property
+    def tried(self) -> Bools:
+        """(S, A). It is much quicker to make than `visits`."""
+        tried = np.zeros((self.n_states, self.latest.shape[1]), np.bool_)
+        tried[self.states] = self.latest["visits"] > 0
+        return tried
+
+    @cached_property
     def visits(self) -> Floats:
         """(S, A) updates of each estimate by its own steps."""
         visits = np.zeros((self.n_states, self.latest.shape[1]))

@@ -98,6 +98,11 @@ class Grid:
         return np.isin(self.cells, (Cell.GOAL, Cell.EXIT)).ravel()
 
     @cached_property
+    def exits(self) -> tuple[Ints, ...]:
+        """Their rows and their columns."""
+        return np.nonzero(self.cells == Cell.EXIT)
+
+    @cached_property
     def terminal(self) -> Bools:
         """(S,) the cells that are never acted in."""
         return np.asarray(self.cells.ravel() >= Cell.WALL)

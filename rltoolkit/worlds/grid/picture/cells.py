@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Ints
+from rltoolkit.core.arrays import Array, Ints
 from rltoolkit.drawing import shapes, style
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.window import surface_of
 from rltoolkit.worlds.grid.picture.camera import Camera
-from rltoolkit.worlds.grid.picture.marks import draw_marks
-from rltoolkit.worlds.grid.picture.overlay import Overlay
+from rltoolkit.worlds.grid.picture.marks import VALUES, draw_marks
+from rltoolkit.worlds.grid.picture.overlay import PALETTE, Overlay
 from rltoolkit.worlds.grid.rules import Cell, Grid
 
 # The side of a cell, in pixels, from which there are lines between cells, and from which there are marks on them.
@@ -21,6 +20,9 @@ _MARKS_FROM = 16
 # Where cells are too small to see, a few goals get a dot, with these colours and radii in pixels.
 _MOST_GOAL_DOTS = 50
 _GOAL_DOT = ((style.WHITE, 7), (style.GREEN, 5))
+
+# Each colour as the four bytes of one number, which are quicker to move about than three.
+_PACKED = np.pad(PALETTE[:, ::-1], ((0, 0), (0, 1)), constant_values=255).view(np.uint32).ravel()
 
 # Shares of a cell's side.
 _WIND_TEXT = 0.18
@@ -60,18 +62,17 @@ class _Visible(NamedTuple):
         return list(self.pixels[1:][np.diff(self.cells) > 0].tolist())
 
 
-def draw_cells(surface: pygame.Surface, camera: Camera, overlay: Overlay, triangles: bool = False) -> None:
-    """With `triangles`, each cell shows its four Q-values."""
+def draw_cells(surface: pygame.Surface, camera: Camera, overlay: Overlay, layer: str = VALUES) -> None:
     grid = overlay.grid
-    surface.fill(style.WHITE)
     rows = _Visible.along(surface.get_height(), camera.top, camera.side, grid.height)
     columns = _Visible.along(surface.get_width(), camera.left, camera.side, grid.width)
     if not len(rows.pixels) or not len(columns.pixels):
         return
-    area = _draw_colours(surface, overlay, rows, columns)
+    shades = overlay.shades(rows.span, columns.span)
+    area = _draw_colours(surface, shades, rows, columns)
     if camera.side >= _MARKS_FROM:
         states = np.r_[rows.span][:, None] * grid.width + np.r_[columns.span]
-        draw_marks(surface, camera, overlay, states.ravel(), triangles)
+        draw_marks(surface, camera, overlay, states.ravel(), PALETTE[shades.ravel()], layer)
     if camera.side >= _LINES_FROM:
         for y in rows.borders:
             surface.fill(style.RULE, (area.left, y, area.width, 1))
@@ -86,15 +87,18 @@ def draw_cells(surface: pygame.Surface, camera: Camera, overlay: Overlay, triang
         _draw_teleports(surface, camera, grid)
 
 
-def _draw_colours(surface: pygame.Surface, overlay: Overlay, rows: _Visible, columns: _Visible) -> pygame.Rect:
-    """Each pixel looks up its cell, so the cost follows the size of the picture, not of the map."""
-    distinct, repeats = np.unique(rows.cells, return_inverse=True)
-    pixels = overlay.colours[distinct].take(columns.cells, axis=1).take(repeats, axis=0)
-    return surface.blit(surface_of(pixels), (columns.pixels[0], rows.pixels[0]))
+def _draw_colours(surface: pygame.Surface, shades: Array, rows: _Visible, columns: _Visible) -> pygame.Rect:
+    """Each pixel looks up its cell among those in sight."""
+    pixels = (
+        _PACKED.take(shades).take(columns.cells - columns.cells[0], axis=1).take(rows.cells - rows.cells[0], axis=0)
+    )
+    picture = pygame.image.frombuffer(pixels.data, (len(columns.cells), len(rows.cells)), "BGRA")
+    picture.set_alpha(None)
+    return surface.blit(picture, (columns.pixels[0], rows.pixels[0]))
 
 
 def _draw_goal_dots(surface: pygame.Surface, camera: Camera, grid: Grid, rows: slice, columns: slice) -> None:
-    for row, column in np.argwhere(grid.cells[rows, columns] == Cell.GOAL)[:_MOST_GOAL_DOTS]:
+    for row, column in np.argwhere(grid.cells[rows, columns] == int(Cell.GOAL))[:_MOST_GOAL_DOTS]:
         centre = camera.centre(rows.start + row, columns.start + column)
         for colour, radius in _GOAL_DOT:
             shapes.disc(surface, colour, centre, radius)

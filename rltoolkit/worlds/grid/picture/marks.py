@@ -3,9 +3,10 @@
 import functools
 from typing import NamedTuple
 
+import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Ints
+from rltoolkit.core.arrays import Array, Ints
 from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
@@ -13,10 +14,15 @@ from rltoolkit.worlds.grid.picture.camera import Camera
 from rltoolkit.worlds.grid.picture.overlay import Overlay
 from rltoolkit.worlds.grid.rules import MOVES, Cell
 
+VALUES = "values"
+Q_VALUES = "q-values"
+POLICY = "policy"
+MAP = "map"
+
 # The side of a cell, in pixels, from which it has room for one number, for the word "start", and for four numbers.
 NUMBERS_FROM = 38
 _WORD_ABOVE = 70
-_Q_NUMBERS_FROM = 84
+_Q_NUMBERS_FROM = 76
 
 # Shares of a cell's side.
 _LETTER_TEXT = 0.4
@@ -28,8 +34,8 @@ _PAYOUT_WIDTH = 0.95
 _START_TEXT = 0.1
 _START_RIGHT = 0.05
 _START_DOWN = 0.03
-_Q_TEXT = 0.115
-_Q_ACROSS = 0.3
+_Q_TEXT = 0.12
+_Q_ACROSS = 0.31
 _Q_DOWN = 0.33
 _BEST_DOT = 1 / 16
 _SHAFT_WIDTH = 0.07
@@ -41,6 +47,10 @@ _SMALLEST_START_TEXT = 8
 
 # A set of actions is one number, with a bit for each.
 _ACTION_BITS = [1 << action for action in range(len(MOVES))]
+
+
+# By state.
+_Inks = dict[int, Colour]
 
 
 class _Arrow(NamedTuple):
@@ -57,31 +67,25 @@ _ALONE = _Arrow(tip=0.3, neck=0.04, wing=0.17, tail=-0.26)
 _AMONG_OTHERS = _Arrow(tip=0.4, neck=0.2, wing=0.12, tail=0.0)
 
 
-def draw_marks(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, triangles: bool) -> None:
-    """On each of these cells. With `triangles`, any Q-values take the place of values and arrows."""
-    grid = overlay.grid
-    side = camera.side
-    triangles = triangles and overlay.q_values is not None
-    roomy = side >= NUMBERS_FROM
-    states = states[grid.cells.flat[states] != Cell.WALL]
-    kinds = grid.cells.flat[states]
-    light = style.is_light(overlay.colours.reshape(-1, 3)[states])
-    free = kinds < Cell.EXIT
-    for state, is_light in zip(states[~free].tolist(), light[~free].tolist(), strict=True):
-        _draw_ending(surface, camera, overlay, state, style.ink(is_light))
-    states = states[free]
-    inks = list(map(style.ink, light[free].tolist()))
-    if triangles and roomy:
-        for state in states.tolist():
-            _draw_q_values(surface, camera.rect(*divmod(state, grid.width)), overlay, state)
+def draw_marks(
+    surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, colours: Array, layer: str
+) -> None:
+    """On each of these n cells, which have these (n, 3) colours."""
+    kinds = overlay.grid.cells.flat[states]
+    inks = dict(zip(states.tolist(), map(style.ink, style.is_light(colours).tolist()), strict=True))
+    for state in states[(kinds >= Cell.EXIT) & (kinds != Cell.WALL)].tolist():
+        _draw_ending(surface, camera, overlay, state, inks[state])
+    free = states[kinds < Cell.EXIT]
+    roomy = camera.side >= NUMBERS_FROM
+    if layer == Q_VALUES and roomy and overlay.q_values is not None:
+        _draw_q_values(surface, camera, overlay, free)
         return
-    numbered = roomy and overlay.values is not None
+    numbered = roomy and layer != POLICY and overlay.values is not None
     if numbered:
-        _draw_values(surface, camera, overlay, states, inks)
-    if not triangles:
-        for state in states[kinds[free] == Cell.START].tolist():
-            _draw_start(surface, camera, overlay, state)
-    _draw_arrows(surface, camera, overlay, states, inks, at_rim=numbered)
+        _draw_values(surface, camera, overlay, free[overlay.met[free]], inks)
+    for state in states[kinds == Cell.START].tolist():
+        _draw_start(surface, camera.rect(*divmod(state, overlay.grid.width)), inks[state])
+    _draw_arrows(surface, camera, overlay, free, inks, at_rim=numbered)
 
 
 def _draw_ending(surface: pygame.Surface, camera: Camera, overlay: Overlay, state: int, ink: Colour) -> None:
@@ -94,65 +98,71 @@ def _draw_ending(surface: pygame.Surface, camera: Camera, overlay: Overlay, stat
     if kind != Cell.EXIT:
         text(surface, kind.name[0], _LETTER_TEXT * side, ink, bold=True, center=centre)
         return
+    if not overlay.met[state]:  # It has no colour to show its sign by.
+        ink = style.HEAT[0] if grid.payouts[row, column] < 0 else style.HEAT[-1]
     frame = camera.rect(row, column).inflate(-_EXIT_INSET * side, -_EXIT_INSET * side)
     pygame.draw.rect(surface, ink, frame, max(1, int(_EXIT_LINE * side)), int(_EXIT_CORNER * side))
     payout = lettering.true_minus(f"{grid.payouts[row, column]:+.4g}")
     text(surface, payout, side * min(_PAYOUT_TEXT, _PAYOUT_WIDTH / len(payout)), ink, bold=True, center=centre)
 
 
-def _draw_start(surface: pygame.Surface, camera: Camera, overlay: Overlay, state: int) -> None:
-    side = camera.side
-    row, column = divmod(state, overlay.grid.width)
+def _draw_start(surface: pygame.Surface, cell: pygame.Rect, ink: Colour) -> None:
     words = "S"
-    if side > _WORD_ABOVE:
+    if cell.width > _WORD_ABOVE:
         words = "start"
-    corner = camera.rect(row, column).move(_START_RIGHT * side, _START_DOWN * side).topleft
-    ink = style.legible_on(tuple(overlay.colours[row, column]))
-    text(surface, words, max(_START_TEXT * side, _SMALLEST_START_TEXT), ink, topleft=corner)
+    corner = cell.move(_START_RIGHT * cell.width, _START_DOWN * cell.width).topleft
+    text(surface, words, max(_START_TEXT * cell.width, _SMALLEST_START_TEXT), ink, topleft=corner)
 
 
-def _draw_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: list[Colour]) -> None:
+def _draw_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: _Inks) -> None:
     assert overlay.values is not None
     size = max(_VALUE_TEXT * camera.side, min(_SMALL_VALUE_TEXT * camera.side, lettering.LABEL))
-    for state, value, ink in zip(states.tolist(), overlay.values[states].tolist(), inks, strict=True):
-        text(surface, lettering.short(value), size, ink, center=camera.centre(*divmod(state, overlay.grid.width)))
+    for state, value in zip(states.tolist(), overlay.values[states].tolist(), strict=True):
+        centre = camera.centre(*divmod(state, overlay.grid.width))
+        text(surface, lettering.short(value), size, inks[state], center=centre)
 
 
-def _draw_q_values(surface: pygame.Surface, rect: pygame.Rect, overlay: Overlay, state: int) -> None:
-    """A triangle for each action, on the side that it leads to."""
-    assert overlay.q_values is not None and overlay.arrows is not None
-    q = overlay.q_values[state]
-    colours = style.heat(q, *overlay.range)
+def _draw_q_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints) -> None:
+    """A triangle for each action, on the side that it leads to. One that was never tried is grey, with no number."""
+    assert overlay.q_values is not None
+    q = overlay.q_values[states]
+    tried = overlay.tried(states)
+    colours = np.where(tried[..., None], style.heat(q, *overlay.range), style.UNTRIED)
+    columns = (states, q, tried, overlay.best(states), colours, style.is_light(colours))
+    for state, values, were_tried, are_best, fills, are_light in zip(*(part.tolist() for part in columns), strict=True):
+        rect = camera.rect(*divmod(state, overlay.grid.width))
+        _draw_triangles(surface, rect, fills)
+        for action, (down, across) in enumerate(MOVES):
+            ink = style.ink(are_light[action])
+            place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
+            if were_tried[action] and camera.side >= _Q_NUMBERS_FROM:
+                words = lettering.short(values[action])
+                text(surface, words, _Q_TEXT * camera.side, ink, bold=are_best[action], center=place)
+            elif are_best[action]:
+                shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
+
+
+def _draw_triangles(surface: pygame.Surface, rect: pygame.Rect, colours: list[Colour]) -> None:
     clockwise = (rect.topleft, rect.topright, rect.bottomright, rect.bottomleft, rect.topleft)
-    for action, colour in enumerate(colours.tolist()):
+    for action, colour in enumerate(colours):
         pygame.draw.polygon(surface, colour, [rect.center, clockwise[action], clockwise[action + 1]])
-    for corner in (rect.topleft, rect.topright):
-        opposite = 2 * pygame.Vector2(rect.center) - corner
-        pygame.draw.aaline(surface, style.WHITE, corner, opposite)
-    light = style.is_light(colours).tolist()
-    for action, (down, across) in enumerate(MOVES):
-        taken = bool(overlay.arrows[state, action])
-        ink = style.ink(light[action])
-        place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
-        if rect.width >= _Q_NUMBERS_FROM:
-            text(surface, lettering.short(q[action]), _Q_TEXT * rect.width, ink, bold=taken, center=place)
-        elif taken:
-            shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
+    pygame.draw.aaline(surface, style.WHITE, rect.topleft, rect.bottomright)
+    pygame.draw.aaline(surface, style.WHITE, rect.topright, rect.bottomleft)
 
 
 def _draw_arrows(
-    surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: list[Colour], at_rim: bool
+    surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: _Inks, at_rim: bool
 ) -> None:
-    if overlay.arrows is None:
+    arrows = overlay.arrows(states)
+    if arrows is None:
         return
     side = int(camera.side)
-    width = overlay.grid.width
-    action_sets = overlay.arrows[states] @ _ACTION_BITS
     sprites = []
-    for state, actions, ink in zip(states.tolist(), action_sets.tolist(), inks, strict=True):
-        x, y = camera.centre(*divmod(state, width))
-        corner = (x - side / 2 + 0.5, y - side / 2 + 0.5)
-        sprites.append((_arrows(side, actions, ink, at_rim), corner))
+    for state, actions in zip(states.tolist(), (arrows @ _ACTION_BITS).tolist(), strict=True):
+        if actions:
+            x, y = camera.centre(*divmod(state, overlay.grid.width))
+            corner = (x - side / 2 + 0.5, y - side / 2 + 0.5)
+            sprites.append((_arrows(side, actions, inks[state], at_rim), corner))
     surface.fblits(sprites)
 
 

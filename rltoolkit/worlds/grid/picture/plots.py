@@ -1,76 +1,114 @@
 """A grid world's values and policy, on Matplotlib's axes."""
 
+from typing import NamedTuple
+
 import numpy as np
-from matplotlib import cm, colors
+from matplotlib import cm, colors, ticker
 from matplotlib.axes import Axes
 
+from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.run import Knowledge
-from rltoolkit.worlds.grid.picture.overlay import Overlay
+from rltoolkit.worlds.grid.picture.overlay import PALETTE, Overlay
 from rltoolkit.worlds.grid.rules import MOVES, Cell, Grid
 
-# The most columns that leave room for a value in each cell, and for lines and letters.
+# The most rows or columns that leave room for a value in each cell, and for lines and letters.
 _NUMBERS_UP_TO = 14
 _LINES_UP_TO = 40
 # In points: the largest text, and its size times the number of columns.
 _LARGEST_TEXT = 11
-_TEXT_ACROSS = 80
+_TEXT_ACROSS = 72
 _LINE_WIDTH = 0.6
 _LINE_GREY = "0.85"
 _COLOUR_BAR_SHARE = 0.8
-# An arrow's length is one over the first, and its width the second, in cells.
-_ARROWS_A_CELL = 2.8
-_ARROW_WIDTH = 0.04
+# A map is wide if it has this many columns for each row.
+_WIDE = 1.6
+
+
+class _Arrow(NamedTuple):
+    """In cells. `tail` is how far from the middle it starts."""
+
+    tail: float
+    length: float
+    width: float
+
+
+_FROM_MIDDLE = _Arrow(tail=0.0, length=0.4, width=0.045)
+_AT_RIM = _Arrow(tail=0.35, length=0.13, width=0.03)
 
 
 def values(ax: Axes, grid: Grid, knowledge: Knowledge) -> None:
-    """A heat map."""
+    """A heat map. Where there is room, each cell has its number, with its arrows at the rim."""
+    overlay = Overlay(grid, knowledge)
+    colours = _draw_map(ax, overlay)
     assert knowledge.values is not None
-    overlay = Overlay(grid, knowledge.values)
-    _draw_map(ax, overlay)
-    low, high = overlay.range
-    shades = style.heat(np.linspace(low, high, style.SHADES), low, high)
-    scale = cm.ScalarMappable(colors.Normalize(low, high), colors.ListedColormap(style.fractions(shades)))
-    ax.figure.colorbar(scale, ax=ax, label="Value", shrink=_COLOUR_BAR_SHARE)
-    if grid.width <= _NUMBERS_UP_TO:
+    if max(grid.cells.shape) <= _NUMBERS_UP_TO:
         for row, column in np.argwhere(grid.cells < Cell.EXIT):
-            _write(ax, overlay, row, column, lettering.short(knowledge.values[row * grid.width + column]))
+            _write(ax, colours, row, column, lettering.short(knowledge.values[row * grid.width + column]))
+        _draw_arrows(ax, overlay, colours, _AT_RIM)
+    elif max(grid.cells.shape) <= _LINES_UP_TO:
+        _draw_arrows(ax, overlay, colours, _FROM_MIDDLE)
 
 
 def policy(ax: Axes, grid: Grid, knowledge: Knowledge) -> None:
-    """Arrows, ties included."""
-    arrows = Overlay.of(grid, knowledge).arrows
-    if arrows is None:
+    """Arrows, ties included, on the colours of any values."""
+    if knowledge.policy is None and knowledge.action_for is None:
         raise InputError("This agent has no table of actions to plot.")
-    _draw_map(ax, Overlay(grid))
-    free = grid.cells.reshape(-1, 1) < Cell.EXIT
-    states, actions = np.nonzero(arrows & free)
-    rows, columns = np.divmod(states, grid.width)
-    down, across = np.array(MOVES)[actions].T
-    ax.quiver(
-        columns, rows, across, down, angles="xy", scale_units="xy", scale=_ARROWS_A_CELL, units="xy", width=_ARROW_WIDTH
-    )
+    overlay = Overlay(grid, knowledge)
+    _draw_arrows(ax, overlay, _draw_map(ax, overlay), _FROM_MIDDLE)
 
 
-def _draw_map(ax: Axes, overlay: Overlay) -> None:
+def _draw_map(ax: Axes, overlay: Overlay) -> Array:
+    """Returns the (H, W, 3) colours of the cells."""
     grid = overlay.grid
-    ax.imshow(overlay.colours, interpolation="nearest")
-    ax.set(xticks=[], yticks=[])
-    if grid.width > _LINES_UP_TO:
-        return
+    colours: Array = PALETTE[overlay.shades()]
+    ax.imshow(colours, interpolation="nearest")
+    ax.set(xlabel="Column", ylabel="Row")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    if overlay.values is not None:
+        _draw_colour_bar(ax, overlay)
+    if max(grid.cells.shape) > _LINES_UP_TO:
+        return colours
     # A cell reaches half a unit each way from its row and column.
     ax.hlines(np.arange(1, grid.height) - 0.5, -0.5, grid.width - 0.5, _LINE_GREY, linewidth=_LINE_WIDTH)
     ax.vlines(np.arange(1, grid.width) - 0.5, -0.5, grid.height - 0.5, _LINE_GREY, linewidth=_LINE_WIDTH)
     for row, column in np.argwhere((grid.cells >= Cell.EXIT) & (grid.cells != Cell.WALL)):
         kind = Cell(grid.cells[row, column])
         if kind == Cell.EXIT:
-            _write(ax, overlay, row, column, f"{grid.payouts[row, column]:+g}")
+            _write(ax, colours, row, column, lettering.true_minus(f"{grid.payouts[row, column]:+g}"), "bold")
         else:
-            _write(ax, overlay, row, column, kind.name[0])
+            _write(ax, colours, row, column, kind.name[0], "bold")
+    return colours
 
 
-def _write(ax: Axes, overlay: Overlay, row: int, column: int, words: str) -> None:
-    ink = style.fractions(style.legible_on(tuple(overlay.colours[row, column])))
-    size = min(_LARGEST_TEXT, _TEXT_ACROSS / overlay.grid.width)
-    ax.text(column, row, words, ha="center", va="center", color=ink, fontsize=size)
+def _draw_colour_bar(ax: Axes, overlay: Overlay) -> None:
+    """Beside the map, or under a wide one."""
+    low, high = overlay.range
+    shades = style.heat(np.linspace(low, high, style.SHADES), low, high)
+    scale = cm.ScalarMappable(colors.Normalize(low, high), colors.ListedColormap(style.fractions(shades)))
+    side = "bottom" if overlay.grid.width > _WIDE * overlay.grid.height else "right"
+    ax.figure.colorbar(scale, ax=ax, label="Value", shrink=_COLOUR_BAR_SHARE, location=side)
+
+
+def _draw_arrows(ax: Axes, overlay: Overlay, colours: Array, shape: _Arrow) -> None:
+    grid = overlay.grid
+    free = np.flatnonzero(grid.cells < Cell.EXIT)
+    arrows = overlay.arrows(free)
+    if arrows is None:
+        return
+    places, actions = np.nonzero(arrows)
+    rows, columns = np.divmod(free[places], grid.width)
+    down, across = np.array(MOVES)[actions].T
+    inks = np.where(style.is_light(colours[rows, columns])[:, None], style.INK, style.WHITE)
+    tails = (columns + shape.tail * across, rows + shape.tail * down)
+    lengths = (shape.length * across, shape.length * down)
+    colour = style.fractions(inks)
+    ax.quiver(*tails, *lengths, color=colour, width=shape.width, angles="xy", scale_units="xy", scale=1, units="xy")
+
+
+def _write(ax: Axes, colours: Array, row: int, column: int, words: str, weight: str = "normal") -> None:
+    ink = style.fractions(style.legible_on(tuple(colours[row, column])))
+    size = min(_LARGEST_TEXT, _TEXT_ACROSS / max(colours.shape[:2]))
+    ax.text(column, row, words, ha="center", va="center", color=ink, fontsize=size, fontweight=weight)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import NamedTuple
 
 import pygame
 from pygame import Vector2
@@ -44,51 +45,76 @@ _GLIDING_RATE = 8
 _BUMP = 0.14
 _TRAIL_WIDTH = 1 / 36
 _TRAIL_DOT = 1 / 26
-_INTENT_TAIL = 0.26
-_INTENT_TIP = 0.62
-_INTENT_WIDTH = 1 / 24
-_TAG_LIFT = 0.26
+_INTENT_LENGTH = 0.26
+_INTENT_WIDTH = 1 / 30
+_TAG_DROP = 0.18
+_TAG_WIDTH = 0.42
+_TAG_HEIGHT = 0.14
+_TAG_TEXT = 0.085
 # A longer jump is a teleport or a fall, and leaves no trail.
 _LONGEST_STRIDE = 3.5
 # Pixels.
 _THINNEST_LINE = 2
-_TAG_WIDTH = 62
-_TAG_HEIGHT = 22
-_TAG_GAP = 4
+_TAG_FROM = 120
+_TRAIL_DOTS_FROM = 12
 _SLIPS_ABOVE = 14
 
 
-def draw_robot(surface: pygame.Surface, centre: Point, side: float) -> None:
-    """At the size for a cell of this side."""
-    size = max(_ROBOT * side, min(_SMALL_ROBOT * side, _VISIBLE_ROBOT), _SMALLEST_ROBOT)
+class Manner(NamedTuple):
+    """How the robot keeps clear of what is written on the cells.
+
+    Attributes:
+        aside: How far down and left of a cell's middle it stands, in cells.
+        scale: Its size, as a share of the usual one.
+        lines: Whether the trail has lines between its dots.
+    """
+
+    aside: float
+    scale: float
+    lines: bool = True
+
+
+IN_THE_MIDDLE = Manner(0.0, 1.0)
+IN_A_CORNER = Manner(0.33, 0.68)
+# Any line from one cell to the next would run through two of their Q-values.
+AMONG_Q_VALUES = Manner(0.0, 0.46, lines=False)
+
+
+def draw_robot(surface: pygame.Surface, centre: Point, side: float, scale: float = 1.0) -> None:
+    """At the size for a cell of this side, times `scale`."""
+    size = max(scale * max(_ROBOT * side, min(_SMALL_ROBOT * side, _VISIBLE_ROBOT)), _SMALLEST_ROBOT)
     picture = _robot(round(size))
     surface.blit(picture, picture.get_rect(center=(round(centre[0]), round(centre[1]))))
 
 
-def draw_walk(surface: pygame.Surface, camera: Camera, grid: Grid, run: Run, rate: float, aside: float) -> Vector2:
-    """The trail of a run at `rate` steps a second, `aside` cells down and left of the middles.
+def standing(camera: Camera, grid: Grid, state: int, manner: Manner) -> tuple[Vector2, float]:
+    """Its place in a cell, and its scale. In an exit it always stands aside, so that the payout can be read."""
+    if grid.cells.flat[state] == Cell.EXIT:
+        manner = IN_A_CORNER
+    row, column = divmod(state, grid.width)
+    return Vector2(camera.centre(row + manner.aside, column - manner.aside)), manner.scale
 
-    Returns where the robot is, part of the way through the latest step.
-    """
+
+def draw_walk(surface: pygame.Surface, camera: Camera, grid: Grid, run: Run, rate: float, manner: Manner) -> None:
+    """The robot, part of the way through its latest step, and its trail, at `rate` steps a second."""
     steps = list(run.episode.steps)[-max(_SHORTEST_TRAIL, int(_TRAIL_SECONDS * rate)) :]
-    cells = (divmod(step.observation, grid.width) for step in steps)
-    points = [Vector2(camera.centre(row + aside, column - aside)) for row, column in cells]
+    points, scales = zip(*(standing(camera, grid, step.observation, manner) for step in steps), strict=True)
     if len(steps) == 1:
-        return points[0]
+        draw_robot(surface, points[0], camera.side, scales[0])
+        return
     state = steps[-2].observation
     action = steps[-1].action
     next_state = steps[-1].observation
     down, across = MOVES[action]
     heading = Vector2(across, down)
-    start = points[-2]
     time, distance = _progress(run.phase, rate)
-    robot = start.lerp(points[-1], distance)
+    robot = points[-2].lerp(points[-1], distance)
     if next_state == state and grid.cells.flat[state] != Cell.EXIT:
         robot += heading * _BUMP * camera.side * math.sin(math.pi * time)
-    _draw_trail(surface, [*points[:-1], robot], camera.side)
+    _draw_trail(surface, [*points[:-1], robot], camera.side, manner.lines)
     if grid.slip and next_state != grid.intended(state, action) and camera.side > _SLIPS_ABOVE:
-        _draw_slip(surface, start, heading, robot, camera.side)
-    return robot
+        _draw_slip(surface, standing(camera, grid, state, IN_A_CORNER)[0], heading, camera.side)
+    draw_robot(surface, robot, camera.side, pygame.math.lerp(scales[-2], scales[-1], distance))
 
 
 def _progress(phase: float, rate: float) -> tuple[float, float]:
@@ -101,23 +127,28 @@ def _progress(phase: float, rate: float) -> tuple[float, float]:
     return time, smoothstep
 
 
-def _draw_trail(surface: pygame.Surface, points: list[Vector2], side: float) -> None:
+def _draw_trail(surface: pygame.Surface, points: list[Vector2], side: float, lines: bool) -> None:
     in_sight = surface.get_rect().inflate(side, side)
     for start, end in itertools.pairwise(points):
-        if start.distance_to(end) < _LONGEST_STRIDE * side and in_sight.collidepoint(start):
+        if not in_sight.collidepoint(start):
+            continue
+        if lines and start.distance_to(end) < _LONGEST_STRIDE * side:
             shapes.line(surface, style.AMBER, start, end, max(_TRAIL_WIDTH * side, _THINNEST_LINE))
+        if side >= _TRAIL_DOTS_FROM:
             shapes.disc(surface, style.AMBER, start, _TRAIL_DOT * side)
 
 
-def _draw_slip(surface: pygame.Surface, start: Vector2, heading: Vector2, robot: Vector2, side: float) -> None:
-    """An arrow the way that it meant to go, and a tag over its head."""
-    tail = start + heading * _INTENT_TAIL * side
-    tip = start + heading * _INTENT_TIP * side
-    shapes.arrow(surface, style.RED, tail, tip, max(_INTENT_WIDTH * side, _THINNEST_LINE))
-    top = robot.y - _TAG_LIFT * side - (_TAG_GAP + _TAG_HEIGHT)
-    tag = pygame.Rect(robot.x - _TAG_WIDTH / 2, top, _TAG_WIDTH, _TAG_HEIGHT).clamp(surface.get_rect())
-    shapes.box(surface, tag, style.RED, None, _TAG_HEIGHT / 2)
-    lettering.text(surface, "slipped", lettering.SMALL, style.WHITE, bold=True, center=tag.center)
+def _draw_slip(surface: pygame.Surface, corner: Vector2, heading: Vector2, side: float) -> None:
+    """An arrow the way that it meant to go, and a tag. They keep to the corner of the cell, where no number is."""
+    reach = heading * _INTENT_LENGTH * side / 2
+    shapes.arrow(surface, style.RED, corner - reach, corner + reach, max(_INTENT_WIDTH * side, _THINNEST_LINE))
+    if side < _TAG_FROM:
+        return
+    tag = pygame.Rect(0, 0, _TAG_WIDTH * side, _TAG_HEIGHT * side)
+    tag.midtop = (corner.x, corner.y + _TAG_DROP * side)
+    tag.clamp_ip(surface.get_rect())
+    shapes.box(surface, tag, style.RED, None, tag.height / 2)
+    lettering.text(surface, "slipped", _TAG_TEXT * side, style.WHITE, bold=True, center=tag.center)
 
 
 @functools.lru_cache(maxsize=16)

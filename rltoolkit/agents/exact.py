@@ -7,6 +7,7 @@ import numpy as np
 
 from rltoolkit.agents import needs
 from rltoolkit.agents.declaring import trainer
+from rltoolkit.agents.sweeps import Sweep, Unevaluated
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats
@@ -39,9 +40,11 @@ def value_iteration(
     for count, step in enumerate(steps, 1):
         if step.iterations != count:
             yield _progress(env, step, step.values, "Finished by the fast solver")
+        elif step.converged:
+            yield _progress(env, step, step.values, "Solved", _largest_change(values, step.values))
         else:
-            label = "Solved" if step.converged else f"Sweep {count}"
-            yield _progress(env, step, step.values, label, _largest_change(values, step.values))
+            progress = _progress(env, step, step.values, f"Sweep {count}", _largest_change(values, step.values))
+            yield replace(progress, working=Sweep(mdp, values))
         values = step.values
 
 
@@ -52,13 +55,18 @@ def policy_iteration(
     mdp = to_mdp(env, discount)
     values = np.zeros(mdp.n_states)
     steps = _capped(policy_iteration_steps(mdp, tolerance=tolerance), mdp, tolerance, _BACKUPS_PER_POLICY)
-    origin = "a first guess"
+    policy = None
     for count, step in enumerate(steps, 1):
-        yield _progress(env, step, values, f"Policy {count}: {origin}")
-        standing = "optimal" if step.converged else "evaluated"
+        if policy is None:
+            yield replace(_progress(env, step, values, "Policy 1: a first guess"), working=Unevaluated())
+        else:
+            changes = int(np.count_nonzero(step.policy != policy))
+            states = "state" if changes == 1 else "states"
+            yield _progress(env, step, values, f"Policy {count}: improved in {changes:,} {states}")
+        standing = "evaluated, and optimal" if step.converged else "evaluated"
         yield _progress(env, step, step.values, f"Policy {count}: {standing}", _largest_change(values, step.values))
         values = step.values
-        origin = "improved"
+        policy = step.policy
 
 
 def _capped(steps: Iterable[Solution], mdp: MDP, tolerance: float | None, backups: int) -> Iterator[Solution]:

@@ -23,6 +23,13 @@ def demo(
     steps: common.Steps = None,
     speed: Annotated[float, typer.Option(help="How many times faster than usual to play.")] = 1.0,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size in pixels.")] = None,
+    fullscreen: Annotated[bool, typer.Option("--fullscreen", help="Fill the screen. F11 switches.")] = False,
+    paused: Annotated[
+        bool, typer.Option("--paused", help="Wait before the first step: N takes one, Space runs.")
+    ] = False,
+    by_hand: Annotated[
+        bool, typer.Option("--by-hand", help="Choose the actions with your keys. A learner learns from them.")
+    ] = False,
     settings: common.Settings = None,
     params: common.Params = None,
     seed: Annotated[int, typer.Option(help="Picks the episodes, and what is random in training.")] = 0,
@@ -32,10 +39,14 @@ def demo(
 ) -> None:
     """Watch an agent learn and act."""
     from rltoolkit.envs.loading import as_drawable_env
+    from rltoolkit.viewer.interaction import Opening
     from rltoolkit.viewer.watching import present, staged, tour
+    from rltoolkit.worlds.catalog import AFTER_THE_TOUR
 
     with common.answering(as_json) as answer, common.seeded(seed):
-        if env is None and not agent:
+        is_tour = env is None and not agent
+        to_try = AFTER_THE_TOUR if is_tour else ()
+        if is_tour:
             if settings or params or steps is not None:
                 raise InputError(
                     "The tour takes no --set, --param or --steps. Name an environment: rltoolkit demo gridworld ..."
@@ -46,7 +57,11 @@ def demo(
             agents = agent or [common.chosen_agent(world)]
             stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params))]
         pixels = common.literal(size.lower().replace("x", ",")) if size else None
-        watched = present(stages, record, speed, pixels, overwrite)
+        watched = present(stages, record, speed, pixels, overwrite, Opening(fullscreen, paused, by_hand), to_try)
         if repr(watched):
             print(watched)
+        if to_try:
+            print("\nNow try:")
+            for command, meaning in to_try:
+                print(f"  # {meaning}\n  {command}")
         answer.update(agents=watched.names, returns=watched.returns, path=watched.path)

@@ -1,5 +1,8 @@
 """Small live charts. Lengths are in pixels, and those that are multiplied by `unit` grow with the window."""
 
+import itertools
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +10,7 @@ import pygame
 from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing import axes, lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
 from rltoolkit.drawing.window import surface_of
@@ -15,18 +18,19 @@ from rltoolkit.drawing.window import surface_of
 # Smooth lines are one pixel wide, so a trace is drawn a second time, this far off.
 _THICKENING = -0.7
 
-# Room round a curve's axes, for its title and ticks.
-_LEFT = 44
-_TOP = 26
-_RIGHT = 4
-_BOTTOM = 20
-_SMALLEST_PLOT = 12
-_TICK_GAP = 4
+_TITLE_HEIGHT = 20
+_LOWEST_CHART = 85
+_FEWEST_COUNTS = 5
+# The ends of the vertical axis are round numbers, about one part in this many of it apart.
+_RANGE_PARTS = 8
+_LINE_WIDTH = 1.5
+_DASH = 4
+_MOST_POINTS = 150
 # A running mean takes one part in this many of the points.
 _SMOOTHING_PARTS = 25
 # With more points than this, only the last gets a dot.
 _MOST_DOTS = 30
-_DOT_RADIUS = 3
+_DOT_RADIUS = 2.5
 # On a logarithmic axis, exactly 0 is drawn at this share of the least value above it.
 _ZERO_SHARE = 1e-3
 
@@ -46,6 +50,14 @@ class Limits(NamedTuple):
     top: float
 
 
+class Line(NamedTuple):
+    """(n, 2) points, and any `level` to draw in dashes right across."""
+
+    points: Floats
+    colour: Colour
+    level: float | None = None
+
+
 def trace(
     surface: pygame.Surface, rect: pygame.Rect, xs: ArrayLike, ys: ArrayLike, limits: Limits, colour: Colour
 ) -> Floats:
@@ -59,35 +71,35 @@ def trace(
     return points
 
 
-def curve(
-    surface: pygame.Surface, rect: pygame.Rect, title: str, x_name: str, points: Floats, unit: float, log: bool = False
+def curves(
+    surface: pygame.Surface,
+    rect: pygame.Rect,
+    title: str,
+    x_name: str,
+    lines: Sequence[Line],
+    unit: float,
+    log: bool = False,
 ) -> None:
-    """(n, 2) points under a title. `x_name` is what x counts, in the singular.
+    """Lines under a title. `x_name` is what x counts. Many noisy points are shown by their running mean.
 
-    Many noisy points are shown by their running mean, unless the axis is logarithmic.
+    If the axis is `log`arithmetic, every point is shown, and ticks are powers of ten.
     """
+    if rect.height < _LOWEST_CHART * unit:
+        return
     text(surface, title, lettering.LABEL * unit, style.MUTED, width=rect.width, topleft=rect.topleft)
-    width = rect.width - (_LEFT + _RIGHT) * unit
-    height = rect.height - (_TOP + _BOTTOM) * unit
-    plot = pygame.Rect(rect.x + _LEFT * unit, rect.y + _TOP * unit, width, height)
-    if min(plot.size) < _SMALLEST_PLOT:
-        return
-    pygame.draw.lines(surface, style.RULE, False, [plot.topleft, plot.bottomleft, plot.bottomright])
-    xs, ys = points[np.isfinite(points[:, 1])].T
-    if not len(xs):
-        return
+    lines = [line._replace(points=line.points[np.isfinite(line.points[:, 1])]) for line in lines]
     if log:
-        ys = _exponents(ys)
-        bottom = np.floor(ys.min())
-        top = np.floor(ys.max()) + 1
-        ticks = [_power_of_ten(top), _power_of_ten(bottom)]
+        least = min(np.min(line.points[:, 1], where=line.points[:, 1] > 0, initial=1) for line in lines)
+        lines = [line._replace(points=_logarithmic(line.points, least)) for line in lines]
     else:
-        xs, ys = _running_mean(xs, ys)
-        bottom, top = _span(ys)
-        ticks = [lettering.short(top), lettering.short(bottom)]
-    pixels = trace(surface, plot, xs, ys, Limits(0, max(xs[-1], 2), bottom, top), style.BLUE)
-    _draw_dots(surface, pixels, unit)
-    _draw_ticks(surface, plot, ticks, _counted(xs[-1], x_name), unit)
+        lines = [line._replace(points=_running_mean(line.points)) for line in lines]
+    xs, ys = np.concatenate([line.points for line in lines]).T
+    ys = np.append(ys, [line.level for line in lines if line.level is not None])
+    x = axes.Axis(x_name, 0, max(xs.max(initial=0), _FEWEST_COUNTS), whole=True)
+    below = pygame.Rect(rect.x, rect.y + _TITLE_HEIGHT * unit, rect.width, rect.height - _TITLE_HEIGHT * unit)
+    plot = axes.draw(surface, below, x, _y_axis(ys, log), unit)
+    for line in lines:
+        _draw_line(surface, plot, line, unit)
 
 
 def legend(surface: pygame.Surface, rect: pygame.Rect, low: float, high: float, unit: float) -> None:
@@ -107,46 +119,35 @@ def _shares(values: ArrayLike, start: float, end: float) -> Floats:
     return np.asarray((np.asarray(values, float) - start) / ((end - start) or 1))
 
 
-def _exponents(values: Floats) -> Floats:
-    least = np.min(values, where=values > 0, initial=1)
-    return np.asarray(np.log10(np.maximum(values, _ZERO_SHARE * least)))
+def _logarithmic(points: Floats, least: float) -> Floats:
+    return np.column_stack([points[:, 0], np.log10(np.maximum(points[:, 1], _ZERO_SHARE * least))])
 
 
-def _running_mean(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
-    window = len(ys) // _SMOOTHING_PARTS
+def _running_mean(points: Floats) -> Floats:
+    window = len(points) // _SMOOTHING_PARTS
     if window <= 1:
-        return xs, ys
-    return xs[window - 1 :], np.asarray(np.convolve(ys, np.ones(window) / window, "valid"), float)
+        return points
+    means = np.convolve(points[:, 1], np.ones(window) / window, "valid")
+    return np.column_stack([points[window - 1 :, 0], means])
 
 
-def _span(values: Floats) -> tuple[float, float]:
+def _y_axis(values: Floats, log: bool) -> axes.Axis:
     low, high = style.value_range(values)
-    if low == high:
-        return low - 1, high + 1
-    return low, high
+    if not len(values):
+        return axes.Axis("", 0, 1, ticks=())
+    if not log:
+        return axes.Axis("", *axes.rounded_range(low, high, _RANGE_PARTS))
+    exponents = range(math.floor(high) + 1, math.floor(low) - 1, -1)
+    return axes.Axis("", exponents[-1], exponents[0], [(power, lettering.number(10.0**power)) for power in exponents])
 
 
-def _power_of_ten(exponent: float) -> str:
-    if exponent == 0:
-        return "1"
-    return lettering.true_minus(f"1e{exponent:.0f}")
-
-
-def _counted(count: float, noun: str) -> str:
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count:,.0f} {noun}s"
-
-
-def _draw_dots(surface: pygame.Surface, pixels: Floats, unit: float) -> None:
-    if len(pixels) > _MOST_DOTS:
-        pixels = pixels[-1:]
-    for pixel in pixels:
-        shapes.disc(surface, style.BLUE, pixel, _DOT_RADIUS * unit)
-
-
-def _draw_ticks(surface: pygame.Surface, plot: pygame.Rect, y_ticks: list[str], x_tick: str, unit: float) -> None:
-    size = lettering.TICK * unit
-    for words, y in zip(y_ticks, (plot.top, plot.bottom - _TICK_GAP), strict=True):
-        text(surface, words, size, style.MUTED, midright=(plot.left - 1 - _TICK_GAP, y))
-    text(surface, x_tick, size, style.MUTED, topright=(plot.right, plot.bottom + _TICK_GAP))
+def _draw_line(surface: pygame.Surface, plot: axes.Plot, line: Line, unit: float) -> None:
+    if line.level is not None:
+        [(_, y)] = plot.pixels(0, line.level)
+        for x in np.arange(plot.rect.left, plot.rect.right - _DASH * unit, 2 * _DASH * unit):
+            shapes.line(surface, line.colour, (x, y), (x + _DASH * unit, y), _LINE_WIDTH * unit)
+    pixels = plot.pixels(*line.points[:: -1 - len(line.points) // _MOST_POINTS][::-1].T)
+    for start, end in itertools.pairwise(pixels.tolist()):
+        shapes.line(surface, line.colour, start, end, _LINE_WIDTH * unit)
+    for pixel in pixels if len(pixels) <= _MOST_DOTS else pixels[-1:]:
+        shapes.disc(surface, line.colour, pixel, _DOT_RADIUS * unit)

@@ -21,6 +21,11 @@ HEADING = 20
 TITLE = 22
 
 _SMALLEST_LEGIBLE = 6
+# Words that are too long are made smaller, down to this share of their size or so many pixels. Only then are they cut.
+_LEAST_SHARE = 0.55
+_SMALLEST_SHRUNK = 8
+_LINE_SPACING = 1.2
+_LONGEST_PARAGRAPH = 2000
 # No line on a screen holds more letters, and shortening a longer one letter by letter would be slow.
 _LONGEST_LINE = 300
 # How to write a number that is below each limit. A limit is where rounding would add a digit.
@@ -39,7 +44,7 @@ def text(
     width: float | None = None,
     **anchor: tuple[float, float],
 ) -> pygame.Rect:
-    """Write a line at an anchor such as `center=(x, y)`, shortened to `width` if need be. Returns where it went."""
+    """Write a line at an anchor such as `center=(x, y)`, made smaller to fit any `width`. Returns where it went."""
     if width is not None:
         width = int(width)
     picture = _rendered(words, max(round(size), _SMALLEST_LEGIBLE), colour, bold, width)
@@ -48,10 +53,41 @@ def text(
     return place
 
 
+def paragraph(
+    surface: pygame.Surface,
+    words: str,
+    size: float,
+    area: pygame.Rect,
+    colour: Colour = style.INK,
+    bold: bool = False,
+    centred: bool = False,
+) -> None:
+    """Write words in an area, wrapped and made smaller as need be: from its top, or `centred` on its height."""
+    lines, fitting = _fitted_lines(words, max(round(size), _SMALLEST_LEGIBLE), area.size, bold)
+    line_height = _LINE_SPACING * fitting
+    top = area.centery - line_height * len(lines) / 2 if centred else area.top
+    for place, line in enumerate(lines):
+        text(surface, line, fitting, colour, bold, area.width, topleft=(area.left, top + line_height * place))
+
+
+@functools.lru_cache(maxsize=1024)
+def wrapped(words: str, size: float, width: float, bold: bool = False) -> tuple[str, ...]:
+    """Lines that keep to a width, but for any single word that does not."""
+    font = _font(max(round(size), _SMALLEST_LEGIBLE), bold)
+    first, *rest = "".join(map(_printable, words[:_LONGEST_PARAGRAPH])).split(" ")
+    lines = [first]
+    for word in rest:
+        if font.size(f"{lines[-1]} {word}")[0] <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return tuple(lines)
+
+
 def upward_text(
     surface: pygame.Surface, words: str, size: float, height: int | None = None, **anchor: tuple[float, float]
 ) -> None:
-    """The title of a vertical axis, shortened to `height` if need be."""
+    """The title of a vertical axis, made smaller to fit any `height`."""
     level = _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, False, height)
     picture = pygame.transform.rotate(level, 90)
     surface.blit(picture, picture.get_rect(**anchor))
@@ -112,11 +148,35 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 @functools.lru_cache(maxsize=4096)
 def _rendered(words: str, size: int, colour: Colour, bold: bool, width: int | None) -> pygame.Surface:
-    font = _font(size, bold)
     words = "".join(map(_printable, words[:_LONGEST_LINE]))
+    if width is not None:
+        size = next(
+            (smaller for smaller in _sizes_from(size) if _font(smaller, bold).size(words)[0] <= width), _least(size)
+        )
+    font = _font(size, bold)
     while width is not None and len(words) > 1 and font.size(words)[0] > width:
         words = words[:-2] + "…"
     return font.render(words, True, colour)
+
+
+@functools.lru_cache(maxsize=1024)
+def _fitted_lines(words: str, size: int, room: tuple[int, int], bold: bool) -> tuple[tuple[str, ...], int]:
+    """The lines, and the largest size at which they fit. At the least size, the last line takes what is left over."""
+    width, height = room
+    for smaller in _sizes_from(size):
+        lines = wrapped(words, smaller, width, bold)
+        most = max(int(height / (_LINE_SPACING * smaller)), 1)
+        if len(lines) <= most:
+            return lines, smaller
+    return (*lines[: most - 1], " ".join(lines[most - 1 :])), smaller
+
+
+def _sizes_from(size: int) -> range:
+    return range(size, _least(size) - 1, -1)
+
+
+def _least(size: int) -> int:
+    return min(size, max(round(_LEAST_SHARE * size), _SMALLEST_SHRUNK))
 
 
 def _printable(character: str) -> str:

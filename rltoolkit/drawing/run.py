@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import gymnasium
 
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Observation
+from rltoolkit.drawing import style
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.decision import Decision
 from rltoolkit.simulation.simulator import Simulator
@@ -37,6 +39,8 @@ class Knowledge:
         looks_ahead: Whether it holds a plan in its memory, or has a policy that it made in its learned simulator.
         forecast: Gives its learned simulator's mean next states, for (n, d) states and n actions.
         working: How its algorithm came by its latest values: its `Progress.working`.
+        swept: (S,): if its values are one sweep of value iteration, those that the sweep began with. They, and not
+            `values`, are then the V' in its Q-values r + discount * P V'.
     """
 
     values: Floats | None = None
@@ -48,6 +52,7 @@ class Knowledge:
     mdp: MDP | None = None
     forecast: Callable[[Floats, Array], Floats] | None = None
     working: object = None
+    swept: Floats | None = None
     learned: Simulator | None = None
     data: Transitions | None = None
     looks_ahead: bool = False
@@ -63,6 +68,13 @@ class Knowledge:
         """Where `visits` is above 0."""
         tried: Bools | None = getattr(self.working, "tried", None)
         return tried
+
+    @cached_property
+    def value_range(self) -> tuple[float, float] | None:
+        """The least and the greatest of its finite `values`."""
+        if self.values is None:
+            return None
+        return style.value_range(self.values)
 
 
 class Step(Protocol):
@@ -115,7 +127,11 @@ class Run(Protocol):
 
     @property
     def version(self) -> int:
-        """Counts resets and steps."""
+        """Counts resets and steps. It goes down again as the user steps back."""
+
+    @property
+    def rewound(self) -> bool:
+        """Whether the user has stepped back, so that the environment's own state is later than what is shown."""
 
     @property
     def training(self) -> bool:

@@ -42,9 +42,18 @@ def box(
     """A rounded rectangle. Only its corners need smoothing, so they are the quarters of a small disc."""
     radius = max(min(round(radius), rect.width // 2, rect.height // 2), 1)
     border = border or fill
-    for bar in (rect.inflate(-2 * radius, 0), rect.inflate(0, -2 * radius)):
+    top = pygame.Rect(rect.x + radius, rect.y, rect.width - 2 * radius, radius)
+    sides = rect.inflate(0, -2 * radius)
+    bottom = top.move(0, rect.height - radius)
+    edges = [
+        top,
+        bottom,
+        pygame.Rect(sides.topleft, (1, sides.height)),
+        pygame.Rect(sides.right - 1, sides.y, 1, sides.height),
+    ]
+    for bar in edges:
         surface.fill(border, bar.clip(surface.get_rect()))
-    for bar in (rect.inflate(-2 * radius, -2), rect.inflate(-2, -2 * radius)):
+    for bar in (top.move(0, 1), bottom.move(0, -1), sides.inflate(-2, 0)):
         surface.fill(fill, bar.clip(surface.get_rect()))
     corners = _bordered_disc(radius, fill, border)
     for column, row in itertools.product((0, 1), repeat=2):

@@ -17,6 +17,7 @@ _USUAL_RATE = 30
 # A person gets the least, the middle and the greatest of a continuous action.
 _LEVELS = 3
 _DIGITS = 10
+_USUAL_ASPECT = 1.4
 
 
 class Button(NamedTuple):
@@ -58,6 +59,15 @@ class View:
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         """Paint the whole surface. Multiply lengths by `unit`, and they grow with the window."""
         raise NotImplementedError
+
+    @property
+    def aspect(self) -> float:
+        """The width over the height of what it draws, by which agents side by side are put in rows and columns."""
+        return _USUAL_ASPECT
+
+    def own_range(self) -> tuple[float, float] | None:
+        """The least and the greatest value that it colours, if any. Side by side, `run.value_range` holds them all."""
+        return self.run.knowledge.value_range
 
     def handle(self, event: pygame.Event) -> None:
         """A key, or the mouse in this view's own coordinates. The user is shown any `InputError`."""

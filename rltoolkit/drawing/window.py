@@ -13,13 +13,39 @@ from rltoolkit.core.arrays import Array
 Paint = Callable[[pygame.Surface], None]
 
 _AUDIO_DRIVER = "SDL_AUDIODRIVER"
+_POINTING = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
+_DPI_SCALING = "SDL_WINDOWS_DPI_SCALING"
+
+
+def _start_display() -> None:
+    """Unless it is told this, Windows stretches a window's pixels on a dense display."""
+    told = _DPI_SCALING in os.environ
+    os.environ.setdefault(_DPI_SCALING, "1")
+    try:
+        pygame.display.init()
+    finally:
+        if not told:
+            del os.environ[_DPI_SCALING]
+
+
+def in_pixels(event: pygame.Event, density: float) -> pygame.Event:
+    """SDL gives a window's size and the mouse's place in points, each of which is `density` pixels wide."""
+    fields = dict(event.dict)
+    if event.type == pygame.MOUSEWHEEL:
+        fields["pos"] = pygame.mouse.get_pos()
+    elif event.type not in _POINTING:
+        return event
+    for name in fields.keys() & {"pos", "rel"}:
+        x, y = fields[name]
+        fields[name] = (round(x * density), round(y * density))
+    return pygame.Event(event.type, fields)
 
 
 def has_display() -> bool:
     if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return False
     try:
-        pygame.display.init()
+        _start_display()
     except pygame.error:
         return False
     return pygame.display.get_driver() not in ("dummy", "offscreen")
@@ -57,24 +83,51 @@ def surface_of(pixels: Array) -> pygame.Surface:
 
 
 class Window:
-    """One window. Closing it leaves pygame, and any other window, running. With no display, it shows nothing."""
+    """One window. Closing it leaves pygame, and any other window, running. With no display, it shows nothing.
 
-    def __init__(self, size: tuple[int, int], title: str = "rltoolkit") -> None:
+    Its `size` is in points. On a dense display the surface that is painted has more pixels than that.
+    """
+
+    def __init__(self, size: tuple[int, int], title: str = "rltoolkit", fullscreen: bool = False) -> None:
+        self._fullscreen = fullscreen
         self._size = size
         self._title = title
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
+        self._density = 1.0
         self._closed = not has_display()
+
+    @property
+    def fullscreen(self) -> bool:
+        """Whether it covers the desktop, at the desktop's own resolution."""
+        return self._fullscreen
+
+    @fullscreen.setter
+    def fullscreen(self, wanted: bool) -> None:
+        self._fullscreen = wanted
+        if self._window is None:
+            return
+        if wanted:
+            self._window.set_fullscreen(desktop=True)
+        else:
+            self._window.set_windowed()
+
+    def events(self) -> list[pygame.Event]:
+        """All that have come, with the mouse in the surface's pixels. The wheel's get a `pos` too."""
+        return [in_pixels(event, self._density) for event in pygame.event.get()]
 
     def show(self, paint: Paint, rate: float) -> float:
         """Paint a frame, at most `rate` times a second. Returns the seconds since the last."""
         if self._closed:
             return 0.0
         if self._window is None or not pygame.display.get_init():
-            pygame.display.init()  # Gymnasium's own environments shut pygame down when they close.
-            self._window = pygame.Window(self._title, self._size, resizable=True)
+            _start_display()  # Gymnasium's own environments shut pygame down when they close.
+            self._window = pygame.Window(self._title, self._size, resizable=True, allow_high_dpi=True)
+            self.fullscreen = self._fullscreen
             pygame.register_quit(self._forget)
-        paint(self._window.get_surface())
+        surface = self._window.get_surface()
+        self._density = surface.get_width() / max(self._window.size[0], 1)
+        paint(surface)
         self._window.flip()
         pygame.event.pump()
         return self._clock.tick(rate) / 1000

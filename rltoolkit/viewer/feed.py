@@ -36,7 +36,7 @@ class Feed(Steering):
         self.done = False
         self.steps = 0
         self._changed = threading.Condition()
-        self._allowance = 0.0
+        self._allowance: float = 0.0
         self._actions: deque[Action] = deque()
         self._may_reset = True
         self._is_report_paid_for = False
@@ -53,14 +53,25 @@ class Feed(Steering):
     def hurried(self) -> bool:
         return self._allowance == math.inf
 
+    @property
+    def has_news(self) -> bool:
+        """Whether a unit has been done that is not yet taken from `events`."""
+        return any(not isinstance(event, Step) or event.action is not None for event in self.events.copy())
+
+    def hold(self) -> None:
+        """Take back what is left of the allowance."""
+        with self._changed:
+            self._allowance = 0.0
+            self._actions.clear()
+
     def allow(self, units: float) -> None:
         with self._changed:
             self._allowance += units
             if units > 0 or not self._started:
                 self._wake()
 
-    def allow_action(self, action: Action) -> None:
-        """One step, in which the learner takes this action."""
+    def allow_action(self, action: Action | None) -> None:
+        """One step, in which the learner takes this action, or else its own."""
         self._actions.append(action)
         self.allow(1)
 
@@ -86,7 +97,7 @@ class Feed(Steering):
 
     def __call__(self, step: Step) -> None:
         if step.action is not None:
-            self._spend(1)
+            self._count(1)
         if not self.hurried:
             self.events.append(step)
 
@@ -109,7 +120,7 @@ class Feed(Steering):
         return max(self._allowance - _STEPS_SHOWN, 0)
 
     def leapt(self, leap: Leap) -> None:
-        self._spend(leap.steps)
+        self._count(leap.steps)
         self.events.append(leap)
         if self._stopping:
             raise _Stopped
@@ -117,7 +128,7 @@ class Feed(Steering):
     def wants_report(self, is_due: bool) -> bool:
         if self.hurried:
             return time.monotonic() - self._reported_at > _HURRIED_REPORTS
-        return self._allowance <= 0
+        return self._allowance <= 0 or (is_due and self._allowance < _STEPS_SHOWN)
 
     def _run(self, source: Source) -> None:
         try:
@@ -135,15 +146,17 @@ class Feed(Steering):
     def _publish(self, progress: Progress) -> None:
         if not self._is_report_paid_for:
             self.before_step()
-            with self._changed:
-                self._allowance -= 1
+            self._spend(1)
         self._is_report_paid_for = False
         self._reported_at = time.monotonic()
         self.events.append(progress)
 
-    def _spend(self, steps: int) -> None:
+    def _spend(self, units: int) -> None:
         with self._changed:
-            self._allowance -= steps
+            self._allowance = max(self._allowance - units, 0)  # It may have been taken back meanwhile.
+
+    def _count(self, steps: int) -> None:
+        self._spend(steps)
         self.steps += steps
         self._is_report_paid_for = True
 

@@ -1,150 +1,91 @@
 """One agent in its own copy of the environment: first learning, then playing episodes."""
 
 import contextlib
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Protocol
+import copy
+from collections.abc import Mapping
+from typing import Protocol
 
-import numpy as np
-
-from rltoolkit.agents import catalog
-from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.storage import load
 from rltoolkit.agents.trained.base import Agent, Progress
-from rltoolkit.agents.training import train_steps
-from rltoolkit.core.arrays import Action, Floats, Observation
+from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
-from rltoolkit.drawing.run import HISTORY, Change, Knowledge, ResetOptions, Resume
+from rltoolkit.drawing.run import Change, Knowledge, ResetOptions, Resume
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode, Info, kept
 from rltoolkit.envs.playing.players import Player
 from rltoolkit.envs.playing.steering import Leap, Step
-from rltoolkit.envs.spaces.fitting import check_spaces
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.simulation.decision import Decision
+from rltoolkit.viewer.entrants import Entrant
 from rltoolkit.viewer.feed import Feed
 from rltoolkit.viewer.offers import knowledge_of
+from rltoolkit.viewer.timeline import Frame, History, Timeline
 
-Training = Callable[[Env, Callable[[Step], None]], Iterator[Progress]]
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """What a user asked to watch.
-
-    Attributes:
-        learns: It trains from the environment, so it can do so again in an edited one.
-        samples_only: It is never given the model.
-    """
-
-    name: str
-    training: Training
-    learns: bool = False
-    samples_only: bool = False
-
-
-def is_saved(agent: str | Path) -> bool:
-    """Whether this names a file of a trained agent, and not an agent to train."""
-    path = Path(agent)
-    if str(agent) in catalog.KINDS or path.suffix == ".py" or catalog.is_algorithm(agent):
-        return False
-    return bool(path.suffix) or path.is_file()
-
-
-def entrant(agent: object, env: Env, seed: int, steps: int | None, trust: bool, options: Mapping[str, Any]) -> Entrant:
-    """From an agent's name, a plug-in, a saved file, an agent, an array, or an iterator of agents or arrays."""
-    if agent is None:
-        agent, _ = catalog.choose(env)
-    if isinstance(agent, str | Path) and is_saved(agent):
-        agent = load(agent, env, trust=trust)
-    is_function = callable(agent) and not hasattr(agent, "predict")
-    if isinstance(agent, str | Path | catalog.Kind) or is_function or catalog.is_algorithm(agent):
-        return _to_train(catalog.find(agent), env, seed, steps, dict(options))
-    if options:
-        raise InputError(f"The agent is already trained, so it takes no options such as {next(iter(options))!r}.")
-    if isinstance(agent, Iterator):
-        return _to_animate(agent, Reader(env, seed))
-    return _trained(agent, env, seed)
-
-
-def _to_train(kind: catalog.Kind, env: Env, seed: int, steps: int | None, options: dict[str, Any]) -> Entrant:
-    kind.check(env, options)
-
-    def training(env: Env, on_step: Callable[[Step], None]) -> Iterator[Progress]:
-        return train_steps(kind, env, steps=steps, seed=seed, on_step=on_step, **options)
-
-    return Entrant(kind.name, training, learns=True, samples_only=kind.access == "samples")
-
-
-def _to_animate(answers: Iterator[object], reader: Reader) -> Entrant:
-    reports = (reader.progress(answer, f"Iteration {count}") for count, answer in enumerate(answers, 1))
-    return Entrant(getattr(answers, "__name__", "your algorithm"), lambda env, on_step: reports)
-
-
-def _trained(given: object, env: Env, seed: int) -> Entrant:
-    agent = Reader(env, seed).agent(given)
-    check_spaces(agent, env)
-    name = agent.name
-    if name == Agent.name and not isinstance(given, Agent | np.ndarray | list):
-        name = type(given).__name__
-    report = Progress(agent, agent.method, getattr(agent, "model", None))
-    return Entrant(name, lambda env, on_step: iter([report]))
-
-
-@dataclass
-class History:
-    """An episode as it has been shown, whether a trainer played it or the lane did."""
-
-    steps: deque[Step] = field(default_factory=lambda: deque(maxlen=HISTORY))
-    length: int = 0
-    total: float = 0.0
-
-    @property
-    def over(self) -> bool:
-        return bool(self.steps) and (self.steps[-1].terminated or self.steps[-1].truncated)
+# Of the many steps that may come between two pictures, only the last few can be gone back to.
+_FRAMES_AT_ONCE = 30
 
 
 class Host(Protocol):
-    """Does for a view what concerns all the lanes."""
+    """Does for a view what concerns all the lanes. `beat` counts the times that it has asked them to go on."""
+
+    beat: int
 
     def edit(self, change: Change, resume: Resume | None = None) -> None: ...
     def say(self, words: str) -> None: ...
 
 
 class Lane:
-    """The `Run` that a view draws.
+    """The `Run` that a view draws. It shows its timeline's current frame, which is the latest unless it is `rewound`.
 
     Attributes:
+        room: Bytes for the timeline.
         feed: The trainer, until it has finished.
-        shown: How many steps, or reports of a planner, its training has shown.
-        returns: Of the episodes that it has played since.
+        settings, in_force: What a person has set of its learner's settings, and what those last were.
+        takes_actions: Whether its learner has been seen to learn from a person's actions.
     """
 
-    def __init__(self, entry: Entrant, env: Env, host: Host) -> None:
+    def __init__(self, entry: Entrant, env: Env, host: Host, room: float) -> None:
         self.entry = entry
         self.env = env
-        self._host = host
+        self.room = room
         self.feed: Feed | None = None
         self.busy = False
         self.phase = 1.0
-        self.version = 0
         self.value_range: tuple[float, float] | None = None
+        self.settings: Mapping[str, float] = {}
+        self.in_force: Mapping[str, float | None] = {}
+        self.takes_actions = False
+        self._host = host
+        self._version = 0
+        self._played = 0
+        self._known: tuple[Progress | None, Knowledge] = (None, Knowledge())
         self._forget()
 
     def _forget(self) -> None:
         """Be as before any training."""
-        self.progress: Progress | None = None
-        self.knowledge = Knowledge()
-        self.episode = History()
-        self.shown = 0
-        self.residuals: list[float] = []
-        self.returns: list[float] = []
-        self.training_returns: Floats = np.empty((0, 2))
+        self._progress: Progress | None = None
+        self._episode = History()
+        self._steps = 0
+        self._residuals: list[float] = []
+        self._returns: list[float] = []
         self._live: Episode | None = None
         self._player: Player | None = None
         self._missed: list[tuple[Observation, Info]] = []
+        self._awaits_report = False
+        self._begin_timeline()
+
+    # What is shown.
+
+    @property
+    def frame(self) -> Frame:
+        return self.timeline.current
+
+    @property
+    def rewound(self) -> bool:
+        return self.timeline.behind > 0
+
+    @property
+    def progress(self) -> Progress | None:
+        return self.frame.progress
 
     @property
     def agent(self) -> Agent | None:
@@ -153,19 +94,43 @@ class Lane:
         return self.progress.agent
 
     @property
+    def knowledge(self) -> Knowledge:
+        """It is worked out only for a report that somebody looks at."""
+        progress = self.progress
+        if progress is not self._known[0]:
+            self._known = (progress, Knowledge() if progress is None else knowledge_of(progress))
+        return self._known[1]
+
+    @property
+    def episode(self) -> History:
+        return self.frame.episode if self.rewound else self._episode
+
+    @property
+    def version(self) -> int:
+        return self.frame.version
+
+    @property
     def training(self) -> bool:
-        return self.feed is not None
+        return self.frame.training
+
+    @property
+    def residuals(self) -> list[float]:
+        return self._residuals[: self.frame.residuals]
+
+    @property
+    def returns(self) -> list[float]:
+        """Of the episodes that it has played since training."""
+        return self._returns[: self.frame.returns]
+
+    @property
+    def is_playing(self) -> bool:
+        """Whether it has begun an episode of its own."""
+        return self._live is not None
 
     @property
     def learns_from_samples(self) -> bool:
         """Whether it must, or has been seen to."""
-        if self.entry.samples_only:
-            return True
-        if not self.entry.learns:
-            return False
-        if self.agent is not None:
-            return self.agent.env_steps > 0
-        return self.feed is not None and self.feed.steps > 0
+        return self.entry.samples_only or (self.entry.learns and self._steps > 0)
 
     def edit(self, change: Change, resume: Resume | None = None) -> None:
         self._host.edit(change, resume)
@@ -173,18 +138,29 @@ class Lane:
     def say(self, words: str) -> None:
         self._host.say(words)
 
+    # Training.
+
     def train(self) -> None:
         """Start training afresh, in the background."""
         self.stop()
-        self._forget()
         env = self.env
-        self.feed = Feed(lambda on_step: self.entry.training(env, on_step))
+        training = self.entry.training
+        self.feed = Feed(lambda on_step: training(env, on_step))
+        self.feed.settings = self.settings
+        self.busy = True
+        self.phase = 1.0
+        self._forget()
 
     def stop(self) -> None:
         if self.feed is not None:
             self.feed.stop()
         self.feed = None
         self.busy = False
+
+    def tune(self, settings: Mapping[str, float]) -> None:
+        self.settings = settings
+        if self.feed is not None:
+            self.feed.settings = settings
 
     def learn(self, units: float, patience: float | None) -> None:
         """Let training go on by some units, waiting at most `patience` seconds for it."""
@@ -193,38 +169,84 @@ class Lane:
         feed.allow(units)
         self.busy = not feed.wait(patience)
         finished = feed.done  # Read first, so that no event can come after it.
-        for _ in range(len(feed.events)):
-            event = feed.events.popleft()
-            if isinstance(event, Step):
-                self._record(event)
-            elif isinstance(event, Leap):
-                self.episode = History(length=event.length, total=event.total)
-                self.episode.steps.append(Step(event.observation))
-                self.version += 1
-            else:
-                self.adopt(event)
-            if not isinstance(event, Progress) or not feed.steps:
-                self.shown += 1
+        self.in_force = feed.in_force or self.in_force
+        self.takes_actions |= feed.takes_actions
+        for later in reversed(range(len(feed.events))):
+            self._take(feed.events.popleft(), is_kept=later < _FRAMES_AT_ONCE)
         if finished:
-            if self.progress is None:
+            if self._progress is None:
                 raise InputError(f"{self.entry.name} gave no agent.")
             self.stop()
+            self._awaits_report = False
+            self._mark(amends=True)
 
     def adopt(self, progress: Progress) -> None:
         """Act by a newer agent from now on."""
-        self.progress = progress
-        self.knowledge = knowledge_of(progress)
-        self.training_returns = progress.episodes
+        self._progress = progress
         self._player = None
+        if self.feed is not None:
+            self._steps = max(self._steps, progress.agent.env_steps)
         if progress.residual is not None:
-            self.residuals.append(progress.residual)
+            self._residuals.append(progress.residual)
+        self._mark(amends=self._awaits_report)
+        self._awaits_report = False
 
-    def reset(self, seed: int, options: ResetOptions = None) -> None:
-        """Begin an episode, in which the agent starts with no memory."""
+    def _take(self, event: Step | Leap | Progress, is_kept: bool) -> None:
+        if isinstance(event, Progress):
+            self.adopt(event)
+            return
+        if isinstance(event, Leap):
+            self._record(Step(event.observation))
+            self._episode.length = event.length
+            self._episode.total = event.total
+            self._steps += event.steps
+        else:
+            self._record(event)
+            self._steps += event.action is not None
+        if is_kept:
+            self._mark()
+        self._awaits_report = is_kept  # A step and the report of what it taught are one frame.
+
+    # Edits.
+
+    def start_with(self, progress: Progress, seed: int, options: ResetOptions) -> None:
+        """Play by this agent, with nothing before it to go back to."""
+        self._progress = progress
+        self._residuals = list(self._residuals)
+        self._returns = []
+        self._begin_episode(seed, options)
+        self._begin_timeline()
+
+    def set_aside(self) -> "Lane":
+        """A lane that takes over this one's trainer, at rest, and all that it has now."""
+        self._begin_timeline()
+        earlier = copy.copy(self)
+        if self.feed is not None:
+            self.feed.hold()
+        self.feed = None
+        return earlier
+
+    def become(self, earlier: "Lane") -> None:
+        """Carry on from a lane that was set aside."""
+        self.stop()
+        vars(self).update(vars(earlier), _version=self._version + 1, settings=self.settings)
+        self.tune(self.settings)
+        self.phase = 1.0
+        self._begin_timeline()
+
+    # Playing.
+
+    def reset(self, seed: int, number: int) -> None:
+        """Begin the episode of this `number`, in which the agent starts with no memory."""
+        self._played = number
+        self._begin_episode(seed, None)
+        self._mark()
+
+    def _begin_episode(self, seed: int, options: ResetOptions) -> None:
         limit = wrappers.time_limit(self.env) or wrappers.DEFAULT_LIMIT
         self._live = Episode(self.env, limit, seed=seed, options=options)
         self._player = None
-        self._missed.clear()
+        self._missed = []
         self.phase = 1.0
         self._record(Step(self._live.observation))
 
@@ -242,12 +264,15 @@ class Lane:
         step = live.step(action)
         self._record(Step(step.next_observation, step.action, step.reward, step.terminated, step.truncated, decision))
         if live.over:
-            self.returns.append(live.total)
+            self._returns.append(live.total)
+        self._mark()
 
     def replace_observation(self, observation: Observation) -> None:
         assert self._live is not None
+        self.timeline.behind = 0
         self._live.observation = observation
-        self.episode.steps[-1] = self.episode.steps[-1]._replace(observation=observation, decision=None)
+        self._episode.steps[-1] = self._episode.steps[-1]._replace(observation=observation, decision=None)
+        self._mark(amends=True)
 
     def _agents_action(self, live: Episode) -> Action:
         """It is first shown the steps that a person took, so that its memory covers the whole episode."""
@@ -261,9 +286,28 @@ class Lane:
 
     def _record(self, step: Step) -> None:
         if step.action is None:
-            self.episode = History()
+            self._episode = History()
         else:
-            self.episode.length += 1
-        self.episode.steps.append(step._replace(observation=kept(step.observation)))
-        self.episode.total += step.reward
-        self.version += 1
+            self._episode.length += 1
+        self._episode.steps.append(step._replace(observation=kept(step.observation)))
+        self._episode.total += step.reward
+        self._version += 1
+
+    def _begin_timeline(self) -> None:
+        self.timeline = Timeline(self.room)
+        self._mark()
+
+    def _mark(self, amends: bool = False) -> None:
+        """Put the lane as it is now on its timeline."""
+        frame = Frame(
+            beat=self._host.beat,
+            version=self._version,
+            progress=self._progress,
+            episode=self._episode.copy(),
+            training=self.feed is not None,
+            steps=self._steps,
+            played=self._played,
+            residuals=len(self._residuals),
+            returns=len(self._returns),
+        )
+        self.timeline.add(frame, amends)

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from rltoolkit.agents.model_based.record import Fit
+from rltoolkit.agents.sweeps import Sweep, Unevaluated
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
@@ -67,6 +68,10 @@ def knowledge_of(progress: Progress) -> Knowledge:
         knowledge = replace(
             knowledge, values=agent.values, q_values=agent.q_values, policy=agent.policy, actions=agent.actions
         )
+    if isinstance(progress.working, Sweep):
+        knowledge = replace(knowledge, q_values=progress.working.q_values, swept=progress.working.before)
+    elif isinstance(progress.working, Unevaluated):
+        knowledge = replace(knowledge, values=None, value_of=None)
     if isinstance(progress.model, MDP):
         return replace(knowledge, mdp=progress.model)
     if isinstance(progress.model, Simulator):

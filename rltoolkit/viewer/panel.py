@@ -1,102 +1,140 @@
-"""The card beside or under a lane's picture: facts, a chart and buttons.
+"""The card beside the pictures: facts, one chart and buttons.
 
 Lengths are in pixels, and those that are multiplied by `unit` grow with the window.
 """
 
-import contextlib
-import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
-
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import charts, lettering, shapes, style
+from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.view import Button, View
-from rltoolkit.viewer.lane import History, Lane
+from rltoolkit.drawing.style import Colour
+from rltoolkit.viewer import buttons
+from rltoolkit.viewer.chart import Chart, colour_of
+from rltoolkit.viewer.lane import Lane
 from rltoolkit.viewer.stage import Stage
+from rltoolkit.viewer.timeline import History
+
+Facts = list[tuple[str, str]]
 
 _PADDING = (30, 24)
-_ACTIVITY_TOP = 26
-_FACTS_TOP = 54
-_FACT_HEIGHT = 23
-_FACT_GAP = 6
+_NAME_HEIGHT = 26
+_ACTIVITY_HEIGHT = 34
+_FACT_HEIGHT = 22
+_FACT_GAP = 8
+# A title and its value share a line if they fit on it at this share of their size.
+_SQUEEZE = 0.85
+_DOT_RADIUS = 5
+_DOT_ROOM = 16
+_BETWEEN_AGENTS = 5
 
-_ABOVE_CHART = 14
-_BELOW_CHART = 8
+_ABOVE_CHART = 10
+_BELOW_CHART = 6
 _TALLEST_CHART = 300
-# In a wide panel: the facts' share of the width, and the gap before the chart.
-_FACTS_SHARE = 0.48
-_BESIDE_CHART = 16
-
-_ROW_HEIGHT = 33
-_BUTTON_HEIGHT = 28
-_BUTTON_GAP = 4
-_BUTTON_RADIUS = 6
-# A row is shared out by letters: a button has its own and a few more, and a label a fixed number, so that rows line up.
-_BUTTON_PADDING = 3
-_LABEL_LETTERS = 22
+# Side by side, the views' own facts are left out unless the chart has this much room besides.
+_ROOMY_CHART = 170
 
 
-class Hotspot(NamedTuple):
-    """Where a button is, and what a click there does."""
+class Panel:
+    def __init__(self) -> None:
+        self._chart = Chart()
 
-    rect: pygame.Rect
-    press: Callable[[], object]
-
-
-def draw_tall(
-    surface: pygame.Surface, card: pygame.Rect, stage: Stage, lane: Lane, view: View, live: bool, unit: float
-) -> list[Hotspot]:
-    """For a lane that is alone: facts, the chart and, if it is `live`, the view's buttons, from top to bottom."""
-    buttons = view.buttons()
-    common = _facts(stage, lane, _ending(lane.episode))
-    facts = common + view.facts()
-    lines = len(facts)
-    if not buttons:  # There is room to spare, and the chart should hold still when a view's fact comes and goes.
-        lines = max(lines, len(common) + 1)
-    if not live:
-        buttons = []
-    with _inside(surface, card, unit) as area:
-        _draw_facts(surface, area, stage, lane, facts, unit)
-        facts_end = area.y + (_FACTS_TOP + _FACT_HEIGHT * lines) * unit
-        buttons_top = area.bottom - _ROW_HEIGHT * unit * len(buttons)
-        hotspots = _draw_buttons(surface, area, buttons_top, buttons, unit)
-        height = min(buttons_top - facts_end - (_ABOVE_CHART + _BELOW_CHART) * unit, _TALLEST_CHART * unit)
-        _draw_chart(surface, pygame.Rect(area.x, facts_end + _ABOVE_CHART * unit, area.width, height), lane, unit)
-    return hotspots
+    def draw(
+        self, surface: pygame.Surface, card: pygame.Rect, stage: Stage, live: bool, unit: float
+    ) -> list[buttons.Hotspot]:
+        """From top to bottom: facts, the chart and, if it is `live`, buttons. Nothing spills out of the card."""
+        shapes.box(surface, card)
+        surface.set_clip(card)
+        area = card.inflate(-_PADDING[0] * unit, -_PADDING[1] * unit)
+        rows = buttons.rows_for(stage) if live else []
+        bottom = area.bottom - buttons.ROW_HEIGHT * unit * len(rows)
+        hotspots = buttons.draw(surface, area, bottom, rows, unit)
+        above = pygame.Rect(area.x, area.y, area.width, bottom - area.y - _BELOW_CHART * unit)
+        if len(stage.lanes) == 1:
+            top = _draw_alone(surface, above, stage, unit)
+        else:
+            top = _draw_several(surface, above, stage, unit)
+        top += _ABOVE_CHART * unit
+        height = min(above.bottom - top, _TALLEST_CHART * unit)
+        self._chart.draw(surface, pygame.Rect(area.x, top, area.width, height), stage.lanes, unit)
+        surface.set_clip(None)
+        return hotspots
 
 
-def draw_wide(surface: pygame.Surface, card: pygame.Rect, stage: Stage, lane: Lane, unit: float) -> None:
-    """For one lane of several: facts on the left, and the chart on the right."""
-    mean = ""
-    if lane.returns:
-        mean = lettering.short(float(np.mean(lane.returns)))
-    gap = _BESIDE_CHART * unit
-    with _inside(surface, card, unit) as area:
-        left = pygame.Rect(area.x, area.y, _FACTS_SHARE * area.width, area.height)
-        right = pygame.Rect(left.right + gap, area.y, area.width - left.width - gap, area.height)
-        _draw_facts(surface, left, stage, lane, [*_facts(stage, lane), ("Mean return", mean)], unit)
-        _draw_chart(surface, right, lane, unit)
+def name_of(stage: Stage, lane: Lane) -> str:
+    if stage.hand.plays(lane):
+        return "You"
+    return lane.entry.name
 
 
-@contextlib.contextmanager
-def _inside(surface: pygame.Surface, card: pygame.Rect, unit: float) -> Iterator[pygame.Rect]:
-    """Draws the card and gives the room in it. Meanwhile, nothing spills out of the card."""
-    shapes.box(surface, card)
-    surface.set_clip(card)
-    yield card.inflate(-_PADDING[0] * unit, -_PADDING[1] * unit)
-    surface.set_clip(None)
+def activity(lane: Lane) -> str:
+    if lane.feed is not None and lane.feed.hurried:
+        return "Skipping ahead…"
+    if lane.progress is not None:
+        return lane.progress.label
+    if lane.episode.steps:
+        return "Learning"
+    return "Planning…"
 
 
-def _facts(stage: Stage, lane: Lane, ending: str = "") -> list[tuple[str, str]]:
-    count = ("Episode", f"{stage.played or ''}")
-    if lane.feed is not None and lane.feed.steps:
-        count = ("Training steps", f"{lane.feed.steps:,}")
-    total = lettering.true_minus(f"{lane.episode.total:,.6g}")
-    return [count, ("Step", f"{lane.episode.length:,}{ending}"), ("Return", total)]
+def draw_name(
+    surface: pygame.Surface, name: str, colour: Colour, midleft: tuple[float, float], width: float, unit: float
+) -> pygame.Rect:
+    """An agent's name, after a dot in the colour of its line."""
+    x, y = midleft
+    shapes.disc(surface, colour, (x + _DOT_RADIUS * unit, y), _DOT_RADIUS * unit)
+    dot = _DOT_ROOM * unit
+    return text(surface, name, lettering.LARGE * unit, bold=True, width=width - dot, midleft=(x + dot, y))
+
+
+def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> float:
+    """The agent's name, what it is doing, and facts. Returns where they end."""
+    [lane] = stage.lanes
+    [view] = stage.views
+    line = pygame.Rect(area.x, area.y, area.width, _NAME_HEIGHT * unit)
+    lettering.paragraph(surface, name_of(stage, lane), lettering.NAME * unit, line, bold=True)
+    lines = pygame.Rect(area.x, line.bottom, area.width, _ACTIVITY_HEIGHT * unit)
+    lettering.paragraph(surface, activity(lane), lettering.BODY * unit, lines, style.BLUE)
+    episode = lane.episode
+    facts = [
+        _count(lane),
+        ("Step", f"{episode.length:,}{_ending(episode)}"),
+        ("Return", lettering.number(episode.total)),
+    ]
+    own = view.facts()
+    if not own and not view.buttons():  # There is room to spare, and the chart should hold still when a fact comes.
+        own = [("", "")]
+    return _draw_facts(surface, area, lines.bottom, facts + own, unit)
+
+
+def _draw_several(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> float:
+    """Each agent's mean return and, if there is room, its view's facts. Returns where they end."""
+    facts = [view.facts() for view in stage.views]
+    lines = 2 + sum(1 + len(own) for own in facts)
+    if (_FACT_HEIGHT * lines + _BETWEEN_AGENTS * len(facts) + _ROOMY_CHART) * unit > area.height:
+        facts = [[] for _ in facts]
+    furthest = max(stage.lanes, key=lambda lane: (lane.training, lane.frame.steps))
+    y = _draw_facts(surface, area, area.y, [_count(furthest)], unit)
+    text(surface, "Mean return", lettering.SMALL * unit, style.MUTED, topright=(area.right, y + _BETWEEN_AGENTS * unit))
+    y += _FACT_HEIGHT * unit
+    for index, (lane, own) in enumerate(zip(stage.lanes, facts, strict=True)):
+        middle = y + _FACT_HEIGHT * unit / 2
+        mean = lettering.short(float(np.mean(lane.returns))) if lane.returns else "–"
+        value = text(surface, mean, lettering.BODY * unit, midright=(area.right, middle))
+        room = value.left - area.x - _FACT_GAP * unit
+        draw_name(surface, name_of(stage, lane), colour_of(index), (area.x, middle), room, unit)
+        y = _draw_facts(surface, area, y + _FACT_HEIGHT * unit, own, unit)
+        y += _BETWEEN_AGENTS * unit * bool(own)
+    return y
+
+
+def _count(lane: Lane) -> tuple[str, str]:
+    frame = lane.frame
+    if frame.training and frame.episode.steps:
+        return "Training steps", f"{frame.steps:,}"
+    if frame.training or not frame.played:
+        return "Episode", "–"
+    return "Episode", f"{frame.played:,}"
 
 
 def _ending(episode: History) -> str:
@@ -107,73 +145,18 @@ def _ending(episode: History) -> str:
     return "  (time is up)"
 
 
-def _activity(lane: Lane) -> str:
-    if lane.busy and (lane.progress is None or not lane.episode.steps):
-        return "Planning…"
-    if lane.progress is None:
-        return "Learning"
-    return lane.progress.label
-
-
-def _draw_facts(
-    surface: pygame.Surface, area: pygame.Rect, stage: Stage, lane: Lane, facts: list[tuple[str, str]], unit: float
-) -> None:
-    """Under the agent's name, and what it is doing."""
-    name = lane.entry.name
-    if stage.is_played_by_hand(lane):
-        name = "You"
-    text(surface, name, lettering.NAME * unit, bold=True, width=area.width, topleft=area.topleft)
-    under_name = (area.x, area.y + _ACTIVITY_TOP * unit)
-    text(surface, _activity(lane), lettering.LABEL * unit, style.BLUE, width=area.width, topleft=under_name)
-    size = lettering.BODY * unit
-    for index, (title, value) in enumerate(facts):
-        y = area.y + (_FACTS_TOP + _FACT_HEIGHT * index) * unit
-        written = text(surface, title, size, style.MUTED, topleft=(area.x, y))
-        text(surface, value, size, width=area.right - written.right - _FACT_GAP, topright=(area.right, y))
-
-
-def _draw_chart(surface: pygame.Surface, area: pygame.Rect, lane: Lane, unit: float) -> None:
-    if len(lane.training_returns):
-        charts.curve(surface, area, "Return in training", "step", lane.training_returns, unit)
-    elif len(lane.residuals) > 1 or (lane.residuals and lane.training):
-        charts.curve(surface, area, "Largest change in value", "iteration", _numbered(lane.residuals), unit, log=True)
-    else:
-        charts.curve(surface, area, "Return", "episode", _numbered(lane.returns), unit)
-
-
-def _numbered(values: list[float]) -> Floats:
-    return np.column_stack([np.arange(1, len(values) + 1), values])
-
-
-def _draw_buttons(
-    surface: pygame.Surface, area: pygame.Rect, top: float, rows: list[list[Button]], unit: float
-) -> list[Hotspot]:
-    hotspots = []
-    gap = _BUTTON_GAP * unit
-    for index, row in enumerate(rows):
-        y = top + (_ROW_HEIGHT * (index + 1) - _BUTTON_HEIGHT) * unit
-        letters = np.cumsum([0, *map(_letters, row)])
-        edges = area.x + letters / letters[-1] * (area.width + gap)
-        for button, (left, right) in zip(row, itertools.pairwise(edges), strict=True):
-            rect = pygame.Rect(left, y, right - left - gap, _BUTTON_HEIGHT * unit)
-            _draw_button(surface, rect, button, unit)
-            if button.press is not None:
-                hotspots.append(Hotspot(rect, button.press))
-    return hotspots
-
-
-def _letters(button: Button) -> int:
-    if button.press is None:
-        return _LABEL_LETTERS
-    return len(button.words) + _BUTTON_PADDING
-
-
-def _draw_button(surface: pygame.Surface, rect: pygame.Rect, button: Button, unit: float) -> None:
-    if button.press is None:
-        text(surface, button.words, lettering.BODY * unit, midleft=rect.midleft)
-    elif button.lit:
-        shapes.box(surface, rect, style.BLUE, None, _BUTTON_RADIUS * unit)
-        text(surface, button.words, lettering.LABEL * unit, style.WHITE, center=rect.center)
-    else:
-        shapes.box(surface, rect, style.PAPER, style.RULE, _BUTTON_RADIUS * unit)
-        text(surface, button.words, lettering.LABEL * unit, center=rect.center)
+def _draw_facts(surface: pygame.Surface, area: pygame.Rect, y: float, facts: Facts, unit: float) -> float:
+    """Titles on the left and values on the right, or on the next line if they are long. Returns where they end."""
+    gap = _FACT_GAP * unit
+    line = _FACT_HEIGHT * unit
+    for title, value in facts:
+        size = lettering.BODY * unit
+        share = (area.width - gap) / max(lettering.width_of(title, size) + lettering.width_of(value, size), 1)
+        if share >= _SQUEEZE:
+            size = min(size, int(size * share))
+        text(surface, title, size, style.MUTED, width=area.width, midleft=(area.x, y + line / 2))
+        if share < _SQUEEZE:
+            y += line
+        text(surface, value, size, width=area.width, midright=(area.right, y + line / 2))
+        y += line
+    return y

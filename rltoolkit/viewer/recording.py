@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -45,33 +45,49 @@ def checked_path(path: str | Path, overwrite: bool) -> Path:
 
 def record(stages: Sequence[Stage], path: Path, size: tuple[int, int], speed: float) -> None:
     """Play the stages to their ends. A PNG is the last frame. If the write fails, `path` is left as it was."""
-    screen = Screen(live=False)
     suffix = path.suffix.lower()
     width, height = size
     size = (width - width % 2, height - height % 2)  # Video needs even sides.
-    moments = _moments(stages, speed / FRAME_RATE)
-
-    def frame(stage: Stage) -> Array:
-        return capture(size, partial(screen.draw, stage=stage))
-
+    show = moments(stages, speed)
+    frame = camera(size)
     with output.replacing(path) as scratch:
         if suffix == ".png":
-            Image.fromarray(frame(last(moments))).save(scratch, optimize=True)
+            Image.fromarray(frame(last(show))).save(scratch, optimize=True)
         elif suffix == ".mp4":
-            _write_mp4(map(frame, moments), scratch, size, shown_as=path)
+            _write_mp4(map(frame, show), scratch, size, shown_as=path)
         else:
-            _write_gif(map(frame, itertools.islice(moments, MAX_GIF_FRAMES)), scratch)
-    if next(moments, None):
+            _write_gif(map(frame, itertools.islice(show, MAX_GIF_FRAMES)), scratch)
+    if next(show, None):
         words = f"{path} stops at {MAX_GIF_FRAMES:,} frames, the cap for a GIF. Record an MP4, or raise the speed."
         warnings.warn(words, ToolkitWarning, stacklevel=3)
 
 
-def _moments(stages: Sequence[Stage], seconds: float) -> Iterator[Stage]:
+def camera(size: tuple[int, int]) -> Callable[[Stage], Array]:
+    """Gives a stage's (H, W, 3) picture, with no controls."""
+    screen = Screen(live=False)
+    return lambda stage: capture(size, partial(screen.draw, stage=stage))
+
+
+def differences(frame: Array, other: Array) -> Bools:
+    """(H, W): which pixels differ."""
+    differs = frame != other
+    return np.asarray(differs[..., 0] | differs[..., 1] | differs[..., 2])
+
+
+def bounds(changed: Bools) -> tuple[slice, slice]:
+    """The rows and the columns of the least box that holds all that has changed."""
+    rows = np.flatnonzero(changed.any(axis=1))
+    columns = np.flatnonzero(changed.any(axis=0))
+    return np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+
+
+def moments(stages: Sequence[Stage], speed: float) -> Iterator[Stage]:
+    """Plays the stages, and gives the one that is on at each frame."""
     for stage in stages:
         stage.episodes = stage.episodes or 1  # A recording must end.
         stage.start()
         while not stage.finished:
-            stage.tick(seconds)
+            stage.tick(speed / FRAME_RATE)
             yield stage
 
 
@@ -132,8 +148,7 @@ def _patches(frames: Iterator[Array]) -> Iterator[tuple[Image.Image, tuple[int, 
     patch = _patch(shown, np.ones(shown.shape[:2], np.bool_))
     count = 1
     for frame in frames:
-        differs = frame != shown
-        changed = differs[..., 0] | differs[..., 1] | differs[..., 2]
+        changed = differences(frame, shown)
         if changed.any():
             yield *patch, count
             shown = frame
@@ -145,9 +160,7 @@ def _patches(frames: Iterator[Array]) -> Iterator[tuple[Image.Image, tuple[int, 
 
 def _patch(frame: Array, changed: Bools) -> tuple[Image.Image, tuple[int, int]]:
     """The changed pixels in 255 colours, with the rest clear, and where the top left corner goes."""
-    rows = np.flatnonzero(changed.any(axis=1))
-    columns = np.flatnonzero(changed.any(axis=0))
-    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    box = bounds(changed)
     pixels = Image.fromarray(frame[box][changed[box]][None])
     method = Image.Quantize.FASTOCTREE
     if pixels.getcolors(_MEDIAN_CUT_COLOURS):
@@ -157,4 +170,4 @@ def _patch(frame: Array, changed: Bools) -> tuple[Image.Image, tuple[int, int]]:
     indices[changed[box]] = np.asarray(reduced)[0]
     picture = Image.fromarray(indices)
     picture.putpalette(bytes(reduced.getpalette() or []).ljust(3 * _COLOURS, b"\0"))
-    return picture, (int(columns[0]), int(rows[0]))
+    return picture, (int(box[1].start), int(box[0].start))

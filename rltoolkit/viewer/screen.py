@@ -1,32 +1,37 @@
-"""The layout around the views: the heading, a picture and a panel for each lane, hints and help.
+"""The layout around the views: the heading, a picture for each lane, the panel, hints and help.
 
 Lengths are in pixels, and those that are multiplied by `unit` grow with the window.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pygame
 
-from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing import axes, lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.view import View
-from rltoolkit.viewer import panel
+from rltoolkit.viewer import cards, chart, panel
+from rltoolkit.viewer.buttons import Hotspot
+from rltoolkit.viewer.lane import Lane
 from rltoolkit.viewer.stage import Stage
 
-KEYS = {
-    "Space": "pause",
-    "N": "one step or sweep",
-    "+  −": "faster, slower",
-    "Enter": "skip ahead",
-    "R": "new episode",
-    "T": "train again",
-    "P": "play it yourself",
-    "S": "screenshot",
-    "H": "help",
-    "Esc": "close",
-}
-_HINTED_KEYS = ("Space", "N", "+  −", "R", "P", "H")
+KEYS = (
+    ("Space", "pause"),
+    ("N  B", "one step or sweep forward, back"),
+    ("+  −", "faster, slower"),
+    ("Enter", "skip training, or to the next scene"),
+    ("R", "new episode"),
+    ("T", "train again"),
+    ("P", "choose the actions yourself; in training, a learner learns from them"),
+    ("E  A", "raise exploration, learning rate (Shift lowers)"),
+    ("U  Ctrl-Z", "undo an edit"),
+    ("F11", "full screen"),
+    ("S", "screenshot"),
+    ("H", "help"),
+    ("Esc", "leave full screen, or close"),
+)
 
 SMALLEST_WIDTH = 420
 SMALLEST_HEIGHT = 300
@@ -34,47 +39,49 @@ SMALLEST_HEIGHT = 300
 _USUAL_WIDTH = 1040
 _USUAL_HEIGHT = 660
 _SMALLEST_UNIT = 0.72
-# More lanes than the first take two rows, and more than the second are drawn smaller.
-_MOST_IN_ONE_ROW = 3
-_MOST_AT_FULL_SIZE = 2
-_CROWDED_SCALE = 0.85
+# Side by side, a view is drawn as if its card were this share of the window's, if it is really smaller still.
+_LEAST_VIEW_SCALE = 0.8
 
 _GAP = 14
 _HEADING_HEIGHT = 56
 _HINTS_HEIGHT = 38
 # Text lines up with the cards' rounded corners if it is set in a little.
 _TEXT_INSET = 2
-_CAPTION_DROP = 2
 _KEY_GAP = 6
-_HINT_GAP = 22
+_HINT_GAP = 20
+# The most of the heading that the world's name may take from a caption.
+_TITLE_SHARE = 0.5
 
 _PANEL_WIDTH = 270
-_PANEL_HEIGHT = 168
+_NARROW_PANEL_WIDTH = 245
 _PICTURE_PADDING = 5
 _SMALLEST_PICTURE = 60
-
-# Multiplies the colours behind the help.
-_SHADE = (150, 155, 165)
-_HELP_WIDTH = 660
-_HELP_RADIUS = 12
-_HELP_LINE = 28
-_HELP_TITLE_TOP = 18
-_HELP_KEYS_TOP = 60
-_HELP_BOTTOM = 24
-_HELP_MARGINS = 26
-_HELP_KEY_RIGHT = 220
-_HELP_MEANING_LEFT = 240
+# Side by side: the gap between cards, and the line above each picture.
+_CARD_GAP = 8
+_HEADER_HEIGHT = 28
+_HEADER_INSET = 12
+_NAME_SHARE = 0.5
+# What a view keeps for itself above and below its world: a legend or an axis.
+_VIEW_FURNITURE = 45
+# The shared scale of colours moves by steps of about this share of itself, so that pictures are seldom painted anew.
+_SCALE_PARTS = 20
 
 
 @dataclass
 class Screen:
-    """Draws a stage, and remembers where its buttons went. One that is not `live` leaves out the controls."""
+    """Draws a stage, and remembers where its buttons went. One that is not `live` leaves out the controls.
+
+    Attributes:
+        pointer: Where the mouse is on the surface, if it is in the window.
+    """
 
     live: bool
     paused: bool = False
     speed: float = 1.0
     helping: bool = False
-    hotspots: list[panel.Hotspot] = field(default_factory=list)
+    pointer: tuple[float, float] | None = None
+    hotspots: list[Hotspot] = field(default_factory=list)
+    _panel: panel.Panel = field(default_factory=panel.Panel)
 
     def draw(self, surface: pygame.Surface, stage: Stage) -> None:
         surface.fill(style.PAPER)
@@ -83,7 +90,7 @@ class Screen:
         if width < SMALLEST_WIDTH or height < SMALLEST_HEIGHT:
             text(surface, "Make the window larger", lettering.SMALL, center=(width / 2, height / 2))
             return
-        unit = max(min(height / _USUAL_HEIGHT, width / _USUAL_WIDTH), _SMALLEST_UNIT)
+        unit = unit_of(surface)
         gap = round(_GAP * unit)
         top = round(_HEADING_HEIGHT * unit)
         foot = gap
@@ -91,94 +98,138 @@ class Screen:
             foot = round(_HINTS_HEIGHT * unit)
         body = pygame.Rect(gap, top, width - 2 * gap, height - top - foot)
         self._draw_heading(surface, pygame.Rect(gap, 0, body.width, top), stage, gap, unit)
-        if len(stage.views) == 1:
-            self._draw_alone(surface, body, stage, gap, unit)
+        is_alone = len(stage.views) == 1
+        side = round((_PANEL_WIDTH if is_alone else _NARROW_PANEL_WIDTH) * unit)
+        pictures = pygame.Rect(body.x, body.y, body.width - side - gap, body.height)
+        if is_alone:
+            shapes.box(surface, pictures)
+            _draw_view(surface, pictures, stage.views[0], unit)
         else:
-            _draw_side_by_side(surface, body, stage, gap, unit)
+            _draw_side_by_side(surface, pictures, stage, unit)
+        card = pygame.Rect(body.right - side, body.y, side, body.height)
+        self.hotspots = self._panel.draw(surface, card, stage, self.live, unit)
         if self.live:
             _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, unit)
         if self.helping:
-            _draw_help(surface, [*KEYS.items(), *stage.views[0].keys], unit)
+            cards.draw_help(surface, [("Keys", KEYS), ("In this world", stage.views[0].keys)], unit)
 
     def _draw_heading(self, surface: pygame.Surface, area: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
         y = area.height / 2
         size = lettering.LARGE * unit
-        status = text(surface, self._status(stage), size, style.RED, bold=True, midright=(area.right - _TEXT_INSET, y))
-        room = status.left - 2 * gap
+        corner = (area.right - _TEXT_INSET, y)
+        status = text(surface, self._status(stage), size, style.RED, True, area.width / 2, midright=corner)
         left = area.x + _TEXT_INSET
-        title = text(surface, stage.title, lettering.TITLE * unit, bold=True, width=room, midleft=(left, y))
-        after_title = (title.right + gap, y + _CAPTION_DROP * unit)
-        text(surface, stage.caption, size, style.MUTED, width=room - title.right, midleft=after_title)
+        room = status.left - gap - left
+        share = _TITLE_SHARE if stage.caption else 1
+        title = text(surface, stage.title, lettering.TITLE * unit, bold=True, width=room * share, midleft=(left, y))
+        beside = pygame.Rect(title.right + gap, gap / 2, room - title.width - gap, area.height - gap / 2)
+        lettering.paragraph(surface, stage.caption, size, beside, style.MUTED, centred=True)
 
     def _status(self, stage: Stage) -> str:
         notes = []
+        if stage.rewound:
+            notes.append(f"{max(lane.timeline.behind for lane in stage.lanes):,} back")
         if self.paused:
             notes.append("Paused")
-        if stage.human:
+        if any(map(stage.hand.drives, stage.lanes)):
+            notes.append("It learns from your moves")
+        elif stage.hand.is_on:
             notes.append("You are playing")
         if self.live and self.speed != 1:
-            notes.append(f"Speed ×{self.speed:g}")
+            notes.append(f"Speed ×{lettering.number(self.speed)}")
         return "   ".join(notes)
 
-    def _draw_alone(self, surface: pygame.Surface, body: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
-        """The picture, with a tall panel to its right."""
-        [lane] = stage.lanes
-        [view] = stage.views
-        width = round(_PANEL_WIDTH * unit)
-        _draw_picture(surface, pygame.Rect(body.x, body.y, body.width - width - gap, body.height), view, unit)
-        card = pygame.Rect(body.right - width, body.y, width, body.height)
-        self.hotspots = panel.draw_tall(surface, card, stage, lane, view, self.live, unit)
+
+def unit_of(surface: pygame.Surface) -> float:
+    width, height = surface.get_size()
+    return max(min(height / _USUAL_HEIGHT, width / _USUAL_WIDTH), _SMALLEST_UNIT)
 
 
-def _draw_side_by_side(surface: pygame.Surface, body: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
-    """Each picture, with a wide panel under it."""
+def columns_for(count: int, size: tuple[float, float], aspect: float, furniture: float) -> int:
+    """The number of columns of cards in which worlds of this `aspect`, width over height, come out largest."""
+    width, height = size
+
+    def world_width(columns: int) -> float:
+        return min(width / columns, aspect * (height / math.ceil(count / columns) - furniture))
+
+    return max(range(1, count + 1), key=world_width)
+
+
+def _draw_side_by_side(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
+    """A card for each lane, with its picture under its name."""
+    _share_scale(stage.lanes, stage.views)
     count = len(stage.views)
-    rows = 1
-    if count > _MOST_IN_ONE_ROW:
-        rows = 2
-    if count > _MOST_AT_FULL_SIZE:
-        unit *= _CROWDED_SCALE
-    columns = math.ceil(count / rows)
-    across = (body.width + gap) / columns
-    down = (body.height + gap) / rows
-    for index, (lane, view) in enumerate(zip(stage.lanes, stage.views, strict=True)):
+    gap = round(_CARD_GAP * unit)
+    header = round(_HEADER_HEIGHT * unit)
+    columns = columns_for(count, area.size, stage.views[0].aspect, header + gap + _VIEW_FURNITURE * unit)
+    across = (area.width + gap) / columns
+    down = (area.height + gap) / math.ceil(count / columns)
+    for index, view in enumerate(stage.views):
         row, column = divmod(index, columns)
-        cell = pygame.Rect(body.x + column * across, body.y + row * down, across - gap, down - gap)
-        height = min(round(_PANEL_HEIGHT * unit), cell.height // 2)
-        _draw_picture(surface, pygame.Rect(cell.x, cell.y, cell.width, cell.height - height - gap // 2), view, unit)
-        panel.draw_wide(surface, pygame.Rect(cell.x, cell.bottom - height, cell.width, height), stage, lane, unit)
+        card = pygame.Rect(area.x + column * across, area.y + row * down, across - gap, down - gap)
+        shapes.box(surface, card)
+        line = pygame.Rect(card.x, card.y + _PICTURE_PADDING, card.width, header).inflate(-2 * _HEADER_INSET * unit, 0)
+        _draw_header(surface, line, stage, index, unit)
+        picture = pygame.Rect(card.x, card.y + header, card.width, card.height - header)
+        _draw_view(surface, picture, view, max(_LEAST_VIEW_SCALE * unit, _SMALLEST_UNIT))
 
 
-def _draw_picture(surface: pygame.Surface, card: pygame.Rect, view: View, unit: float) -> None:
-    shapes.box(surface, card)
+def _share_scale(lanes: Sequence[Lane], views: Sequence[View]) -> None:
+    """Give every lane the range of colours that holds all their values."""
+    ends = [end for view in views for end in view.own_range() or ()]
+    shared = None
+    if ends and min(ends) < max(ends):
+        shared = axes.rounded_range(min(ends), max(ends), _SCALE_PARTS)
+    for lane in lanes:
+        lane.value_range = shared
+
+
+def _draw_header(surface: pygame.Surface, line: pygame.Rect, stage: Stage, index: int, unit: float) -> None:
+    """The agent's name, and how its training or its episode is going."""
+    lane = stage.lanes[index]
+    colour = chart.colour_of(index)
+    name = panel.draw_name(surface, panel.name_of(stage, lane), colour, line.midleft, _NAME_SHARE * line.width, unit)
+    words = panel.activity(lane)
+    if not lane.training and lane.episode.steps and not stage.training and stage.played:
+        words = f"step {lane.episode.length:,}, return {lettering.number(lane.episode.total, 4)}"
+    room = line.right - name.right - _KEY_GAP * unit
+    text(surface, words, lettering.LABEL * unit, style.MUTED, width=room, midright=line.midright)
+
+
+def _draw_view(surface: pygame.Surface, card: pygame.Rect, view: View, unit: float) -> None:
     view.rect = card.inflate(-2 * _PICTURE_PADDING, -2 * _PICTURE_PADDING)
     if min(view.rect.size) > _SMALLEST_PICTURE:
         view.draw(surface.subsurface(view.rect), unit)
 
 
+def _hints(stage: Stage) -> list[tuple[str, str]]:
+    """The keys that are most likely to be wanted now."""
+    hints = [("H", "help"), ("Space", "pause"), ("N", "step"), ("B", "back")]
+    if stage.training:
+        hints.append(("Enter", "skip training"))
+    elif stage.caption:
+        hints.append(("Enter", "next scene"))
+    if stage.edits.can_undo:
+        hints.append(("U", "undo"))
+    if stage.hand.is_on:
+        hints.append(("P", "hand it back"))
+    elif stage.training and any(lane.takes_actions for lane in stage.lanes):
+        hints.append(("P", "drive it yourself"))
+    else:
+        hints.append(("P", "play it yourself"))
+    return [*hints, ("+  −", "faster, slower"), ("T", "train again"), ("F11", "full screen")]
+
+
 def _draw_hints(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
-    """The commonest keys or, while there is one, a message."""
+    """As many keys as fit or, while there is one, a message."""
     size = lettering.LABEL * unit
     if stage.message_seconds > 0:
-        text(surface, stage.message, size, style.RED, width=area.width, midleft=area.midleft)
+        lettering.paragraph(surface, stage.message, size, area, style.RED, centred=True)
         return
     x: float = area.x + _TEXT_INSET
-    for key in _HINTED_KEYS:
-        name = text(surface, key, size, bold=True, midleft=(x, area.centery))
-        meaning = text(surface, KEYS[key], size, style.MUTED, midleft=(name.right + _KEY_GAP * unit, area.centery))
-        x = meaning.right + _HINT_GAP * unit
-
-
-def _draw_help(surface: pygame.Surface, keys: list[tuple[str, str]], unit: float) -> None:
-    surface.fill(_SHADE, special_flags=pygame.BLEND_RGB_MULT)
-    height = _HELP_KEYS_TOP + _HELP_LINE * len(keys) + _HELP_BOTTOM
-    unit = min(unit, surface.get_height() / (height + _HELP_MARGINS))
-    card = pygame.Rect(0, 0, _HELP_WIDTH * unit, height * unit)
-    card.center = surface.get_rect().center
-    shapes.box(surface, card, radius=_HELP_RADIUS)
-    text(surface, "Keys", lettering.HEADING * unit, bold=True, midtop=(card.centerx, card.y + _HELP_TITLE_TOP * unit))
-    size = lettering.LARGE * unit
-    for index, (key, meaning) in enumerate(keys):
-        y = card.y + (_HELP_KEYS_TOP + _HELP_LINE * index) * unit
-        text(surface, key, size, style.BLUE, bold=True, topright=(card.x + _HELP_KEY_RIGHT * unit, y))
-        text(surface, meaning, size, topleft=(card.x + _HELP_MEANING_LEFT * unit, y))
+    for key, meaning in _hints(stage):
+        start = x + lettering.width_of(key, size, bold=True) + _KEY_GAP * unit
+        if start + lettering.width_of(meaning, size) > area.right:
+            return
+        text(surface, key, size, bold=True, midleft=(x, area.centery))
+        x = text(surface, meaning, size, style.MUTED, midleft=(start, area.centery)).right + _HINT_GAP * unit

@@ -1,7 +1,6 @@
 """`watch` and `show`."""
 
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,9 +17,10 @@ from rltoolkit.drawing import window
 from rltoolkit.envs.loading import as_drawable_env
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import output
-from rltoolkit.viewer import interaction, recording, screen
+from rltoolkit.viewer import cards, interaction, notebook, recording, screen
 from rltoolkit.viewer.continuous.view import ContinuousView
-from rltoolkit.viewer.lane import Entrant, entrant, is_saved
+from rltoolkit.viewer.entrants import Entrant, entrant, is_saved
+from rltoolkit.viewer.interaction import Opening
 from rltoolkit.viewer.stage import Stage
 from rltoolkit.worlds.catalog import TOUR
 
@@ -33,6 +33,7 @@ _LONGEST_SIDE = 8192
 _SMALLEST_STILL_UNIT = 0.8
 # What `show` may be asked for where a view has only one picture.
 _USUAL_LAYERS = ("values", "q-values", "policy", "map")
+_USUAL_OPENING = Opening()
 _MOST_AGENTS = 8
 _RETURNS_LISTED = 10
 
@@ -66,6 +67,9 @@ def watch(
     steps: int | None = None,
     speed: float = 1.0,
     size: tuple[int, int] | None = None,
+    fullscreen: bool = False,
+    paused: bool = False,
+    by_hand: bool = False,
     overwrite: bool = False,
     trust: bool = False,
     **options: object,
@@ -77,11 +81,17 @@ def watch(
             of such things, which is animated; or a name, plug-in or None, which is trained in view with `steps` and
             `options`. A list or tuple puts several side by side, on the same episodes.
         episodes: By default a window goes on until it is closed, and a recording holds one.
+        fullscreen, paused, by_hand: How a window opens. By hand, your keys choose the actions from the first step on,
+            and a learner learns from them.
 
     With no display and no `record`, it records rltoolkit-demo.gif.
     """
+    opening = Opening(
+        checks.flag("fullscreen", fullscreen), checks.flag("paused", paused), checks.flag("by_hand", by_hand)
+    )
     with generators.seeded(seed and checks.whole("seed", seed, 0)):
-        return present([staged(agent, env, episodes, seed, steps, trust, options)], record, speed, size, overwrite)
+        stage = staged(agent, env, episodes, seed, steps, trust, options)
+        return present([stage], record, speed, size, overwrite, opening)
 
 
 def show(
@@ -140,11 +150,17 @@ def staged(
 
 
 def present(
-    stages: Sequence[Stage], record: str | Path | None, speed: float, size: tuple[int, int] | None, overwrite: bool
+    stages: Sequence[Stage],
+    record: str | Path | None,
+    speed: float,
+    size: tuple[int, int] | None,
+    overwrite: bool,
+    opening: Opening = _USUAL_OPENING,
+    to_try: cards.Entries = (),
 ) -> Watched:
-    """Show stages in whichever way suits: a file, a notebook's cell or a window."""
+    """Show stages in whichever way suits: a file, a notebook's cell or a window, which ends on commands `to_try`."""
     speed = checks.positive("speed", speed)
-    if record is None and not _in_notebook() and not window.has_display():
+    if record is None and not notebook.is_running() and not window.has_display():
         record = output.unused(Path("rltoolkit-demo.gif").absolute())
         print(f"There is no display, so this is being recorded to {record}", file=sys.stderr)
     path = None
@@ -154,10 +170,10 @@ def present(
         try:
             if path is not None:
                 recording.record(stages, path, _checked_size(size or _RECORDING), speed)
-            elif _in_notebook():
-                _play_in_cell(stages, _checked_size(size or _RECORDING), speed)
+            elif notebook.is_running():
+                notebook.play(stages, _checked_size(size or _RECORDING), speed)
             else:
-                interaction.run(stages, _checked_size(size or _WINDOW), speed)
+                interaction.run(stages, _checked_size(size or _WINDOW), speed, opening, to_try)
         finally:
             for stage in stages:
                 stage.close()
@@ -194,16 +210,3 @@ def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
 
 def _checked_side(side: int, least: int) -> int:
     return int(checks.number("size", checks.whole("size", side), least, _LONGEST_SIDE))
-
-
-def _in_notebook() -> bool:
-    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
-
-
-def _play_in_cell(stages: Sequence[Stage], size: tuple[int, int], speed: float) -> None:
-    from IPython import display
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "watch.gif"
-        recording.record(stages, path, size, speed)
-        display.display(display.Image(path.read_bytes(), format="gif"))

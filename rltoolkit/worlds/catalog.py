@@ -65,6 +65,14 @@ TOUR = (
     ),
     Scene("swing-up", "learned-model", 800, "Knowing nothing, it learns the physics, and plans a way up"),
 )
+# What it then suggests: commands, and what they show.
+AFTER_THE_TOUR = (
+    ("rltoolkit demo gridworld --paused", "Step through value iteration with N and B, and point at a cell to see why"),
+    ("rltoolkit demo gridworld --agent q-learning --by-hand", "Teach a learner with the arrow keys"),
+    ("rltoolkit demo cliff --agent q-learning --agent sarsa", "Compare two learners on the same episodes"),
+    ("rltoolkit demo inverted-pendulum --agent fitted-value-iteration", "Watch a value function being fitted"),
+    ("rltoolkit list", "See every world and agent"),
+)
 
 
 def register() -> None:

@@ -20,4 +20,4 @@ def test_any_words_make_one_line_that_keeps_to_its_width():
     surface = pygame.Surface((200, 50))
     place = lettering.text(surface, "one\ntwo\0" * 1000, 14, width=100, topleft=(0, 0))
     assert 80 < place.width <= 100
-    assert place.height == lettering.text(surface, "one", 14, topleft=(0, 0)).height
+    assert place.height <= lettering.text(surface, "one", 14, topleft=(0, 0)).height

@@ -60,13 +60,13 @@ def test_an_encoder_that_fails(monkeypatch, script, message):
 
 
 def test_an_interrupted_video_keeps_the_old_one(monkeypatch):
-    moments = recording._moments
+    moments = recording.moments
 
     def interrupted(*arguments):
         yield next(moments(*arguments))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(recording, "_moments", interrupted)
+    monkeypatch.setattr(recording, "moments", interrupted)
     Path("a.mp4").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         film("a.mp4")

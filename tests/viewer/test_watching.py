@@ -38,7 +38,7 @@ def test_a_notebook_plays_inline():
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbclient.execute(notebook, timeout=120)
-    assert "image/gif" in notebook.cells[1].outputs[0].data
+    assert 'type="range"' in notebook.cells[1].outputs[0].data["text/html"]
     assert "image/png" in notebook.cells[2].outputs[0].data
 
 

@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import (
 
 import rltoolkit as rl
 from rltoolkit.agents import deep
-from rltoolkit.viewer.lane import entrant
+from rltoolkit.viewer.entrants import entrant
 
 
 def small(**options):

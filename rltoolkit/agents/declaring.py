@@ -46,6 +46,7 @@ class Trainer:
         tuned_steps: For such an agent: the budget that goes with its settings in an environment, if there is one.
         check_options: Refuses options whose values will not do in an environment.
         records_settings: Its agents come with all their `settings`. Any other's are the options that it was given.
+        train_at_once: For an agent whose reports are dear: `train`, for a caller that wants only the last.
         adapt: For an agent whose options change any of the above: gives the trainer as it is with those options.
         list_defaults: Gives its options' defaults, where those are not in `train`'s own signature.
     """
@@ -59,6 +60,7 @@ class Trainer:
     tuned_steps: Callable[[Env], int | None] | None = None
     check_options: Callable[[Env, Options], None] | None = None
     records_settings: bool = False
+    train_at_once: Train | None = None
     adapt: Callable[[Options], "Trainer"] | None = None
     list_defaults: Callable[[], dict[str, object]] | None = None
 

@@ -29,7 +29,7 @@ def train(agent: object, env: object, *, steps: int | None = None, seed: int | N
     `steps` is a hard cap on steps of the live environment; by default it is the agent's own. Planners work on a
     copy and take none. `options` go to the agent.
     """
-    final = last(train_steps(agent, env, steps=steps, seed=seed, **options))
+    final = last(_started(agent, env, steps, seed, options, at_once=True))
     return replace(final.agent, finished=True)
 
 
@@ -43,6 +43,19 @@ def train_steps(
     **options: object,
 ) -> Iterator[Progress]:
     """`train`, as a `Progress` for each stage. `on_step` sees every reset and step of the live environment."""
+    return _started(agent, env, steps, seed, options, on_step)
+
+
+def _started(
+    agent: object,
+    env: object,
+    steps: int | None,
+    seed: int | None,
+    options: Options,
+    on_step: Callable[[Step], None] | None = None,
+    at_once: bool = False,
+) -> Iterator[Progress]:
+    """With `at_once`, a trainer may leave out all but its last report."""
     if seed is not None:
         seed = checks.whole("seed", seed, 0)
     with generators.seeded(seed):  # A constructor may draw from them too.
@@ -55,7 +68,7 @@ def train_steps(
         if steps is None:
             steps = kind.default_steps(world, options)
         live = LiveEnv(world, _cap(kind, steps), next(seeding), on_step)
-        reports = _reports(kind, live, next(seeding) % _SEEDS, options)
+        reports = _reports(kind, live, next(seeding) % _SEEDS, options, at_once)
         if seed is None or (kind.built_in and capabilities.is_familiar(world)):
             return reports
         entry.seed_the_rest(world, next(seeding))
@@ -69,12 +82,15 @@ def _cap(kind: catalog.Kind, steps: int) -> int:
     return cap
 
 
-def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options) -> Iterator[Progress]:
+def _reports(kind: catalog.Kind, env: LiveEnv, seed: int, options: Options, at_once: bool) -> Iterator[Progress]:
     """The trainer's own, with what no trainer need keep track of: the world's labels, the steps and the episodes."""
     settings = {name: repr(value) for name, value in options.items()}
     world = Layout.of(env)
     trainer = kind.trainer(options)
-    for progress in trainer.train(env, seed, **options):
+    run = trainer.train
+    if at_once and trainer.train_at_once is not None:
+        run = trainer.train_at_once
+    for progress in run(env, seed, **options):
         if trainer.records_settings:
             settings = dict(progress.agent.settings)
         agent = matching.settled_in(progress.agent, world)

@@ -46,14 +46,25 @@ def model(owner: AlgorithmClass, env: LiveEnv, seed: int, settings: Settings) ->
     try:
         vector: VecEnv = DummyVecEnv([partial(_Numbered, one, next(seeding)) for one in copies])
         if normalize:
-            vector = VecNormalize(vector, **normalize)
+            # Pictures are turned first, since a replay buffer stores what VecNormalize was given.
+            vector = VecNormalize(owner._wrap_env(vector), **normalize)
         with warnings.catch_warnings():
             # Some tuned settings do this on purpose, and `updates` sees to a last batch that is too short.
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")
-            return _constructed(owner, policy, vector, seed, keywords)
+            built = _constructed(owner, policy, vector, seed, keywords)
     except _REFUSALS as error:
         cause = plugins.users_line(error) or error
         raise InputError(f"{owner.__name__} refused {wrappers.name_of(env)} or its options: {cause}") from None
+    _update_in_one_call(built.policy)
+    return built
+
+
+def _update_in_one_call(policy: torch.nn.Module) -> None:
+    """On a CPU, PyTorch's optimisers default to a Python loop over the weights. The arithmetic is the same."""
+    for module in policy.modules():
+        for group in getattr(getattr(module, "optimizer", None), "param_groups", ()):
+            if group.get("foreach", False) is None and not group.get("fused"):
+                group["foreach"] = True
 
 
 def _constructed(owner: AlgorithmClass, policy: object, vector: VecEnv, seed: int, keywords: Settings) -> Algorithm:
@@ -114,8 +125,11 @@ class _Numbered(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._random = RandomPolicy(env.action_space, seed)
         self._info: dict[str, Any] = {}
         self.observation_space = seen_space(env.observation_space)
+        self._is_seen_as_it_is = self.observation_space is env.observation_space
+        self._first_action: int | None = None
         if isinstance(env.action_space, spaces.Discrete):
             self.action_space = seen_space(env.action_space)
+            self._first_action = int(env.action_space.start)
 
     def action_masks(self) -> Bools:
         return masks.by_choice(self._info, self.env.action_space)
@@ -123,14 +137,23 @@ class _Numbered(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         # The copies have seeds of their own. Stable-Baselines3's, seed + i, would overlap between runs.
         observation, self._info = self.env.reset(options=options)
-        return seen(self.env.observation_space, observation), self._info
+        return self._seen(observation), self._info
 
     def step(self, action: Action) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
-        if isinstance(self.env.action_space, spaces.Discrete):
-            action = int(action + self.env.action_space.start)
+        if self._first_action is not None:
+            action = int(action) + self._first_action
+        if masks.KEY in self._info:
+            action = self._allowed(action)
+        observation, reward, terminated, truncated, self._info = self.env.step(action)
+        return self._seen(observation), reward, terminated, truncated, self._info
+
+    def _allowed(self, action: Action) -> Action:
         mask = masks.forbidding(self._info, self.env.action_space, action)
-        if mask is not None:
-            action = self._random.choose_among(None, mask)
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._info = info
-        return seen(self.env.observation_space, observation), reward, terminated, truncated, info
+        if mask is None:
+            return action
+        return self._random.choose_among(None, mask)
+
+    def _seen(self, observation: Observation) -> Observation:
+        if self._is_seen_as_it_is:
+            return observation
+        return seen(self.env.observation_space, observation)

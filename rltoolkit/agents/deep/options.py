@@ -5,6 +5,7 @@ everything: `learning_rate="lin_1e-3"`, `noise_type="normal"`, `policy_kwargs="d
 """
 
 import ast
+import importlib.util
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -98,6 +99,12 @@ def _limit(name: str, value: object) -> object:
     if value == math.inf:
         return value
     return checks.positive(name, value)
+
+
+def _tensorboard_log(name: str, value: object) -> object:
+    if importlib.util.find_spec("tensorboard") is None:
+        raise InputError(f"{name} needs TensorBoard. Run: pip install tensorboard")
+    return value
 
 
 def _train_freq(name: str, value: object) -> object:
@@ -203,6 +210,7 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(SCHEDULED, _schedule),
     **dict.fromkeys(("ent_coef", "target_entropy"), _automatic),
     "max_grad_norm": _limit,
+    "tensorboard_log": _tensorboard_log,
     "tuned": checks.flag,
     "train_freq": _train_freq,
     "noise_type": _noise_type,

@@ -18,14 +18,15 @@ from rltoolkit.core.errors import DivergenceError, InputError
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.sb3 import models
 
-# Enough for a smooth learning curve. Each report copies the networks.
-_REPORTS = 40
 # Unless the user says otherwise, random play before learning starts takes no more than this share of the budget.
 _MOST_WARM_UP = 0.5
 _PLAIN = (bool, int, float)
 
 
-def train(owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, object]) -> Iterator[Progress]:
+def train(
+    owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, object], reports: int
+) -> Iterator[Progress]:
+    """Yields about so many `reports`, evenly spaced as far as the rollouts allow."""
     if not env.cap:
         raise InputError(f"{owner.__name__} learns from steps of the environment, so steps must be at least 1.")
     chosen = tuning.chosen(owner, env, options)
@@ -39,7 +40,7 @@ def train(owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, 
     if "learning_starts" not in options and getattr(model, "learning_starts", 0) > _MOST_WARM_UP * budget:
         settings["learning_starts"] = model.learning_starts = int(_MOST_WARM_UP * budget)
         method = f"learning starts after {model.learning_starts:,} steps"
-    stages = _stages(model, env, budget)
+    stages = _stages(model, env, budget, interval=max(budget // reports, 1))
     with contextlib.closing(stages):
         finished = False
         while not finished:
@@ -48,16 +49,15 @@ def train(owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, 
             if finished and updates.has_made_none(model):
                 method = f"untrained: {budget:,} steps were too few for one update"
             texts = _as_text(settings, model)
-            spaces = env.observation_space, env.action_space
+            frozen = models.preprocessing(model)
             agent = DeepAgent(
-                *spaces, Model(snapshot(model)), models.normalization(model), method=method, settings=texts
+                env.observation_space, env.action_space, Model(snapshot(model)), frozen, method=method, settings=texts
             )
             yield Progress(agent, f"{env.steps:,} steps")
 
 
-def _stages(model: Algorithm, env: LiveEnv, budget: int) -> Generator[bool, None, None]:
+def _stages(model: Algorithm, env: LiveEnv, budget: int, interval: int) -> Generator[bool, None, None]:
     """Trains, and yields whether it has finished each time that a report is due."""
-    interval = max(budget // _REPORTS, 1)
     if not updates.can_run(type(model)):
         yield from own_loop.stages(model, env, budget, interval)
         return

@@ -81,12 +81,10 @@ def preprocessed(
     return Preprocessed(model, stages)
 
 
-def normalization(model: "BaseAlgorithm") -> tuple[Stage, ...]:
-    """A frozen copy of what its `VecNormalize`, if it has one, now does to observations."""
-    wrapper = model.get_vec_normalize_env()
-    if wrapper is None:
-        return ()
-    return tuple(_normalizing(wrapper))
+def preprocessing(model: "BaseAlgorithm") -> tuple[Stage, ...]:
+    """A frozen copy of what the wrappers of its environment now do to observations."""
+    _, stages = _unwrap(model)
+    return stages
 
 
 def _unwrap(model: "BaseAlgorithm") -> tuple[Space, tuple[Stage, ...]]:

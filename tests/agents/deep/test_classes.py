@@ -13,6 +13,7 @@ import torch
 from gymnasium import spaces
 
 import rltoolkit as rl
+from rltoolkit.benchmark.jobs import jobs_of
 from rltoolkit.envs.spaces import masks
 
 SMALL = {"net_arch": [8]}
@@ -203,3 +204,27 @@ def test_a_class_is_watched_and_checked(cli):
     assert Path("a.png").exists()
     printed = cli("check", "gridworld", *agents, "--agent", "sb3_contrib:TQC", code=1).out
     assert all(words in printed for words in ("Mine fits", "ARS fits", "TQC does not fit"))
+
+
+def test_reporting_does_not_change_what_is_learned():
+    options = {"steps": 12, "seed": 0, "batch_size": 4, "normalize": True, **SMALL}
+    first, *_, last = rl.train_steps("sac", "Pendulum-v1", **options)
+    assert torch.equal(weights(last.agent), weights(rl.train("sac", "Pendulum-v1", **options)))
+    assert not torch.equal(weights(last.agent), weights(first.agent))
+    actor = last.agent.model.actor
+    assert {id(one) for one in actor.optimizer.state} == {id(one) for one in actor.parameters()}
+
+
+def test_a_suite_runs_a_class_beside_it_again_only_once_that_has_changed():
+    Path("suite").mkdir()
+    Path("suite/mine.py").write_text(MINE)
+    Path("suite/a.toml").write_text('envs = "CartPole-v1"\nagents = "mine:Mine"\nseeds = 1\nsteps = 10\nepisodes = 1')
+
+    def key():
+        (job,) = jobs_of(rl.Suite.read("suite/a.toml"))
+        return job.key
+
+    before = key()
+    assert key() == before
+    Path("suite/mine.py").write_text(MINE.replace("push=1", "push=0"))
+    assert key() != before

@@ -7,6 +7,7 @@ import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import rltoolkit as rl
 from rltoolkit.agents import catalog
@@ -205,3 +206,28 @@ def test_statistics_are_frozen_in_each_report_and_returns_are_real(name, options
 def test_categories_are_left_as_they_are():
     agent = rl.train("a2c", "FrozenLake-v1", steps=5, normalize=True, discount=0.9)
     assert agent.settings["normalize"] == "{'norm_obs': False, 'norm_reward': True, 'gamma': 0.9}"
+
+
+def test_pictures_can_be_replayed_under_normalize():
+    space = gym.spaces.Box(0, 255, (5, 4, 1), np.uint8)
+    env = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), lambda _: space.sample(), space)
+    agent = rl.train("dqn", env, steps=8, normalize=True, net_arch=[4], buffer_size=8)
+    assert agent.model.replay_buffer.observations.shape == (8, 1, 1, 5, 4)
+    assert rl.evaluate(agent, env, 1).mean > 0
+
+
+@pytest.mark.parametrize(("name", "options"), [("A2C", {}), ("SAC", {"learning_starts": 10, "batch_size": 4})])
+def test_it_learns_just_what_the_library_does_by_itself(name, options):
+    def world():
+        env = gym.make("Pendulum-v1")
+        return gym.wrappers.TimeLimit(FixedStart(env), 7)
+
+    ours = rl.train(name.lower(), world(), steps=20, seed=0, normalize=True, net_arch=[8], **options).model
+    vector = VecNormalize(DummyVecEnv([world]))
+    theirs = CLASSES[name]("MlpPolicy", vector, seed=ours.seed, policy_kwargs={"net_arch": [8]}, **options).learn(20)
+    assert all(map(torch.equal, ours.policy.parameters(), theirs.policy.parameters()))
+
+
+class FixedStart(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset(seed=0)

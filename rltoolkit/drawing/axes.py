@@ -4,14 +4,15 @@ Lengths are in pixels, and those that are multiplied by `unit` grow with the win
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 from numpy.typing import ArrayLike
 
-from rltoolkit.core.arrays import Floats
+from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.window import surface_of
@@ -24,8 +25,11 @@ _ROUND_STEPS = (1, 2, 5, 10)
 # A tick this far past an end, in steps, is on it but for rounding.
 _ROUNDING = 1e-9
 # The least room from one tick to the next.
-_ROOM_ACROSS = 64
-_ROOM_DOWN = 30
+_ROOM_ACROSS = 44
+_ROOM_DOWN = 26
+# Ticks that are given may come closer: with this much room beside their words, or this much for each line.
+_BETWEEN_WORDS = 7
+_BETWEEN_LINES = 14
 _TICK_LENGTH = 4
 _GAP = 3
 _LINE_HEIGHT = 17
@@ -53,7 +57,23 @@ class Axis(NamedTuple):
         most = max(int(most), 2)
         if self.ticks is None:
             return [(value, lettering.number(value)) for value in round_ticks(self.low, self.high, most, self.whole)]
-        return self.ticks[:: max(math.ceil(len(self.ticks) / most), 1)]
+        every = max(math.ceil(len(self.ticks) / most), 1)
+        if self.ticks and self.ticks[-1][1].isalpha():  # A name at the end of numbers cannot be guessed from them.
+            return self.ticks[::-every][::-1]
+        return self.ticks[::every]
+
+    def ticks_across(self, length: float) -> Sequence[Tick]:
+        """As many as fit side by side in this length, at a `unit` of 1."""
+        if self.ticks is not None:
+            return self.ticks_within(length / (_widest(self.ticks, lettering.LABEL) + _BETWEEN_WORDS))
+        widest = _widest(self.ticks_within(length / _ROOM_ACROSS), lettering.LABEL)
+        return self.ticks_within(length / max(_ROOM_ACROSS, widest + 2 * _BETWEEN_WORDS))
+
+    def ticks_down(self, length: float) -> Sequence[Tick]:
+        """As many as fit one above another in this length, at a `unit` of 1."""
+        if self.ticks is not None:
+            return self.ticks_within(length / _BETWEEN_LINES)
+        return self.ticks_within(length / _ROOM_DOWN)
 
 
 class Plot(NamedTuple):
@@ -68,6 +88,12 @@ class Plot(NamedTuple):
         across = self.rect.left + self.x.shares(xs) * (self.rect.width - 1)
         down = self.rect.bottom - 1 - self.y.shares(ys) * (self.rect.height - 1)
         return np.column_stack(np.broadcast_arrays(across, down))
+
+    def pixel(self, x: float, y: float) -> tuple[float, float]:
+        """`pixels` for one place, without the cost of arrays."""
+        across = (x - self.x.low) / ((self.x.high - self.x.low) or 1)
+        up = (y - self.y.low) / ((self.y.high - self.y.low) or 1)
+        return self.rect.left + across * (self.rect.width - 1), self.rect.bottom - 1 - up * (self.rect.height - 1)
 
     def point(self, pixel: tuple[float, float]) -> tuple[float, float]:
         """The values at a place on the surface."""
@@ -106,42 +132,77 @@ def _round_step(least: float) -> float:
 
 def draw(surface: pygame.Surface, area: pygame.Rect, x: Axis, y: Axis, unit: float) -> Plot:
     """Draw two axes within `area`, leaving as much room as their words need. Returns the room between them."""
-    size = lettering.TICK * unit
-    line = _LINE_HEIGHT * unit
-    reach = (_TICK_LENGTH + _GAP) * unit
-    top = area.top + _OVERHANG[1] * unit
-    bottom = area.bottom - line - line * bool(x.title)
-    y_ticks = y.ticks_within((bottom - top) / (_ROOM_DOWN * unit))
-    left = area.left + line * bool(y.title) + _widest(y_ticks, size) + reach
-    right = area.right - _OVERHANG[0] * unit
-    plot = Plot(pygame.Rect(left, top, max(right - left, 1), max(bottom - top, 1)), x, y)
-    rect = plot.rect
-    room = max(_ROOM_ACROSS * unit, _widest(x.ticks or (), size) + 2 * reach)
-    pygame.draw.lines(surface, style.MUTED, False, [(left - 1, top), (left - 1, rect.bottom), rect.bottomright])
-    for value, words in x.ticks_within(rect.width / room):
-        [(across, _)] = plot.pixels(value, y.low)
-        pygame.draw.line(surface, style.MUTED, (across, rect.bottom), (across, rect.bottom + _TICK_LENGTH * unit))
-        middle = min(across, area.right - lettering.width_of(words, size) / 2)
-        text(surface, words, size, style.MUTED, midtop=(middle, rect.bottom + _TICK_LENGTH * unit))
-    for value, words in y_ticks:
-        [(_, down)] = plot.pixels(x.low, value)
-        pygame.draw.line(surface, style.MUTED, (left - _TICK_LENGTH * unit, down), (left - 1, down))
-        text(surface, words, size, style.MUTED, midright=(left - reach, down))
-    text(surface, x.title, lettering.SMALL * unit, style.MUTED, width=area.width, midbottom=(rect.centerx, area.bottom))
-    lettering.upward_text(surface, y.title, lettering.SMALL * unit, midleft=(area.left, rect.centery))
+    plot = Plot(room(area, x, y, unit), x, y)
+    ticks(surface, plot, unit)
+    titles(surface, area, plot, unit)
     return plot
 
 
-def colour_bar(surface: pygame.Surface, area: pygame.Rect, values: Axis, unit: float) -> None:
-    """The colours of `style.heat`, upright, in an area that is `BAR_ROOM` wide."""
+def room(area: pygame.Rect, x: Axis, y: Axis, unit: float) -> pygame.Rect:
+    """What is left of `area` for a plot."""
+    line = _LINE_HEIGHT * unit
+    size = lettering.TICK * unit
+    top = area.top + _OVERHANG[1] * unit
+    bottom = area.bottom - line - line * bool(x.title)
+    widest = _widest(y.ticks_down((bottom - top) / unit), size)
+    left = area.left + line * bool(y.title) + widest + (_TICK_LENGTH + _GAP) * unit
+    right = area.right - _OVERHANG[0] * unit
+    for value, words in x.ticks_across((right - left) / unit):
+        beyond_tick = (1 - float(x.shares(value))) * (right - left)
+        right = min(right, area.right + beyond_tick - lettering.width_of(words, size) / 2)
+    return pygame.Rect(left, top, max(right - left, 1), max(bottom - top, 1))
+
+
+def ticks(surface: pygame.Surface, plot: Plot, unit: float, across: bool = True, down: bool = True) -> None:
+    """The two lines and their ticks, with words on those `across` and `down`."""
+    rect, x, y = plot
+    size = lettering.TICK * unit
+    length = _TICK_LENGTH * unit
+    left = rect.left - 1
+    pygame.draw.lines(surface, style.MUTED, False, [(left, rect.top), (left, rect.bottom), rect.bottomright])
+    for value, words in x.ticks_across(rect.width / unit):
+        place, _ = plot.pixel(value, y.low)
+        pygame.draw.line(surface, style.MUTED, (place, rect.bottom), (place, rect.bottom + length))
+        if across:
+            text(surface, words, size, style.MUTED, midtop=(place, rect.bottom + length))
+    for value, words in y.ticks_down(rect.height / unit):
+        _, place = plot.pixel(x.low, value)
+        pygame.draw.line(surface, style.MUTED, (rect.left - length, place), (left, place))
+        if down:
+            text(surface, words, size, style.MUTED, midright=(rect.left - length - _GAP * unit, place))
+
+
+def titles(surface: pygame.Surface, area: pygame.Rect, plot: Plot, unit: float) -> None:
+    """At the foot and the left of `area`."""
+    size = lettering.SMALL * unit
+    text(surface, plot.x.title, size, style.MUTED, width=area.width, midbottom=(plot.rect.centerx, area.bottom))
+    lettering.upward_text(surface, plot.y.title, size, area.height, midleft=(area.left, plot.rect.centery))
+
+
+def bar_width(values: Axis, height: float, unit: float) -> int:
+    """What a colour bar of this height needs, with its own ticks and its title."""
+    widest = _widest(values.ticks_down(height / unit), lettering.TICK * unit)
+    return round(widest + (_BAR_WIDTH + 3 * _GAP + _LINE_HEIGHT * bool(values.title)) * unit)
+
+
+def colour_bar(
+    surface: pygame.Surface,
+    area: pygame.Rect,
+    values: Axis,
+    unit: float,
+    colours: Callable[[ArrayLike], Array] | None = None,
+) -> None:
+    """Upright, in an area that is `BAR_ROOM` or `bar_width` wide. By default its colours are those of `style.heat`."""
     bar = pygame.Rect(area.left, area.top, _BAR_WIDTH * unit, area.height)
-    shades = style.heat(np.linspace(values.high, values.low, style.SHADES)[:, None], values.low, values.high)
+    colours = colours or partial(style.heat, low=values.low, high=values.high)
+    shades = colours(np.linspace(values.high, values.low, style.SHADES)[:, None])
     surface.blit(pygame.transform.scale(surface_of(shades), bar.size), bar)
     pygame.draw.rect(surface, style.RULE, bar, 1)
-    for value, words in values.ticks_within(bar.height / (_ROOM_DOWN * unit)):
+    for value, words in values.ticks_down(bar.height / unit):
         down = bar.bottom - 1 - float(values.shares(value)) * (bar.height - 1)
         text(surface, words, lettering.TICK * unit, style.MUTED, midleft=(bar.right + _GAP * unit, down))
-    lettering.upward_text(surface, values.title, lettering.SMALL * unit, midright=area.midright)
+    length = round(area.height + 2 * _LINE_HEIGHT * unit)
+    lettering.upward_text(surface, values.title, lettering.SMALL * unit, length, midright=area.midright)
 
 
 def _widest(ticks: Sequence[Tick], size: float) -> int:

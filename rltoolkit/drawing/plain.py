@@ -1,4 +1,4 @@
-"""Pictures for models that have none of their own: tiles for finite states, and gauges for continuous ones."""
+"""What a model renders if it has no picture: tiles for finite states, and gauges for continuous ones."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,11 +7,9 @@ from typing import TypeVar
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import UNBOUNDED, Array, Floats
-from rltoolkit.drawing import charts, lettering, shapes, style
+from rltoolkit.core.arrays import UNBOUNDED, Floats
+from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.style import Colour
-from rltoolkit.mdp.model import MDP
 
 State = TypeVar("State")
 
@@ -26,12 +24,10 @@ _TALLEST_TILE = 170
 _RING_RADIUS = 11
 # The shape that the tiles are arranged to come near: width over height.
 _TILE_ASPECT = 1.4
-# In sizes of a tile's text: its height, the least and most for its width, a letter's width, and the step between lines.
+# In sizes of a tile's text: its height, the least and most for its width, and a letter's width.
 _TILE_HEIGHT = 5.2
 _TILE_WIDTHS = (7, 10)
 _LETTER_WIDTH = 0.72
-_LINE_STEP = 1.3
-_DETAIL_SIZE = 0.85
 
 # Shares of the height: what the overview of all states takes, and what it takes with the gap above it.
 _OVERVIEW = 0.2
@@ -64,43 +60,22 @@ def draw_custom(surface: pygame.Surface, draw: Callable[[pygame.Surface, State],
     draw(surface, state)
 
 
-def draw_model(
-    surface: pygame.Surface, mdp: MDP, state: int, values: Floats | None = None, policy: Array | None = None
-) -> None:
-    draw_states(surface, mdp.state_labels, mdp.action_labels, state, values, policy, mdp.sign)
-
-
-def draw_states(
-    surface: pygame.Surface,
-    labels: Sequence[object],
-    actions: Sequence[object],
-    state: int,
-    values: Floats | None,
-    policy: Array | None,
-    sign: float = 1.0,
-) -> None:
-    """A tile for each state on the page that holds `state`, which is ringed.
-
-    `values` and `policy` are (S,). A negative action is left out. A `sign` of -1 says that the values are costs.
-    """
+def draw_states(surface: pygame.Surface, labels: Sequence[object], state: int) -> None:
+    """A tile for each state on the page that holds `state`, which is ringed."""
     surface.fill(style.WHITE)
     area = surface.get_rect().inflate(-2 * _PAGE_MARGIN, -2 * _PAGE_MARGIN)
     if len(labels) > _TILES_A_PAGE:
-        _draw_overview(surface, area, len(labels), state, values)
+        _draw_overview(surface, area, len(labels), state)
         area.height -= round(_OVERVIEW_WITH_GAP * area.height)
     first = state - state % _TILES_A_PAGE
     page = range(first, min(first + _TILES_A_PAGE, len(labels)))
     longest = max(len(str(labels[number])) for number in page)
-    tiles, text_size = _arrange(area, min(len(labels), _TILES_A_PAGE), longest)
-    for number, tile, colour in zip(page, tiles, _tile_colours(page, values, sign), strict=False):
-        details = []
-        if values is not None:
-            details.append(lettering.short(values[number]))
-        if policy is not None and policy[number] >= 0:
-            details.append(f"→ {actions[policy[number]]}")
+    tiles, size = _arrange(area, min(len(labels), _TILES_A_PAGE), longest)
+    for number, tile in zip(page, tiles, strict=False):
         if number == state:
             shapes.box(surface, tile.inflate(_TILE_GAP, _TILE_GAP), style.AMBER, style.INK, _RING_RADIUS)
-        _draw_tile(surface, tile, colour, str(labels[number]), details, text_size)
+        shapes.box(surface, tile, style.PAPER)
+        text(surface, str(labels[number]), size, bold=True, width=tile.width - 2 * _TILE_PADDING, center=tile.center)
 
 
 def draw_gauges(surface: pygame.Surface, names: Sequence[str], state: Floats, low: Floats, high: Floats) -> None:
@@ -152,39 +127,12 @@ def _arrange(area: pygame.Rect, count: int, longest_label: int) -> tuple[list[py
     return tiles, min(height / _TILE_HEIGHT, width / label_width)
 
 
-def _tile_colours(page: range, values: Floats | None, sign: float) -> list[Colour]:
-    if values is None:
-        return [style.PAPER for _ in page]
-    worst, best = sorted(sign * end for end in style.value_range(values))
-    return list(map(tuple, style.heat(sign * values[page], worst, best).tolist()))
-
-
-def _draw_tile(
-    surface: pygame.Surface, tile: pygame.Rect, colour: Colour, label: str, details: list[str], size: float
-) -> None:
-    shapes.box(surface, tile, colour)
-    ink = style.legible_on(colour)
-    width = tile.width - 2 * _TILE_PADDING
-
-    def centre_of(line: int) -> tuple[float, float]:
-        return tile.centerx, tile.centery + (line - len(details) / 2) * _LINE_STEP * size
-
-    text(surface, label, size, ink, bold=True, width=width, center=centre_of(0))
-    for line, words in enumerate(details, 1):
-        text(surface, words, _DETAIL_SIZE * size, ink, width=width, center=centre_of(line))
-
-
-def _draw_overview(surface: pygame.Surface, area: pygame.Rect, count: int, state: int, values: Floats | None) -> None:
-    """At the foot of `area`: the values of all `count` states, with a cursor at the current one."""
+def _draw_overview(surface: pygame.Surface, area: pygame.Rect, count: int, state: int) -> None:
+    """At the foot of `area`: a line for all `count` states, with a cursor at the current one."""
     height = _OVERVIEW * area.height
     strip = pygame.Rect(area.x, area.bottom - height, area.width, height - _CAPTION_HEIGHT).inflate(-_TILE_GAP, 0)
     pygame.draw.line(surface, style.RULE, strip.bottomleft, strip.bottomright)
-    caption = f"All {count:,} states"
-    if values is not None:
-        caption = f"Values of all {count:,} states"
-        picked = np.unique(np.linspace(0, count - 1, strip.width).astype(int))
-        limits = charts.Limits(0, count - 1, *style.value_range(values))
-        charts.trace(surface, strip, picked, np.nan_to_num(values[picked]), limits, style.BLUE)
     cursor = strip.x + state / (count - 1) * strip.width
     surface.fill(style.AMBER, (cursor - _CURSOR_WIDTH // 2, strip.y, _CURSOR_WIDTH, strip.height))
-    text(surface, caption, lettering.SMALL, style.MUTED, midtop=(strip.centerx, strip.bottom + _CAPTION_GAP))
+    below = (strip.centerx, strip.bottom + _CAPTION_GAP)
+    text(surface, f"All {count:,} states", lettering.SMALL, style.MUTED, midtop=below)

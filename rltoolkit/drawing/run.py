@@ -32,6 +32,8 @@ class Knowledge:
         q_values: (S, A), from its table.
         policy: From its table: the (S,) numbers of its actions, or their (S, A) probabilities.
         actions: The A actions that its table numbers.
+        costs: Whether its values are costs, of which less is better.
+        unknown: (S,) mask of the states for which its table has nothing.
         value_of: Gives the (n,) values of n observations.
         action_for: Gives its actions for n observations. Asking leaves the run as it was.
         mdp: The finite model that it plans in.
@@ -56,6 +58,8 @@ class Knowledge:
     learned: Simulator | None = None
     data: Transitions | None = None
     looks_ahead: bool = False
+    costs: bool = False
+    unknown: Bools | None = None
 
     @property
     def visits(self) -> Floats | None:

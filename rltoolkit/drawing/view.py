@@ -38,6 +38,7 @@ class View:
         keys: For the help: each key, and what it does.
         single_keys: Keys that change the world or write a file. Of views side by side, only the first gets them.
         layers: The names of its pictures, if it has several. `rl.show` sets `layer` to one of them.
+        shows_a_state: Whether `rl.show` is to begin an episode although it has layers.
         turn_based: Whether the world waits for the key of a person who plays.
         with_charts: Whether, in a continuous world, the viewer puts its own charts beside this picture.
         rate: Steps a second.
@@ -47,6 +48,7 @@ class View:
     keys: Sequence[tuple[str, str]] = (("← →  or  0-9", "actions, when you play"),)
     single_keys: Collection[int] = ()
     layers: Sequence[str] = ()
+    shows_a_state = False
     turn_based = False
     with_charts = True
 
@@ -71,6 +73,11 @@ class View:
 
     def handle(self, event: pygame.Event) -> None:
         """A key, or the mouse in this view's own coordinates. The user is shown any `InputError`."""
+
+    def choose(self, at: object) -> None:
+        """Show the slice of the states that `rl.show(at=...)` asks for. None asks for the usual one."""
+        if at is not None:
+            raise InputError("`at` chooses among slices, and this world's view has none.")
 
     def state_at(self, pixel: tuple[float, float]) -> int | None:
         """The number of the finite state that was last drawn at this place in the view, if any."""

@@ -20,6 +20,7 @@ replaces either, and under a wrapper that may change the problem. Each function 
 wrappers, and gives None where there is no offer.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -231,8 +232,10 @@ def titles(env: Env, stated: MDP | None) -> Titles:
         offered = stated.titles
     else:
         offered = registry.stock_facts(inner).titles or Titles()
-    if not _numbers(inner.action_space, len(offered.action_names)):  # A subclass may have other actions.
-        return replace(offered, action_names=())
+    if not _numbers(inner.action_space, len(offered.action_names)):  # A subclass may have other spaces.
+        offered = replace(offered, action_names=())
+    if offered.shape and not _numbers(inner.observation_space, math.prod(offered.shape)):
+        offered = replace(offered, states=(), level_names={}, shape=())
     return offered
 
 

@@ -112,7 +112,7 @@ class MDP(Constructors):
             if name in changes:
                 model._set(**{name: fields.labels(name, changes[name], count)})
         if "titles" in changes:
-            model._set(titles=titles.checked(changes["titles"], self.n_actions))
+            model._set(titles=titles.checked(changes["titles"], self.n_states, self.n_actions))
         if "discount" in changes:
             model._set(discount=checks.number("discount", changes["discount"], 0, 1))
         if "start" in changes:

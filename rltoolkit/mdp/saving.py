@@ -122,7 +122,7 @@ def restored(**stored_fields: Any) -> MDP:
         _observations=data.observations,
     )
     if data.titles is not None:
-        model._set(titles=titles.checked(data.titles, model.n_actions))
+        model._set(titles=titles.checked(data.titles, model.n_states, model.n_actions))
     return model
 
 

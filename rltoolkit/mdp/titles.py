@@ -1,8 +1,12 @@
 """What a model's numbers stand for, in words for figures and explanations."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 
 
@@ -15,6 +19,7 @@ class Titles:
         action, value: Those of the actions and of the values.
         action_names: A name for each action, to show in place of its label.
         level_names: For some of the titles in `states`, names for that coordinate's levels 0, 1, 2, ...
+        shape: For states that have only numbers: those stand for the coordinates within this shape, in C order.
     """
 
     states: Sequence[str] = ()
@@ -22,6 +27,7 @@ class Titles:
     value: str = ""
     action_names: Sequence[str] = ()
     level_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    shape: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.level_names, Mapping) or not all(
@@ -33,18 +39,21 @@ class Titles:
             states=_texts("states", self.states),
             action_names=_texts("action_names", self.action_names),
             level_names=levels,
+            shape=tuple(checks.whole("Each side of a shape", side) for side in np.ravel(self.shape).tolist()),
         )
         for title in levels:
             if title not in self.states:
                 raise InputError(f"level_names has {title!r}, which is not among the titles of states: {self.states}.")
 
 
-def checked(titles: object, n_actions: int) -> Titles:
-    """For a world with so many actions."""
+def checked(titles: object, n_states: int, n_actions: int) -> Titles:
+    """For a world with so many states and actions."""
     if not isinstance(titles, Titles):
         raise InputError(f"titles must be an rl.Titles, not {type(titles).__name__}.")
     if len(titles.action_names) not in (0, n_actions):
         raise InputError(f"action_names must hold {n_actions} names, not {len(titles.action_names)}.")
+    if titles.shape and math.prod(titles.shape) != n_states:
+        raise InputError(f"The shape {titles.shape} does not hold {n_states:,} states.")
     return titles
 
 

@@ -13,9 +13,11 @@ from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.stateful import StatefulAgent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Floats
+from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.drawing.view import View
 from rltoolkit.envs import capabilities, wrappers
@@ -25,6 +27,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.simulator import Simulator, states_of
+from rltoolkit.solvers.solution import BaseSolution
 from rltoolkit.viewer.learned import plans
 
 
@@ -47,6 +50,15 @@ def offered_view(env: Env) -> type[View] | None:
     if isinstance(view, type) and issubclass(view, View):
         return view
     return None
+
+
+def world_for(answer: object, env: object) -> object:
+    """The world that was given or, if none was, the model that a solution carries."""
+    if env is not None:
+        return env
+    if isinstance(answer, BaseSolution):
+        return answer.mdp
+    raise InputError(f"Give the world too: only a solution carries its model, and this is {type(answer).__name__}.")
 
 
 def passes_through(env: Env) -> bool:
@@ -72,6 +84,8 @@ def knowledge_of(progress: Progress) -> Knowledge:
         knowledge = replace(knowledge, q_values=progress.working.q_values, swept=progress.working.before)
     elif isinstance(progress.working, Unevaluated):
         knowledge = replace(knowledge, values=None, value_of=None)
+    if isinstance(agent, TableAgent):
+        knowledge = replace(knowledge, costs=agent.minimize, unknown=agent.unknown)
     if isinstance(progress.model, MDP):
         return replace(knowledge, mdp=progress.model)
     if isinstance(progress.model, Simulator):

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 from matplotlib import pyplot
@@ -11,20 +12,23 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.trained.base import Agent, Progress
-from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import style
+from rltoolkit.drawing.diagrams import on_axes
+from rltoolkit.drawing.diagrams.parts import Diagram
+from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs.loading import as_env
+from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.fitting import check_spaces
-from rltoolkit.envs.spaces.layout import Layout
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.report import FitReport
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions
-from rltoolkit.viewer import state_plots
+from rltoolkit.viewer.finite.gallery import Gallery
+from rltoolkit.viewer.finite.tables import Tables
 from rltoolkit.viewer.free_run_plot import free_run
-from rltoolkit.viewer.offers import knowledge_of, offered_view
+from rltoolkit.viewer.offers import knowledge_of, offered_view, world_for
 
 __all__ = ["curves", "free_run", "policy", "predictions", "values"]
 
@@ -40,32 +44,18 @@ _MOST_DOTS = 5000
 _DOT_SIZE = 3
 
 
-def values(solution: object, env: object, ax: Axes | None = None) -> Axes:
-    """The values of a solution, agent or array: as the world's view plots them, or else a point for each state."""
-    world = as_env(env)
-    agent = _agent(solution, world)
-    if not isinstance(agent, TableAgent) or agent.values is None:
-        raise InputError("This agent has no table of values to plot. For a picture of it, use rl.show.")
-    ax = ax or _new_axes()
-    plot = getattr(offered_view(world), "plot_values", None)
-    if plot is None:
-        return state_plots.values(ax, agent, Layout.of(world))
-    plot(ax, world.unwrapped, knowledge_of(Progress(agent)))
-    return ax
+def values(solution: object, env: object = None, ax: Axes | None = None, *, at: object = None) -> Axes:
+    """The values of a solution, agent or array, as the viewer draws them. A solution needs no `env`.
+
+    `at` chooses among the slices of states that have more than two coordinates: the one through a state, those with
+    some coordinates fixed by a dict, or "all". Several are drawn on the `child_axes` of the axes that it returns.
+    """
+    return _plot("values", solution, env, ax, at)
 
 
-def policy(solution: object, env: object, ax: Axes | None = None) -> Axes:
-    """The policy: as the world's view plots it, or else the action in each state."""
-    world = as_env(env)
-    agent = _agent(solution, world)
-    plot = getattr(offered_view(world), "plot_policy", None)
-    if plot is not None:
-        ax = ax or _new_axes()
-        plot(ax, world.unwrapped, knowledge_of(Progress(agent)))
-        return ax
-    if not isinstance(agent, TableAgent) or agent.policy.ndim != 1:
-        raise InputError("This agent has no table of actions to plot. For a picture of it, use rl.show.")
-    return state_plots.policy(ax or _new_axes(), agent, Layout.of(world))
+def policy(solution: object, env: object = None, ax: Axes | None = None, *, at: object = None) -> Axes:
+    """The policy, on the same terms as `values`."""
+    return _plot("policy", solution, env, ax, at)
 
 
 def curves(
@@ -112,13 +102,46 @@ def _plot_changes(ax: Axes, actual: Floats, predicted: Floats) -> None:
     ax.set(xlabel="Actual change", ylabel="Predicted change")
 
 
+def _plot(kind: Literal["values", "policy"], answer: object, env: object, ax: Axes | None, at: object) -> Axes:
+    world = as_env(world_for(answer, env))
+    knowledge = knowledge_of(Progress(_agent(answer, world)))
+    offered = getattr(offered_view(world), f"plot_{kind}", None)
+    if offered is None:
+        diagram = _diagram(kind, world, knowledge, at)
+        return on_axes.paint(ax or _new_axes(on_axes.inches(diagram)), diagram)
+    if at is not None:
+        raise InputError("`at` chooses among slices, and this world's view has none.")
+    if kind == "values" and knowledge.values is None:
+        raise _nothing_to_plot(kind)
+    ax = ax or _new_axes()
+    offered(ax, world.unwrapped, knowledge)
+    return ax
+
+
+def _diagram(kind: Literal["values", "policy"], world: Env, knowledge: Knowledge, at: object) -> Diagram:
+    if not finite.is_small(world.observation_space):
+        raise _nothing_to_plot(kind)
+    gallery = Gallery(world)
+    gallery.choose(at)
+    tables = Tables(gallery.atlas, knowledge)
+    if kind == "values" and tables.values is not None:
+        return gallery.values(tables)
+    if kind == "policy" and tables.policy is not None:
+        return gallery.policy(tables)
+    raise _nothing_to_plot(kind)
+
+
+def _nothing_to_plot(kind: str) -> InputError:
+    return InputError(f"This agent has no table of its {kind} to plot. For a picture of it, use rl.show.")
+
+
 def _agent(answer: object, env: Env) -> Agent:
     agent = Reader(env).agent(answer)
     check_spaces(agent, env)
     return agent
 
 
-def _new_axes() -> Axes:
+def _new_axes(inches: tuple[float, float] | None = None) -> Axes:
     """With room made for long names on the ticks."""
-    _, ax = pyplot.subplots(layout="constrained")
+    _, ax = pyplot.subplots(figsize=inches, layout="constrained")
     return ax

@@ -4,8 +4,8 @@ from rltoolkit.drawing.view import View
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer.continuous.view import ContinuousView
+from rltoolkit.viewer.finite.view import FiniteView
 from rltoolkit.viewer.offers import offered_view
-from rltoolkit.viewer.plain_view import PlainView
 
 
 def view_of(env: Env) -> type[View]:
@@ -14,5 +14,5 @@ def view_of(env: Env) -> type[View]:
     if offered is not None and (finite.is_countable(env.observation_space) or not offered.with_charts):
         return offered
     if finite.is_small(env.observation_space):
-        return PlainView
+        return FiniteView
     return ContinuousView

@@ -21,6 +21,7 @@ from rltoolkit.viewer import cards, interaction, notebook, recording, screen
 from rltoolkit.viewer.continuous.view import ContinuousView
 from rltoolkit.viewer.entrants import Entrant, entrant, is_saved
 from rltoolkit.viewer.interaction import Opening
+from rltoolkit.viewer.offers import world_for
 from rltoolkit.viewer.stage import Stage
 from rltoolkit.worlds.catalog import TOUR
 
@@ -95,21 +96,33 @@ def watch(
 
 
 def show(
-    agent: object, env: object, *, layer: str | None = None, size: tuple[int, int] = _STILL, seed: int = 0
+    agent: object,
+    env: object = None,
+    *,
+    layer: str | None = None,
+    at: object = None,
+    size: tuple[int, int] = _STILL,
+    seed: int = 0,
 ) -> Image.Image:
-    """A picture of what a solution or an agent knows. `layer` is one of the view's layers, and by default its first."""
+    """A picture of what a solution or an agent knows. `layer` is one of the view's layers, and by default its first.
+
+    A solution needs no `env`. `at` chooses a slice of states with many coordinates, as in `rl.plots.values`.
+    """
     size = _checked_size(size)
     unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
-    stage = staged(agent, env, episodes=1, seed=seed, steps=None, trust=False, options={})
+    stage = staged(agent, world_for(agent, env), episodes=1, seed=seed, steps=None, trust=False, options={})
     view = stage.views[0]
     with window.silent_audio():
         try:
             if layer is not None:
                 checks.among("layer", [layer], view.layers or _USUAL_LAYERS)
                 view.layer = layer
+            view.choose(at)
             stage.start()
             stage.hurry()
-            if isinstance(view, ContinuousView) or not view.layers:  # Other layers show the whole world, in no state.
+            if (
+                isinstance(view, ContinuousView) or view.shows_a_state or not view.layers
+            ):  # Other layers show the whole world, in no state.
                 stage.next_episode()
             return Image.fromarray(window.capture(size, partial(view.draw, unit=unit)))
         finally:

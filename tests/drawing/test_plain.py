@@ -12,17 +12,9 @@ def columns_of(colour, picture):
     return np.nonzero((picture == colour).all(axis=2))[1]
 
 
-@pytest.mark.parametrize(("sign", "colour"), [(1.0, style.HEAT[-1]), (-1.0, style.HEAT[0])])
-def test_the_greatest_reward_is_the_bluest_tile_and_the_greatest_cost_the_most_orange(sign, colour):
-    def paint(surface):
-        plain.draw_states(surface, "ab", ["go"], 0, np.array([1.0, 2.0]), np.array([0, -1]), sign)
-
-    assert columns_of(colour, window.capture(SIZE, paint)).mean() > 300
-
-
 def test_many_states_get_an_overview_with_a_cursor():
     def paint(surface):
-        plain.draw_states(surface, range(101), (), 50, np.arange(101.0), None)
+        plain.draw_states(surface, range(101), 50)
 
     strip = window.capture(SIZE, paint)[330:370]
     assert columns_of(style.AMBER, strip).mean() == pytest.approx(300, abs=2)

@@ -10,7 +10,7 @@ from PIL import Image
 
 import rltoolkit as rl
 from rltoolkit.viewer.continuous.view import ContinuousView
-from rltoolkit.viewer.plain_view import PlainView
+from rltoolkit.viewer.finite.view import FiniteView
 from rltoolkit.worlds.grid.env import GridWorld
 from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
@@ -74,12 +74,12 @@ def test_other_observations_or_actions_get_the_plain_picture(open_desk, make):
     desk = open_desk("random", make())
     desk.wait(1)
     desk.look()
-    assert type(desk.view) in (PlainView, ContinuousView)
+    assert type(desk.view) in (FiniteView, ContinuousView)
 
 
 @pytest.mark.parametrize("view", [lambda self, camera: None, lambda self: np.zeros(3), "top"])
 def test_something_else_called_view_is_no_offer(open_desk, view):
-    assert type(open_desk("random", type("World", (GridWorld,), {"view": view})()).view) is PlainView
+    assert type(open_desk("random", type("World", (GridWorld,), {"view": view})()).view) is FiniteView
 
 
 def test_a_plug_in_offers_a_view_with_its_own_layers():

@@ -15,7 +15,7 @@ def test_plots_for_papers():
 def test_other_worlds_get_a_point_for_each_state():
     solution = rl.solve(rl.to_mdp(rl.make("forest")))
     assert rl.plots.values(solution, "forest").lines[0].get_ydata().tolist() == solution.values.tolist()
-    assert rl.plots.policy(solution, "forest").lines[0].get_ydata().tolist() == solution.policy.tolist()
+    assert rl.plots.policy(solution, "forest").lines[-1].get_ydata().tolist() == solution.policy.tolist()
 
 
 @pytest.mark.parametrize("plot", ["values", "policy"])
@@ -32,4 +32,4 @@ def test_an_agent_with_no_table_is_asked_for_its_arrows():
 
     env = rl.make("gridworld")
     arrows = rl.plots.policy(Eastward(env.observation_space, env.action_space), env).collections[-1]
-    assert arrows.U.tolist() == [1] * 9
+    assert np.sign([arrows.U, arrows.V]).tolist() == [[1] * 9, [0] * 9]

@@ -111,7 +111,7 @@ class FiniteEnv(NativeEnv):
         from rltoolkit.drawing import plain
 
         if self.draw is None:
-            plain.draw_model(surface, self.mdp, self.state or 0)
+            plain.draw_states(surface, self.mdp.state_labels, self.state or 0)
         else:
             plain.draw_custom(surface, self.draw, self.mdp.state_labels[self.state or 0])
 

@@ -119,7 +119,7 @@ KINDS = {
     "renumbered-agent": Kind("agents.trained.renumbered:RenumberedAgent", _AGENT | stored("matching", agent="inner")),
     # Finite models and their solutions
     "finite-model": Kind("mdp.saving:StoredModel", _FINITE_MODEL, maker="mdp.saving:restored"),
-    "titles": Kind("mdp.titles:Titles", stored("states", "action", "value", "action_names", "level_names")),
+    "titles": Kind("mdp.titles:Titles", stored("states", "action", "value", "action_names", "level_names", "shape")),
     "discretized-model": Kind(
         "planning.discretization:StoredDiscretization",
         stored("model", "lattice", "actions", "samples"),

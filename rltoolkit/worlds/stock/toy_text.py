@@ -21,6 +21,7 @@ _TAXI_TITLES = Titles(
     (*_MAP, "Passenger", "Destination"),
     action_names=("south", "north", "east", "west", "pick up", "drop off"),
     level_names={"Passenger": [*(f"at {stand}" for stand in _STANDS), "aboard"], "Destination": list(_STANDS)},
+    shape=(5, 5, len(_STANDS) + 1, len(_STANDS)),
 )
 _PASSENGER = "☺"
 _DESTINATION = "⚑"
@@ -36,7 +37,8 @@ def _frozen_lake(env: FrozenLakeEnv) -> StockFacts:
         symbols = np.char.replace(np.asarray(env.desc, str), "F", ".").tolist()
         return TextMap(symbols, arrows="←↓→↑")
 
-    return replace(_TABULAR, text_map=text_map, titles=Titles(_MAP, action_names=("left", "down", "right", "up")))
+    titles = Titles(_MAP, action_names=("left", "down", "right", "up"), shape=np.shape(env.desc))
+    return replace(_TABULAR, text_map=text_map, titles=titles)
 
 
 def _cliff_walking(env: CliffWalkingEnv) -> StockFacts:
@@ -46,7 +48,8 @@ def _cliff_walking(env: CliffWalkingEnv) -> StockFacts:
         symbols[-1, -1] = "G"
         return TextMap(symbols.tolist(), arrows="↑→↓←")
 
-    return replace(_TABULAR, text_map=text_map, titles=Titles(_MAP, action_names=("up", "right", "down", "left")))
+    titles = Titles(_MAP, action_names=("up", "right", "down", "left"), shape=env.shape)
+    return replace(_TABULAR, text_map=text_map, titles=titles)
 
 
 def _taxi(env: TaxiEnv) -> StockFacts:

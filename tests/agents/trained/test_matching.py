@@ -12,6 +12,7 @@ from gymnasium import spaces
 from matplotlib import pyplot
 
 import rltoolkit as rl
+from rltoolkit.drawing.lettering import short
 from rltoolkit.mdp.labels import key
 
 MACHINE = """new,run,new,0.7,0
@@ -73,8 +74,11 @@ def test_answers_play_and_plot_alike_in_a_function_and_in_gymnasiums_own(name):
             for played in (target, rl.make_vec(target, 2)):
                 steps = rl.collect(played, 100, 0, agent=answer)
                 assert truth.best_actions[steps.states[:, 0].astype(int), steps.actions].all()
-            values = drawn(rl.plots.values, answer, target)
-            assert values == pytest.approx({state: solved.value(int(state)) for state in values}, abs=1e-4)
+            if target is function:
+                values = drawn(rl.plots.values, answer, target)
+                assert values == pytest.approx({state: solved.value(int(state)) for state in values}, abs=1e-4)
+            elif name == "FrozenLake-v1":
+                assert drawn(rl.plots.values, answer, env) == pytest.approx(drawn(rl.plots.values, truth, env))
             if name != "FrozenLake-v1":  # On ice, tied actions lead to other episodes.
                 assert rl.evaluate(answer, target, 5, 0).mean == rl.evaluate(truth, target, 5, 0).mean
                 moved, own = rl.watch([answer, truth], target, record="both.png", seed=1, overwrite=True).returns
@@ -341,16 +345,15 @@ def test_equal_labels_have_one_key():
 
 
 def drawn(plot, answer, env):
-    """The points, with names in place of positions on an axis that has them."""
+    """What the figure says of each state: on a curve, in the boxes of a graph, or on the cells of a map."""
     axes = plot(answer, env)
-    axes.figure.canvas.draw()
-    columns = []
-    for axis, positions in zip((axes.xaxis, axes.yaxis), axes.lines[0].get_data(), strict=True):
-        names = {tick.get_loc(): tick.label1.get_text() for tick in axis.get_major_ticks()}
-        named = any(name.isalpha() for name in names.values())
-        columns.append([names[position] for position in positions] if named else positions.tolist())
     pyplot.close(axes.figure)
-    return dict(zip(*columns, strict=True))
+    words = [text.get_text().replace("−", "-") for text in axes.texts]
+    if axes.patches:
+        return dict(zip(words[: 2 * len(axes.patches) : 2], words[1::2], strict=False))
+    if axes.images:
+        return sorted(float(one) for one in words if one[-1].isdigit())
+    return dict(axes.lines[-1].get_xydata().tolist())
 
 
 def test_plots_show_labels(machines):
@@ -359,7 +362,7 @@ def test_plots_show_labels(machines):
     solution = rl.solve(rl.to_mdp(machines[0]))
     states = solution.mdp.state_labels
     assert drawn(rl.plots.policy, solution, machines[1]) == {state: solution.action(state) for state in states}
-    assert drawn(rl.plots.values, solution, machines[1]) == {state: solution.value(state) for state in states}
+    assert drawn(rl.plots.values, solution, machines[1]) == {state: short(solution.value(state)) for state in states}
     years = rl.MDP.from_function(lambda year, _: [(1, year + 5, 1, year == 2030)], start=2025, actions=[7], discount=1)
     assert drawn(rl.plots.values, rl.solve(years), years) == pytest.approx({2025: 2, 2030: 1})
 

@@ -1,0 +1,163 @@
+"""What a diagram is made of. A painter needs to know only these.
+
+Places are values along a panel's axes. Lengths are in pixels at a `unit` of 1.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+import pygame
+from numpy.typing import ArrayLike
+
+from rltoolkit.core.arrays import Array, Floats
+from rltoolkit.drawing import style
+from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.style import Colour
+
+Pair: TypeAlias = tuple[float, float]
+# A polygon within the square from -0.5 to 0.5, with y upward.
+Outline: TypeAlias = tuple[Pair, ...]
+
+_PANEL_GAP = 12
+_PANEL_TITLE = 19
+
+
+class Image(NamedTuple):
+    """(H, W, 3) colours that fill the panel, with the top row first."""
+
+    colours: Array
+
+
+class Line(NamedTuple):
+    """A NaN breaks it. One that is not `smooth` runs only across and down."""
+
+    xs: Floats
+    ys: Floats
+    colour: Colour
+    width: float
+    smooth: bool = True
+
+
+class Stamps(NamedTuple):
+    """The same shape at many places: a disc, unless it has an `outline`."""
+
+    xs: Floats
+    ys: Floats
+    colour: Colour
+    size: float
+    outline: Outline | None = None
+
+
+class Words(NamedTuple):
+    """Centred on their place, and written on `paper` if there is any."""
+
+    x: float
+    y: float
+    text: str
+    size: float
+    colour: Colour = style.INK
+    bold: bool = False
+    paper: Colour | None = None
+
+
+class Box(NamedTuple):
+    """A rounded rectangle, centred on its place."""
+
+    x: float
+    y: float
+    size: Pair
+    colour: Colour
+
+
+Mark: TypeAlias = Image | Line | Stamps | Words | Box
+
+
+class Panel(Protocol):
+    """One plot. How much it shows depends on its `size`. Points and boxes are measured from its top left."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def x(self) -> Axis: ...
+    @property
+    def y(self) -> Axis: ...
+
+    def marks(self, size: Pair) -> Iterator[Mark]:
+        """From the back to the front."""
+
+    def state_at(self, point: Pair, size: Pair) -> int | None: ...
+
+    def box_of(self, state: int, size: Pair) -> pygame.FRect | None: ...
+
+
+class ColourBar(NamedTuple):
+    """`colours` gives (..., 3) colours for values along the `axis`."""
+
+    axis: Axis
+    colours: Callable[[ArrayLike], Array]
+
+
+class Entry(NamedTuple):
+    """An item of a legend. It may stand for a `state` that has no place in the panels."""
+
+    words: str
+    colour: Colour | None = None
+    state: int | None = None
+
+
+class Diagram(NamedTuple):
+    """Panels that share their axes.
+
+    Attributes:
+        aspect: The width over the height that suits a panel, which may stray from it by a factor of `stretch`.
+        has_axes: Whether the axes are to be seen.
+    """
+
+    title: str
+    panels: Sequence[Panel]
+    aspect: float
+    bar: ColourBar | None = None
+    legend: Sequence[Entry] = ()
+    stretch: float = math.inf
+    has_axes: bool = True
+
+    def columns(self, size: Pair) -> int:
+        return best_columns(size, len(self.panels), self.aspect)
+
+    def boxes(self, size: Pair) -> list[pygame.FRect]:
+        """The room of each panel, row by row, in the middle of this much. Any titles go in the gaps above them."""
+        count = len(self.panels)
+        columns = self.columns(size)
+        rows = math.ceil(count / columns)
+        above = _PANEL_TITLE * any(panel.title for panel in self.panels)
+        width = max((size[0] + _PANEL_GAP) / columns - _PANEL_GAP, 1)
+        height = max((size[1] + _PANEL_GAP) / rows - _PANEL_GAP - above, 1)
+        width = min(width, height * self.aspect * self.stretch)
+        height = min(height, width / self.aspect * self.stretch)
+        across = width + _PANEL_GAP
+        down = height + _PANEL_GAP + above
+        left = (size[0] + _PANEL_GAP - columns * across) / 2
+        top = (size[1] + _PANEL_GAP - rows * down) / 2 + above
+        places = (divmod(index, columns) for index in range(count))
+        return [pygame.FRect(left + column * across, top + row * down, width, height) for row, column in places]
+
+
+def best_columns(size: Pair, count: int, aspect: float) -> int:
+    """The number of columns in which `count` things of this width over height come out largest."""
+
+    def height(columns: int) -> float:
+        return min(size[0] / columns / aspect, size[1] / math.ceil(count / columns))
+
+    return max(range(1, count + 1), key=height)
+
+
+def turned(outline: Outline, degrees: float) -> Outline:
+    """Anticlockwise."""
+    points = (pygame.Vector2(point).rotate(degrees) for point in outline)
+    return tuple((point.x, point.y) for point in points)
+
+
+def colour_of(channels: Array) -> Colour:
+    red, green, blue = channels.tolist()
+    return red, green, blue

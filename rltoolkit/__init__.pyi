@@ -9,6 +9,7 @@ from .agents.trained.base import Progress as Progress
 from .agents.training import train as train
 from .agents.training import train_steps as train_steps
 from .approximation import features as features
+from .benchmark.report.merging import report as report
 from .benchmark.results import read_results as read_results
 from .benchmark.running import bench as bench
 from .benchmark.suite import Suite as Suite

@@ -1,3 +1,8 @@
+from .benchmark.report.plots import aggregate as aggregate
+from .benchmark.report.plots import improvement as improvement
+from .benchmark.report.plots import learning_curves as learning_curves
+from .benchmark.report.plots import profiles as profiles
+from .benchmark.report.plots import returns as returns
 from .viewer.free_run_plot import free_run as free_run
 from .viewer.plots import curves as curves
 from .viewer.plots import policy as policy

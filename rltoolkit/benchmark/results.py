@@ -53,18 +53,21 @@ COLUMNS = [
     "agent_options",
     "settings",
     "versions",
+    "episodes",
+    "env_digest",
+    "agent_digest",
     "run",
 ]
-_WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold", "train_episodes")
+_WHOLE = ("env_steps", "simulator_steps", "time_limit", "steps_to_threshold", "train_episodes", "episodes")
 _RETURNS = ("mean_return", "exact_return", "optimal_return", "random_return", "reference_return", "threshold")
 _REAL = (*_RETURNS, "score", "regret", "train_seconds", "seconds_to_threshold")
 _CURVE_COLUMNS = ["env", "agent", "seed", "env_steps", "train_seconds", "return"]
 # Two entries of a suite may share a run, and yet differ in these.
 _OF_THE_SUITE = (
-    *("run", "env", "agent", "score", "random_return", "reference_return", "reference"),
+    *("run", "env", "agent", "seed", "score", "random_return", "reference_return", "reference"),
     *("threshold", "steps_to_threshold", "seconds_to_threshold"),
 )
-_OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
+OURS = ("results.csv", "curves.csv", "all-results.csv", "report.html")
 # An agent's file has so many characters of each label in its name.
 _LABEL_LENGTH = 40
 
@@ -100,7 +103,7 @@ class Folder:
 
     def store(self, job: Job, result: Record, replacing: Record | None = None) -> Record:
         """Keep a run, in the place of a failed one but never of one that is ok, unless it is `replacing` that."""
-        name = next(name for name in _names(job) if not _is_ok(_read(self._file(name))))
+        name = next(name for name in names_from(job.key) if not _is_ok(_read(self._file(name))))
         if replacing is not None and _is_ok(result):
             name = replacing["run"]
         settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
@@ -111,6 +114,9 @@ class Folder:
             "access": job.access,
             "step_cap": job.steps,
             "tuned": job.tuned,
+            "episodes": job.episodes,
+            "env_digest": job.env.digest,
+            "agent_digest": job.agent.digest,
             "run": name,
             **{column: json.dumps(value, default=repr) for column, value in settings.items()},
             **result,
@@ -125,21 +131,26 @@ class Folder:
         file.parent.mkdir(exist_ok=True)
         output.write_text(file, json.dumps(record))
 
-    def publish(self, records: Sequence[Record], page: str) -> pd.DataFrame:
-        """Write the tables and the report of these runs, and a table of every run that the folder holds."""
+    def stored(self, name: str) -> Record | None:
+        return _read(self._file(name))
+
+    def tabulate(self, records: Sequence[Record], as_latest: bool = True) -> pd.DataFrame:
+        """Write the tables of these runs, and one of every run that the folder holds.
+
+        `as_latest` makes them the runs that `read_results` gives.
+        """
         table = frame(records)
-        everything = frame(_all_records(self.path))
+        if as_latest:
+            current = [{name: record[name] for name in _OF_THE_SUITE if name in record} for record in records]
+            output.write_text(self.path / "runs" / "latest", json.dumps(current))
         points = [(run["env"], run["agent"], run["seed"], *point) for run in records for point in run.get("curve", ())]
-        _write_table(pd.DataFrame(points, columns=_CURVE_COLUMNS), self.path / "curves.csv")
-        _write_table(everything, self.path / "all-results.csv")
-        _write_table(table, self.path / "results.csv")
-        output.write_text(self.path / "report.html", page)
-        current = [{name: record[name] for name in _OF_THE_SUITE if name in record} for record in records]
-        output.write_text(self.path / "runs" / "latest", json.dumps(current))
+        write_table(pd.DataFrame(points, columns=_CURVE_COLUMNS), self.path / "curves.csv")
+        write_table(frame(_all_records(self.path), curves=False), self.path / "all-results.csv")
+        write_table(table[COLUMNS], self.path / "results.csv")
         return table
 
     def _finished(self, job: Job) -> Iterator[Record]:
-        for name in _names(job):
+        for name in names_from(job.key):
             if not self._file(name).exists():
                 return
             record = _read(self._file(name))
@@ -156,8 +167,7 @@ class Folder:
         env, agent = (re.sub(r"\W+", "-", record[key], flags=re.ASCII)[:_LABEL_LENGTH] for key in ("env", "agent"))
         name = f"agents/{env.strip('-')}_{agent.strip('-')}_seed-{record['seed']}_{record['run']}.rlt"
         (self.path / "agents").mkdir(exist_ok=True)
-        with output.replacing(self.path / name) as scratch:
-            scratch.write_bytes(contents)
+        output.write_bytes(self.path / name, contents)
         return name
 
 
@@ -172,9 +182,9 @@ def unseen(job: Job, record: Record) -> list[str]:
     return list(record["inputs"]["unseen"])
 
 
-def _names(job: Job) -> Iterator[str]:
-    yield job.key
-    yield from (f"{job.key}-{number}" for number in itertools.count(2))
+def names_from(key: str) -> Iterator[str]:
+    yield key
+    yield from (f"{key}-{number}" for number in itertools.count(2))
 
 
 def _is_ok(record: Record | None) -> bool:
@@ -185,7 +195,7 @@ def _is_ok(record: Record | None) -> bool:
 def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
     """The folder, for one command at a time. A second waits its turn."""
     path = path.expanduser()
-    foreign = [name for name in _OURS if (path / name).exists()]
+    foreign = [name for name in OURS if (path / name).exists()]
     if foreign and not (path / "runs").is_dir():
         raise InputError(f"{path / foreign[0]} exists, and was not made by a benchmark. Choose another folder.")
     try:
@@ -208,22 +218,35 @@ def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
 
 def read_results(folder: str | Path, *, everything: bool = False) -> pd.DataFrame:
     """A row for each run of the last benchmark to finish in a folder or, with `everything`, for all that it holds."""
-    runs = Path(folder).expanduser() / "runs"
+    return frame(read_records(Path(folder).expanduser(), everything))
+
+
+def read_records(path: Path, everything: bool = False) -> list[Record]:
+    runs = path / "runs"
     if not runs.is_dir():
-        raise InputError(f"{folder} holds no benchmark.")
+        raise InputError(f"{path} holds no benchmark.")
     if everything or not (runs / "latest").exists():
-        return frame(_all_records(runs.parent))
-    latest = json.loads((runs / "latest").read_text())
-    return frame([(_read(runs / f"{item['run']}.json") or {"status": "missing"}) | item for item in latest])
+        return _all_records(path)
+    try:
+        latest = json.loads((runs / "latest").read_text())
+        files = [runs / f"{item['run']}.json" for item in latest]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{runs / 'latest'} is damaged. Remove it, to read every run in the folder.") from None
+    missing = {"status": "missing", "error": "Its file is missing or damaged."}
+    return [(_read(file) or missing) | item for file, item in zip(files, latest, strict=True)]
 
 
 def labels(job: Job) -> Record:
     return {"env": job.env.label, "agent": job.agent.label}
 
 
-def frame(records: Sequence[Record]) -> pd.DataFrame:
+def frame(records: Sequence[Record], curves: bool = True) -> pd.DataFrame:
+    """Each `curve` is JSON text, of [steps, seconds, return], so that it stays with its row whatever is done to it."""
     types = dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64")
-    return pd.DataFrame(list(records), columns=COLUMNS).astype(types)
+    table = pd.DataFrame(list(records), columns=COLUMNS).astype(types)
+    if curves:
+        table["curve"] = [json.dumps(record["curve"]) if "curve" in record else None for record in records]
+    return table
 
 
 def _all_records(path: Path) -> list[Record]:
@@ -245,6 +268,12 @@ def _read(path: Path) -> Record | None:
     return record
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
-    safe = table.assign(**{str(name): table[name].map(output.inert) for name in table.select_dtypes(exclude="number")})
-    output.write_csv(path, safe.to_csv(index=False, lineterminator="\n"))
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    output.write_bytes(path, as_csv(table))
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """In which no cell is taken for a formula."""
+    words = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{str(name): table[name].map(output.inert) for name in words})
+    return output.csv_bytes(safe.to_csv(index=False, lineterminator="\n"))

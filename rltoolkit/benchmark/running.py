@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from rltoolkit.benchmark import results, standing
 from rltoolkit.benchmark.jobs import Job, jobs_of
-from rltoolkit.benchmark.report import page
+from rltoolkit.benchmark.report import publishing
 from rltoolkit.benchmark.session import Session
 from rltoolkit.benchmark.suite import Suite
 from rltoolkit.benchmark.workers import dispatch
@@ -26,7 +26,7 @@ def bench(
     progress: bool = True,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Run a suite, and leave results.csv, curves.csv and report.html in `out`. Returns a row for each run.
+    """Run a suite, and leave its report, tables and figures in `out`. Returns a row for each run.
 
     Args:
         suite: A `Suite` or a TOML file. `settings`, such as `envs`, `agents` and `seeds`, override it or stand for it.
@@ -53,7 +53,9 @@ def bench(
         rows = session.rows(planned)
         for note in dict.fromkeys(_notes(planned, session)):
             console.print(note)
-        return folder.publish(rows, page.render(rows, suite.title))
+        table = folder.tabulate(rows)
+        publishing.publish(folder.path, table, suite.title)
+        return table
 
 
 def console_for(progress: bool) -> Console:

@@ -1,15 +1,12 @@
 """rltoolkit bench"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from rltoolkit.cli import common
+from rltoolkit.cli import common, report
 from rltoolkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _USUAL_SEEDS = 5
 
@@ -47,15 +44,8 @@ def bench(
         except KeyboardInterrupt:
             common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
             raise typer.Exit(common.INTERRUPTED) from None
-        _print_summary(table)
-        _tell_warnings(table)
-        failed = int((table["status"] != "ok").sum())
-        if failed:
-            print(f"{failed} of {len(table)} runs failed.", end=" ")
-        print(f"Wrote {out / 'report.html'} and {out / 'results.csv'}")
-        runs = table.astype(object).where(table.notna(), None).to_dict("records")
-        answer.update(report=out / "report.html", results=out / "results.csv", failed=failed, runs=runs)
-    if failed:
+        report.show(table, out, answer)
+    if answer["failed"]:
         raise typer.Exit(1)
 
 
@@ -86,24 +76,3 @@ def _entries(
         "envs": [{"name": name, "options": settings} for name in envs] or None,
         "agents": [{"name": name, "options": share} for name, share in zip(agents, shares, strict=True)] or None,
     }
-
-
-def _print_summary(table: "pd.DataFrame") -> None:
-    from rltoolkit.benchmark import summary
-
-    for env, lines in summary.lines_by_env(table).items():
-        optimum = max(summary.figure(line.optimum) for line in lines)
-        print()
-        print(f"{env}: the optimal return, using the clock, is {optimum}" if optimum else env)
-        rows = [line.cells() for line in lines]
-        columns = [name for name in rows[0] if any(row[name] for row in rows)]
-        common.print_table(columns, [[row[name] for name in columns] for row in rows], text_columns=2)
-        if any(line.untuned for line in lines):
-            print("* not tuned for this environment")
-    print()
-
-
-def _tell_warnings(table: "pd.DataFrame") -> None:
-    warned = table[table["warnings"].notna() & (table["warnings"] != "")]
-    for agent, words in dict.fromkeys(zip(warned["agent"], warned["warnings"], strict=True)):
-        common.tell(f"Warning from {agent}: {words}")

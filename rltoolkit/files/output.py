@@ -53,9 +53,18 @@ def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
         scratch.write_text(text, encoding=encoding, newline="")
 
 
+def write_bytes(path: Path, contents: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(contents)
+
+
 def write_csv(path: Path, text: str) -> None:
+    write_bytes(path, csv_bytes(text))
+
+
+def csv_bytes(text: str) -> bytes:
     """Excel reads accents rightly only after a byte-order mark, which plain ASCII is spared."""
-    write_text(path, text, "utf-8" if text.isascii() else "utf-8-sig")
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def unused(path: Path) -> Path:

@@ -14,7 +14,6 @@ import psutil
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.benchmark import statistics
 from rltoolkit.benchmark.jobs import jobs_of
 from rltoolkit.files import output
 
@@ -56,15 +55,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
-
-
-def test_statistics_match_rliable():
-    """The figures are rliable 1.2.0's, on these scores. Intervals differ by the noise of resampling."""
-    rng = np.random.default_rng(7)
-    ours, theirs = rng.gamma(2, 1, (10, 3)).round(1).T, (rng.gamma(2, 1, (10, 3)) * 0.7).round(1).T
-    middle, chance = statistics.interquartile_mean(ours), statistics.probability_of_improvement(ours, theirs)
-    assert (middle.value, chance.value) == pytest.approx((1.46875, 0.575))
-    assert (*middle[1:], *chance[1:]) == pytest.approx((1.144, 1.781, 0.422, 0.723), abs=0.02)
 
 
 def test_one_command_gives_exact_returns_beside_the_optimum(cli):

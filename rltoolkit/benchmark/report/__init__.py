@@ -1,1 +1,1 @@
-"""The HTML report and its charts."""
+"""What is made from finished runs: figures, LaTeX, the page, and the folder that holds them."""

@@ -1,159 +1,86 @@
-"""The report's charts, as SVG."""
+"""The figures of a report: charts on sheets of a paper's widths, which grow as tall as their labels need."""
 
-import base64
-import contextlib
 import io
-import threading
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import matplotlib
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from scipy import stats
 
-from rltoolkit.benchmark.statistics import TRIM, Estimate
-from rltoolkit.core.arrays import Floats
+from rltoolkit.benchmark.report import charts, looks
+from rltoolkit.benchmark.report.charts import Looks
+from rltoolkit.benchmark.summary import groups
+from rltoolkit.benchmark.summary.findings import Comparisons, leader
+from rltoolkit.benchmark.summary.groups import Axis, Section
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ too.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#1B2430")
-_MARKERS = "os^DvPX*"
-_STYLE: Any = {
-    "text.parse_math": False,
-    "svg.hashsalt": "rltoolkit",
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-_GUIDE_COLOUR = "0.3"
-# Sizes are in inches.
-_WIDTH = 10
-_AXIS_HEIGHT = 0.9
-_ROW_HEIGHT = 0.36
-_CURVES_HEIGHT = 3.9
-_LEGEND_ROW_HEIGHT = 0.2
-_LEGEND_COLUMNS = 4
-# Shares of a row.
-_INTERVAL_HEIGHT = 0.6
-_TICK_REACH = 0.36
-# A log axis that spans less than this ratio may have only one labelled tick, so its minor ticks get labels too.
-_NARROW_RATIO = 12
-# A log axis cannot show 0.
-_LEAST_X = 1e-6
-# Enough samples for a curve to look smooth, each nudged so that rounding cannot put it before its measurement.
-_CURVE_SAMPLES = 150
-_NUDGE = 1 + 1e-9
-# A longer name keeps only its two ends.
-_LONGEST_NAME = 44
-_NAME_END = 21
-# Matplotlib's settings are shared by all threads.
-_drawing = threading.Lock()
+# In inches.
+_CHART_HEIGHT = 2.2
+_AXIS_HEIGHT = 0.5
+_ROW_PADDING = 0.08
+_LINE_HEIGHT = 0.12
+# Past this many pairs, only the leader's are drawn.
+_MOST_PAIRS = 15
+# With no dates, the same runs give the same files.
+_METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-class Charts:
-    """Draws each agent in the same colour throughout. Every method returns a data URL."""
-
-    def __init__(self, agents: Sequence[str]) -> None:
-        self._looks: dict[str, dict[str, Any]] = {
-            agent: {"color": _COLOURS[n % len(_COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]}
-            for n, agent in enumerate(agents)
-        }
-
-    def intervals(
-        self, estimates: Mapping[str, Estimate], runs: Mapping[str, Floats], label: str, optimum: float
-    ) -> str:
-        with _styled():
-            figure = Figure((_WIDTH, _AXIS_HEIGHT + _ROW_HEIGHT * len(estimates)), layout="constrained")
-            ax = figure.subplots()
-            for row, (agent, estimate) in enumerate(estimates.items()):
-                colour = self._looks[agent]["color"]
-                ax.barh(row, estimate.high - estimate.low, _INTERVAL_HEIGHT, estimate.low, color=colour, alpha=0.3)
-                ax.plot([estimate.value] * 2, [row - _TICK_REACH, row + _TICK_REACH], color=colour, linewidth=2.5)
-                ax.plot(runs[agent], np.full(len(runs[agent]), row), ".", color=colour, alpha=0.6)
-            if not np.isnan(optimum):
-                ax.axvline(optimum, color=_GUIDE_COLOUR, linestyle=":", linewidth=1)
-            ax.use_sticky_edges = False
-            ax.set(
-                yticks=range(len(estimates)),
-                yticklabels=[_short(name) for name in estimates],
-                xlabel=label,
-                ylim=(len(estimates) - 0.5, -0.5),
-            )
-            return _url(figure)
-
-    def curves(self, curves: Mapping[str, list[Floats]], optimum: float, threshold: float) -> str:
-        """Return against steps and against seconds, from each run's (n, 3) points."""
-        levels = (("optimum", optimum, ":"), ("threshold", threshold, "-."))
-        guides = [(name, level, dashes) for name, level, dashes in levels if not np.isnan(level)]
-        with _styled():
-            height = _CURVES_HEIGHT + _LEGEND_ROW_HEIGHT * (len(curves) // _LEGEND_COLUMNS)
-            figure = Figure((_WIDTH, height), layout="constrained")
-            panels = figure.subplots(1, 2, sharey=True)
-            for column, (ax, label) in enumerate(zip(panels, ("Environment steps", "Training seconds"), strict=True)):
-                for agent, runs in curves.items():
-                    self._band(ax, [run[:, [column, 2]] for run in runs], self._looks[agent])
-                for _, level, dashes in guides:
-                    ax.axhline(level, color=_GUIDE_COLOUR, linestyle=dashes, linewidth=1)
-                ax.set(xlabel=label, xscale="log")
-                ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-                narrow = ax.get_xlim()[1] < _NARROW_RATIO * ax.get_xlim()[0]
-                ax.xaxis.set_minor_formatter(_some_minor_ticks if narrow else "")
-                ax.grid(alpha=0.25)
-            panels[0].set_ylabel("Return")
-            keys = {_short(agent): self._looks[agent] for agent in curves}
-            keys |= {name: {"color": _GUIDE_COLOUR, "linestyle": dashes} for name, _, dashes in guides}
-            handles = [Line2D([], [], **look) for look in keys.values()]
-            figure.legend(handles, list(keys), loc="outside lower center", ncols=_LEGEND_COLUMNS, frameon=False)
-            return _url(figure)
-
-    @staticmethod
-    def _band(ax: Axes, runs: list[Floats], look: dict[str, Any]) -> None:
-        """The interquartile mean of the runs, inside their middle half. One that took no steps is a level line."""
-        final = stats.trim_mean([run[-1] for run in runs], TRIM)
-        if max(run[-1, 0] for run in runs) <= 0:
-            ax.axhline(final[1], color=look["color"], linestyle="--", linewidth=1.3)
-            return
-        if max(map(len, runs)) > 1:
-            first = max(*(run[0, 0] for run in runs), _LEAST_X)
-            last = max(run[-1, 0] for run in runs)
-            xs = np.geomspace(first, last, _CURVE_SAMPLES)
-            ys = np.array([_held(run, xs) for run in runs])
-            ax.fill_between(xs, *np.percentile(ys, [25, 75], axis=0), color=look["color"], alpha=0.18, linewidth=0)
-            ax.plot(xs, stats.trim_mean(ys, TRIM), color=look["color"])
-            final[0] = xs[-1]
-        ax.plot(max(final[0], _LEAST_X), final[1], **look)
+def aggregates(figure: Figure, section: Section, agents: Looks, metrics: Sequence[str] = (*groups.METRICS,)) -> None:
+    _fit_rows(figure, charts.row_labels(section), looks.PAGE if len(metrics) > 1 else looks.COLUMN)
+    for place, metric in enumerate(metrics):
+        ax = figure.add_subplot(1, len(metrics), place + 1)
+        charts.aggregate(ax, section, agents, metric)
+        if place:
+            ax.set_yticks([])
 
 
-@contextlib.contextmanager
-def _styled() -> Iterator[None]:
-    with _drawing, matplotlib.rc_context(_STYLE):
-        yield
+def returns(figure: Figure, section: Section, agents: Looks) -> None:
+    _fit_rows(figure, charts.row_labels(section), looks.COLUMN)
+    charts.returns(figure.add_subplot(), section, agents)
 
 
-def _held(run: Floats, xs: Floats) -> Floats:
-    """A run's return at each x. Between two measurements, the agent is the earlier one."""
-    measured = np.searchsorted(run[:, 0], xs * _NUDGE, "right")
-    return np.asarray(run[measured.clip(1) - 1, 1])
+def improvement(figure: Figure, comparisons: Comparisons, agents: Looks) -> None:
+    _fit_rows(figure, charts.pair_labels(comparisons), looks.COLUMN)
+    charts.improvement(figure.add_subplot(), comparisons, agents)
 
 
-def _some_minor_ticks(value: float, place: object) -> str:
-    leading_digit = f"{value:e}"[0]
-    return f"{value:,.6g}" if leading_digit in "2357" else ""
+def profiles(figure: Figure, section: Section, agents: Looks, bands: bool = True) -> None:
+    figure.set_size_inches(looks.COLUMN, _CHART_HEIGHT)
+    looks.legend_below(figure, charts.profiles(figure.add_subplot(), section, agents, bands))
 
 
-def _short(name: str) -> str:
-    name = " ".join(name.split())
-    if len(name) <= _LONGEST_NAME:
-        return name
-    return f"{name[:_NAME_END]}…{name[-_NAME_END:]}"
+def curves(
+    figure: Figure, section: Section, agents: Looks, axes: Sequence[Axis], bands: bool = True, log: bool = True
+) -> None:
+    figure.set_size_inches(looks.PAGE if len(axes) > 1 else looks.COLUMN, _CHART_HEIGHT)
+    for ax, axis in zip(figure.subplots(1, len(axes), sharey=True, squeeze=False)[0], axes, strict=True):
+        keys = charts.curves(ax, section, agents, axis, bands, log)
+        ax.label_outer()
+    looks.legend_below(figure, keys)
 
 
-def _url(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+def pairs_to_draw(section: Section, comparisons: Comparisons) -> Comparisons:
+    if len(comparisons) <= _MOST_PAIRS:
+        return comparisons
+    best = leader(section).agent
+    return {pair: found for pair, found in comparisons.items() if best in pair}
+
+
+def rendered(draw: Callable[[Figure], None]) -> dict[str, bytes]:
+    """The contents of a figure's files, by their kind."""
+    files = {}
+    with looks.styled(from_defaults=True):
+        figure = Figure(layout="constrained")
+        draw(figure)
+        # Saving would draw it twice for each file: once to lay it out.
+        engine = figure.get_layout_engine()
+        assert engine is not None
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+        for kind, metadata in _METADATA.items():
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=kind, metadata=metadata)
+            files[kind] = buffer.getvalue()
+    return files
+
+
+def _fit_rows(figure: Figure, labels: Sequence[str], width: float) -> None:
+    lines = 1 + max(label.count("\n") for label in labels)
+    figure.set_size_inches(width, _AXIS_HEIGHT + len(labels) * (_ROW_PADDING + lines * _LINE_HEIGHT))

@@ -65,6 +65,7 @@ NAMES = {
     "agents.storage:load": Now("rltoolkit:load"),
     "agents.training:train": Now("rltoolkit:train"),
     "agents.training:train_steps": Now("rltoolkit:train_steps"),
+    "benchmark.report.merging:report": Now("rltoolkit:report"),
     "benchmark.results:read_results": Now("rltoolkit:read_results"),
     "benchmark.running:bench": Now("rltoolkit:bench"),
     "benchmark.suite:Suite": Now("rltoolkit:Suite"),

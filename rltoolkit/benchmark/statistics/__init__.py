@@ -1,0 +1,1 @@
+"""What few seeds can support: `estimates` with their `intervals`, and `differences` between agents."""

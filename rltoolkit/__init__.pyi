@@ -26,7 +26,6 @@ from .envs.checking.findings import check as check
 from .envs.conversion import to_env as to_env
 from .envs.conversion import to_mdp as to_mdp
 from .envs.conversion import to_simulator as to_simulator
-from .envs.legend import Legend as Legend
 from .envs.loading import make as make
 from .envs.sb3.vector import to_sb3 as to_sb3
 from .envs.settable import StateAccess as StateAccess

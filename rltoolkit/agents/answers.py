@@ -86,7 +86,7 @@ class Reader:
         if values is not None and self._last_values is not None:
             change = float(np.abs(np.nan_to_num(values) - np.nan_to_num(self._last_values)).max())
         self._last_values = values
-        return Progress(agent, label, getattr(item, "model", None), change)
+        return Progress(agent, label, getattr(item, "model", None), change, working=getattr(item, "working", None))
 
     @cached_property
     def _mdp(self) -> MDP:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rltoolkit.agents import needs
+from rltoolkit.agents.commentary import Commentary
 from rltoolkit.agents.declaring import trainer
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.continuous import ContinuousAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Action, Array, Observation, last
+from rltoolkit.core.arrays import Action, Array, Observation
 from rltoolkit.core.errors import DivergenceError
 from rltoolkit.envs.playing.episodes import Info, Transition, until_cap
 from rltoolkit.envs.playing.live import LiveEnv
@@ -21,6 +24,7 @@ from rltoolkit.envs.spaces import masks
 from rltoolkit.learning import failures
 from rltoolkit.planning.fitted_q_iteration import fitted_q_steps
 from rltoolkit.planning.options import Features, Regressor
+from rltoolkit.planning.working import FittedIteration
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions
 
@@ -48,11 +52,22 @@ def train(
     actions = action_grid(env.action_space, action_levels).astype(env.action_space.dtype)
     policy = _EpsilonGreedy(actions, epsilon, np.random.default_rng(seed))
 
+    agent_for = partial(ContinuousAgent, env.observation_space, env.action_space)
+    commentary = Commentary(env, agent_for)
+    workings: WeakKeyDictionary[Agent, FittedIteration] = WeakKeyDictionary()
+
     def fit(transitions: Transitions) -> Agent:
         steps = fitted_q_steps(transitions, discount, features, regressor, action_levels, None, max_iterations, seed)
-        solution = last(steps)
         method = f"fitted to {len(transitions):,} steps"
-        return ContinuousAgent(env.observation_space, env.action_space, solution.policy, solution.value, method=method)
+        commentary.hear(f"Fitting Q to {len(transitions):,} steps")
+        for solution in steps:
+            assert solution.working is not None
+            iterate = replace(solution.working, setup=method)
+            if commentary.is_watching:
+                commentary.see(iterate, solution.policy)
+        agent = replace(agent_for(solution.policy, solution.value), method=method)
+        workings[agent] = iterate
+        return agent
 
     experience: list[Transition] = []
     best: Agent | None = None
@@ -73,7 +88,9 @@ def train(
                 if final and policy.agent is None and isinstance(error, DivergenceError):
                     raise
                 failure = failures.cause(error)
-        yield Progress(_noting(failure, best or policy.agent, env, seed), f"{env.steps:,} steps")
+        kept = best or policy.agent
+        working = None if kept is None else workings[kept]
+        yield Progress(_noting(failure, kept, env, seed), f"{env.steps:,} steps", working=working)
 
 
 @dataclass

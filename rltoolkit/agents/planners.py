@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.agents import needs, verdicts
+from rltoolkit.agents.commentary import Commentary, Value
 from rltoolkit.agents.declaring import trainer
-from rltoolkit.agents.trained.base import Progress
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.agents.trained.stateful import acting_in
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.core.compiled import one_blas_thread
@@ -30,7 +31,7 @@ from rltoolkit.planning.selection.search import Plan, improvements, warn_if_no_b
 from rltoolkit.planning.selection.task import Task
 from rltoolkit.simulation import noise
 from rltoolkit.simulation.runaway import leashed
-from rltoolkit.simulation.simulator import Simulator, Stepped, action_grid, some_actions
+from rltoolkit.simulation.simulator import Policy, Simulator, Stepped, action_grid, some_actions
 
 
 @trainer(needs.vector_observations, needs.plannable_actions, options=FittedOptions)
@@ -71,19 +72,27 @@ class _Planning:
     def __init__(self, env: LiveEnv, seed: int, list_actions: Callable[[spaces.Space[Any]], Array]) -> None:
         self.steps = 0
         self._env = env
+        self._commentary = Commentary(env, self._agent)
+        self._commentary.hear("Setting up the simulator")
         self._simulator = to_simulator(env)
         counted = noise.with_step(self._simulator, self._counted_step)
         is_slow = capabilities.simulator(env) is None
-        self.task = Task(counted, counted, list_actions(counted.actions), seed, is_slow=is_slow)
+        self.task = Task(
+            counted, counted, list_actions(counted.actions), seed, is_slow=is_slow, onlooker=self._commentary
+        )
+        self._commentary.hear("Playing at random, to compare")
 
     def report(self, plan: Plan, score: str, verdict: str = "") -> Progress:
-        policy = plan.policy
-        if getattr(policy, "simulator", None) is self.task.model:  # The finished agent's steps are not counted.
-            policy = replace(policy, simulator=self._simulator)  # type: ignore[type-var]
-        agent = acting_in(self._env, self._simulator, policy, plan.value)
+        agent = self._agent(plan.policy, plan.value)
         borrowed = lent(self._simulator)
         agent = replace(agent, method=plan.method, verdict=verdict, simulator_steps=self.steps, borrowed=borrowed)
-        return Progress(agent, f"{score} in simulation: {plan.method}", self._simulator)
+        working = self._commentary.summary(agent, plan.iterate)
+        return Progress(agent, f"{score} in simulation: {plan.method}", self._simulator, working=working)
+
+    def _agent(self, policy: Policy, value: Value | None) -> Agent:
+        if getattr(policy, "simulator", None) is self.task.model:  # An agent's own steps are not counted.
+            policy = replace(policy, simulator=self._simulator)  # type: ignore[type-var]
+        return acting_in(self._env, self._simulator, policy, value)
 
     def _counted_step(self, states: Floats, actions: Array, rng: np.random.Generator) -> Stepped:
         self.steps += len(states)

@@ -30,6 +30,12 @@ def demo(
     by_hand: Annotated[
         bool, typer.Option("--by-hand", help="Choose the actions with your keys. A learner learns from them.")
     ] = False,
+    axes: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="The coordinates to chart, by name or number.")
+    ] = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Where to hold another coordinate. Repeatable.")
+    ] = None,
     settings: common.Settings = None,
     params: common.Params = None,
     seed: Annotated[int, typer.Option(help="Picks the episodes, and what is random in training.")] = 0,
@@ -47,15 +53,17 @@ def demo(
         is_tour = env is None and not agent
         to_try = AFTER_THE_TOUR if is_tour else ()
         if is_tour:
-            if settings or params or steps is not None:
+            if settings or params or axes or at or steps is not None:
                 raise InputError(
-                    "The tour takes no --set, --param or --steps. Name an environment: rltoolkit demo gridworld ..."
+                    "The tour takes no --set, --param or --steps, and no --axes or --at. "
+                    "Name an environment: rltoolkit demo gridworld ..."
                 )
             stages = tour(episodes or 1, seed)
         else:
             world = as_drawable_env(env or "gridworld", **common.options(settings))
             agents = agent or [common.chosen_agent(world)]
-            stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params))]
+            held = common.options(at) or None
+            stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params), axes=axes, at=held)]
         pixels = common.literal(size.lower().replace("x", ",")) if size else None
         watched = present(stages, record, speed, pixels, overwrite, Opening(fullscreen, paused, by_hand), to_try)
         if repr(watched):

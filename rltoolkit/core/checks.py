@@ -88,14 +88,6 @@ def keywords(kind: str, function: Callable[..., object], given: Collection[str],
         among(kind, given, [name for name in keywords_of(function) if name not in skip])
 
 
-def needs_arguments(method: Callable[..., object]) -> bool:
-    try:
-        inspect.signature(method).bind()
-    except TypeError:
-        return True
-    return False
-
-
 def among(kind: str, given: Iterable[str], allowed: Collection[str]) -> None:
     """Refuse a name that is not allowed, suggesting the nearest."""
     for name in given:

@@ -43,6 +43,7 @@ class Knowledge:
         working: How its algorithm came by its latest values: its `Progress.working`.
         swept: (S,): if its values are one sweep of value iteration, those that the sweep began with. They, and not
             `values`, are then the V' in its Q-values r + discount * P V'.
+        agent: The agent itself. Asking it to act may disturb the run.
     """
 
     values: Floats | None = None
@@ -55,6 +56,7 @@ class Knowledge:
     forecast: Callable[[Floats, Array], Floats] | None = None
     working: object = None
     swept: Floats | None = None
+    agent: object = None
     learned: Simulator | None = None
     data: Transitions | None = None
     looks_ahead: bool = False
@@ -144,6 +146,10 @@ class Run(Protocol):
     @property
     def busy(self) -> bool:
         """Whether the trainer is at work on its own thread, so that the environment's state may change at any time."""
+
+    @property
+    def is_unhurried(self) -> bool:
+        """Whether this is a still or a recording, where a frame may take as long as it needs."""
 
     def replace_observation(self, observation: Observation) -> None:
         """Say what the agent now sees, after the view has changed the environment's state."""

@@ -12,6 +12,9 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import Run
 from rltoolkit.simulation.simulator import action_grid
 
+# One coordinate or two, by name or number.
+GivenAxes = str | int | Sequence[str | int] | None
+
 # Steps a second, for an environment that does not say.
 _USUAL_RATE = 30
 # A person gets the least, the middle and the greatest of a continuous action.
@@ -78,6 +81,11 @@ class View:
         """Show the slice of the states that `rl.show(at=...)` asks for. None asks for the usual one."""
         if at is not None:
             raise InputError("`at` chooses among slices, and this world's view has none.")
+
+    def choose_axes(self, axes: GivenAxes) -> None:
+        """Chart the coordinates that `rl.show(axes=...)` asks for. None asks for the usual ones."""
+        if axes is not None:
+            raise InputError("`axes` chooses among a continuous world's coordinates, and this view charts none.")
 
     def state_at(self, pixel: tuple[float, float]) -> int | None:
         """The number of the finite state that was last drawn at this place in the view, if any."""

@@ -9,7 +9,7 @@ An environment, ours or anybody's, may define any of these methods (docs/your-wo
     goal_states(), state_name(state)                       for `check`
     text_map()                                             for `rltoolkit solve`, and figures
     axis_titles()                                          for figures and explanations
-    legend()                                               for charts, which ask in `legend.py`
+    chart_framing()                                        for charts, which ask in `framing.py`
     view()                                                 for the viewer, which asks in `viewer/offers.py`
     tuned_settings()                                       for Stable-Baselines3
 
@@ -225,18 +225,22 @@ def text_map(env: Env) -> TextMap | None:
 def titles(env: Env, stated: MDP | None) -> Titles:
     """Words for the innermost environment's states and actions: those that it offers, or else its `stated` model's."""
     inner = env.unwrapped
-    offer = _method(inner, "axis_titles")
-    if offer is not None:
-        offered = _checked(offer(), Titles, env, "axis_titles")
-    elif stated is not None:
-        offered = stated.titles
-    else:
-        offered = registry.stock_facts(inner).titles or Titles()
+    offered = offered_titles(env, stated)
     if not _numbers(inner.action_space, len(offered.action_names)):  # A subclass may have other spaces.
         offered = replace(offered, action_names=())
     if offered.shape and not _numbers(inner.observation_space, math.prod(offered.shape)):
         offered = replace(offered, states=(), level_names={}, shape=())
     return offered
+
+
+def offered_titles(env: Env, stated: MDP | None = None) -> Titles:
+    """As they were given. For a Box of actions, `action_names` name its axes."""
+    offer = _method(env.unwrapped, "axis_titles")
+    if offer is not None:
+        return _checked(offer(), Titles, env, "axis_titles")
+    if stated is not None:
+        return stated.titles
+    return registry.stock_facts(env.unwrapped).titles or Titles()
 
 
 def tuned_settings(env: Env) -> TunedSettings | None:

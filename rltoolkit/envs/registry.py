@@ -16,7 +16,7 @@ from gymnasium.envs.registration import EnvSpec
 if TYPE_CHECKING:
     from rltoolkit.envs.arrangement import Arrangement
     from rltoolkit.envs.capabilities import TextMap, TunedSettings
-    from rltoolkit.envs.legend import Legend
+    from rltoolkit.envs.framing import Framing
     from rltoolkit.envs.settable import StateAccess
     from rltoolkit.mdp.titles import Titles
 
@@ -48,7 +48,7 @@ class StockFacts:
         constant_attributes: Those that a copy may share.
         finish_copy: `(original, copy)` gives the copy whatever a deep copy loses.
         drop_surfaces: Takes its surfaces from it, so that closing it leaves pygame running.
-        legend, state_access, text_map, titles: The offers that it would make.
+        framing, state_access, text_map, titles: The offers that it would make.
         tuned_settings: Gives those that suit it under the wrappers that it is given in.
         arrangement: Where its states lie, if a `text_map` cannot say.
     """
@@ -58,7 +58,7 @@ class StockFacts:
     constant_attributes: tuple[str, ...] = ()
     finish_copy: Callable[[Any, Any], None] | None = None
     drop_surfaces: Callable[[Any], None] | None = None
-    legend: "Callable[[], Legend] | None" = None
+    framing: "Framing | None" = None
     state_access: "Callable[[], StateAccess] | None" = None
     text_map: "Callable[[], TextMap] | None" = None
     tuned_settings: "Callable[[gymnasium.Env[Any, Any]], TunedSettings | None] | None" = None

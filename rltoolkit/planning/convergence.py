@@ -28,6 +28,7 @@ class Convergence:
 
     Attributes:
         residual: The last root-mean-square change in the targets, as a share of their size.
+        targets: The last that were recorded.
         patience: It gives up after this many iterations in which the residual sets no new low.
     """
 
@@ -55,7 +56,7 @@ class Convergence:
         self._most_reward = max(float(rewards.max()), 0.0)
         self._least_residual = math.inf
         self._last_progress = 0
-        self._targets: Floats | None = None
+        self.targets: Floats = np.empty(0)
 
     @property
     def converged(self) -> bool:
@@ -78,9 +79,9 @@ class Convergence:
         """Count an iteration. Raises `DivergenceError` if its targets are far past any true value."""
         least, most = self.possible_values
         largest = max(-least, most)
-        if self._targets is None:
-            self._targets = np.zeros_like(targets)
-        size, change = _size_and_change(targets, self._targets)
+        if not self.iterations:
+            self.targets = np.zeros_like(targets)
+        size, change = _size_and_change(targets, self.targets)
         self.iterations += 1
         if not size <= _DIVERGENCE_FACTOR * largest:
             raise DivergenceError(
@@ -89,7 +90,7 @@ class Convergence:
                 "discount, an averaging regressor such as nearest neighbours, or the discretized agent."
             )
         self.residual = change / size if size else 0.0
-        self._targets = targets
+        self.targets = targets
         if self.residual < self._least_residual:
             self._least_residual = self.residual
             self._last_progress = self.iterations

@@ -20,6 +20,7 @@ from rltoolkit.planning.convergence import Convergence
 from rltoolkit.planning.fitted_value_iteration import FittedSolution, warn_if_unsettled
 from rltoolkit.planning.lookahead import Greedy, bellman_target
 from rltoolkit.planning.options import Features, Regressor, default_features, is_automatic
+from rltoolkit.planning.working import FittedIteration
 from rltoolkit.simulation.simulator import action_grid
 from rltoolkit.simulation.transitions import Transitions, check_transitions
 
@@ -96,7 +97,8 @@ def fitted_q_steps(
     if action_levels is None:
         action_levels = _ACTION_LEVELS
     actions = action_grid(transitions.action_space, action_levels)
-    groups = _rows_by_action(transitions, actions)
+    taken = _nearest_action(transitions, actions)
+    groups = _rows_by_action(taken, actions)
 
     regressions: list[Callable[[Floats], Predictor]]
     if is_automatic(features) and regressor is None:
@@ -116,13 +118,13 @@ def fitted_q_steps(
         convergence.record(y)
         Q = ActionValues(phi, tuple(regress(y[rows]) for regress, rows in zip(regressions, groups, strict=True)))
         policy = Greedy(Q, actions)
-        yield FittedSolution.of(policy.value, policy, convergence)
+        working = FittedIteration(convergence.iterations, transitions.states, y, Q, taken)
+        yield FittedSolution.of(policy.value, policy, convergence, working)
         next_values = Q.of_features(next_features).max(axis=1)
         y = bellman_target(rewards, convergence.discount, next_values, transitions.terminated)
 
 
-def _rows_by_action(transitions: Transitions, actions: Array) -> list[Ints]:
-    taken = _nearest_action(transitions, actions)
+def _rows_by_action(taken: Ints, actions: Array) -> list[Ints]:
     groups: list[Ints] = []
     for index, action in enumerate(actions):
         rows = np.flatnonzero(taken == index)

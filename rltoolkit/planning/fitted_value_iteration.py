@@ -11,7 +11,7 @@ Then act by the same look ahead. Nothing guarantees that this converges, so `Con
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -27,6 +27,7 @@ from rltoolkit.planning.linear_backup import linear_backup
 from rltoolkit.planning.lookahead import Lookahead, bellman_target
 from rltoolkit.planning.options import Features, Regressor, default_features
 from rltoolkit.planning.sampling import Successors, sample_states, sample_successors
+from rltoolkit.planning.working import FittedIteration
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.simulator import Simulator, action_grid, check_simulator
 
@@ -38,7 +39,8 @@ Backup: TypeAlias = Callable[[Approximator], Floats]
 class FittedSolution:
     """`value(states)` gives (n,) values and `policy(states)` n actions.
 
-    `residual` is the last iteration's root-mean-square change, as a share of the values' size.
+    `residual` is the last iteration's root-mean-square change, as a share of the values' size. `working` has that
+    iteration's states and targets, for the viewer.
     """
 
     value: Callable[[Floats], Floats]
@@ -47,11 +49,24 @@ class FittedSolution:
     iterations: int
     residual: float
     converged: bool
+    working: FittedIteration | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, value: Callable[[Floats], Floats], policy: Callable[[Floats], Array], convergence: Convergence) -> Self:
+    def of(
+        cls,
+        value: Callable[[Floats], Floats],
+        policy: Callable[[Floats], Array],
+        convergence: Convergence,
+        working: FittedIteration,
+    ) -> Self:
         return cls(
-            value, policy, convergence.discount, convergence.iterations, convergence.residual, convergence.converged
+            value,
+            policy,
+            convergence.discount,
+            convergence.iterations,
+            convergence.residual,
+            convergence.converged,
+            working,
         )
 
 
@@ -98,7 +113,8 @@ def fitted_value_iteration_steps(
     convergence = Convergence(successors.rewards, discount, tolerance, max_iterations, least_squares=regressor is None)
     for V in value_functions(states, successors, phi, convergence, regressor, next(seeds)):
         policy = Lookahead(simulator, V, actions, convergence.discount, successors.samples)
-        yield FittedSolution.of(V, policy, convergence)
+        working = FittedIteration(convergence.iterations, states, convergence.targets, V)
+        yield FittedSolution.of(V, policy, convergence, working)
 
 
 def max_over_actions(q: Floats) -> Floats:

@@ -40,6 +40,7 @@ class Feed(Steering):
         self._actions: deque[Action] = deque()
         self._may_reset = True
         self._is_report_paid_for = False
+        self._has_published = False
         self._reported_at = time.monotonic()
         self._parked = False
         self._started = False
@@ -125,6 +126,20 @@ class Feed(Steering):
         if self._stopping:
             raise _Stopped
 
+    @property
+    def wants_working(self) -> bool:
+        return not self.hurried
+
+    def show(self, progress: Progress, is_step: bool) -> None:
+        """Mere word uses no allowance, but waits for some, so that it never hides the step that was asked for."""
+        self._is_report_paid_for = False
+        if is_step:
+            self._publish(progress)
+            return
+        if self._has_published:
+            self.before_step()
+        self.events.append(progress)
+
     def wants_report(self, is_due: bool) -> bool:
         if self.hurried:
             return time.monotonic() - self._reported_at > _HURRIED_REPORTS
@@ -148,6 +163,7 @@ class Feed(Steering):
             self.before_step()
             self._spend(1)
         self._is_report_paid_for = False
+        self._has_published = True
         self._reported_at = time.monotonic()
         self.events.append(progress)
 

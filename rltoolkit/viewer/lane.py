@@ -29,6 +29,8 @@ class Host(Protocol):
 
     beat: int
 
+    patience: float | None
+
     def edit(self, change: Change, resume: Resume | None = None) -> None: ...
     def say(self, words: str) -> None: ...
 
@@ -126,6 +128,10 @@ class Lane:
     def is_playing(self) -> bool:
         """Whether it has begun an episode of its own."""
         return self._live is not None
+
+    @property
+    def is_unhurried(self) -> bool:
+        return self._host.patience is None
 
     @property
     def learns_from_samples(self) -> bool:

@@ -1,5 +1,6 @@
 """What environments and agents offer to be drawn."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
@@ -15,7 +16,6 @@ from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.stateful import StatefulAgent
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
-from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import Knowledge
@@ -43,7 +43,7 @@ class _Tables(Protocol):
 def offered_view(env: Env) -> type[View] | None:
     """What the environment's `view()` returns, unless its observations or actions may no longer be those drawn."""
     offer = capabilities.standing(env.unwrapped, "view")
-    if offer is None or not passes_through(env) or checks.needs_arguments(offer):
+    if offer is None or not passes_through(env) or _needs_arguments(offer):
         return None
     view = offer()
     # Somebody else's environment may have a method of this name for another purpose.
@@ -75,7 +75,9 @@ def action_numbers(env: Env, action: Action) -> Array:
 
 def knowledge_of(progress: Progress) -> Knowledge:
     agent = progress.agent
-    knowledge = Knowledge(value_of=_value_function(agent), action_for=_policy_function(agent), working=progress.working)
+    knowledge = Knowledge(
+        value_of=_value_function(agent), action_for=_policy_function(agent), working=progress.working, agent=agent
+    )
     if isinstance(agent, _Tables):
         knowledge = replace(
             knowledge, values=agent.values, q_values=agent.q_values, policy=agent.policy, actions=agent.actions
@@ -108,6 +110,14 @@ def _forecast(model: Simulator) -> Callable[[Floats, Array], Floats] | None:
     if fence.memory_of(model):
         return None
     return lambda observations, actions: observe(predict(states_of(model, observations), actions))
+
+
+def _needs_arguments(method: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(method).bind()
+    except TypeError:
+        return True
+    return False
 
 
 def _value_function(agent: Agent) -> Callable[[Array], Floats] | None:

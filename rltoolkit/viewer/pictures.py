@@ -24,10 +24,11 @@ _COARSE_ZOOM = 4
 class OwnPicture:
     """The latest picture of a run's world. `exists` turns false once the world fails to give one."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, first: pygame.Surface | None = None) -> None:
+        """`first` stands in until an episode has begun."""
         self._run = run
-        self.exists = _has_picture(run.env.unwrapped)
-        self._picture: pygame.Surface | None = None
+        self.exists = has_picture(run.env.unwrapped)
+        self._picture = first
         self._rendered_version = -1
         self._scaled: pygame.Surface | None = None
 
@@ -64,7 +65,7 @@ def of(world: Env) -> pygame.Surface | None:
     return surface_of(np.broadcast_to(without_alpha, (height, width, 3)).copy())  # Grey fills all three channels.
 
 
-def _has_picture(world: Env) -> bool:
+def has_picture(world: Env) -> bool:
     """A model's environment always renders, but without a `draw` it shows less than the tiles and traces here do."""
     if not isinstance(world, NativeEnv):
         return "rgb_array" in world.metadata.get("render_modes", ())

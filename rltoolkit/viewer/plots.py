@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.agents.answers import Reader
 from rltoolkit.agents.trained.base import Agent, Progress
+from rltoolkit.core import checks
 from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams import on_axes
 from rltoolkit.drawing.diagrams.parts import Diagram
 from rltoolkit.drawing.run import Knowledge
+from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs.loading import as_env
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.fitting import check_spaces
@@ -25,6 +27,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning.report import FitReport
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.simulation.transitions import Transitions
+from rltoolkit.viewer.continuous import plots as continuous
 from rltoolkit.viewer.finite.gallery import Gallery
 from rltoolkit.viewer.finite.tables import Tables
 from rltoolkit.viewer.free_run_plot import free_run
@@ -44,18 +47,37 @@ _MOST_DOTS = 5000
 _DOT_SIZE = 3
 
 
-def values(solution: object, env: object = None, ax: Axes | None = None, *, at: object = None) -> Axes:
+def values(
+    solution: object,
+    env: object = None,
+    ax: Axes | None = None,
+    *,
+    axes: GivenAxes = None,
+    at: object = None,
+    trajectory: bool = True,
+) -> Axes:
     """The values of a solution, agent or array, as the viewer draws them. A solution needs no `env`.
 
     `at` chooses among the slices of states that have more than two coordinates: the one through a state, those with
     some coordinates fixed by a dict, or "all". Several are drawn on the `child_axes` of the axes that it returns.
+
+    A continuous world is charted over two `axes`, or one, with the other coordinates held `at` a state or a dict's
+    values, and with the `trajectory` of an episode.
     """
-    return _plot("values", solution, env, ax, at)
+    return _plot("values", solution, env, ax, axes, at, trajectory)
 
 
-def policy(solution: object, env: object = None, ax: Axes | None = None, *, at: object = None) -> Axes:
+def policy(
+    solution: object,
+    env: object = None,
+    ax: Axes | None = None,
+    *,
+    axes: GivenAxes = None,
+    at: object = None,
+    trajectory: bool = True,
+) -> Axes:
     """The policy, on the same terms as `values`."""
-    return _plot("policy", solution, env, ax, at)
+    return _plot("policy", solution, env, ax, axes, at, trajectory)
 
 
 def curves(
@@ -102,10 +124,23 @@ def _plot_changes(ax: Axes, actual: Floats, predicted: Floats) -> None:
     ax.set(xlabel="Actual change", ylabel="Predicted change")
 
 
-def _plot(kind: Literal["values", "policy"], answer: object, env: object, ax: Axes | None, at: object) -> Axes:
+def _plot(
+    kind: Literal["values", "policy"],
+    answer: object,
+    env: object,
+    ax: Axes | None,
+    axes: GivenAxes,
+    at: object,
+    trajectory: bool,
+) -> Axes:
     world = as_env(world_for(answer, env))
-    knowledge = knowledge_of(Progress(_agent(answer, world)))
+    agent = _agent(answer, world)
     offered = getattr(offered_view(world), f"plot_{kind}", None)
+    if offered is None and not finite.is_countable(world.observation_space):
+        return continuous.plot(kind, agent, world, ax, axes, at, checks.flag("trajectory", trajectory))
+    if axes is not None:
+        raise InputError("`axes` chooses among a continuous world's coordinates, and this view charts none.")
+    knowledge = knowledge_of(Progress(agent))
     if offered is None:
         diagram = _diagram(kind, world, knowledge, at)
         return on_axes.paint(ax or _new_axes(on_axes.inches(diagram)), diagram)

@@ -14,11 +14,13 @@ from rltoolkit.agents import catalog
 from rltoolkit.core import checks, generators
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
+from rltoolkit.drawing.run import HISTORY
+from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs.loading import as_drawable_env
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import output
 from rltoolkit.viewer import cards, interaction, notebook, recording, screen
-from rltoolkit.viewer.continuous.view import ContinuousView
+from rltoolkit.viewer.continuous.view import PICTURE, ContinuousView
 from rltoolkit.viewer.entrants import Entrant, entrant, is_saved
 from rltoolkit.viewer.interaction import Opening
 from rltoolkit.viewer.offers import world_for
@@ -68,6 +70,8 @@ def watch(
     steps: int | None = None,
     speed: float = 1.0,
     size: tuple[int, int] | None = None,
+    axes: GivenAxes = None,
+    at: object = None,
     fullscreen: bool = False,
     paused: bool = False,
     by_hand: bool = False,
@@ -82,6 +86,8 @@ def watch(
             of such things, which is animated; or a name, plug-in or None, which is trained in view with `steps` and
             `options`. A list or tuple puts several side by side, on the same episodes.
         episodes: By default a window goes on until it is closed, and a recording holds one.
+        axes: In a continuous world, the two coordinates to chart, or one, by name or number.
+        at: Where the other coordinates are held, as a dict or a whole state. By default, where episodes start.
         fullscreen, paused, by_hand: How a window opens. By hand, your keys choose the actions from the first step on,
             and a learner learns from them.
 
@@ -91,7 +97,7 @@ def watch(
         checks.flag("fullscreen", fullscreen), checks.flag("paused", paused), checks.flag("by_hand", by_hand)
     )
     with generators.seeded(seed and checks.whole("seed", seed, 0)):
-        stage = staged(agent, env, episodes, seed, steps, trust, options)
+        stage = staged(agent, env, episodes, seed, steps, trust, options, axes=axes, at=at)
         return present([stage], record, speed, size, overwrite, opening)
 
 
@@ -100,6 +106,7 @@ def show(
     env: object = None,
     *,
     layer: str | None = None,
+    axes: GivenAxes = None,
     at: object = None,
     size: tuple[int, int] = _STILL,
     seed: int = 0,
@@ -107,26 +114,46 @@ def show(
     """A picture of what a solution or an agent knows. `layer` is one of the view's layers, and by default its first.
 
     A solution needs no `env`. `at` chooses a slice of states with many coordinates, as in `rl.plots.values`.
+    A continuous world shows its most telling page, over two `axes`, with an episode from `seed`.
     """
     size = _checked_size(size)
     unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
-    stage = staged(agent, world_for(agent, env), episodes=1, seed=seed, steps=None, trust=False, options={})
+    world = world_for(agent, env)
+    stage = staged(agent, world, episodes=1, seed=seed, steps=None, trust=False, options={}, axes=axes)
     view = stage.views[0]
     with window.silent_audio():
         try:
+            view.choose(at)
             if layer is not None:
                 checks.among("layer", [layer], view.layers or _USUAL_LAYERS)
                 view.layer = layer
-            view.choose(at)
             stage.start()
             stage.hurry()
-            if (
-                isinstance(view, ContinuousView) or view.shows_a_state or not view.layers
-            ):  # Other layers show the whole world, in no state.
+            if isinstance(view, ContinuousView):
+                _pose(view, stage)
+            elif view.shows_a_state or not view.layers:  # Other layers show the whole world, in no state.
                 stage.next_episode()
             return Image.fromarray(window.capture(size, partial(view.draw, unit=unit)))
         finally:
             stage.close()
+
+
+def play_episode(stage: Stage) -> None:
+    """As much of one as a chart holds, so that its start stays in sight."""
+    stage.next_episode()
+    [lane, *_] = stage.lanes
+    while not lane.episode.over and lane.episode.length < HISTORY - 1:
+        stage.step()
+
+
+def _pose(view: ContinuousView, stage: Stage) -> None:
+    """For a still, whose charts need a trajectory."""
+    view.has_tabs = False
+    view.layer = view.layer or view.scene.layer
+    if view.shown != PICTURE:
+        play_episode(stage)
+    elif view.scene.shows_a_state or not view.scene.layers:
+        stage.next_episode()
 
 
 def tour(episodes: int, seed: int) -> list[Stage]:
@@ -146,6 +173,8 @@ def staged(
     trust: bool,
     options: Mapping[str, object],
     caption: str = "",
+    axes: GivenAxes = None,
+    at: object = None,
 ) -> Stage:
     """A stage for the arguments of `watch`."""
     world = as_drawable_env(env)
@@ -159,7 +188,12 @@ def staged(
         entrants = _side_by_side(agent, world, seed, steps, trust, options)
     else:
         entrants = [entrant(agent, world, seed, steps, trust, options)]
-    return Stage(entrants, world, seed, episodes, caption)
+    stage = Stage(entrants, world, seed, episodes, caption)
+    for view in stage.views:
+        view.choose_axes(axes)
+        if at is not None:
+            view.choose(at)
+    return stage
 
 
 def present(

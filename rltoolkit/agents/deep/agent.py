@@ -1,6 +1,7 @@
 """A Stable-Baselines3 model as an agent."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rltoolkit.agents.deep import scores
 from rltoolkit.agents.deep.zips import Algorithm, Model
 from rltoolkit.agents.trained.base import Agent, Flags
 from rltoolkit.agents.trained.foreign import ForeignAgent
-from rltoolkit.core.arrays import Action, Bools, Memory, Observation
+from rltoolkit.core.arrays import Action, Bools, Floats, Memory, Observation
 from rltoolkit.envs.sb3 import models
 from rltoolkit.envs.sb3.preprocessing import Preprocessed, Stage
 from rltoolkit.envs.spaces import finite, masks
@@ -50,6 +51,24 @@ class DeepAgent(Agent):
         inputs, _ = Preprocessed(self.model, self.preprocessing).staged(self._seen(observation, None), {}, None)
         actions = finite.listed_actions(seen_space(self.action_space))
         return masks.best_action(self.action_space, mask, scores.of_actions(self.model.policy, inputs, actions))
+
+    @property
+    def value(self) -> Callable[[Observation], Floats] | None:
+        """Its critic's (n,) values for a batch of observations, in the units that it was trained in; or None."""
+        if not scores.has_critic(self.model.policy):
+            return None
+        return self._values
+
+    def twin(self) -> "DeepAgent":
+        """With networks of its own. Acting leaves its working in them, so two threads cannot share one."""
+        from rltoolkit.agents.deep.snapshots import snapshot
+
+        return replace(self, policy=replace(self.policy, model=snapshot(self.model)))
+
+    def _values(self, observations: Observation) -> Floats:
+        seen = self._seen(observations, batch_size(self.observation_space, observations))
+        inputs, _ = Preprocessed(self.model, self.preprocessing).staged(seen, {}, None)
+        return scores.of_states(self.model.policy, inputs)
 
     def _available(self, observation: Observation, action: Action) -> Action:
         """One action or a batch, with its next choice in place of any that its own world rules out."""

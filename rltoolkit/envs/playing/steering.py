@@ -1,7 +1,7 @@
 """The say that a watcher has in a learner's run."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.simulation.decision import Decision
@@ -66,6 +66,14 @@ class Steering:
 
     def leapt(self, leap: Leap) -> None:
         """Some of those have been taken."""
+
+    @property
+    def wants_working(self) -> bool:
+        """Whether a planner is to `show` each of its iterations."""
+        return False
+
+    def show(self, progress: Any, is_step: bool) -> None:
+        """A `Progress` from deep within a planner: a step of its algorithm, or else only word of what it does next."""
 
     def wants_report(self, is_due: bool) -> bool:
         """Whether a `Progress` is to follow the latest step. `is_due` is the learner's own answer."""

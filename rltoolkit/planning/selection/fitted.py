@@ -14,8 +14,9 @@ import numpy as np
 
 from rltoolkit.approximation.feature_maps import MAX_FEATURES
 from rltoolkit.approximation.features import Radial, basis_for
+from rltoolkit.approximation.regressors import Approximator
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Floats, last
+from rltoolkit.core.arrays import Floats
 from rltoolkit.core.compiled import kernel, one_blas_thread
 from rltoolkit.core.errors import DivergenceError
 from rltoolkit.planning.bounds import Box
@@ -25,10 +26,11 @@ from rltoolkit.planning.fitted_value_iteration import value_functions
 from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.options import Features, Regressor, default_features, is_automatic
 from rltoolkit.planning.sampling import sample_states, sample_successors
-from rltoolkit.planning.selection import regions, shaping
+from rltoolkit.planning.selection import regions, shaping, sweeping
 from rltoolkit.planning.selection.search import Plan, best_of, describe, luckiest
 from rltoolkit.planning.selection.shaping import Shaping, check_shaping
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.planning.working import FittedIteration, GridSweep, Iterate
 from rltoolkit.simulation import rollouts
 from rltoolkit.solvers.solution import q_values
 
@@ -199,6 +201,7 @@ def _regression(task: Task, options: FittedOptions, features: Features, box: Box
     """The lecture's algorithm, on the true reward."""
     rng = np.random.default_rng(seed)
     states, where = _states(options, box, region, rng)
+    task.onlooker.hear(f"Sampling {len(states):,} states")
     successors = sample_successors(task.model, states, task.actions, task.samples(options.samples), rng)
     convergence = _convergence(options, successors.rewards)
     phi = basis_for(features, states, task.model.angles, task.seed)
@@ -207,8 +210,8 @@ def _regression(task: Task, options: FittedOptions, features: Features, box: Box
         """No target passes what a true value can be, so the values cannot diverge."""
         return _clipped_maximum(q, *convergence.possible_values)
 
-    value = last(value_functions(states, successors, phi, convergence, options.regressor, task.seed, clipped_maximum))
-    return _plan(task, options, value, convergence, [*_name_fit(features, options.regressor), where])
+    values = value_functions(states, successors, phi, convergence, options.regressor, task.seed, clipped_maximum)
+    return _run_fit(task, options, states, values, convergence, [*_name_fit(features, options.regressor), where])
 
 
 @kernel
@@ -226,27 +229,53 @@ def _shaped_regression(task: Task, options: FittedOptions, target: shaping.Targe
     rng = np.random.default_rng(task.seed)
     reach = steering.reach * target.scale
     states, where = _states(options, (target.state - reach, target.state + reach), f"at reach {steering.reach:g}", rng)
+    task.onlooker.hear(f"Sampling {len(states):,} states")
     successors = shaping.shaped_successors(task, target, states, steering.effort, task.samples(options.samples), rng)
     convergence = _convergence(options, SEARCH.straying * successors.rewards)
     features = _first_features(task, options)
     phi = basis_for(features, states, task.model.angles, task.seed)
     maximum = shaping.max_over_strengths
-    value = last(value_functions(states, successors, phi, convergence, options.regressor, task.seed, maximum))
+    values = value_functions(states, successors, phi, convergence, options.regressor, task.seed, maximum)
     choices = [f"effort {steering.effort:g}", *_name_fit(features, options.regressor), where]
-    return _plan(task, options, value, convergence, choices, target)
+    return _run_fit(task, options, states, values, convergence, choices, target)
+
+
+def _run_fit(
+    task: Task,
+    options: FittedOptions,
+    states: Floats,
+    values: Iterator[Approximator],
+    convergence: Convergence,
+    choices: list[str],
+    target: shaping.Target | None = None,
+) -> Plan:
+    """Iterate to the end, in sight of any onlooker."""
+    setup = ", ".join([shaping.describe_reward(target), *choices])
+    for value in values:
+        if task.onlooker.is_watching:
+            iterate = FittedIteration(convergence.iterations, states, convergence.targets, value, setup=setup)
+            task.onlooker.see(iterate, _policy(task, options, value, target))
+    iterate = FittedIteration(convergence.iterations, states, convergence.targets, value, setup=setup)
+    return _plan(task, options, value, convergence, choices, iterate, target)
 
 
 def _interpolation(task: Task, options: FittedOptions, lattice: Lattice, layout: str) -> Plan:
     """With a feature for each point of a grid, the fit is the targets themselves: an averager, which cannot diverge."""
     rng = np.random.default_rng(task.seed)
+    choices = [f"interpolated features on a {' x '.join(map(str, lattice.shape))} {layout} grid"]
+    setup = ", ".join([shaping.describe_reward(None), *choices])
+    task.onlooker.hear(f"Sampling {lattice.size:,} states")
     mdp = tabulate(task.model, lattice, task.actions, options.discount, task.samples(options.samples), rng)
     convergence = _convergence(options, mdp.rewards)
     values = np.zeros(lattice.size)
     while not convergence.done:
-        values = np.asfortranarray(q_values(mdp, values)).max(axis=1)  # The maximum is far quicker by columns.
+        q = np.asfortranarray(q_values(mdp, values))  # The maximum is far quicker by columns.
+        values = q.max(axis=1)
         convergence.record(values)
-    choices = [f"interpolated features on a {' x '.join(map(str, lattice.shape))} {layout} grid"]
-    return _plan(task, options, mdp.grid.interpolate(values), convergence, choices)
+        if task.onlooker.is_watching:
+            sweeping.show_sweep(task.onlooker, mdp.grid, convergence.iterations, q, setup)
+    value = mdp.grid.interpolate(values)
+    return _plan(task, options, value, convergence, choices, GridSweep(convergence.iterations, value, setup))
 
 
 def _first_features(task: Task, options: FittedOptions) -> Features:
@@ -296,14 +325,22 @@ def _plan(
     value: Callable[[Floats], Floats],
     convergence: Convergence,
     choices: list[str],
+    iterate: Iterate,
     target: shaping.Target | None = None,
 ) -> Plan:
     """The plan that looks ahead to a value function, which is for the true reward unless there is a `target`."""
     samples = task.samples(options.samples)
     shaped = target is not None
-    policy = Lookahead(task.model, value, task.actions, convergence.discount, samples, steering=shaped)
+    policy = _policy(task, options, value, target)
     choices = [*choices, f"discount {convergence.discount:g}", f"{convergence.iterations} iterations"]
     if not convergence.converged:
         choices.append("not converged")
     method = describe(task, shaping.describe_reward(target), choices, samples)
-    return Plan(task, policy, value, method, SEARCH.episodes, shaped, may_drift=not shaped)
+    return Plan(task, policy, value, method, SEARCH.episodes, shaped, may_drift=not shaped, iterate=iterate)
+
+
+def _policy(
+    task: Task, options: FittedOptions, value: Callable[[Floats], Floats], target: shaping.Target | None
+) -> Lookahead:
+    samples = task.samples(options.samples)
+    return Lookahead(task.model, value, task.actions, float(options.discount), samples, steering=target is not None)

@@ -24,10 +24,11 @@ from rltoolkit.planning.discretization import (
 )
 from rltoolkit.planning.lookahead import Greedy, Lookahead
 from rltoolkit.planning.options import is_automatic
-from rltoolkit.planning.selection import regions, shaping
-from rltoolkit.planning.selection.search import Plan, best_of, describe
+from rltoolkit.planning.selection import regions, shaping, sweeping
+from rltoolkit.planning.selection.search import JUDGING_IT, Plan, best_of, describe
 from rltoolkit.planning.selection.shaping import Shaping, check_shaping
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.planning.working import GridSweep
 from rltoolkit.solvers.solve import solve
 
 
@@ -225,6 +226,7 @@ def _counts(task: Task, options: GridOptions, points: int) -> list[int]:
 
 def _tabulate(task: Task, options: GridOptions, lattice: Lattice) -> DiscretizedMDP:
     rng = np.random.default_rng(task.seed)
+    task.onlooker.hear(f"Sampling {lattice.size:,} states")
     return tabulate(task.model, lattice, task.actions, None, _samples(task, options), rng)
 
 
@@ -273,13 +275,21 @@ def _best_discount(
     for discount in discounts:
         horizon = 1 / (1 - min(discount, SEARCH.discounts[-1]))
         tolerance = SEARCH.precision * largest_reward * horizon
-        solution = solve(mdp.replace(discount=discount), tolerance=tolerance, initial_values=solution)
+        method = describe(task, reward, [lattice, f"discount {discount:g}"], grid.samples)
+        discounted = mdp.replace(discount=discount)
+        if solution is None:  # The later discounts start from its values, and not from 0.
+            sweeping.show_first_sweeps(task.onlooker, discounted, method)
+        task.onlooker.hear("Solving the grid")
+        solution = solve(discounted, tolerance=tolerance, initial_values=solution)
         if np.isinf(solution.values).any():
             raise InputError("At discount 1, some states of the grid lose reward for ever. Use a discount below 1.")
         policy = Greedy(grid.interpolate(solution.q_values), grid.actions)
-        method = describe(task, reward, [lattice, f"discount {discount:g}"], grid.samples)
         value = grid.interpolate(solution.values)
-        plan = Plan(task, policy, value, method, SEARCH.episodes, shaped=target is not None, may_drift=False)
+        solved = GridSweep(None, value, method)
+        if task.onlooker.is_watching:
+            task.onlooker.see(solved, policy)
+        task.onlooker.hear(JUDGING_IT)
+        plan = Plan(task, policy, value, method, SEARCH.episodes, target is not None, may_drift=False, iterate=solved)
         if len(discounts) == 1 or plan.solves:
             return plan, discount
         if best is None or plan.clearly_beats(best[0]):

@@ -22,6 +22,7 @@ from rltoolkit.planning.selection.predictive import PredictiveOptions, Setup
 from rltoolkit.planning.selection.resting_regulators import Regulated, best_regulator
 from rltoolkit.planning.selection.search import Plan, winner
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.planning.working import Attempt
 from rltoolkit.simulation import noise
 from rltoolkit.simulation.simulator import action_grid
 
@@ -173,13 +174,17 @@ class Portfolio:
         plan = recipe(self)
         if plan is None:
             return
+        self.task.onlooker.hear(f"Trying {plan.method}", afresh=plan.iterate is None)
         result = self._judge.result(plan, best)
-        if best is None or result.clearly_beats(best):
+        is_best = best is None or result.clearly_beats(best)
+        self.task.onlooker.note(Attempt(plan.method, result.score, is_best))
+        if is_best:
             self.leader = Leader(result, recipe)
             yield self.leader
 
     @cached_property
     def _regulated(self) -> Regulated | None:
+        self.task.onlooker.hear("Seeking an equilibrium for LQR", afresh=True)
         return best_regulator(self._shortened, SEARCH.episodes if self.task.is_slow else SEARCH.regulator_episodes)
 
     @property

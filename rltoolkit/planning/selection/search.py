@@ -10,11 +10,14 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import ConvergenceWarning
 from rltoolkit.planning.selection import survival
 from rltoolkit.planning.selection.task import Task
+from rltoolkit.planning.working import Attempt, Iterate
 from rltoolkit.simulation.rollouts import Rollout, Trial
 from rltoolkit.simulation.simulator import Policy
 
 # Scores closer than this share of their size count as a tie, which the simpler plan wins.
 _TIE = 0.003
+# What an onlooker hears meanwhile.
+JUDGING_IT = "Trying it in the simulator"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Plan:
         episodes: How many episodes judge it.
         shaped: Whether it was planned on a shaped reward. It is judged on the true one in any case.
         may_drift: Whether its values are too rough to show a slow drift, so that its episodes must.
+        iterate: The last step of the algorithm that made it, for show.
     """
 
     task: Task
@@ -35,6 +39,7 @@ class Plan:
     episodes: int
     shaped: bool
     may_drift: bool
+    iterate: Iterate | None = None
 
     @cached_property
     def solves(self) -> bool:
@@ -72,8 +77,11 @@ def improvements(candidates: Candidates) -> Iterator[Plan]:
     """Each plan that beats all before it, until one solves the task."""
     tried: list[Plan] = []
     for plan in candidates(tried):
+        plan.task.onlooker.hear(JUDGING_IT)
         tried.append(plan)
-        if best_of(tried) is plan:
+        is_best = best_of(tried) is plan
+        plan.task.onlooker.note(Attempt(plan.method, None if plan.solves else plan.trial.score, is_best))
+        if is_best:
             yield plan
         if plan.solves:
             return

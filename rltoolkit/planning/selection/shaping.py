@@ -30,6 +30,8 @@ _WIDENING = 1.2
 # Keeps a unit of measure above 0.
 _TINY = 1e-300
 
+_SHAPING = "shaping toward"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -52,7 +54,12 @@ def check_shaping(shaping: object) -> None:
 def describe_reward(target: Target | None) -> str:
     if target is None:
         return "true reward"
-    return f"shaping toward {target.name}"
+    return f"{_SHAPING} {target.name}"
+
+
+def is_shaped(method: str) -> bool:
+    """Whether a plan's `method` says that its values are for a shaped reward."""
+    return _SHAPING in method
 
 
 def target_for(task: Task) -> Target:

@@ -1,6 +1,6 @@
 """A problem as the searches see it, with the facts about it that their candidates share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.planning import bounds
 from rltoolkit.planning.sampling import sample_successors
+from rltoolkit.planning.working import Onlooker
 from rltoolkit.simulation import rollouts
 from rltoolkit.simulation.rollouts import Trial
 from rltoolkit.simulation.simulator import Simulator
@@ -27,6 +28,7 @@ class Task:
         experience: (n, d) states met in the real environment, if there are any.
         thorough: Whether the slowest candidates are worth trying. They are not for a plan that is soon replaced.
         is_slow: Whether the model steps its rows one at a time, as a copy of an environment does.
+        onlooker: Is told what the search does.
     """
 
     model: Simulator
@@ -36,6 +38,7 @@ class Task:
     experience: Floats | None = None
     thorough: bool = True
     is_slow: bool = False
+    onlooker: Onlooker = field(default_factory=Onlooker)
 
     @cached_property
     def random(self) -> Trial:

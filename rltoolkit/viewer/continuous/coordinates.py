@@ -1,19 +1,19 @@
-"""A continuous world's state as numbers with names, units and bounds, and its actions' names."""
+"""A continuous world's state as numbers with names, units and bounds."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from rltoolkit.core.arrays import UNBOUNDED, Action, Array, Floats, Observation
+from rltoolkit.core.arrays import UNBOUNDED, Array, Floats, Observation
 from rltoolkit.core.errors import InputError, unknown
-from rltoolkit.drawing import lettering
-from rltoolkit.envs import settable, wrappers
-from rltoolkit.envs.legend import Legend, legend_of
+from rltoolkit.envs import capabilities, settable, wrappers
+from rltoolkit.envs.framing import Framing, framing_of
 from rltoolkit.envs.playing.sampling import flattened
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
@@ -22,7 +22,6 @@ from rltoolkit.envs.wrappers import Env
 _NAME_AND_UNIT = re.compile(r"(.+?) +[(\[](.+)[)\]]")
 # An array of rows and columns with more numbers than this is a picture, and its pixels are no coordinates.
 _LARGEST_TABLE = 100
-_ACTION_DIGITS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +50,27 @@ class Coordinates:
         low, high = _bounds(space)
         names = _observation_names(space)
         plain = cls(space, names, low, high, usual_axes=tuple(range(len(names))[:2]))
-        if not _is_kept(env, gymnasium.ActionWrapper):
+        if not is_kept(env, gymnasium.ActionWrapper):
             return plain
-        return plain._as_state(settable.known_access(env.unwrapped))._described(legend_of(env.unwrapped))
+        state = plain._as_state(settable.known_access(env.unwrapped))
+        return state._described(capabilities.offered_titles(env).states, framing_of(env.unwrapped))
 
     def __len__(self) -> int:
         return len(self.titles)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [split(title)[0] for title in self.titles]
 
-    @property
+    @cached_property
     def units(self) -> list[str]:
         return [split(title)[1] for title in self.titles]
 
     @property
+    def observed_size(self) -> int:
+        return spaces.flatdim(self.space)
+
+    @cached_property
     def can_be_sliced(self) -> bool:
         """Whether any numbers make an observation, so that an agent can be asked about a plane of them."""
         return all(isinstance(leaf, spaces.Box) and not is_picture(leaf) for leaf in finite.leaves(self.space))
@@ -97,6 +101,12 @@ class Coordinates:
             states = np.asarray(self.observe(states))
         return finite.assembled(self.space, states.reshape(len(states), -1))
 
+    def observation(self, state: Floats) -> Observation:
+        """What an agent would see in one (d,) state."""
+        if self.observe is not None:
+            state = np.asarray(self.observe(state[None]))
+        return finite.assembled(self.space, state.ravel())
+
     def _as_state(self, access: settable.StateAccess) -> Self:
         """What is known of the state, if that is of the size which these observations give."""
         if not self.can_be_sliced or (access.observe is None) != (access.state_of is None):
@@ -115,12 +125,12 @@ class Coordinates:
         named = replace(state, titles=titles, angles=tuple(access.angles), usual_axes=tuple(range(len(state))[:2]))
         return named._within(access.bounds)
 
-    def _described(self, legend: Legend) -> Self:
-        if legend.coordinates and len(legend.coordinates) != len(self):  # A subclass observes something else.
+    def _described(self, titles: Sequence[str], framing: Framing) -> Self:
+        if len(titles) != len(self):  # There are none, or a subclass observes something else.
             return self
-        named = replace(self, titles=tuple(map(str, legend.coordinates)) or self.titles)
-        axes = tuple(map(named.number, legend.axes)) or self.usual_axes
-        return replace(named, usual_axes=axes)._within(legend.limits)
+        return replace(self, titles=tuple(titles), usual_axes=tuple(framing.axes) or self.usual_axes)._within(
+            framing.limits
+        )
 
     def _within(self, limits: Any) -> Self:
         """With those of the limits that are finite in place of its own."""
@@ -130,49 +140,6 @@ class Coordinates:
         return replace(
             self, low=np.where(low > -UNBOUNDED, low, self.low), high=np.where(high < UNBOUNDED, high, self.high)
         )
-
-
-@dataclass(frozen=True)
-class Actions:
-    """`titles` name each action of a Discrete space, or each number in an action of any other."""
-
-    space: spaces.Space[Any]
-    titles: tuple[str, ...]
-
-    @classmethod
-    def of(cls, env: Env) -> Self:
-        space = env.action_space
-        if isinstance(space, spaces.Discrete):
-            titles = [f"action {space.start + place}" for place in range(space.n)]
-        else:
-            count = sum(int(np.prod(leaf.shape or ())) for leaf in finite.leaves(space))
-            titles = [f"action {axis}" for axis in range(count)] if count > 1 else ["action"]
-        given = legend_of(env.unwrapped).actions
-        if len(given) == len(titles) and _is_kept(env, gymnasium.ObservationWrapper):
-            titles = list(map(str, given))
-        return cls(space, tuple(titles))
-
-    @property
-    def are_listed(self) -> bool:
-        return isinstance(self.space, spaces.Discrete)
-
-    def numbers(self, actions: Action) -> Floats:
-        """(n, k) for a batch. An action of a Discrete space is its place among the `titles`."""
-        columns = [np.asarray(leaf, float) for leaf in finite.leaf_values(self.space, actions)]
-        rows = np.hstack([column.reshape(len(column), -1) for column in columns])
-        return np.asarray(rows - getattr(self.space, "start", 0) * self.are_listed, float)
-
-    def rows(self, actions: Sequence[Action]) -> Floats:
-        """Likewise, for a list of actions."""
-        if not finite.parts(self.space):
-            return self.numbers(np.concatenate([np.reshape(action, (1, -1)) for action in actions]))
-        return np.array([np.hstack(list(map(np.ravel, finite.leaf_values(self.space, one)))) for one in actions], float)
-
-    def words(self, numbers: Floats) -> str:
-        """For the (k,) numbers of one action."""
-        if self.are_listed:
-            return self.titles[int(numbers[0])]
-        return ", ".join(lettering.number(number, _ACTION_DIGITS) for number in numbers.tolist())
 
 
 def split(title: str) -> tuple[str, str]:
@@ -188,7 +155,7 @@ def is_picture(space: spaces.Space[Any]) -> bool:
     return len(shape) > 1 and int(np.prod(shape)) > _LARGEST_TABLE
 
 
-def _is_kept(env: Env, harmless: type) -> bool:
+def is_kept(env: Env, harmless: type) -> bool:
     """Whether its wrappers change only the reward, or what the `harmless` kind of wrapper does."""
     return all(isinstance(layer, gymnasium.RewardWrapper | harmless) for layer in wrappers.changes(env))
 

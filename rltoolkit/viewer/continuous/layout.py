@@ -30,7 +30,14 @@ class Places(NamedTuple):
     page: pygame.Rect
 
 
-def arrange(card: pygame.Rect, has_picture: bool, wants_aside: bool, unit: float) -> Places:
+def arrange(card: pygame.Rect, has_picture: bool, wants_aside: bool, has_tabs: bool, unit: float) -> Places:
+    places = _arrange(card, has_picture, wants_aside, unit)
+    if has_tabs:
+        return places
+    return places._replace(page=places.page.union(places.tabs))
+
+
+def _arrange(card: pygame.Rect, has_picture: bool, wants_aside: bool, unit: float) -> Places:
     gap = round(_GAP * unit)
     inner = card.inflate(-2 * _MARGIN * unit, -2 * _MARGIN * unit)
     is_wide = card.width >= _LEAST_ASPECT * card.height

@@ -23,12 +23,16 @@ class Page:
     Attributes:
         name: What `rl.show(layer=...)` calls it.
         title: On its tab.
-        lacking: What to say in its place while its rank is `NOTHING`.
+        lacking: What to say in its place while its rank is `NOTHING`, unless `why_empty` knows better.
+        companion: The name of the page to show under the picture, if that has something to tell.
+        has_plane: Whether the user's choice of coordinates bears on it.
     """
 
     name: str
     title: str
     lacking = "There is nothing to draw here for this agent."
+    companion = ""
+    has_plane = False
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -36,6 +40,9 @@ class Page:
     def rank(self) -> Rank:
         """Asked in every frame, so it must be quick."""
         raise NotImplementedError
+
+    def why_empty(self) -> str:
+        return self.lacking
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
         """Within `area`, which is white. It is roughly square, but may be as small as 300 by 150 units."""

@@ -9,11 +9,11 @@ from rltoolkit.viewer.pictures import OwnPicture
 
 
 class Rendered(View):
-    """What the environment renders, if it does."""
+    """What the environment renders, if it does. Until it has been reset, the `first` picture."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, first: pygame.Surface | None) -> None:
         super().__init__(run)
-        self.picture = OwnPicture(run)
+        self.picture = OwnPicture(run, first)
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         surface.fill(style.WHITE)

@@ -5,8 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
+from rltoolkit.drawing.fields.chart import Chart
 from rltoolkit.drawing.run import Run, Step
-from rltoolkit.viewer.continuous.coordinates import Actions, Coordinates
+from rltoolkit.envs import capabilities
+from rltoolkit.viewer.continuous.actions import Actions
+from rltoolkit.viewer.continuous.beginning import beginning_of
+from rltoolkit.viewer.continuous.coordinates import Coordinates
+from rltoolkit.viewer.continuous.plane import Plane
+from rltoolkit.viewer.continuous.slicer import Slicer
 
 
 class Trajectory(NamedTuple):
@@ -26,22 +32,77 @@ class Trajectory(NamedTuple):
 
 
 class Subject:
-    def __init__(self, run: Run) -> None:
+    """The run of one agent, as pages need it.
+
+    Attributes:
+        pointer: Where the mouse is in the view.
+        is_slow: Whether the world can be simulated only a state at a time.
+        is_familiar: Whether it is ours or Gymnasium's own.
+    """
+
+    def __init__(self, run: Run, with_picture: bool = False) -> None:
         self.run = run
         self.coordinates = Coordinates.of(run.env)
         self.actions = Actions.of(run.env)
+        self.beginning = beginning_of(run.env, self.coordinates, with_picture)
+        self.slicer = Slicer(self.coordinates, self.beginning.states)
+        self.pointer: tuple[float, float] | None = None
+        self.is_slow = capabilities.simulator(run.env) is None
+        self.is_familiar = capabilities.is_familiar(run.env)
         self._latest: Step | None = None
         self._trajectory = self._read([])
+        self._earlier = self._trajectory.states
+        self._visited = self.beginning.states
 
     @property
     def trajectory(self) -> Trajectory:
         """The same object until the episode moves on."""
+        self._catch_up()
+        return self._trajectory
+
+    @property
+    def states(self) -> Floats:
+        """The trajectory's or, until there is one, a first state."""
+        if len(self.trajectory.states):
+            return self.trajectory.states
+        return self.beginning.states[-1:]
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The user's choice of coordinates, made up to two if the world has as many."""
+        usual = self.coordinates.usual_axes
+        return tuple(dict.fromkeys([*self.slicer.axes, *usual]))[: len(usual)]
+
+    def plane(self, box: Floats | None = None) -> Plane:
+        """The one that the user has chosen, within a (2, d) `box` if there is one."""
+        states = self.states
+        return self.slicer.plane(self._visited, states[-1] if len(states) else None, box)
+
+    def path(self, chart: Chart) -> list[Floats]:
+        """The trajectory on a chart, as runs of (n, 2) points. It breaks where an angle wraps."""
+        states = self.states
+        states = states[np.isfinite(states).all(axis=1)]
+        if not chart.coordinates or chart.field is None or not len(states):
+            return []
+        points = states[:, list(chart.coordinates)]
+        if not chart.field.is_map:  # On a curve, only the present can be told apart.
+            return [np.array([[points[-1, 0], chart.field.value_at(points[-1])]])]
+        angles = [axis for axis in chart.coordinates if axis in self.coordinates.angles]
+        wraps = (np.abs(np.diff(states[:, angles], axis=0)) > np.pi).any(axis=1)
+        return np.split(points, np.flatnonzero(wraps) + 1)
+
+    def _catch_up(self) -> None:
+        """The last episode counts as visited too, or a range with no bounds would shrink at each reset."""
         steps = self.run.episode.steps
         latest = steps[-1] if steps else None
-        if latest is not self._latest:
-            self._trajectory = self._read(list(steps))
-            self._latest = latest
-        return self._trajectory
+        if latest is self._latest:
+            return
+        before = self._trajectory
+        self._trajectory = self._read(list(steps))
+        self._latest = latest
+        if len(before.times) and self.run.episode.length < before.times[-1]:
+            self._earlier = before.states
+        self._visited = np.vstack([self.beginning.states, self._earlier, self._trajectory.states])
 
     def _read(self, steps: list[Step]) -> Trajectory:
         times = np.arange(1.0 - len(steps), 1) + self.run.episode.length

@@ -1,9 +1,11 @@
 """The episode over time: each coordinate, the action and the reward."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import axes, charts, lettering, shapes, style
@@ -31,6 +33,7 @@ class _Series(NamedTuple):
     name: str
     reading: str
     values: Floats
+    limits: tuple[float, float]
     colour: Colour
 
 
@@ -58,29 +61,35 @@ class TracesPage(Page):
         """The charted coordinates have the first claim on the room, then the action, the others and the reward."""
         subject = self.subject
         trajectory = subject.trajectory
-        charted = list(subject.coordinates.usual_axes)
+        charted = list(subject.axes)
         others = [axis for axis in range(len(subject.coordinates))[:most] if axis not in charted]
         shown = sorted((charted + others[: max(most - len(charted) - 1, 0)])[:most])
-        series = [_measured(subject.coordinates.titles[axis], trajectory.states[:, axis], style.BLUE) for axis in shown]
+        titles = subject.coordinates.titles
+        starts = subject.beginning.states
+        series = [_measured(titles[axis], trajectory.states[:, axis], style.BLUE, starts[:, axis]) for axis in shown]
         return [*series, *self._actions(), _measured("reward", trajectory.rewards, style.GREEN)][:most]
 
     def _actions(self) -> list[_Series]:
         actions = self.subject.actions
         taken = self.subject.trajectory.actions
         if not actions.are_listed:
-            return [_measured(title, column, style.RED) for title, column in zip(actions.titles, taken.T, strict=True)]
+            named = enumerate(actions.titles)
+            return [_measured(title, taken[:, axis], style.RED, actions.limits(axis) or ()) for axis, title in named]
         reading = ""
         if np.isfinite(taken[-1:]).any():
             reading = actions.words(taken[-1])
-        return [_Series("action", reading, taken[:, 0], style.RED)]
+        return [_Series("action", reading, taken[:, 0], (0, len(actions.titles) - 1), style.RED)]
 
 
-def _measured(title: str, values: Floats, colour: Colour) -> _Series:
+def _measured(title: str, values: Floats, colour: Colour, in_range: ArrayLike = ()) -> _Series:
+    """Its range holds the values `in_range` too, so that a steady trace does not magnify its last digits."""
     name, symbol = split(title)
+    low, high = axes.rounded_range(*style.value_range(np.append(values, in_range)))
     reading = ""
     if np.isfinite(values[-1:]).any():
-        reading = f"{lettering.number(values[-1], _DIGITS)} {symbol}"
-    return _Series(name, reading, values, colour)
+        decimals = _DIGITS - math.ceil(math.log10(high - low))
+        reading = f"{lettering.number(round(float(values[-1]), decimals))} {symbol}"
+    return _Series(name, reading, values, (low, high), colour)
 
 
 def _draw_trace(
@@ -96,7 +105,7 @@ def _draw_trace(
     known = np.isfinite(series.values)
     if not known.any():
         return plot
-    low, high = axes.rounded_range(*style.value_range(series.values))
+    low, high = series.limits
     size = lettering.TICK * unit
     right = plot.left - _TICK_GAP * unit
     text(surface, lettering.number(high), size, style.MUTED, topright=(right, plot.top))

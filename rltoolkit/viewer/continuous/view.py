@@ -1,15 +1,18 @@
 """The view of any continuous world: its picture, and beside that a page of charts."""
 
+from functools import partial
+
 import pygame
 
 from rltoolkit.core.arrays import Action
-from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing import captions, style
 from rltoolkit.drawing.run import Run
-from rltoolkit.drawing.view import Button, View
+from rltoolkit.drawing.view import Button, GivenAxes, View
 from rltoolkit.viewer.continuous import layout, tabs
 from rltoolkit.viewer.continuous.coordinates import is_picture
-from rltoolkit.viewer.continuous.page import Page
+from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.pages import PAGES
+from rltoolkit.viewer.continuous.plane import checked_axes, checked_place
 from rltoolkit.viewer.continuous.scene import Rendered
 from rltoolkit.viewer.continuous.subject import Subject
 from rltoolkit.viewer.continuous.traces import TracesPage
@@ -19,19 +22,30 @@ from rltoolkit.viewer.offers import offered_view
 PICTURE = "picture"
 # The layers of a finite world, which may be asked of any.
 _ALIASES = {"map": PICTURE, "q-values": "values"}
-_KEYS = (("V  or  Tab", "the next page of charts; with Shift, the one before"),)
+_KEYS = (
+    ("V  or  Tab", "the next page of charts; with Shift, the one before"),
+    ("X, Y", "chart the next coordinate across, or up"),
+    ("A", "hold the other coordinates where they are now, or at the start"),
+    ("Z", "zoom in to where the agent has been, or out"),
+)
+_ACROSS, _UP = range(2)
+# With more room under the picture than this, in pixels at a `unit` of 1, a chart shares it with the traces.
+_SHARED_ASIDE = 420
+_ASIDE_GAP = 12
 
 
 class ContinuousView(View):
-    """`scene` is the view that the world offers, or else what it renders. It gets the keys that are not used here.
+    """`scene` is the view that the world offers, or else what it renders. It gets every key too.
 
     `layer` names the page that was chosen, or one of the scene's own layers. With None, the most telling page is shown.
     """
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.scene = (offered_view(run.env) or Rendered)(run)
-        self.subject = Subject(run)
+        offered = offered_view(run.env)
+        self.subject = Subject(run, with_picture=offered is None)
+        self.scene = offered(run) if offered else Rendered(run, self.subject.beginning.picture)
+        self.has_tabs = True
         self.pages = {page.name: page(self.subject) for page in PAGES}
         self.layers = tuple(dict.fromkeys([*self.scene.layers, *self.pages, PICTURE, *_ALIASES]))
         self.layer = None
@@ -53,9 +67,16 @@ class ContinuousView(View):
             return PICTURE
         return max(self.pages.values(), key=lambda page: page.rank()).name
 
+    def choose(self, at: object) -> None:
+        self.subject.slicer.held = checked_place(at, self.subject.coordinates)
+
+    def choose_axes(self, axes: GivenAxes) -> None:
+        self.subject.slicer.axes = checked_axes(axes, self.subject.coordinates)
+
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         if self.layer in self.scene.layers:
             self.scene.layer = self.layer
+        if self.shown == PICTURE and not self.has_tabs:
             self._draw_scene(surface, surface.get_rect(), unit)
             return
         surface.fill(style.WHITE)
@@ -63,22 +84,42 @@ class ContinuousView(View):
         if shown == PICTURE:
             places = layout.whole_picture(surface.get_rect(), unit)
         else:
-            places = layout.arrange(surface.get_rect(), self._has_picture, shown != TracesPage.name, unit)
+            places = layout.arrange(
+                surface.get_rect(), self._has_picture, shown != TracesPage.name, self.has_tabs, unit
+            )
             self._draw_page(surface, self.pages[shown], places, unit)
         if places.picture is not None:
             self._draw_scene(surface, places.picture, unit)
-        self._tabs = tabs.draw(surface, places.tabs, self._titles(), shown, unit)
+        if self.has_tabs:
+            self._tabs = tabs.draw(surface, places.tabs, self._titles(), shown, unit)
 
     def handle(self, event: pygame.Event) -> None:
-        if event.type == pygame.KEYDOWN and event.key in (pygame.K_v, pygame.K_TAB):
-            self._turn_page(-1 if event.mod & pygame.KMOD_SHIFT else 1)
+        if event.type == pygame.KEYDOWN:
+            self._press(event.key, by=-1 if event.mod & pygame.KMOD_SHIFT else 1)
         if hasattr(event, "pos"):
             self._point(event)
         else:
             self.scene.handle(event)
 
     def buttons(self) -> list[list[Button]]:
-        return self.scene.buttons()
+        page = self.pages.get(self.shown)
+        if page is None or not page.has_plane:
+            return self.scene.buttons()
+        slicer = self.subject.slicer
+        names = self.subject.coordinates.names
+        rows = []
+        if len(names) > 1:
+            arrows = zip("→↑", slicer.axes, strict=False)
+            rows.append(
+                [
+                    Button(f"{arrow} {names[axis]}", partial(slicer.turn, place, 1))
+                    for place, (arrow, axis) in enumerate(arrows)
+                ]
+            )
+        rows.append([Button("Zoom in", partial(self._press, pygame.K_z), slicer.is_zoomed)])
+        if len(names) > len(slicer.axes):
+            rows[-1].append(Button("Follow the state", partial(self._press, pygame.K_a), slicer.follows))
+        return rows + self.scene.buttons()
 
     def facts(self) -> list[tuple[str, str]]:
         steps = self.run.episode.steps
@@ -104,11 +145,26 @@ class ContinuousView(View):
             titles[PICTURE] = "Picture"
         return titles
 
+    def _press(self, key: int, by: int = 1) -> None:
+        slicer = self.subject.slicer
+        match key:
+            case pygame.K_v | pygame.K_TAB:
+                self._turn_page(by)
+            case pygame.K_x:
+                slicer.turn(_ACROSS, by)
+            case pygame.K_y:
+                slicer.turn(_UP, by)
+            case pygame.K_a:
+                slicer.follows = not slicer.follows
+            case pygame.K_z:
+                slicer.is_zoomed = not slicer.is_zoomed
+
     def _turn_page(self, by: int) -> None:
         names = list(self._titles())
         self.layer = names[(names.index(self.shown) + by) % len(names)]
 
     def _point(self, event: pygame.Event) -> None:
+        self.subject.pointer = event.pos
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             for name, tab in self._tabs.items():
                 if tab.collidepoint(event.pos):
@@ -124,12 +180,25 @@ class ContinuousView(View):
         self.scene.draw(surface.subsurface(place), unit)
 
     def _draw_page(self, surface: pygame.Surface, page: Page, places: layout.Places, unit: float) -> None:
-        has_drawn_aside = False
         if page.rank():
             page.draw(surface, places.page, unit)
-            has_drawn_aside = places.aside is not None and page.draw_aside(surface, places.aside, unit)
         else:
-            size = lettering.BODY * unit
-            lettering.text(surface, page.lacking, size, style.MUTED, width=places.page.width, center=places.page.center)
-        if places.aside is not None and not has_drawn_aside:
-            self.pages[TracesPage.name].draw(surface, places.aside, unit)
+            captions.message(surface, places.page, page.why_empty(), unit)
+        if places.aside is None:
+            return
+        upper = places.aside.copy()
+        if upper.height > _SHARED_ASIDE * unit:
+            upper.height //= 2
+        rest = places.aside
+        if page.rank() and self._draw_aside(surface, page, upper, unit):
+            rest = captions.below(rest, upper.bottom + _ASIDE_GAP * unit)
+        if places.aside.contains(rest):
+            self.pages[TracesPage.name].draw(surface, rest, unit)
+
+    def _draw_aside(self, surface: pygame.Surface, page: Page, area: pygame.Rect, unit: float) -> bool:
+        """Returns whether it had anything to draw."""
+        companion = self.pages.get(page.companion)
+        if companion is None or companion.rank() < Rank.USUAL:
+            return page.draw_aside(surface, area, unit)
+        companion.draw(surface, area, unit)
+        return True

@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from rltoolkit.core.arrays import Bools, Floats
-from rltoolkit.drawing import axes, lettering, shapes, style
+from rltoolkit.drawing import axes, captions, lettering, shapes, style
 from rltoolkit.drawing.axes import Axis, Plot
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.drawing.style import Colour
@@ -18,7 +18,7 @@ from rltoolkit.simulation.simulator import Simulator, wrapped
 from rltoolkit.simulation.transitions import Transitions
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject
-from rltoolkit.viewer.learned import captions, strips
+from rltoolkit.viewer.learned import strips
 
 # Of more steps than this, an even sample is drawn.
 _MOST_DOTS = 2500
@@ -81,19 +81,19 @@ class DataPage(Page):
         knowledge = self.subject.run.knowledge
         if knowledge.data is None or knowledge.learned is None:
             return False
-        surface.blit(self._fit(knowledge, self.subject.coordinates.usual_axes, area.size, unit), area)
+        surface.blit(self._fit(knowledge, self.subject.axes, area.size, unit), area)
         return True
 
     def _titles(self) -> list[str]:
         coordinates = self.subject.coordinates
-        titles = [coordinates.titles[axis] for axis in coordinates.usual_axes]
+        titles = [coordinates.titles[axis] for axis in self.subject.axes]
         if len(titles) == 1:
             titles.append(f"change of {titles[0]}")
         return titles
 
     def _points(self, next_states: Floats, changes: Floats) -> Floats:
         """(n, 2): where each step led or, with one coordinate, where it began and how far it went."""
-        chosen = list(self.subject.coordinates.usual_axes)
+        chosen = list(self.subject.axes)
         if len(chosen) == 1:
             return np.hstack([next_states - changes, changes])
         return next_states[:, chosen]

@@ -7,13 +7,13 @@ import numpy as np
 import pygame
 
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.drawing import axes, lettering, style
+from rltoolkit.drawing import axes, captions, lettering, style
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.forecasts import HORIZON, Forecasts, Leg
 from rltoolkit.learning.forecasting import LEVEL
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject, Trajectory
-from rltoolkit.viewer.learned import captions, strips
+from rltoolkit.viewer.learned import strips
 from rltoolkit.viewer.learned.strips import Strip
 
 # The steps in sight.

@@ -8,7 +8,7 @@ import pygame
 from rltoolkit.core import generators
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing import captions, lettering, style
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.learning import fence
@@ -17,7 +17,7 @@ from rltoolkit.simulation.simulator import Simulator
 from rltoolkit.viewer.continuous.coordinates import Coordinates, split
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject
-from rltoolkit.viewer.learned import captions, matrices, slopes
+from rltoolkit.viewer.learned import matrices, slopes
 from rltoolkit.viewer.learned.matrices import Table
 from rltoolkit.viewer.learned.slopes import Comparison
 

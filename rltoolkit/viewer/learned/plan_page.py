@@ -8,12 +8,12 @@ import pygame
 from gymnasium import spaces
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import axes, shapes, style
+from rltoolkit.drawing import axes, captions, shapes, style
 from rltoolkit.drawing.axes import Axis, Plot
 from rltoolkit.drawing.forecasts import HORIZON
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject, Trajectory
-from rltoolkit.viewer.learned import captions, strips
+from rltoolkit.viewer.learned import strips
 from rltoolkit.viewer.learned.plans import Plan, Plans
 from rltoolkit.viewer.learned.strips import Strip
 
@@ -85,7 +85,7 @@ class PlanPage(Page):
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
         """The same two paths, in the plane of two coordinates."""
         past, ahead, _ = self._paths()
-        chosen = self.subject.coordinates.usual_axes
+        chosen = self.subject.axes
         if len(chosen) < 2 or not len(past.states):
             return False
         across, up = chosen

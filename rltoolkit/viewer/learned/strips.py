@@ -46,7 +46,7 @@ def room(area: pygame.Rect, unit: float) -> int:
 
 def charted(subject: Subject, most: int) -> list[int]:
     """So many coordinates, in order. The two that are chosen for charts have the first claim."""
-    claims = dict.fromkeys([*subject.coordinates.usual_axes, *range(len(subject.coordinates))])
+    claims = dict.fromkeys([*subject.axes, *range(len(subject.coordinates))])
     return sorted(list(claims)[:most])
 
 

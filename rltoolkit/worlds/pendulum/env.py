@@ -13,14 +13,15 @@ from rltoolkit.core import checks
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Ints
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs.capabilities import TunedSettings
-from rltoolkit.envs.legend import Legend
+from rltoolkit.envs.framing import Framing
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.base import NativeEnv
 from rltoolkit.envs.native.dynamics import SimulatedDynamics
 from rltoolkit.envs.native.vector import NativeVectorEnv, not_reset
 from rltoolkit.envs.playing.batches import Batch, Copies, Infos
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.simulation.simulator import Simulator
-from rltoolkit.worlds.pendulum.legend import legend
+from rltoolkit.worlds.pendulum import legend
 from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum, advance_one, force_of
 from rltoolkit.worlds.stock.tuned import ANY_CART_POLE
 
@@ -133,8 +134,11 @@ class InvertedPendulum(NativeEnv):
 
         drawing.draw(surface, self.physics, self._shown_state(), self.force)
 
-    def legend(self) -> Legend:
-        return legend(self.physics)
+    def axis_titles(self) -> Titles:
+        return legend.titles(self.physics)
+
+    def chart_framing(self) -> Framing:
+        return legend.framing(self.physics)
 
     def view(self) -> "type[PendulumView]":
         """How the viewer shows this world."""

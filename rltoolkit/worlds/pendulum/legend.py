@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from rltoolkit.envs.legend import Legend
-from rltoolkit.worlds.pendulum.physics import NAMES, Pendulum
+from rltoolkit.envs.framing import Framing
+from rltoolkit.mdp.titles import Titles
+from rltoolkit.worlds.pendulum.physics import ANGLE, NAMES, SPIN, Pendulum
 
 _UNITS = ("m", "m/s", "rad", "rad/s")
 # Past this angle, in radians, a pole's spin no longer grows in step with how far it has fallen.
@@ -20,10 +21,14 @@ def typical_spin(physics: Pendulum) -> float:
     return min(physics.angle_limit, _WIDEST_LEAN) * natural_frequency
 
 
-def legend(physics: Pendulum) -> Legend:
-    coordinates = [f"{name} ({unit})" for name, unit in zip(NAMES, _UNITS, strict=True)]
-    actions = ["push left", "push right"]
+def titles(physics: Pendulum) -> Titles:
+    states = [f"{name} ({unit})" for name, unit in zip(NAMES, _UNITS, strict=True)]
     if physics.continuous:
-        actions = [f"push (× {physics.force:g} N)"]
-    reach = np.array([np.inf, np.inf, np.inf, _SPIN_REACH * typical_spin(physics)])
-    return Legend(coordinates, actions, axes=("theta", "theta_dot"), limits=(-reach, reach))
+        return Titles(states, action=f"push (× {physics.force:g} N)")
+    return Titles(states, action_names=("push left", "push right"))
+
+
+def framing(physics: Pendulum) -> Framing:
+    reach = np.full(len(NAMES), np.inf)
+    reach[SPIN] = _SPIN_REACH * typical_spin(physics)
+    return Framing(axes=(ANGLE, SPIN), limits=(-reach, reach))

@@ -8,11 +8,12 @@ import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.envs.legend import Legend
+from rltoolkit.envs.framing import Framing
 from rltoolkit.envs.native import vector
 from rltoolkit.envs.native.simulated import SimulatorEnv
+from rltoolkit.mdp.titles import Titles
 from rltoolkit.simulation.simulator import Simulator, Stepped, wrapped
-from rltoolkit.worlds.pendulum.legend import legend
+from rltoolkit.worlds.pendulum import legend
 from rltoolkit.worlds.pendulum.physics import ANGLE, NAMES, Pendulum
 
 if TYPE_CHECKING:
@@ -92,8 +93,11 @@ class SwingUp(SimulatorEnv):
         hanging = np.array([0, 0, np.pi, 0])
         drawing.draw(surface, self.physics, hanging if self.state is None else self.state, force=0.0)
 
-    def legend(self) -> Legend:
-        return legend(self.physics)
+    def axis_titles(self) -> Titles:
+        return legend.titles(self.physics)
+
+    def chart_framing(self) -> Framing:
+        return legend.framing(self.physics)
 
     def view(self) -> "type[PendulumView]":
         """How the viewer shows this world."""

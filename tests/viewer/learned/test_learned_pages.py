@@ -171,7 +171,7 @@ def test_a_world_with_no_simulator_has_no_true_slopes(open_desk, monkeypatch):
     desk = trained(open_desk("lqr", gymnasium.wrappers.TimeLimit(Hidden(), 30), steps=60), 3)
     said = []
     monkeypatch.setattr(
-        "rltoolkit.viewer.learned.captions.text", lambda surface, words, *_, **__: said.append(words) or pygame.Rect()
+        "rltoolkit.drawing.captions.text", lambda surface, words, *_, **__: said.append(words) or pygame.Rect()
     )
     desk.view.layer = "matrices"
     desk.look()

@@ -11,22 +11,25 @@ from rltoolkit.drawing.style import Colour
 
 # Pixels, at a `unit` of 1.
 _LINE = 17
+_MESSAGE_LINE = 22
 _UNDER = 2
 _SWATCH = 10
 _SWATCH_GAP = 5
 _KEY_GAP = 14
 # A lower area has no room for anything but a heading and a key.
 _LEAST_FOR_NOTES = 230
+# Of the width.
+_MESSAGE_SHARE = 0.85
 
 
 def heading(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
-    return _paragraph(surface, area, words, lettering.LABEL * unit, style.INK, unit)
+    return paragraph(surface, area, words, lettering.LABEL * unit, style.INK, unit)
 
 
 def note(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
     if area.height < _LEAST_FOR_NOTES * unit:
         return area
-    return _paragraph(surface, area, words, lettering.SMALL * unit, style.MUTED, unit)
+    return paragraph(surface, area, words, lettering.SMALL * unit, style.MUTED, unit)
 
 
 def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colour, str]], unit: float) -> pygame.Rect:
@@ -45,11 +48,20 @@ def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colo
     return below(area, middle + (_LINE / 2 + _UNDER) * unit)
 
 
+def message(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> None:
+    """In the middle of an area that has nothing else in it."""
+    size = lettering.LARGE * unit
+    lines = _lines(words, size, _MESSAGE_SHARE * area.width)
+    for index, line in enumerate(lines):
+        middle = area.centery + (index - (len(lines) - 1) / 2) * _MESSAGE_LINE * unit
+        text(surface, line, size, style.MUTED, width=area.width, center=(area.centerx, middle))
+
+
 def below(area: pygame.Rect, top: float) -> pygame.Rect:
     return pygame.Rect(area.x, top, area.width, max(area.bottom - top, 1))
 
 
-def _paragraph(
+def paragraph(
     surface: pygame.Surface, area: pygame.Rect, words: str, size: float, colour: Colour, unit: float
 ) -> pygame.Rect:
     top: float = area.top

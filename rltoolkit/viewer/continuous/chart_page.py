@@ -1,0 +1,85 @@
+"""A page of charts over a plane, with the trajectory on them."""
+
+import math
+
+import pygame
+
+from rltoolkit.drawing import captions
+from rltoolkit.drawing.fields.canvas import Canvas
+from rltoolkit.drawing.fields.chart import Chart
+from rltoolkit.viewer.continuous.background import Job, Latest
+from rltoolkit.viewer.continuous.page import Page
+from rltoolkit.viewer.continuous.plane import Plane
+from rltoolkit.viewer.continuous.subject import Subject
+from rltoolkit.viewer.continuous.surveys import Answer
+
+# Pixels, at a `unit` of 1.
+_GAP = 10
+_SMALLEST_CHART = (215, 150)
+# The shape that charts are arranged to come near: width over height.
+_ASPECT = 1.25
+
+
+class ChartPage(Page):
+    """A subclass says what its `job` is. That runs in the background whenever the agent or the plane has changed."""
+
+    has_plane = True
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(subject)
+        self._latest: Latest[Answer] = Latest()
+        self._canvases: dict[int, Canvas] = {}
+
+    def job(self, plane: Plane) -> Job[Answer]:
+        """For another thread, so it must take now whatever it needs from the run."""
+        raise NotImplementedError
+
+    def plane(self) -> Plane:
+        return self.subject.plane()
+
+    def answer(self) -> Answer:
+        run = self.subject.run
+        plane = self.plane()
+        answer = self._latest.get((run.knowledge.agent, plane), self.job(plane), wait=run.is_unhurried)
+        return answer or "Asking the agent…"
+
+    def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
+        answer = self.answer()
+        if isinstance(answer, str):
+            captions.message(surface, area, answer, unit)
+            return
+        for index, place in enumerate(tiles(area, len(answer), unit)):
+            self.draw_chart(surface, place, answer, index, unit)
+
+    def draw_chart(
+        self, surface: pygame.Surface, area: pygame.Rect, charts: list[Chart], index: int, unit: float
+    ) -> None:
+        chart = charts[index]
+        canvas = self._canvases.setdefault(index, Canvas())
+        canvas.draw(surface, area, chart, self.shared_range(chart), unit)
+        canvas.draw_path(surface, self.subject.path(chart), unit)
+        canvas.draw_reading(surface, self.subject.pointer, unit)
+
+    def shared_range(self, chart: Chart) -> tuple[float, float] | None:
+        """The ends of its colour scale, if those are not its own."""
+        return None
+
+
+def tiles(area: pygame.Rect, count: int, unit: float) -> list[pygame.Rect]:
+    """Places for as many of `count` charts as can be read, and for one in any case."""
+    gap = _GAP * unit
+    for fitting in range(count, 1, -1):
+        columns = max(range(1, fitting + 1), key=lambda columns: _size(area, columns, math.ceil(fitting / columns)))
+        width = (area.width + gap) / columns
+        height = (area.height + gap) / math.ceil(fitting / columns)
+        if width >= _SMALLEST_CHART[0] * unit and height >= _SMALLEST_CHART[1] * unit:
+            places = (divmod(index, columns) for index in range(fitting))
+            return [
+                pygame.Rect(area.x + column * width, area.y + row * height, width - gap, height - gap)
+                for row, column in places
+            ]
+    return [area]
+
+
+def _size(area: pygame.Rect, columns: int, rows: int) -> float:
+    return min(area.width / columns / _ASPECT, area.height / rows)

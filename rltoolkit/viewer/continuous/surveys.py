@@ -1,0 +1,105 @@
+"""An agent's values and actions over a plane, as charts."""
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+import numpy as np
+
+from rltoolkit.core.arrays import Floats
+from rltoolkit.drawing import style
+from rltoolkit.drawing.axes import Axis, rounded_range
+from rltoolkit.drawing.fields.chart import Chart, Field, Scale
+from rltoolkit.viewer.continuous.actions import Actions
+from rltoolkit.viewer.continuous.asking import Meaning, Question
+from rltoolkit.viewer.continuous.coordinates import Coordinates
+from rltoolkit.viewer.continuous.plane import Plane
+
+# The charts, or else why there are none.
+Answer = list[Chart] | str
+Survey = Generator[Answer | None, None, None]
+Charting = Callable[[Field], list[Chart]]
+
+# Cells along each axis of a plane, and of a line: as many as the effort allows, within these limits.
+_CELLS = {2: (10, 90), 1: (40, 400)}
+_MOST_EFFORT = 4_000_000
+# The effort from one pause to the next. A survey that takes more than a few such pieces is first made roughly.
+_PIECE = 40_000
+_QUICK_PIECES = 3
+_ROUGH_SHARE = 1 / 3
+# An action of more numbers than this has only the first charted.
+_MOST_ACTION_CHARTS = 6
+
+
+def survey(question: Question, plane: Plane, charting: Charting, with_draft: bool) -> Survey:
+    """A job for `background`. How fine it is depends only on the effort, so a picture is the same on any machine."""
+    rank = len(plane.axes)
+    count = int(np.clip((_MOST_EFFORT / question.effort) ** (1 / rank), *_CELLS[rank]))
+    counts = [count]
+    if with_draft and count**rank * question.effort > _QUICK_PIECES * _PIECE:
+        counts.insert(0, math.ceil(_ROUGH_SHARE * count))
+    size = math.ceil(_PIECE / question.effort)
+    for count in counts:
+        edges = plane.edges([count] * rank)
+        states = plane.states(edges)
+        answers = []
+        try:
+            ask = question.prepare()
+            for first in range(0, len(states), size):
+                if first:
+                    yield None
+                with np.errstate(all="ignore"):
+                    answers.append(ask(states[first : first + size]))
+        except Exception as error:  # It may be anybody's code, and these states are not those that it was made for.
+            yield f"The agent could not be asked about these states ({type(error).__name__}: {error})."
+            return
+        values = np.concatenate(answers)
+        yield charting(Field(edges, values.reshape(*[count] * rank, *values.shape[1:])))
+
+
+def value_scale(meaning: Meaning, *values: Floats) -> Scale:
+    low, high = style.value_range(np.concatenate([np.ravel(part) for part in values]))
+    return Scale(meaning.value, low, high, is_cost=meaning is Meaning.COST)
+
+
+def chart_on(plane: Plane, coordinates: Coordinates, title: str, scale: Scale, *notes: str) -> Chart:
+    """With nothing on it yet. Along a line, the scale is the upward axis."""
+    x, *rest = plane.titled(coordinates)
+    y = rest[0] if rest else _as_axis(scale)
+    note = " ".join(filter(None, notes))
+    return Chart(title, note, x, y, scale, coordinates=plane.axes)
+
+
+def value_chart(field: Field, plane: Plane, coordinates: Coordinates, meaning: Meaning, caveat: str) -> list[Chart]:
+    title = "Cost to go" if meaning is Meaning.COST else "Values"
+    scale = value_scale(meaning, field.values)
+    chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat)
+    return [replace(chart, field=field.smoothed(scale))]
+
+
+def policy_charts(field: Field, plane: Plane, coordinates: Coordinates, actions: Actions, caveat: str) -> list[Chart]:
+    """One for each number in an action."""
+    count = field.values.shape[-1]
+    charts = []
+    for axis in range(min(count, _MOST_ACTION_CHARTS)):
+        part = Field(field.edges, field.values[..., axis])
+        title = "Policy"
+        if count > 1:
+            title = f"Policy, part {axis + 1} of {count}"
+        scale = _action_scale(actions, axis, part.values)
+        chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat)
+        charts.append(replace(chart, field=part))
+    return charts
+
+
+def _action_scale(actions: Actions, axis: int, taken: Floats) -> Scale:
+    if actions.are_listed:
+        return Scale("Action", 0, len(actions.titles) - 1, names=actions.titles)
+    low, high = actions.limits(axis) or style.value_range(taken)
+    return Scale(actions.titles[axis], low, high)
+
+
+def _as_axis(scale: Scale) -> Axis:
+    if scale.names:
+        return Axis(scale.title, -0.5, scale.high + 0.5, list(enumerate(scale.names)))
+    return Axis(scale.title, *rounded_range(scale.low, scale.high))

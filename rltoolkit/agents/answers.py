@@ -86,7 +86,13 @@ class Reader:
         if values is not None and self._last_values is not None:
             change = float(np.abs(np.nan_to_num(values) - np.nan_to_num(self._last_values)).max())
         self._last_values = values
-        return Progress(agent, label, getattr(item, "model", None), change, working=getattr(item, "working", None))
+        return Progress(agent, label, getattr(item, "model", None), change, working=self.working(item))
+
+    def working(self, item: object) -> object:
+        """How it came by its values. An exact solution explains itself, if it is numbered as the world is."""
+        if isinstance(item, BaseSolution):
+            return item if self._world.is_finite and match(item.mdp.labels, self._world.labels) is None else None
+        return getattr(item, "working", None)
 
     @cached_property
     def _mdp(self) -> MDP:

@@ -13,7 +13,6 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import axes, lettering, shapes, style
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
-from rltoolkit.drawing.window import surface_of
 
 # Smooth lines are one pixel wide, so a trace is drawn a second time, this far off.
 _THICKENING = -0.7
@@ -33,12 +32,6 @@ _MOST_DOTS = 30
 _DOT_RADIUS = 2.5
 # On a logarithmic axis, exactly 0 is drawn at this share of the least value above it.
 _ZERO_SHARE = 1e-3
-
-_LEGEND_HEIGHT = 10
-_LEGEND_SHADES = 128
-# Room at each end of a legend for its number, and the gap before that.
-_LEGEND_END = 56
-_LEGEND_GAP = 6
 
 
 class Limits(NamedTuple):
@@ -100,19 +93,6 @@ def curves(
     plot = axes.draw(surface, below, x, _y_axis(ys, log), unit)
     for line in lines:
         _draw_line(surface, plot, line, unit)
-
-
-def legend(surface: pygame.Surface, rect: pygame.Rect, low: float, high: float, unit: float) -> None:
-    """The colours of `style.heat`, between their two ends."""
-    width = max(rect.width - 2 * _LEGEND_END * unit, 1)
-    height = _LEGEND_HEIGHT * unit
-    bar = pygame.Rect(rect.x + _LEGEND_END * unit, rect.centery - height / 2, width, height)
-    shades = style.heat(np.linspace(low, high, _LEGEND_SHADES)[None], low, high)
-    surface.blit(pygame.transform.scale(surface_of(shades), bar.size), bar)
-    pygame.draw.rect(surface, style.RULE, bar, 1)
-    size = lettering.SMALL * unit
-    text(surface, lettering.short(low), size, style.MUTED, midright=(bar.left - _LEGEND_GAP, bar.centery))
-    text(surface, lettering.short(high), size, style.MUTED, midleft=(bar.right + _LEGEND_GAP, bar.centery))
 
 
 def _shares(values: ArrayLike, start: float, end: float) -> Floats:

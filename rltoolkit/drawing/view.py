@@ -95,6 +95,9 @@ class View:
         """Where in the view a finite state was last drawn. None if it is out of sight."""
         return None
 
+    def reveal(self, state: int) -> None:
+        """Bring a finite state into sight, in a view that shows only some at a time."""
+
     def buttons(self) -> list[list[Button]]:
         """Rows of controls for the panel."""
         return []

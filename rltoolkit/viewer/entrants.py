@@ -78,10 +78,11 @@ def _to_animate(answers: Iterator[object], reader: Reader) -> Entrant:
 
 
 def _trained(given: object, env: Env, seed: int) -> Entrant:
-    agent = Reader(env, seed).agent(given)
+    reader = Reader(env, seed)
+    agent = reader.agent(given)
     check_spaces(agent, env)
     name = agent.name
     if name == Agent.name and not isinstance(given, Agent | np.ndarray | list):
         name = type(given).__name__
-    report = Progress(agent, agent.method, getattr(agent, "model", None))
+    report = Progress(agent, agent.method, getattr(agent, "model", None), working=reader.working(given))
     return Entrant(name, lambda env, on_step: iter([report]))

@@ -208,7 +208,7 @@ class Controls:
             self.screen.paused = False
         elif stage.press(key):
             self.screen.paused = False
-        else:
+        elif not self.screen.explainer_of(stage).press(key, self.screen.pointer):
             self._key_to_views(event)
 
     def _step(self, key: int) -> None:

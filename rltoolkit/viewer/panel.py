@@ -40,9 +40,9 @@ class Panel:
         self._chart = Chart()
 
     def draw(
-        self, surface: pygame.Surface, card: pygame.Rect, stage: Stage, live: bool, unit: float
+        self, surface: pygame.Surface, card: pygame.Rect, stage: Stage, facts: list[Facts], live: bool, unit: float
     ) -> list[buttons.Hotspot]:
-        """From top to bottom: facts, the chart and, if it is `live`, buttons. Nothing spills out of the card."""
+        """From top to bottom: facts, with each lane's own `facts`, the chart and, if it is `live`, buttons."""
         shapes.box(surface, card)
         surface.set_clip(card)
         area = card.inflate(-_PADDING[0] * unit, -_PADDING[1] * unit)
@@ -51,9 +51,9 @@ class Panel:
         hotspots = buttons.draw(surface, area, bottom, rows, unit)
         above = pygame.Rect(area.x, area.y, area.width, bottom - area.y - _BELOW_CHART * unit)
         if len(stage.lanes) == 1:
-            top = _draw_alone(surface, above, stage, unit)
+            top = _draw_alone(surface, above, stage, facts[0], unit)
         else:
-            top = _draw_several(surface, above, stage, unit)
+            top = _draw_several(surface, above, stage, facts, unit)
         top += _ABOVE_CHART * unit
         height = min(above.bottom - top, _TALLEST_CHART * unit)
         self._chart.draw(surface, pygame.Rect(area.x, top, area.width, height), stage.lanes, unit)
@@ -87,7 +87,7 @@ def draw_name(
     return text(surface, name, lettering.LARGE * unit, bold=True, width=width - dot, midleft=(x + dot, y))
 
 
-def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> float:
+def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, own: Facts, unit: float) -> float:
     """The agent's name, what it is doing, and facts. Returns where they end."""
     [lane] = stage.lanes
     [view] = stage.views
@@ -101,15 +101,13 @@ def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: 
         ("Step", f"{episode.length:,}{_ending(episode)}"),
         ("Return", lettering.number(episode.total)),
     ]
-    own = view.facts()
     if not own and not view.buttons():  # There is room to spare, and the chart should hold still when a fact comes.
         own = [("", "")]
     return _draw_facts(surface, area, lines.bottom, facts + own, unit)
 
 
-def _draw_several(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> float:
+def _draw_several(surface: pygame.Surface, area: pygame.Rect, stage: Stage, facts: list[Facts], unit: float) -> float:
     """Each agent's mean return and, if there is room, its view's facts. Returns where they end."""
-    facts = [view.facts() for view in stage.views]
     lines = 2 + sum(1 + len(own) for own in facts)
     if (_FACT_HEIGHT * lines + _BETWEEN_AGENTS * len(facts) + _ROOMY_CHART) * unit > area.height:
         facts = [[] for _ in facts]

@@ -14,6 +14,7 @@ from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.view import View
 from rltoolkit.viewer import cards, chart, panel
 from rltoolkit.viewer.buttons import Hotspot
+from rltoolkit.viewer.explaining import explainer
 from rltoolkit.viewer.lane import Lane
 from rltoolkit.viewer.stage import Stage
 
@@ -82,6 +83,12 @@ class Screen:
     pointer: tuple[float, float] | None = None
     hotspots: list[Hotspot] = field(default_factory=list)
     _panel: panel.Panel = field(default_factory=panel.Panel)
+    _explainer: explainer.Explainer | None = None
+
+    def explainer_of(self, stage: Stage) -> explainer.Explainer:
+        if self._explainer is None or self._explainer.stage is not stage:
+            self._explainer = explainer.Explainer(stage)
+        return self._explainer
 
     def draw(self, surface: pygame.Surface, stage: Stage) -> None:
         surface.fill(style.PAPER)
@@ -107,11 +114,16 @@ class Screen:
         else:
             _draw_side_by_side(surface, pictures, stage, unit)
         card = pygame.Rect(body.right - side, body.y, side, body.height)
-        self.hotspots = self._panel.draw(surface, card, stage, self.live, unit)
+        explaining = self.explainer_of(stage)
+        facts = [view.facts() + explaining.facts(number) for number, view in enumerate(stage.views)]
+        self.hotspots = self._panel.draw(surface, card, stage, facts, self.live, unit)
+        explaining.draw(surface, body, self.pointer, unit)
+        self.hotspots = [spot for spot in self.hotspots if not spot.rect.colliderect(explaining.rect or pygame.Rect())]
         if self.live:
             _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, unit)
         if self.helping:
-            cards.draw_help(surface, [("Keys", KEYS), ("In this world", stage.views[0].keys)], unit)
+            own_keys = [*(explainer.KEYS if explaining.applies else ()), *stage.views[0].keys]
+            cards.draw_help(surface, [("Keys", KEYS), ("In this world", own_keys)], unit)
 
     def _draw_heading(self, surface: pygame.Surface, area: pygame.Rect, stage: Stage, gap: int, unit: float) -> None:
         y = area.height / 2

@@ -22,6 +22,8 @@ from rltoolkit.files import output
 from rltoolkit.viewer import cards, interaction, notebook, recording, screen
 from rltoolkit.viewer.continuous.view import PICTURE, ContinuousView
 from rltoolkit.viewer.entrants import Entrant, entrant, is_saved
+from rltoolkit.viewer.explaining import still
+from rltoolkit.viewer.explaining.subject import Subject
 from rltoolkit.viewer.interaction import Opening
 from rltoolkit.viewer.offers import world_for
 from rltoolkit.viewer.stage import Stage
@@ -108,6 +110,7 @@ def show(
     layer: str | None = None,
     axes: GivenAxes = None,
     at: object = None,
+    explain: object = None,
     size: tuple[int, int] = _STILL,
     seed: int = 0,
 ) -> Image.Image:
@@ -115,6 +118,7 @@ def show(
 
     A solution needs no `env`. `at` chooses a slice of states with many coordinates, as in `rl.plots.values`.
     A continuous world shows its most telling page, over two `axes`, with an episode from `seed`.
+    `explain` is a state, or a map's (row, column), whose card is drawn beside the picture.
     """
     size = _checked_size(size)
     unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
@@ -123,17 +127,19 @@ def show(
     view = stage.views[0]
     with window.silent_audio():
         try:
-            view.choose(at)
             if layer is not None:
                 checks.among("layer", [layer], view.layers or _USUAL_LAYERS)
                 view.layer = layer
+            paint = partial(view.draw, unit=unit)
+            if explain is not None:
+                paint = partial(still.draw, stage=stage, state=Subject(view.run.env).state_of(explain), unit=unit)
             stage.start()
             stage.hurry()
             if isinstance(view, ContinuousView):
                 _pose(view, stage)
             elif view.shows_a_state or not view.layers:  # Other layers show the whole world, in no state.
                 stage.next_episode()
-            return Image.fromarray(window.capture(size, partial(view.draw, unit=unit)))
+            return Image.fromarray(window.capture(size, paint))
         finally:
             stage.close()
 

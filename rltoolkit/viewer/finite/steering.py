@@ -42,6 +42,13 @@ class Steering:
         if self._follows and self._slices.of_state[state] >= 0:
             self._gallery.shown = (int(self._slices.of_state[state]),)
 
+    def reveal(self, state: int) -> None:
+        """Show the slice through a state, and stay there."""
+        own = int(self._slices.of_state[state])
+        self._follows = False
+        if own >= 0 and own not in self._gallery.shown:
+            self._gallery.shown = (own,)
+
     def press(self, key: int) -> None:
         if key in (pygame.K_LEFTBRACKET, pygame.K_RIGHTBRACKET):
             step = 1 if key == pygame.K_RIGHTBRACKET else -1

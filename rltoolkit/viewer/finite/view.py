@@ -92,6 +92,10 @@ class FiniteView(View):
     def choose(self, at: object) -> None:
         (self._steering or self._gallery).choose(at)
 
+    def reveal(self, state: int) -> None:
+        if self._steering is not None:
+            self._steering.reveal(state)
+
     def state_at(self, pixel: Pair) -> int | None:
         return next((state for shown in self._shown if (state := shown.state_at(pixel)) is not None), None)
 

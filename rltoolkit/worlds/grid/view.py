@@ -66,6 +66,16 @@ class GridView(View):
     def camera(self) -> Camera:
         return self._moved_camera or self._fitted_camera()
 
+    @property
+    def aspect(self) -> float:
+        return self.grid.width / self.grid.height
+
+    def own_range(self) -> tuple[float, float] | None:
+        self._update_overlay()
+        if self._overlay.values is None:
+            return None
+        return self._overlay.own_range
+
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         self._frame = Frame.within(surface.get_size(), self.grid, unit)
         self._update_overlay()

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pygame
 import pytest
 
 import rltoolkit as rl
 from rltoolkit.drawing import style
+from rltoolkit.worlds.grid.picture.overlay import Overlay
 from rltoolkit.worlds.grid.rules import Cell
 
 
@@ -121,3 +123,60 @@ def test_a_learner_is_not_handed_the_optimum_by_an_edit_before_its_first_step(op
     desk = open_desk("q-learning", "gridworld", steps=200)
     desk.press("l", "l", pygame.K_RETURN)
     assert desk.lane.agent.env_steps == 200
+
+
+def colour_at(desk, picture, state, down, across):
+    """At a share of the way down and across a cell."""
+    place = desk.view.place_of(state).move(desk.view.rect.topleft)
+    return tuple(picture[int(place.top + down * place.height), int(place.left + across * place.width)])
+
+
+def test_untried_actions_and_exits_are_grey_and_the_best_is_among_the_tried(open_desk):
+    desk = open_desk("q-learning", "gridworld")
+    desk.press("n", "q")
+    picture = desk.look()
+    action = desk.lane.episode.steps[-1].action
+    triangles = [(0.05, 0.3), (0.25, 0.95), (0.95, 0.7), (0.25, 0.05)]
+    assert [colour_at(desk, picture, 8, *spot) != style.UNTRIED for spot in triangles] == [
+        one == action for one in range(4)
+    ]
+    assert colour_at(desk, picture, 7, 0.25, 0.5) == style.UNTRIED
+    assert Overlay(desk.view.grid, desk.lane.knowledge).best(np.array([8])).nonzero()[1].tolist() == [action]
+
+
+@pytest.mark.parametrize("layer", ["values", "q-values", "policy", "map"])
+def test_the_robot_and_its_trail_leave_the_numbers_clear(open_desk, layer):
+    desk = open_desk("value-iteration", rl.make("gridworld", slip=0))
+    desk.view.layer = layer
+    desk.press("p")
+    desk.wait(3)
+    desk.press(*[pygame.K_RIGHT] * 3, pygame.K_UP)
+    desk.wait(1)
+    is_amber = (np.abs(desk.look() - np.array(style.AMBER)) < 6).all(axis=2)
+
+    def is_covered(state, across, width, height):
+        cell = desk.view.place_of(state).move(desk.view.rect.topleft)
+        words = cell.scale_by(width, height).move(across * cell.width, 0)
+        return is_amber[words.top : words.bottom, words.left : words.right].any()
+
+    assert is_covered(7, 0, 1, 1) and not is_covered(7, 0, 0.5, 0.25)
+    assert layer != "q-values" or not is_covered(9, 0.3, 0.35, 0.12)
+
+
+def test_a_state_is_found_where_it_was_drawn_also_when_zoomed(open_desk):
+    desk = open_desk("random", rl.make("maze", size=41))
+    desk.look()
+    desk.view.handle(pygame.Event(pygame.MOUSEWHEEL, y=6, pos=(150, 50)))
+    desk.look()
+    places = {state: desk.view.place_of(state) for state in np.flatnonzero(desk.view.grid.cells != Cell.WALL)}
+    assert None in places.values()
+    assert {desk.view.state_at(place.center) == state for state, place in places.items() if place} == {True}
+
+
+def test_side_by_side_a_value_has_one_colour(open_desk):
+    desk = open_desk([np.full(12, 2.5), np.linspace(2.5, 20, 12)], "gridworld")
+    desk.press(pygame.K_RETURN)
+    picture = desk.look()
+    first = colour_at(desk, picture, 0, 0.2, 0.8)
+    desk.view = desk.stage.views[1]
+    assert colour_at(desk, picture, 0, 0.2, 0.8) == first

@@ -22,7 +22,7 @@ MAP = "map"
 # The side of a cell, in pixels, from which it has room for one number, for the word "start", and for four numbers.
 NUMBERS_FROM = 38
 _WORD_ABOVE = 70
-_Q_NUMBERS_FROM = 76
+_Q_NUMBERS_FROM = 80
 
 # Shares of a cell's side.
 _LETTER_TEXT = 0.4
@@ -34,8 +34,9 @@ _PAYOUT_WIDTH = 0.95
 _START_TEXT = 0.1
 _START_RIGHT = 0.05
 _START_DOWN = 0.03
-_Q_TEXT = 0.12
-_Q_ACROSS = 0.31
+_Q_TEXT = 0.105
+_Q_WIDTH = 0.35
+_Q_ACROSS = 0.3
 _Q_DOWN = 0.33
 _BEST_DOT = 1 / 16
 _SHAFT_WIDTH = 0.07
@@ -137,7 +138,7 @@ def _draw_q_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, st
             place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
             if were_tried[action] and camera.side >= _Q_NUMBERS_FROM:
                 words = lettering.short(values[action])
-                text(surface, words, _Q_TEXT * camera.side, ink, bold=are_best[action], center=place)
+                text(surface, words, _Q_TEXT * camera.side, ink, are_best[action], _Q_WIDTH * camera.side, center=place)
             elif are_best[action]:
                 shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
 

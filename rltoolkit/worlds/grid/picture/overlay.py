@@ -51,11 +51,14 @@ class Overlay:
             return knowledge.q_values
         return q_values(knowledge.mdp or self.grid.mdp, knowledge.values)
 
-    @cached_property
+    @property
     def range(self) -> tuple[float, float]:
-        """The ends of the scale of colours. It spans the exits, so that it holds still as they are found."""
-        if self.shared_range is not None:
-            return self.shared_range
+        """The ends of the scale of colours."""
+        return self.shared_range or self.own_range
+
+    @cached_property
+    def own_range(self) -> tuple[float, float]:
+        """It spans the exits, so that it holds still as they are found."""
         assert self.values is not None
         shown = self.values[self.met & ~self.grid.terminal]
         low, high = style.value_range(np.append(shown, self.grid.payouts[self.grid.exits]))

@@ -93,6 +93,7 @@ def _draw_upright_bar(
         _draw_swatch(surface, area.left, area.bottom - _SWATCH * unit / 2, unit)
         area.height -= round((_SWATCH + _LINE) * unit)
     area.height = max(area.height, 1)
+    area.width = min(area.width, axes.bar_width(values, area.height, unit))
     axes.colour_bar(surface, area, values, unit)
 
 

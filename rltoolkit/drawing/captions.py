@@ -1,6 +1,5 @@
 """The words above a chart. Each function writes at the top of an area, and returns the room that is left."""
 
-import functools
 from collections.abc import Sequence
 
 import pygame
@@ -51,7 +50,7 @@ def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colo
 def message(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> None:
     """In the middle of an area that has nothing else in it."""
     size = lettering.LARGE * unit
-    lines = _lines(words, size, _MESSAGE_SHARE * area.width)
+    lines = lettering.wrapped(words, size, _MESSAGE_SHARE * area.width)
     for index, line in enumerate(lines):
         middle = area.centery + (index - (len(lines) - 1) / 2) * _MESSAGE_LINE * unit
         text(surface, line, size, style.MUTED, width=area.width, center=(area.centerx, middle))
@@ -65,18 +64,7 @@ def paragraph(
     surface: pygame.Surface, area: pygame.Rect, words: str, size: float, colour: Colour, unit: float
 ) -> pygame.Rect:
     top: float = area.top
-    for line in _lines(words, size, area.width):
+    for line in lettering.wrapped(words, size, area.width):
         text(surface, line, size, colour, width=area.width, topleft=(area.left, top))
         top += _LINE * unit
     return below(area, top + _UNDER * unit)
-
-
-@functools.lru_cache(maxsize=64)
-def _lines(words: str, size: float, width: float) -> list[str]:
-    lines: list[str] = []
-    for word in words.split():
-        if lines and lettering.width_of(f"{lines[-1]} {word}", size) <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return lines

@@ -48,13 +48,21 @@ class Canvas:
         self._plot: Plot | None = None
 
     def draw(
-        self, surface: pygame.Surface, area: pygame.Rect, chart: Chart, ends: tuple[float, float] | None, unit: float
+        self,
+        surface: pygame.Surface,
+        area: pygame.Rect,
+        chart: Chart,
+        ends: tuple[float, float] | None,
+        with_note: bool,
+        unit: float,
     ) -> None:
         """`ends` take the place of those of its own colour scale."""
         wanted = (chart, ends, area.size, unit)
         if self._made_for != wanted:
             if ends is not None and chart.scale is not None:
                 chart = replace(chart, scale=replace(chart.scale, low=ends[0], high=ends[1]))
+            if not with_note:
+                chart = replace(chart, note="")
             self._picture = pygame.Surface(area.size, 0, surface)
             self._inner = _paint(self._picture, chart, unit)
             self._chart = chart
@@ -109,12 +117,12 @@ def _paint(picture: pygame.Surface, chart: Chart, unit: float) -> Plot | None:
     if scale is not None and scale.key:
         area = captions.key(picture, area, scale.key, unit)
     elif scale is not None:
-        area.width -= round(axes.BAR_ROOM * unit)
+        area.width -= axes.bar_width(scale.axis, area.height, unit)
     if min(area.size) < _SMALLEST_PLOT:
         return None
     plot = axes.draw(picture, area, chart.x, chart.y, unit)
     if scale is not None and not scale.key:
-        bar = pygame.Rect(area.right, plot.rect.top, axes.BAR_ROOM * unit, plot.rect.height)
+        bar = pygame.Rect(area.right, plot.rect.top, picture.get_width() - area.right, plot.rect.height)
         axes.colour_bar(picture, bar, scale.axis, unit, scale.colours)
     with _clipped(picture, plot.rect):
         picture.fill(style.PAPER)

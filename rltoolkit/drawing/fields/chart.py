@@ -24,13 +24,14 @@ _MOST_CONTOURED = 0.35
 
 @dataclass(frozen=True)
 class Scale:
-    """Colours for the values from `low` to `high`. With `names`, the values are their numbers."""
+    """Colours for the values from `low` to `high`, with white at `neutral`. With `names`, the values are their numbers."""
 
     title: str
     low: float
     high: float
     names: Sequence[str] = ()
     is_cost: bool = False
+    neutral: float = 0.0
 
     @property
     def key(self) -> list[tuple[Colour, str]]:
@@ -53,10 +54,13 @@ class Scale:
         if self.key:
             hues = np.array([colour for colour, _ in self.key], np.uint8)
             colours = hues.take(np.nan_to_num(numbers).round().astype(int), axis=0, mode="clip")
-        elif self.is_cost:
-            colours = style.heat(-numbers, -self.axis.high, -self.axis.low)
         else:
-            colours = style.heat(numbers, self.axis.low, self.axis.high)
+            sign = -1 if self.is_cost else 1
+            low, high = sorted(sign * (end - self.neutral) for end in (self.axis.low, self.axis.high))
+            if low < 0 < high:  # A fit that just overshoots 0 must not look as far from it as the other end.
+                high = max(-low, high)
+                low = -high
+            colours = style.heat(sign * (numbers - self.neutral), low, high)
         colours[np.isnan(numbers)] = style.UNTRIED
         return np.asarray(colours)
 

@@ -15,6 +15,7 @@ from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.arrays import Floats, Observation
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs.playing.players import Player
+from rltoolkit.planning import ilqr
 from rltoolkit.planning.discretization import Interpolated
 from rltoolkit.planning.lookahead import Lookahead
 from rltoolkit.planning.mpc import PredictiveController
@@ -160,7 +161,10 @@ def _effort(agent: Agent, is_slow: bool) -> float:
     if isinstance(policy, Lookahead):
         return float(step * (len(policy.actions) * policy.samples) ** policy.depth)
     if isinstance(policy, PredictiveController):
-        return step * _COLD_PLANS * policy.horizon * policy.samples
+        steps = policy.horizon * policy.samples
+        if policy.scale is not None:
+            steps += ilqr.evaluations_along(policy.horizon, len(policy.scale))
+        return step * _COLD_PLANS * steps
     if hasattr(policy, "act_with_memory"):
         return _ONE_BY_ONE
     return 1

@@ -7,6 +7,7 @@ import pygame
 from rltoolkit.drawing import captions
 from rltoolkit.drawing.fields.canvas import Canvas
 from rltoolkit.drawing.fields.chart import Chart
+from rltoolkit.viewer.continuous.asking import Meaning
 from rltoolkit.viewer.continuous.background import Job, Latest
 from rltoolkit.viewer.continuous.page import Page
 from rltoolkit.viewer.continuous.plane import Plane
@@ -48,21 +49,40 @@ class ChartPage(Page):
         if isinstance(answer, str):
             captions.message(surface, area, answer, unit)
             return
+        if len(answer) > 1 and answer[0].note:  # It is the same for them all.
+            area = captions.note(surface, area, answer[0].note, unit)
         for index, place in enumerate(tiles(area, len(answer), unit)):
-            self.draw_chart(surface, place, answer, index, unit)
+            self.draw_chart(surface, place, answer, index, unit, with_note=len(answer) == 1)
 
     def draw_chart(
-        self, surface: pygame.Surface, area: pygame.Rect, charts: list[Chart], index: int, unit: float
+        self,
+        surface: pygame.Surface,
+        area: pygame.Rect,
+        charts: list[Chart],
+        index: int,
+        unit: float,
+        with_note: bool = True,
     ) -> None:
         chart = charts[index]
         canvas = self._canvases.setdefault(index, Canvas())
-        canvas.draw(surface, area, chart, self.shared_range(chart), unit)
+        shared = _comparable_range(chart) and self.subject.run.value_range
+        canvas.draw(surface, area, chart, shared, with_note, unit)
         canvas.draw_path(surface, self.subject.path(chart), unit)
         canvas.draw_reading(surface, self.subject.pointer, unit)
 
-    def shared_range(self, chart: Chart) -> tuple[float, float] | None:
-        """The ends of its colour scale, if those are not its own."""
+    def own_range(self) -> tuple[float, float] | None:
+        answer = self.answer()
+        if isinstance(answer, str):
+            return None
+        return _comparable_range(answer[0])
+
+
+def _comparable_range(chart: Chart) -> tuple[float, float] | None:
+    """That of its values, if they forecast the true return as another agent's may. Costs and shaped values do not."""
+    scale = chart.scale
+    if scale is None or scale.title not in (Meaning.VALUE.value, Meaning.CRITIC.value):
         return None
+    return scale.low, scale.high
 
 
 def tiles(area: pygame.Rect, count: int, unit: float) -> list[pygame.Rect]:

@@ -18,6 +18,8 @@ from rltoolkit.viewer.continuous.plane import Plane
 # More dots would hide the surface. Where there are other coordinates, only those nearest to the plane belong on it.
 _MOST_DOTS = 2000
 _NEAREST_DOTS = 250
+# The residuals' colours end at this many times their root mean square, or one outlier would bleach the rest.
+_RESIDUAL_REACH = 2.5
 _DIGITS = 3
 
 
@@ -70,9 +72,10 @@ def _dots(states: Floats, values: Floats, plane: Plane) -> Dots:
 def _residuals(states: Floats, residuals: Floats, plane: Plane, coordinates: Coordinates, name: str) -> Chart:
     """The largest are drawn last."""
     largest = float(np.abs(residuals).max())
-    size = lettering.number(math.sqrt(np.square(residuals).mean()), _DIGITS)
-    scale = Scale(f"y − {name}", -largest, largest)
-    chart = surveys.chart_on(plane, coordinates, f"Residuals: root mean square {size}", scale)
+    size = math.sqrt(np.square(residuals).mean())
+    reach = min(largest, _RESIDUAL_REACH * size) if len(plane.axes) > 1 else largest
+    title = f"Residuals: RMS {lettering.number(size, _DIGITS)}, largest {lettering.number(largest, _DIGITS)}"
+    chart = surveys.chart_on(plane, coordinates, title, Scale(f"y − {name}", -reach, reach))
     order = np.argsort(np.abs(residuals))
     return replace(chart, dots=_dots(states[order], residuals[order], plane), coordinates=())
 

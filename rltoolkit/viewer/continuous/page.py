@@ -44,6 +44,10 @@ class Page:
     def why_empty(self) -> str:
         return self.lacking
 
+    def own_range(self) -> tuple[float, float] | None:
+        """Of the values that it colours, for a scale that agents side by side share."""
+        return None
+
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
         """Within `area`, which is white. It is roughly square, but may be as small as 300 by 150 units."""
         raise NotImplementedError

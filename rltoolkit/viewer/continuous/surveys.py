@@ -96,7 +96,7 @@ def _action_scale(actions: Actions, axis: int, taken: Floats) -> Scale:
     if actions.are_listed:
         return Scale("Action", 0, len(actions.titles) - 1, names=actions.titles)
     low, high = actions.limits(axis) or style.value_range(taken)
-    return Scale(actions.titles[axis], low, high)
+    return Scale(actions.titles[axis], low, high, neutral=0.0 if low < 0 < high else (low + high) / 2)
 
 
 def _as_axis(scale: Scale) -> Axis:

@@ -28,6 +28,7 @@ _KEYS = (
     ("A", "hold the other coordinates where they are now, or at the start"),
     ("Z", "zoom in to where the agent has been, or out"),
 )
+_ASPECT_WITH_PICTURE = 2.0
 _ACROSS, _UP = range(2)
 # With more room under the picture than this, in pixels at a `unit` of 1, a chart shares it with the traces.
 _SHARED_ASIDE = 420
@@ -100,6 +101,16 @@ class ContinuousView(View):
             self._point(event)
         else:
             self.scene.handle(event)
+
+    @property
+    def aspect(self) -> float:
+        return _ASPECT_WITH_PICTURE if self._has_picture else super().aspect
+
+    def own_range(self) -> tuple[float, float] | None:
+        page = self.pages.get(self.shown)
+        if page is None or not page.rank():
+            return None
+        return page.own_range()
 
     def buttons(self) -> list[list[Button]]:
         page = self.pages.get(self.shown)

@@ -26,6 +26,7 @@ from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.learning import fence
 from rltoolkit.mdp.model import MDP
+from rltoolkit.planning.controller import Controller
 from rltoolkit.simulation.simulator import Simulator, states_of
 from rltoolkit.solvers.solution import BaseSolution
 from rltoolkit.viewer.learned import plans
@@ -74,7 +75,7 @@ def action_numbers(env: Env, action: Action) -> Array:
 
 
 def knowledge_of(progress: Progress) -> Knowledge:
-    agent = progress.agent
+    agent = _unwrapped(progress.agent)
     knowledge = Knowledge(
         value_of=_value_function(agent), action_for=_policy_function(agent), working=progress.working, agent=agent
     )
@@ -99,6 +100,15 @@ def knowledge_of(progress: Progress) -> Knowledge:
     if isinstance(learned, Simulator):
         return replace(knowledge, learned=learned, data=fit.data)
     return knowledge
+
+
+def _unwrapped(agent: Agent) -> Agent:
+    """One of our own regulators is passed on to as anybody's object is, but has values and is safe to ask."""
+    inner = getattr(agent, "inner", None)
+    if type(inner) is not Controller or inner.delay:
+        return agent
+    parts = (agent.observation_space, agent.action_space, inner, inner.value, inner.state_of)
+    return ContinuousAgent(*parts, model=getattr(agent, "model", None), method=agent.method)
 
 
 def _forecast(model: Simulator) -> Callable[[Floats, Array], Floats] | None:

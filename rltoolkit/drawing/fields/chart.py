@@ -14,7 +14,7 @@ from rltoolkit.drawing.style import Colour
 
 # Actions are pale, so that a path shows on them. A few run from orange to blue, as the numbers of a continuous one do.
 _PALENESS = 0.45
-_NEUTRAL: Colour = (205, 210, 218)
+_NEUTRAL: Colour = (245, 235, 190)
 _FEW_HUES = {1: (style.BLUE,), 2: (style.RED, style.BLUE), 3: (style.RED, _NEUTRAL, style.BLUE)}
 _HUES = (_NEUTRAL, style.RED, style.GREEN, style.BLUE, style.PINK, style.AMBER, style.SKY, style.WALL)
 _CONTOURS = 10
@@ -24,7 +24,7 @@ _MOST_CONTOURED = 0.35
 
 @dataclass(frozen=True)
 class Scale:
-    """Colours for the values from `low` to `high`, with white at `neutral`. With `names`, the values are their numbers."""
+    """Colours for the values from `low` to `high`, with white at `neutral`. With `names`, they number those."""
 
     title: str
     low: float

@@ -12,7 +12,8 @@ from rltoolkit.drawing import style
 from rltoolkit.drawing.fields.chart import Chart, Field, Scale
 
 _INK = style.fractions(style.INK)
-_LETTERS_A_LINE = 60
+_LETTERS_AN_INCH = 12
+_SHORTEST_LINE = 20
 _SHADES = 1024
 # In points.
 _PATH_WIDTH = 1.1
@@ -36,7 +37,8 @@ def draw(ax: Axes, chart: Chart, path: list[Floats]) -> None:
     ax.set_ylabel(chart.y.title, parse_math=False)
     if chart.y.ticks is not None:
         ax.set_yticks(*zip(*chart.y.ticks, strict=True), parse_math=False)
-    lines = [chart.title, *textwrap.wrap(chart.note, _LETTERS_A_LINE)]
+    inches = ax.bbox.width / ax.figure.dpi
+    lines = [chart.title, *textwrap.wrap(chart.note, max(round(_LETTERS_AN_INCH * inches), _SHORTEST_LINE))]
     ax.set_title("\n".join(lines), fontsize="medium", loc="left", parse_math=False)
 
 

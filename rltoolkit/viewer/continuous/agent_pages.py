@@ -3,6 +3,7 @@
 from functools import partial
 
 from rltoolkit.agents.trained.foreign import ForeignAgent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.viewer.continuous import asking, surveys
 from rltoolkit.viewer.continuous.asking import Question
 from rltoolkit.viewer.continuous.background import Job
@@ -41,6 +42,7 @@ class ValuesPage(ChartPage):
             coordinates=self.subject.coordinates,
             meaning=asking.meaning_of(run.knowledge.agent),
             caveat=question.caveat,
+            is_table=isinstance(run.knowledge.agent, TableAgent),
         )
         return partial(surveys.survey, question, plane, charting, with_draft=not run.is_unhurried)
 

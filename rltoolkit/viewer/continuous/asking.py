@@ -12,7 +12,7 @@ from rltoolkit.agents.trained.base import Agent
 from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.stateful import StatefulAgent
 from rltoolkit.agents.trained.table import TableAgent
-from rltoolkit.core.arrays import Floats, Observation
+from rltoolkit.core.arrays import Bools, Floats, Observation
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs.playing.players import Player
 from rltoolkit.planning import ilqr
@@ -75,7 +75,7 @@ def for_values(knowledge: Knowledge, coordinates: Coordinates) -> Question | Non
         ask = agent.twin().value if hasattr(agent, "twin") else value_of
         return lambda states: sign * np.asarray(ask(coordinates.observations(states)), float).reshape(len(states))
 
-    return Question(prepare, caveat=_memory_caveat(knowledge.agent))
+    return _where_tried(Question(prepare, caveat=_memory_caveat(knowledge.agent)), knowledge, coordinates)
 
 
 def for_actions(knowledge: Knowledge, coordinates: Coordinates, actions: Actions, is_slow: bool) -> Question | None:
@@ -97,7 +97,7 @@ def for_actions(knowledge: Knowledge, coordinates: Coordinates, actions: Actions
         caveat = "The first action of a plan made afresh."
     elif _is_stochastic(agent):
         caveat = "The likeliest action."
-    return Question(prepare, _effort(agent, is_slow), caveat)
+    return _where_tried(Question(prepare, _effort(agent, is_slow), caveat), knowledge, coordinates)
 
 
 def runs_users_code(agent: object, is_familiar: bool) -> bool:
@@ -106,8 +106,9 @@ def runs_users_code(agent: object, is_familiar: bool) -> bool:
     return isinstance(agent, ForeignAgent) or (steps_the_world and not is_familiar)
 
 
-def grid_of(agent: object, coordinates: Coordinates) -> Interpolated | None:
+def grid_of(knowledge: Knowledge, coordinates: Coordinates) -> Interpolated | None:
     """Its values, if they are a table over a grid of these very coordinates."""
+    agent = knowledge.agent
     grid = getattr(agent, "value", None)
     if isinstance(agent, TableAgent) and agent.indexer.lattice is not None and agent.values is not None:
         grid = Interpolated(agent.indexer.lattice, agent.values)
@@ -118,6 +119,36 @@ def grid_of(agent: object, coordinates: Coordinates) -> Interpolated | None:
     if len(grid.lattice.marks) != len(coordinates):
         return None
     return grid
+
+
+def untried_cells(knowledge: Knowledge) -> Bools | None:
+    """(S,): for a learner that keeps a table over cells and counts its visits, those in which it has not acted."""
+    agent = knowledge.agent
+    tried = knowledge.tried
+    if not isinstance(agent, TableAgent) or tried is None or len(tried) != agent.indexer.size:
+        return None
+    return np.asarray(~tried.any(axis=1))
+
+
+def _where_tried(question: Question, knowledge: Knowledge, coordinates: Coordinates) -> Question:
+    """With NaN where a table still holds its first guess, which would pass for something learned."""
+    agent = knowledge.agent
+    if not isinstance(agent, TableAgent) or knowledge.working is None:
+        return question
+
+    def prepare() -> Callable[[Floats], Floats]:
+        ask = question.prepare()
+        untried = untried_cells(knowledge)
+
+        def masked(states: Floats) -> Floats:
+            answers = ask(states)
+            if untried is not None:
+                answers[untried[agent.indexer.many(coordinates.observations(states))]] = np.nan
+            return answers
+
+        return masked
+
+    return replace(question, prepare=prepare)
 
 
 def _twin(agent: Any) -> Agent:

@@ -15,7 +15,7 @@ Job = Callable[[], Generator[Result | None, None, None]]
 _REST = 1.0
 _LONGEST_REST = 0.05
 # Seconds. Results that came any faster would only have to be painted.
-_LEAST_INTERVAL = 0.03
+_LEAST_INTERVAL = 0.08
 
 
 class Latest(Generic[Result]):

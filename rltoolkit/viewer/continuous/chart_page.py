@@ -5,7 +5,7 @@ import math
 import pygame
 
 from rltoolkit.drawing import captions
-from rltoolkit.drawing.fields.canvas import Canvas
+from rltoolkit.drawing.fields.canvas import Canvas, Look
 from rltoolkit.drawing.fields.chart import Chart
 from rltoolkit.viewer.continuous.asking import Meaning
 from rltoolkit.viewer.continuous.background import Job, Latest
@@ -41,7 +41,7 @@ class ChartPage(Page):
     def answer(self) -> Answer:
         run = self.subject.run
         plane = self.plane()
-        answer = self._latest.get((run.knowledge.agent, plane), self.job(plane), wait=run.is_unhurried)
+        answer = self._latest.get((run.knowledge, plane), self.job(plane), wait=run.is_unhurried)
         return answer or "Asking the agent…"
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
@@ -63,12 +63,16 @@ class ChartPage(Page):
         unit: float,
         with_note: bool = True,
     ) -> None:
+        subject = self.subject
         chart = charts[index]
         canvas = self._canvases.setdefault(index, Canvas())
-        shared = _comparable_range(chart) and self.subject.run.value_range
-        canvas.draw(surface, area, chart, shared, with_note, unit)
-        canvas.draw_path(surface, self.subject.path(chart), unit)
-        canvas.draw_reading(surface, self.subject.pointer, unit)
+        look = Look(chart, _comparable_range(chart) and subject.run.value_range, with_note, area.size, unit)
+        if look != canvas.look and (subject.may_repaint or subject.run.is_unhurried or not canvas.fits(area)):
+            canvas.paint(look, surface)
+            subject.may_repaint = False
+        canvas.draw(surface, area)
+        canvas.draw_path(surface, subject.path(canvas.chart), unit)
+        canvas.draw_reading(surface, subject.pointer, unit)
 
     def own_range(self) -> tuple[float, float] | None:
         answer = self.answer()

@@ -36,8 +36,11 @@ def grid_chart(grid: Interpolated, title: str, plane: Plane, coordinates: Coordi
         places[axis] = numbers
     values = grid.table[np.ravel_multi_index(places, lattice.shape)]  # type: ignore[arg-type]
     held = replace(plane, at=tuple(layer)).held_words(coordinates)
-    chart = surveys.chart_on(plane, coordinates, title, surveys.value_scale(meaning, values), _in_words(lattice), held)
-    return replace(chart, field=Field(tuple(edges[axis] for axis in plane.axes), values, is_ruled=True))
+    field = Field(tuple(edges[axis] for axis in plane.axes), values, is_ruled=True)
+    notes = (_in_words(lattice), held, surveys.grey_note(field))
+    return replace(
+        surveys.chart_on(plane, coordinates, title, surveys.value_scale(meaning, values), *notes), field=field
+    )
 
 
 def _edges(lattice: Lattice, axis: int) -> Floats:

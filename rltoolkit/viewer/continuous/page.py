@@ -38,7 +38,7 @@ class Page:
         self.subject = subject
 
     def rank(self) -> Rank:
-        """Asked in every frame, so it must be quick."""
+        """Asked at every step, so it must be quick."""
         raise NotImplementedError
 
     def why_empty(self) -> str:

@@ -36,6 +36,7 @@ class Subject:
 
     Attributes:
         pointer: Where the mouse is in the view.
+        may_repaint: Whether no chart has been painted afresh in this frame. In a window, they take turns.
         is_slow: Whether the world can be simulated only a state at a time.
         is_familiar: Whether it is ours or Gymnasium's own.
     """
@@ -47,6 +48,7 @@ class Subject:
         self.beginning = beginning_of(run.env, self.coordinates, with_picture)
         self.slicer = Slicer(self.coordinates, self.beginning.states)
         self.pointer: tuple[float, float] | None = None
+        self.may_repaint = True
         self.is_slow = capabilities.simulator(run.env) is None
         self.is_familiar = capabilities.is_familiar(run.env)
         self._latest: Step | None = None

@@ -70,11 +70,19 @@ def chart_on(plane: Plane, coordinates: Coordinates, title: str, scale: Scale, *
     return Chart(title, note, x, y, scale, coordinates=plane.axes)
 
 
-def value_chart(field: Field, plane: Plane, coordinates: Coordinates, meaning: Meaning, caveat: str) -> list[Chart]:
+def grey_note(field: Field) -> str:
+    if np.isnan(field.values).any():
+        return "Grey: not tried, or unknown."
+    return ""
+
+
+def value_chart(
+    field: Field, plane: Plane, coordinates: Coordinates, meaning: Meaning, caveat: str, is_table: bool
+) -> list[Chart]:
     title = "Cost to go" if meaning is Meaning.COST else "Values"
     scale = value_scale(meaning, field.values)
-    chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat)
-    return [replace(chart, field=field.smoothed(scale))]
+    chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat, grey_note(field))
+    return [replace(chart, field=field if is_table else field.smoothed(scale))]
 
 
 def policy_charts(field: Field, plane: Plane, coordinates: Coordinates, actions: Actions, caveat: str) -> list[Chart]:
@@ -87,7 +95,7 @@ def policy_charts(field: Field, plane: Plane, coordinates: Coordinates, actions:
         if count > 1:
             title = f"Policy, part {axis + 1} of {count}"
         scale = _action_scale(actions, axis, part.values)
-        chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat)
+        chart = chart_on(plane, coordinates, title, scale, plane.held_words(coordinates), caveat, grey_note(field))
         charts.append(replace(chart, field=part))
     return charts
 

@@ -27,6 +27,8 @@ _TIME_AXIS = 17
 _TIME_TICK_ROOM = 60
 _CORNER_RADIUS = 4
 _DIGITS = 3
+# The time axis spans at least this many steps, and doubles as need be.
+_SHORTEST_TIME = 50
 
 
 class _Series(NamedTuple):
@@ -50,7 +52,8 @@ class TracesPage(Page):
         height = min(rows.height / len(series), _TALLEST_ROW * unit)
         times = self.subject.trajectory.times
         first = times[0] if len(times) else 0
-        duration = min(wrappers.time_limit(self.subject.run.env) or HISTORY, HISTORY - 1)
+        doublings = math.ceil(math.log2(max((len(times) - 1) / _SHORTEST_TIME, 1)))
+        duration = min(_SHORTEST_TIME * 2**doublings, wrappers.time_limit(self.subject.run.env) or HISTORY, HISTORY - 1)
         time = axes.Axis("step", first, first + duration, whole=True)
         for index, one in enumerate(series):
             row = pygame.Rect(rows.x, rows.y + index * height, rows.width, height - _ROW_GAP * unit)

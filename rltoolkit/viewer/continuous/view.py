@@ -54,6 +54,8 @@ class ContinuousView(View):
         self.single_keys = self.scene.single_keys
         self.turn_based = self.scene.turn_based
         self.rate = self.scene.rate
+        self._ranked: dict[str, Rank] = {}
+        self._ranked_at: object = None
         self._tabs: dict[str, pygame.Rect] = {}
 
     @property
@@ -66,7 +68,8 @@ class ContinuousView(View):
             return str(chosen)
         if self._has_picture and is_picture(self.run.env.observation_space):
             return PICTURE
-        return max(self.pages.values(), key=lambda page: page.rank()).name
+        ranks = self._ranks()
+        return max(ranks, key=ranks.__getitem__)
 
     def choose(self, at: object) -> None:
         self.subject.slicer.held = checked_place(at, self.subject.coordinates)
@@ -77,22 +80,20 @@ class ContinuousView(View):
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         if self.layer in self.scene.layers:
             self.scene.layer = self.layer
-        if self.shown == PICTURE and not self.has_tabs:
-            self._draw_scene(surface, surface.get_rect(), unit)
-            return
         surface.fill(style.WHITE)
         shown = self.shown
+        card = surface.get_rect()
+        self.subject.may_repaint = True
+        if self.has_tabs:
+            row, card = layout.split_tabs(card, unit)
+            self._tabs = tabs.draw(surface, row, self._titles(), shown, unit)
         if shown == PICTURE:
-            places = layout.whole_picture(surface.get_rect(), unit)
-        else:
-            places = layout.arrange(
-                surface.get_rect(), self._has_picture, shown != TracesPage.name, self.has_tabs, unit
-            )
-            self._draw_page(surface, self.pages[shown], places, unit)
+            self._draw_scene(surface, card, unit)
+            return
+        places = layout.arrange(card, self._has_picture, shown != TracesPage.name, unit)
+        self._draw_page(surface, self.pages[shown], places, unit)
         if places.picture is not None:
             self._draw_scene(surface, places.picture, unit)
-        if self.has_tabs:
-            self._tabs = tabs.draw(surface, places.tabs, self._titles(), shown, unit)
 
     def handle(self, event: pygame.Event) -> None:
         if event.type == pygame.KEYDOWN:
@@ -149,9 +150,18 @@ class ContinuousView(View):
     def _has_picture(self) -> bool:
         return not isinstance(self.scene, Rendered) or self.scene.picture.exists
 
+    def _ranks(self) -> dict[str, Rank]:
+        run = self.run
+        moment = (run.knowledge, run.training, run.version, len(run.episode.steps))
+        if moment != self._ranked_at:
+            self._ranked = {name: page.rank() for name, page in self.pages.items()}
+            self._ranked_at = moment
+        return self._ranked
+
     def _titles(self) -> dict[str, str]:
         """Of the pages that have something to show, and of the one in sight."""
-        titles = {name: page.title for name, page in self.pages.items() if page.rank() or name == self.shown}
+        shown = self.shown
+        titles = {name: self.pages[name].title for name, rank in self._ranks().items() if rank or name == shown}
         if self._has_picture:
             titles[PICTURE] = "Picture"
         return titles

@@ -128,10 +128,13 @@ class GridPage(ChartPage):
         grid = self._grid()
         assert grid is not None
         title = _sweep_title(self._sweep())
-        meaning = asking.meaning_of(self.subject.run.knowledge.agent)
+        knowledge = self.subject.run.knowledge
+        meaning = asking.meaning_of(knowledge.agent)
 
         def work() -> Survey:
-            yield [grids.grid_chart(grid, title, plane, self.subject.coordinates, meaning)]
+            untried = asking.untried_cells(knowledge)
+            shown = grid if untried is None else replace(grid, table=np.where(untried, np.nan, grid.table))
+            yield [grids.grid_chart(shown, title, plane, self.subject.coordinates, meaning)]
 
         return work
 
@@ -139,7 +142,7 @@ class GridPage(ChartPage):
         super().draw(surface, _under_setup(surface, area, self.subject, unit), unit)
 
     def _grid(self) -> Interpolated | None:
-        return asking.grid_of(self.subject.run.knowledge.agent, self.subject.coordinates)
+        return asking.grid_of(self.subject.run.knowledge, self.subject.coordinates)
 
     def _sweep(self) -> GridSweep | None:
         step = iterate_of(self.subject.run.knowledge.working)

@@ -29,7 +29,6 @@ class Sweep(NamedTuple):
     mdp: MDP
     before: Floats
 
-    @property
     def q_values(self) -> Floats:
         return q_values(self.mdp, self.before)
 
@@ -58,7 +57,7 @@ def recognised(reports: Iterator[Progress], env: Env) -> Iterator[Progress]:
 
 def _if_swept(progress: Progress, agent: TableAgent, sweep: Sweep) -> Progress:
     assert agent.values is not None
-    gains = sweep.mdp.sign * sweep.q_values
+    gains = sweep.mdp.sign * sweep.q_values()
     best = gains.max(axis=1)
     margin = _ROUNDING * np.abs(best[np.isfinite(best)]).max(initial=0)
     if progress.working is not None or not np.isclose(best, sweep.mdp.sign * agent.values, rtol=0, atol=margin).all():

@@ -21,7 +21,7 @@ _TITLE_HEIGHT = 20
 _LOWEST_CHART = 85
 _FEWEST_COUNTS = 5
 # The ends of the vertical axis are round numbers, about one part in this many of it apart.
-_RANGE_PARTS = 8
+_RANGE_PARTS = 5
 _LINE_WIDTH = 1.5
 _DASH = 4
 _MOST_POINTS = 150
@@ -116,8 +116,11 @@ def _y_axis(values: Floats, log: bool) -> axes.Axis:
     if not len(values):
         return axes.Axis("", 0, 1, ticks=())
     if not log:
-        return axes.Axis("", *axes.rounded_range(low, high, _RANGE_PARTS))
-    exponents = range(math.floor(high) + 1, math.floor(low) - 1, -1)
+        low, high = axes.rounded_range(low, high, _RANGE_PARTS)
+        # A low chart may have room for only one round tick, and it takes two to give a scale.
+        ticks = axes.round_ticks(low, high, _RANGE_PARTS)
+        return axes.Axis("", low, high, [(tick, lettering.number(tick)) for tick in ticks])
+    exponents = range(max(math.ceil(high), math.floor(low) + 1), math.floor(low) - 1, -1)
     return axes.Axis("", exponents[-1], exponents[0], [(power, lettering.number(10.0**power)) for power in exponents])
 
 

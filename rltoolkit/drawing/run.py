@@ -23,13 +23,32 @@ Resume = Callable[[Observation], ResetOptions]
 HISTORY = 300
 
 
+class _OnDemand:
+    """A table that may be given as a function, which is called when the table is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, instance: object, table: Floats | Callable[[], Floats] | None) -> None:
+        vars(instance)[self._name] = table
+
+    def __get__(self, instance: object, owner: type | None = None) -> Floats | None:
+        if instance is None:  # The field's default.
+            return None
+        fields = vars(instance)
+        if callable(fields[self._name]):
+            fields[self._name] = fields[self._name]()
+        table: Floats | None = fields[self._name]
+        return table
+
+
 @dataclass(frozen=True, eq=False)
 class Knowledge:
     """What an agent offers to be drawn. Whatever it lacks is None.
 
     Attributes:
         values: (S,), from its table.
-        q_values: (S, A), from its table.
+        q_values: (S, A), from its table or its latest sweep.
         policy: From its table: the (S,) numbers of its actions, or their (S, A) probabilities.
         actions: The A actions that its table numbers.
         costs: Whether its values are costs, of which less is better.
@@ -47,7 +66,7 @@ class Knowledge:
     """
 
     values: Floats | None = None
-    q_values: Floats | None = None
+    q_values: _OnDemand = _OnDemand()
     policy: Array | None = None
     actions: Array | None = None
     value_of: Callable[[Array], Floats] | None = None

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ _RADIUS = 6
 # A row is shared out by letters: a button has its own and a few more, and a label a fixed number, so that rows line up.
 _PADDING = 3
 _LABEL_LETTERS = 24
+# The fill, the border and the words.
+_LIT = (style.BLUE, style.BLUE, style.WHITE)
+_UNLIT = (style.PAPER, style.RULE, style.INK)
 
 
 class Hotspot(NamedTuple):
@@ -89,12 +92,18 @@ def _letters(button: Button) -> int:
 
 
 def _draw_button(surface: pygame.Surface, rect: pygame.Rect, button: Button, unit: float) -> None:
-    size = lettering.LABEL * unit
     if button.press is None:
         text(surface, button.words, lettering.BODY * unit, width=rect.width, midleft=rect.midleft)
-    elif button.lit:
-        shapes.box(surface, rect, style.BLUE, None, _RADIUS * unit)
-        text(surface, button.words, size, style.WHITE, width=rect.width - _GAP, center=rect.center)
-    else:
-        shapes.box(surface, rect, style.PAPER, style.RULE, _RADIUS * unit)
-        text(surface, button.words, size, width=rect.width - _GAP, center=rect.center)
+    elif min(rect.size) > 0:
+        surface.blit(_face(button.words, button.lit, rect.size, unit), rect)
+
+
+@lru_cache(maxsize=128)
+def _face(words: str, lit: bool, size: tuple[int, int], unit: float) -> pygame.Surface:
+    face = pygame.Surface(size)
+    face.fill(style.WHITE)
+    rect = face.get_rect()
+    fill, border, ink = _LIT if lit else _UNLIT
+    shapes.box(face, rect, fill, border, _RADIUS * unit)
+    text(face, words, lettering.LABEL * unit, ink, width=rect.width - _GAP, center=rect.center)
+    return face

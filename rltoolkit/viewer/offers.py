@@ -84,8 +84,9 @@ def knowledge_of(progress: Progress) -> Knowledge:
             knowledge, values=agent.values, q_values=agent.q_values, policy=agent.policy, actions=agent.actions
         )
     if isinstance(progress.working, Sweep):
-        knowledge = replace(knowledge, q_values=progress.working.q_values, swept=progress.working.before)
-    elif isinstance(progress.working, Unevaluated):
+        sweep = progress.working
+        return replace(knowledge, mdp=sweep.mdp, q_values=sweep.q_values, swept=sweep.before)
+    if isinstance(progress.working, Unevaluated):
         knowledge = replace(knowledge, values=None, value_of=None)
     if isinstance(agent, TableAgent):
         knowledge = replace(knowledge, costs=agent.minimize, unknown=agent.unknown)

@@ -9,6 +9,7 @@ import pygame
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import ToolkitWarning
+from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.window import surface_of
 from rltoolkit.envs import capabilities, wrappers
@@ -19,6 +20,9 @@ _MODE = "rgb_array"
 _WHITE = 255
 # In a picture that is enlarged this many times each pixel is a cell, which smoothing would blur.
 _COARSE_ZOOM = 4
+# Bytes of earlier pictures.
+_ROOM = 100e6
+_NOT_KEPT = "Its picture is not kept this far back."
 
 
 class OwnPicture:
@@ -29,18 +33,24 @@ class OwnPicture:
         self._run = run
         self.exists = has_picture(run.env.unwrapped)
         self._picture = first
-        self._rendered_version = -1
+        self._first = first
+        self._kept: dict[int, pygame.Surface] = {}
         self._scaled: pygame.Surface | None = None
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect) -> None:
         """As large as fits in the middle of `area`."""
         run = self._run
-        if run.episode.steps and not run.busy and self._rendered_version != run.version:
-            self._picture = of(run.env.unwrapped)
-            self.exists = self._picture is not None
-            self._rendered_version = run.version
+        if run.episode.steps and not run.busy and not run.rewound and run.version not in self._kept:
+            self._keep(of(run.env.unwrapped))
+        picture = next((self._kept[version] for version in reversed(self._kept) if version <= run.version), None)
+        if picture is None and not (run.rewound and run.episode.steps):
+            picture = self._first
+        if picture is not self._picture:
+            self._picture = picture
             self._scaled = None
         if self._picture is None:
+            if run.rewound and run.episode.steps:
+                lettering.text(surface, _NOT_KEPT, lettering.LARGE, style.MUTED, width=area.width, center=area.center)
             return
         place = self._picture.get_rect().fit(area)
         if self._scaled is None or self._scaled.get_size() != place.size:
@@ -48,6 +58,16 @@ class OwnPicture:
             scale = pygame.transform.scale if is_coarse else pygame.transform.smoothscale
             self._scaled = scale(self._picture, place.size)
         surface.blit(self._scaled, place)
+
+    def _keep(self, picture: pygame.Surface | None) -> None:
+        """The world draws only its present state, so the latest pictures are kept for stepping back."""
+        self.exists = picture is not None
+        if picture is None:
+            self._kept.clear()
+            return
+        self._kept[self._run.version] = picture
+        if (len(self._kept) - 1) * picture.get_pitch() * picture.get_height() > _ROOM:
+            del self._kept[next(iter(self._kept))]
 
 
 def of(world: Env) -> pygame.Surface | None:

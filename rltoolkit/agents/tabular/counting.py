@@ -17,7 +17,7 @@ from rltoolkit.agents.tabular.tables import Bins, Edges, Table, discount_for, ta
 from rltoolkit.agents.trained.base import Progress
 from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Bools, Floats, Ints
+from rltoolkit.core.arrays import Action, Bools, Floats, Ints
 from rltoolkit.envs.playing.episodes import until_cap
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.learning.survey import Survey
@@ -78,22 +78,26 @@ def train(
     counts = _scouted_counts(table)
     explorer = Explorer(counts, table, settings, seed)
 
+    if env.steering:
+        env.steering.takes_actions = True
     solution = None
     report_due = 0.0
     for episode in until_cap(env):
         state = table.row(episode.observation, episode.info)
         explorer.survey.meet(state)
         while not episode.over:
-            action = explorer.choose(state)
+            persons = _persons_action(env)
+            action = explorer.choose(state) if persons is None else table.column(persons)
             transition = episode.step(table.moves[action])
             next_state = table.row(episode.observation, episode.info)
             explorer.learn(state, action, transition, next_state)
             state = next_state
 
             final = env.steps == env.cap
-            if not final and not explorer.plan_if_due(env.steps, episode.over):
+            is_report_due = final or persons is not None
+            if not final and not explorer.plan_if_due(env.steps, episode.over) and not is_report_due:
                 continue
-            if final or env.steps >= report_due or not optimistic:
+            if is_report_due or env.steps >= report_due or not optimistic:
                 report_due = env.steps * _REPORT_GROWTH
                 solution = solve_estimate(_cautious_estimate(explorer), solution)
                 working = None
@@ -101,6 +105,14 @@ def train(
                     working = Estimate(solution, counts.tries[: solution.mdp.n_states].copy())
                 agent = _agent(explorer, solution, final)
                 yield Progress(agent, f"{env.steps:,} steps counted", solution.mdp, working=working)
+
+
+def _persons_action(env: LiveEnv) -> Action | None:
+    """The next action, if somebody who is watching chooses it."""
+    if env.steering is None:
+        return None
+    env.steering.before_step()
+    return env.steering.take_action()
 
 
 def _scouted_counts(table: Table) -> Counts:

@@ -89,7 +89,7 @@ def draw_robot(surface: pygame.Surface, centre: Point, side: float, scale: float
 
 def standing(camera: Camera, grid: Grid, state: int, manner: Manner) -> tuple[Vector2, float]:
     """Its place in a cell, and its scale. In an exit it always stands aside, so that the payout can be read."""
-    if grid.cells.flat[state] == Cell.EXIT:
+    if grid.cells.item(state) == Cell.EXIT:
         manner = IN_A_CORNER
     row, column = divmod(state, grid.width)
     return Vector2(camera.centre(row + manner.aside, column - manner.aside)), manner.scale

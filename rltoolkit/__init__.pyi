@@ -13,6 +13,8 @@ from .benchmark.report.merging import report as report
 from .benchmark.results import read_results as read_results
 from .benchmark.running import bench as bench
 from .benchmark.suite import Suite as Suite
+from .benchmark.tuning.outcome import Tuning as Tuning
+from .benchmark.tuning.tune import tune as tune
 from .core.errors import ConvergenceWarning as ConvergenceWarning
 from .core.errors import DataWarning as DataWarning
 from .core.errors import DivergenceError as DivergenceError

@@ -101,4 +101,4 @@ def _progress(env: LiveEnv, step: Solution, values: Floats, label: str, residual
     )
     if step.converged and not capabilities.is_native(env):  # It may show a mask that the model lacks.
         agent = replace(agent, q_values=step.q_values, minimize=step.mdp.minimize)
-    return Progress(agent, label, step.mdp, residual)
+    return Progress(agent, label, step.mdp, residual, chosen={"discount": step.discount})

@@ -47,6 +47,8 @@ class Job:
     Attributes:
         episodes: For a calibration, 0 if there is no call for random play unless the optimum is found.
         calibration: The job that finds the optimum and random play in its environment. None if it is that job.
+        variation: A digest of options that a search has laid over the agent's. Such runs can share a process.
+        shelf: Where it is stored within the folder's runs/, if it is to be kept out of the results.
         tuned: None for an agent that has no settings tuned for particular environments.
         home: The folder of the script that asked for it.
         import_path: The `sys.path` for a worker on this machine.
@@ -67,10 +69,12 @@ class Job:
     import_path: list[str]
     calibration: "Job | None" = None
     keeps_agent: bool = False
+    variation: str = ""
+    shelf: str = ""
 
     @functools.cached_property
     def key(self) -> str:
-        settings = (self.seed, self.steps, self.episodes, self.curve_episodes, self.calibration is None)
+        settings = (self.seed, self.steps, self.episodes, self.curve_episodes, self.variation, self.shelf)
         return fingerprints.of_bytes(ascii([self.env.digest, self.agent.digest, settings, self.versions]).encode())
 
     def anchors(self) -> list[str]:
@@ -171,6 +175,7 @@ def _calibration(suite: Suite, entry: EnvEntry, source: Source, env: Env) -> Job
         versions=versions(*sorted(set(_packages(env, source)))),
         home=fingerprints.home(),
         import_path=_import_path(source),
+        shelf="calibrations/",
     )
 
 
@@ -183,11 +188,12 @@ def _runs(suite: Suite, entry: EnvEntry, calibration: Job, env: Env, agent: _Age
         libraries.update(trainer.extra.distributions)
     tuned = None
     if trainer.is_tuned is not None:
-        tuned = trainer.is_tuned(env) and not agent.source.options
+        tuned = trainer.is_tuned(env)
     job = functools.partial(
         replace,
         calibration,
         calibration=calibration,
+        shelf="",
         keeps_agent=suite.keep_agents,
         episodes=suite.episodes,
         curve_episodes=suite.curve_episodes,

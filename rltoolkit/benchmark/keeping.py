@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rltoolkit.agents.declaring import Options, Trainer
-from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.core.errors import ToolkitWarning
 
 
@@ -28,28 +28,30 @@ def saved(agent: Agent) -> bytes | None:
         return None
 
 
-def settings(trainer: Trainer, options: Options, agent: Agent) -> str:
-    """As JSON: its defaults, under those that it reports having used, under the options given."""
-    used = trainer.defaults() | {name: _literal(words) for name, words in agent.settings.items()}
-    given = {name: value for name, value in options.items() if used.get(name) is None or value is not None}
-    return json.dumps(_plain(used | given))
+def settings(trainer: Trainer, options: Options, last: Progress) -> str:
+    """As JSON: the options over the defaults, with what training settled on for any that were left to it."""
+    if trainer.records_settings:
+        return json.dumps(plain({name: _literal(words) for name, words in last.agent.settings.items()}))
+    stated = trainer.defaults() | dict(options)
+    chosen = {name: last.chosen.get(name) for name, value in stated.items() if value is None}
+    return json.dumps(plain(stated | chosen))
 
 
 def _literal(words: str) -> object:
     try:
         return ast.literal_eval(words)
     except (ValueError, SyntaxError, TypeError):
-        return words
+        return _without_addresses(words)
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     """What JSON can hold. Anything else is described, in the same words in every process."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return getattr(value, "__qualname__", None) or _without_addresses(repr(value))

@@ -78,12 +78,6 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Folder:
     path: Path
-    shelf: str = "runs"
-
-    @property
-    def calibrations(self) -> "Folder":
-        """Those are stored like runs, but apart from them."""
-        return Folder(self.path, "runs/calibrations")
 
     def reusable(self, jobs: Sequence[Job]) -> dict[str, Record]:
         """By key, the finished runs whose inputs are still as they found them."""
@@ -103,7 +97,7 @@ class Folder:
 
     def store(self, job: Job, result: Record, replacing: Record | None = None) -> Record:
         """Keep a run, in the place of a failed one but never of one that is ok, unless it is `replacing` that."""
-        name = next(name for name in names_from(job.key) if not _is_ok(_read(self._file(name))))
+        name = next(name for name in names_from(job.shelf + job.key) if not _is_ok(_read(self._file(name))))
         if replacing is not None and _is_ok(result):
             name = replacing["run"]
         settings = {"env_options": job.env.options, "agent_options": job.agent.options, "versions": job.versions}
@@ -116,7 +110,7 @@ class Folder:
             "tuned": job.tuned,
             "episodes": job.episodes,
             "env_digest": job.env.digest,
-            "agent_digest": job.agent.digest,
+            "agent_digest": job.agent.digest + job.variation,
             "run": name,
             **{column: json.dumps(value, default=repr) for column, value in settings.items()},
             **result,
@@ -150,7 +144,7 @@ class Folder:
         return table
 
     def _finished(self, job: Job) -> Iterator[Record]:
-        for name in names_from(job.key):
+        for name in names_from(job.shelf + job.key):
             if not self._file(name).exists():
                 return
             record = _read(self._file(name))
@@ -158,7 +152,7 @@ class Folder:
                 yield record
 
     def _file(self, name: str) -> Path:
-        return self.path / self.shelf / f"{name}.json"
+        return self.path / "runs" / f"{name}.json"
 
     def _store_agent(self, record: Record, contents: bytes | None) -> str | None:
         """Returns the name of its file, within the folder."""

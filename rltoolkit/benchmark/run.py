@@ -75,12 +75,11 @@ def _trained(job: Job, kind: catalog.Kind, watcher: Watcher) -> Record:
     test_env = _apart_from(env, _make(job.env, watcher))
     scorer = Scorer(test_env)
     training = measuring.train(job, kind, env, scorer)
-    agent = training.last.agent
-    kept: Record = {"settings": keeping.settings(kind.trainer(job.agent.options), job.agent.options, agent)}
+    kept: Record = {"settings": keeping.settings(kind.trainer(job.agent.options), job.agent.options, training.last)}
     if job.keeps_agent:
         # It is saved before it is scored, since playing may change it, and the file must score the same.
         with watcher.switched(on=False), generators.kept():
-            kept["saved_agent"] = keeping.saved(agent)
+            kept["saved_agent"] = keeping.saved(training.last.agent)
     result = measuring.measurements(job, training, scorer)
     wrappers.close(env)
     wrappers.close(test_env)

@@ -1,15 +1,12 @@
 """`bench`: run whatever of a suite is not yet in its folder."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
-from rltoolkit.benchmark import results, standing
+from rltoolkit.benchmark import results, showing, standing
 from rltoolkit.benchmark.jobs import Job, jobs_of
 from rltoolkit.benchmark.report import publishing
 from rltoolkit.benchmark.session import Session
@@ -43,40 +40,19 @@ def bench(
         suite = Suite(**suite.model_dump() | settings)
     workers = dispatch.worker_count(jobs)
     planned = jobs_of(suite)
-    console = console_for(progress)
+    console = showing.console_for(progress)
     with results.opened(Path(out), console.print) as folder:
         with Session(folder, workers, scheduler) as session:
             todo = session.start(planned)
             if session.records:
                 console.print(f"Reusing {len(session.records)} finished runs; {len(todo)} to go.")
-            show_progress(session, len(todo), console)
+            showing.show_progress(session, len(todo), console)
         rows = session.rows(planned)
         for note in dict.fromkeys(_notes(planned, session)):
             console.print(note)
         table = folder.tabulate(rows)
         publishing.publish(folder.path, table, suite.title)
         return table
-
-
-def console_for(progress: bool) -> Console:
-    return Console(file=sys.stderr, quiet=not progress, markup=False, highlight=False, soft_wrap=True)
-
-
-def progress_bar(console: Console) -> Progress:
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    # The standard streams are left alone, since other threads share them.
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
-
-
-def show_progress(session: Session, total: int, console: Console) -> None:
-    """Wait for all of a session's runs."""
-    with progress_bar(console) as bar:
-        task = bar.add_task("Runs", total=total)
-        for count, (job, record) in enumerate(session.finishing(), 1):
-            bar.advance(task)
-            if record["status"] != "ok" or not console.is_terminal:
-                outcome = record.get("error") or f"{record['mean_return']:.6g}"
-                console.print(f"[{count}/{total}] {job.agent.label} on {job.env.label}, seed {job.seed}: {outcome}")
 
 
 def _notes(jobs: Sequence[Job], session: Session) -> Iterator[str]:

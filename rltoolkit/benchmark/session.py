@@ -49,7 +49,7 @@ class Session(contextlib.ExitStack):
             job, result = self._workers.next_finished()
             self._under_way.remove(job.key)
             if job.calibration is None:
-                self._calibrations[job.key] = self._folder.calibrations.store(job, result)
+                self._calibrations[job.key] = self._folder.store(job, result)
                 continue
             result |= standing.columns(job, result, self.calibration_of(job))
             self.records[job.key] = self._folder.store(job, result, self._without_agents.get(job.key))
@@ -80,7 +80,7 @@ class Session(contextlib.ExitStack):
         if calibration.key in self._asked:
             return
         self._asked.add(calibration.key)
-        self._calibrations |= self._folder.calibrations.reusable([calibration])
+        self._calibrations |= self._folder.reusable([calibration])
         if calibration.key not in self._calibrations:
             self._submit(calibration)
 

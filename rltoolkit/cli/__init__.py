@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import rltoolkit
-from rltoolkit.cli import bench, capped, check, common, demo, fit, listing, new, report, solve, train
+from rltoolkit.cli import bench, capped, check, common, demo, fit, listing, new, report, solve, train, tune
 from rltoolkit.core.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -28,6 +28,7 @@ app.command()(capped.needing(solve.solve, address_space=420, data=200))
 app.command()(capped.needing(train.train, address_space=420, data=200))
 app.command()(capped.needing(bench.bench, address_space=620, data=300))
 app.command()(capped.needing(report.report, address_space=620, data=300))
+app.command()(capped.needing(tune.tune, address_space=620, data=300))
 app.command()(capped.needing(fit.fit, address_space=620, data=300))
 app.command()(capped.needing(check.check, address_space=420, data=200))
 app.command()(new.new)

@@ -52,13 +52,13 @@ def tidy(text: str) -> str:
     return re.sub(r"\u2013(?<!\w\u2013)(?=[\d.,])", "-", text)  # Word processors turn a minus into a dash.
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
-    """A TOML file, with its top-level keys in lower case."""
+def read_toml(path: str | Path, *, keep_case: bool = False) -> dict[str, Any]:
+    """A TOML file, with its top-level keys in lower case unless `keep_case`."""
     try:
         settings = tomllib.loads(read(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}.") from None
-    return lower_keys(settings, str(path))
+    return settings if keep_case else lower_keys(settings, str(path))
 
 
 def lower_keys(table: dict[str, Any], where: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.rows import Rows
 from rltoolkit.solvers import policies
+from rltoolkit.solvers.numerics import kernels
 from rltoolkit.solvers.numerics.answer import Answer, Describe
 from rltoolkit.solvers.numerics.bellman import LARGEST_VALUE, TOO_LARGE, Bellman, row_values
 from rltoolkit.solvers.numerics.meter import Meter
@@ -27,6 +28,8 @@ _SMALL_REWARD = 1e-280
 _LARGE_REWARD = 1e3
 # They are refused unless they are proved to this share of the largest value or reward.
 _POLICY_ACCEPTED = 1e-7
+# A call from Python costs more than a small chain's step. More work than this is worth threads, and a way to stop.
+_WORK_IN_ONE_CALL = 20_000_000
 
 
 def proven_optimum(mdp: MDP, aim: float) -> Solution:
@@ -105,12 +108,20 @@ def _values_over(mdp: MDP, policy: ArrayLike, horizon: int) -> Floats:
         for actions in np.asarray(policy)[::-1]:
             values = row_values(policies.chain_of(mdp, actions), mdp.discount, values)
     else:
-        chain = policies.chain_of(mdp, policy)
-        for _ in range(horizon):
-            before = values
-            values = row_values(chain, mdp.discount, before)
-            if np.array_equal(before, values):
-                break
+        values = _chain_values_over(policies.chain_of(mdp, policy), mdp.discount, horizon)
     if not np.abs(values).max() < LARGEST_VALUE:
         raise InputError(TOO_LARGE)
+    return values
+
+
+def _chain_values_over(chain: Rows, discount: float, horizon: int) -> Floats:
+    values = np.zeros(chain.states)
+    if chain.work * horizon <= _WORK_IN_ONE_CALL:
+        kernels.repeat_row_values(chain, discount, horizon, values)
+        return values
+    for _ in range(horizon):
+        before = values
+        values = row_values(chain, discount, before)
+        if np.array_equal(before, values):
+            break
     return values

@@ -133,10 +133,11 @@ class _Tabular(Learner, Protocol):
 
 def reports(rows: Table, learner: _Tabular, seed: int, draws: int = 0) -> Iterator[Progress]:
     run = Run(rows, learner, seed, draws)
+    chosen = {"discount": learner.table.discount}
     for learned in run:
         q = learned.table.q
         policy = greedy(q, learned.table.visits, rows.masks.safe)
-        yield Progress(rows.agent(policy, q), f"{rows.env.steps:,} steps", working=run.updates())
+        yield Progress(rows.agent(policy, q), f"{rows.env.steps:,} steps", working=run.updates(), chosen=chosen)
 
 
 def greedy(q: Floats, visits: Floats, available: Bools) -> Ints:

@@ -81,4 +81,9 @@ def train(
     for learned in run:
         features.refuse_divergence(learned.v)
         agent = rows.stochastic_agent(learned.policy, learned.v.weights[:, 0])
-        yield Progress(replace(agent, verdict=_VERDICT), f"{env.steps:,} steps", working=run.updates())
+        yield Progress(
+            replace(agent, verdict=_VERDICT),
+            f"{env.steps:,} steps",
+            working=run.updates(),
+            chosen={"discount": discount},
+        )

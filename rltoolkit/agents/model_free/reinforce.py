@@ -51,7 +51,7 @@ def train(
         baseline=checks.flag("baseline", baseline),
     )
     for learned in Run(rows, learner, seed):
-        yield Progress(_agent(rows, learned), f"{env.steps:,} steps")
+        yield Progress(_agent(rows, learned), f"{env.steps:,} steps", chosen={"discount": discount})
 
 
 def _agent(rows: Table | features.Tiling, learner: Reinforce) -> Agent:

@@ -52,7 +52,9 @@ def train(
     run = Run(rows, learner, seed)
     for learned in run:
         features.refuse_divergence(learned.q)
-        yield Progress(_agent(rows, learned.q), f"{env.steps:,} steps", working=run.updates())
+        yield Progress(
+            _agent(rows, learned.q), f"{env.steps:,} steps", working=run.updates(), chosen={"discount": discount}
+        )
 
 
 def _agent(rows: Table | features.Tiling, q: Linear) -> Agent:

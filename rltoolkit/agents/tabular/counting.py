@@ -75,6 +75,7 @@ def train(
         curiosity=checks.number("curiosity", curiosity, 0),
         survey=checks.flag("survey", survey),
     )
+    chosen = {"discount": settings.discount, "curiosity": settings.curiosity, "survey": settings.survey}
     counts = _scouted_counts(table)
     explorer = Explorer(counts, table, settings, seed)
 
@@ -104,7 +105,7 @@ def train(
                 if env.steering is not None:
                     working = Estimate(solution, counts.tries[: solution.mdp.n_states].copy())
                 agent = _agent(explorer, solution, final)
-                yield Progress(agent, f"{env.steps:,} steps counted", solution.mdp, working=working)
+                yield Progress(agent, f"{env.steps:,} steps counted", solution.mdp, working=working, chosen=chosen)
 
 
 def _persons_action(env: LiveEnv) -> Action | None:

@@ -109,6 +109,7 @@ class Progress:
         residual: How much its values just changed, for a planner.
         episodes: (n, 2): environment steps and return, for up to 2,000 of the training episodes so far.
         working: How its algorithm came by these values, for the viewer to show, if it keeps such a record.
+        chosen: The values that it has settled on, for options that may be left to it.
         episode_count, total_return: How many training episodes have ended, and the sum of their returns.
     """
 
@@ -118,5 +119,6 @@ class Progress:
     residual: float | None = None
     episodes: Floats = field(default_factory=lambda: np.empty((0, 2)))
     working: object = None
+    chosen: Mapping[str, object] = field(default_factory=dict)
     episode_count: int = 0
     total_return: float = 0.0

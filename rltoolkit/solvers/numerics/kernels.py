@@ -190,6 +190,20 @@ def row_values(low: int, high: int, rows: Rows, discount: float, values: Floats,
         result[row] = rows.rewards[row] + discount * total
 
 
+@kernel
+def repeat_row_values(chain: Rows, discount: float, steps: int, values: Floats) -> None:
+    """V <- r + discount * P V, in place, so many times or until nothing changes. A chain has a row for each state."""
+    result = np.empty(len(values))
+    for _ in range(steps):
+        row_values(0, len(values), chain, discount, values, result)
+        changed = False
+        for state in range(len(values)):
+            changed |= result[state] != values[state]
+            values[state] = result[state]
+        if not changed:
+            return
+
+
 @inlined_subroutine
 def relative_rounding(entries: int) -> float:
     """Of a row's value. A sum of n products loses n roundoffs, and its probabilities are off by twice that."""

@@ -11,7 +11,7 @@ from rltoolkit.benchmark.workers.pool import Pool
 
 @pytest.fixture
 def in_process(monkeypatch):
-    """Carries runs out here, which spares a worker's start, and draws no report. Needs `jobs=1`. Gives their results."""
+    """Carries runs out here, to spare a worker's start, and draws no report. Needs `jobs=1`. Gives their results."""
     watcher, done = Watcher(Journal(dict(os.environ), ())), []
 
     def run(_, order):

@@ -15,14 +15,23 @@ _UNDER = 2
 _SWATCH = 10
 _SWATCH_GAP = 5
 _KEY_GAP = 14
-# A lower area has no room for anything but a heading and a key.
-_LEAST_FOR_NOTES = 230
+# In a lower area than these, the chart needs all the room.
+_LEAST_FOR_KEY = 110
+_LEAST_FOR_HEADING = 170
+_LEAST_FOR_NOTES = 280
 # Of the width.
 _MESSAGE_SHARE = 0.85
 
 
 def heading(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
+    if area.height < _LEAST_FOR_HEADING * unit:
+        return area
     return paragraph(surface, area, words, lettering.LABEL * unit, style.INK, unit)
+
+
+def statement(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
+    """Words that are never left out."""
+    return paragraph(surface, area, words, lettering.SMALL * unit, style.INK, unit)
 
 
 def note(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
@@ -33,6 +42,8 @@ def note(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) ->
 
 def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colour, str]], unit: float) -> pygame.Rect:
     """What each colour stands for."""
+    if area.height < _LEAST_FOR_KEY * unit:
+        return area
     size = lettering.SMALL * unit
     indent = (_SWATCH + _SWATCH_GAP) * unit
     left: float = area.left

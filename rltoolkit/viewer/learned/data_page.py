@@ -23,12 +23,12 @@ from rltoolkit.viewer.learned import strips
 # Of more steps than this, an even sample is drawn.
 _MOST_DOTS = 2500
 _STEP = style.mix(style.MUTED, style.WHITE, 0.25)
-_KEY = ((_STEP, "a step"), (style.RED, "the end of an episode"), (style.BLUE, "this episode"))
+_KEY = ((_STEP, "a step"), (style.RED, "an end"), (style.BLUE, "this episode"))
 # Pixels, at a `unit` of 1.
 _DOT_RADIUS = 2.2
 _END_RADIUS = 3.5
 _NOW_RADIUS = 5
-_SIDE_BY_SIDE = 300
+_SMALLEST_HALF = 150
 _OPACITY = 170
 
 
@@ -44,7 +44,8 @@ class _Sample(NamedTuple):
 class DataPage(Page):
     name = "data"
     title = "Data"
-    lacking = "Only an agent that learns a model in view has data to show."
+    has_plane = True
+    lacking = "It keeps no data for a model."
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
@@ -136,19 +137,14 @@ class DataPage(Page):
         sample = self._sample(knowledge)
         assert sample is not None
         picture = _blank(size)
-        area = captions.heading(picture, picture.get_rect(), "The fit: each step's change", unit)
-        height = area.height / len(chosen)
-        if area.width >= _SIDE_BY_SIDE * unit and area.width > area.height:
-            width = area.width / len(chosen)
-            cells = [pygame.Rect(area.x + place * width, area.y, width, area.height) for place in range(len(chosen))]
-        else:
-            cells = [pygame.Rect(area.x, area.y + place * height, area.width, height) for place in range(len(chosen))]
-        for axis, cell in zip(chosen, cells, strict=True):
+        area = captions.statement(picture, picture.get_rect(), "The fit: each step's change", unit)
+        cells = _halves(area, unit) if len(chosen) > 1 else [area]
+        for axis, cell in zip(chosen[-len(cells) :], cells, strict=True):
             real = sample.changes[:, axis]
             fitted = sample.fitted_changes[:, axis]
             error = lettering.number(float(np.sqrt(np.mean(np.square(real - fitted)))), 2)
             name = self.subject.coordinates.names[axis]
-            cell = captions.key(picture, cell, [(_STEP, f"{name} ± {error}")], unit)
+            cell = captions.statement(picture, cell, f"{name}, to ±{error}", unit)
             both = strips.spanning("real", real, fitted)
             plot = axes.draw(picture, cell, both, both._replace(title="model"), unit)
             pygame.draw.aaline(picture, style.PINK, plot.rect.bottomleft, plot.rect.topright)
@@ -167,6 +163,17 @@ def _fitted_observations(model: Simulator, data: Transitions, rows: slice) -> Fl
     """What the model expects after each of some steps."""
     states = fence.states_seen(model, data)[: len(data)]
     return observations_of(model, next_states(model, states[rows], data.actions[rows], calm_generator()))
+
+
+def _halves(area: pygame.Rect, unit: float) -> list[pygame.Rect]:
+    """Across its longer side; or all of it, if those would be too small."""
+    if max(area.size) < 2 * _SMALLEST_HALF * unit:
+        return [area]
+    if area.width > area.height:
+        half = pygame.Rect(area.topleft, (area.width // 2, area.height))
+        return [half, half.move(half.width, 0)]
+    half = pygame.Rect(area.topleft, (area.width, area.height // 2))
+    return [half, half.move(0, half.height)]
 
 
 def _blank(size: tuple[int, int]) -> pygame.Surface:

@@ -22,7 +22,7 @@ _WINDOW = 3 * HORIZON
 _REACH = 1.0
 _CLOSE_UPS = 2
 _BAND = style.mix(style.PINK, style.WHITE, 0.62)
-_KEY = ((style.BLUE, "what happened"), (style.PINK, "forecast"), (_BAND, f"{LEVEL:.0%} band, from the model's noise"))
+_KEY = ((style.BLUE, "real"), (style.PINK, "forecast"), (_BAND, f"{LEVEL:.0%} band"))
 # Pixels, at a `unit` of 1. The forecast is the wider, so that it shows even when it is right.
 _REAL_WIDTH = 1.7
 _FORECAST_WIDTH = 4.6
@@ -52,7 +52,8 @@ class _Window(NamedTuple):
 class ForecastPage(Page):
     name = "forecast"
     title = "Forecast"
-    lacking = "This agent has learned no model to forecast with."
+    has_plane = True
+    lacking = "It has learned no model."
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
@@ -70,7 +71,7 @@ class ForecastPage(Page):
         legs = window.legs
         area = captions.heading(surface, area, f"Forecasts of {HORIZON} steps, under the real actions", unit)
         area = captions.key(surface, area, _KEY, unit)
-        area = captions.note(surface, area, "The band allows for noise, but not for the model's being wrong.", unit)
+        area = captions.note(surface, area, "The band allows for the model's noise, not for its being wrong.", unit)
         shown = strips.charted(self.subject, strips.room(area, unit))
         rows = [Strip(self._axis(window, axis), _coverage(window, axis)) for axis in shown]
         for axis, plot in zip(shown, strips.draw(surface, area, window.time, rows, unit), strict=True):
@@ -86,7 +87,7 @@ class ForecastPage(Page):
         legs = window.legs
         if not window.pieces:
             return False
-        area = captions.heading(surface, area, "Close up: what happened, less the forecast", unit)
+        area = captions.statement(surface, area, "Close up: real − forecast", unit)
         shown = strips.charted(self.subject, min(strips.room(area, unit), _CLOSE_UPS))
         rows = [Strip(self._close_axis(window, axis)) for axis in shown]
         for axis, plot in zip(shown, strips.draw(surface, area, window.time, rows, unit), strict=True):
@@ -143,10 +144,10 @@ def _in_sight(leg: Leg, times: Floats, real: Floats, first: int, angles: tuple[i
     return _Legs(*(column[max(first - leg.start, 0) :] for column in whole))
 
 
-def _coverage(window: _Window, axis: int) -> str:
+def _coverage(window: _Window, axis: int) -> list[str]:
     """A forecast's first row is not counted, since that is where it was told the truth."""
     if not window.pieces:
-        return ""
+        return []
     held = np.delete(window.legs.held[:, axis], [piece.start for piece in window.pieces])
     worst = np.abs(window.legs.misses[:, axis]).max()
-    return f"{held.mean():.0%} in the band; off by up to {lettering.number(worst, 2)}"
+    return [f"{held.mean():.0%} in band", f"off by up to {lettering.number(worst, 2)}"]

@@ -23,6 +23,8 @@ _PADDING = 4
 _OUTLINE = 2
 _SMALLEST_TEXT = 9
 _UPRIGHT_TEXT = 10
+# Pixels.
+_LOWEST_ROW = 3
 # The rows' names take at most this share of the width.
 _MOST_FOR_NAMES = 0.28
 
@@ -51,7 +53,8 @@ def draw(
     title = (_LINE + _PADDING) * unit
     height = min(((area.height - names_height - _PADDING * unit) / len(tables) - title) / count, _TALLEST_ROW * unit)
     top: float = area.top
-    if height < 1:
+    if height < _LOWEST_ROW:
+        text(surface, "Make the window larger", lettering.SMALL * unit, style.MUTED, center=area.center)
         return
     size = _fitting([words for table in tables for row in table.words for words in row], width, height, unit)
     for table in tables:

@@ -34,7 +34,7 @@ _LARGEST = 64
 class MatricesPage(Page):
     name = "matrices"
     title = "A, B"
-    lacking = "Only a learned model with no memory has an A and a B."
+    lacking = "It has no A and B of observations."
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
@@ -56,7 +56,7 @@ class MatricesPage(Page):
             assert knowledge.learned is not None
             self._shown = (knowledge, slopes.compare(knowledge.learned, knowledge.data, self._world))
         if self._shown is None:
-            captions.heading(surface, area, "The agent is fitting its model…", unit)
+            captions.statement(surface, area, "The agent is fitting its model…", unit)
         else:
             surface.blit(self._page(self._shown[0], area.size, unit), area)
 
@@ -91,9 +91,13 @@ class MatricesPage(Page):
             heading = f"Its model, linearised: {heading}"
         area = captions.heading(picture, picture.get_rect(), heading, unit)
         if comparison.true is None:
-            area = captions.heading(picture, area, "This world offers no simulator, so there is no true A or B.", unit)
-        area = captions.note(picture, area, self._explanation(knowledge, comparison), unit)
-        area = captions.key(picture, area, matrices.KEY, unit)
+            area = captions.statement(
+                picture, area, "This world offers no simulator, so there is no true A or B.", unit
+            )
+        noted = captions.note(picture, area, self._explanation(knowledge, comparison), unit)
+        if noted == area and comparison.true is not None:
+            noted = captions.statement(picture, area, f"About {_point_name(knowledge)}", unit)
+        area = captions.key(picture, noted, matrices.KEY, unit)
         tables = [_table("Learned", comparison.learned, slopes.changes(comparison.learned), comparison)]
         if comparison.true is not None:
             tables.append(_table("True", comparison.true, slopes.changes(comparison.true), comparison))
@@ -109,15 +113,15 @@ class MatricesPage(Page):
         picture.fill(style.WHITE)
         sizes = np.abs(comparison.effects(errors))
         row, column = np.unravel_index(sizes.argmax(), sizes.shape)
-        worst = f"Worst: {self._names[column]} → {self._names[row]}, {sizes.max():.1%} of a usual step"
-        area = captions.heading(picture, picture.get_rect(), worst, unit)
-        area = captions.note(picture, area, f"Colours are {1 / _LARGE_ERROR:.0f} times as strong here.", unit)
+        worst = f"Worst: {self._names[column]} → {self._names[row]}, {sizes.max():.1%} of a usual step."
+        worst += f" Colours are {1 / _LARGE_ERROR:.0f} times as strong here."
+        area = captions.statement(picture, picture.get_rect(), worst, unit)
         matrices.draw(picture, area, [_table("Error in", errors, errors / _LARGE_ERROR, comparison)], self._names, unit)
         return picture
 
     def _explanation(self, knowledge: Knowledge, comparison: Comparison) -> str:
         centre, spread = comparison.point
-        point = "the mean of the data" if knowledge.data is not None else "the mean start"
+        point = _point_name(knowledge)
         if len(centre) <= _LONGEST_POINT:
             values = [_rounded(value, _LARGE_ERROR * width) for value, width in zip(centre, spread, strict=True)]
             point += f": s = ({', '.join(values[: len(comparison.learned)])})"
@@ -149,6 +153,12 @@ def observation_names(coordinates: Coordinates) -> list[str]:
         next((name for name, value in known.items() if np.isclose(value, observed)), f"observation {place}")
         for place, observed in enumerate(np.ravel(coordinates.observe(state[None])))
     ]
+
+
+def _point_name(knowledge: Knowledge) -> str:
+    if knowledge.data is None:
+        return "the mean start"
+    return "the mean of the data"
 
 
 def _table(title: str, entries: Floats, coloured_by: Floats, comparison: Comparison) -> Table:

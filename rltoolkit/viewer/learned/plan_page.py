@@ -24,7 +24,7 @@ _ROUND_STEPS = 5
 _ACTIONS_SHARE = 1 / 3
 # Room above and below the listed actions, in places on the list.
 _LISTED_MARGIN = 0.3
-_KEY = ((style.BLUE, "what happened"), (style.RED, "planned"))
+_KEY = ((style.BLUE, "real"), (style.RED, "planned"))
 # Pixels, at a `unit` of 1.
 _LINE_WIDTH = 2
 _DOT_RADIUS = 4
@@ -49,7 +49,8 @@ class _Paths(NamedTuple):
 class PlanPage(Page):
     name = "plan"
     title = "Plan"
-    lacking = "This agent has no plan to show."
+    has_plane = True
+    lacking = "It has no plan to show."
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
@@ -135,8 +136,8 @@ def _heading(plan: Plan | None) -> str:
     if plan is None:
         return "No plan is under way"
     if plan.is_held:
-        return "The plan in its memory, made anew at each step"
-    return "Its policy, run forward in its learned model"
+        return "The plan that is now in its memory"
+    return "Its policy, run forward in its model"
 
 
 def _time_axis(plan: Plan | None) -> Axis:

@@ -33,10 +33,10 @@ _WHOLE = (slice(None),)
 
 
 class Strip(NamedTuple):
-    """Its vertical axis, whose title goes above it, and a remark that goes opposite."""
+    """Its vertical axis, whose title goes above it, and remarks that go opposite: as many as fit."""
 
     axis: Axis
-    remark: str = ""
+    remarks: Sequence[str] = ()
 
 
 def room(area: pygame.Rect, unit: float) -> int:
@@ -62,7 +62,7 @@ def draw(surface: pygame.Surface, area: pygame.Rect, time: Axis, strips: Sequenc
     for index, strip in enumerate(strips):
         rect = pygame.Rect(area.x + margin, area.y + index * height + _TITLE * unit, area.width - margin, inside)
         plots.append(Plot(rect, time, strip.axis))
-        _draw_frame(surface, plots[-1], strip.remark, ticks[index], margin, unit)
+        _draw_frame(surface, plots[-1], strip.remarks, ticks[index], margin, unit)
     _draw_time(surface, plots[-1], area.left, unit)
     return plots
 
@@ -137,14 +137,17 @@ def _ticks(axis: Axis, most: float) -> Sequence[Tick]:
 
 
 def _draw_frame(
-    surface: pygame.Surface, plot: Plot, remark: str, ticks: Sequence[Tick], margin: float, unit: float
+    surface: pygame.Surface, plot: Plot, remarks: Sequence[str], ticks: Sequence[Tick], margin: float, unit: float
 ) -> None:
     rect = plot.rect
     surface.fill(style.PAPER, rect)
     title = text(surface, plot.y.title, lettering.SMALL * unit, width=rect.width, bottomleft=rect.topleft)
     size = lettering.TICK * unit
-    if title.right + _TICK_ROOM * unit / 2 + lettering.width_of(remark, size) < rect.right:
-        text(surface, remark, size, style.MUTED, bottomright=rect.topright)
+    for count in range(len(remarks), 0, -1):
+        remark = "; ".join(remarks[:count])
+        if title.right + 2 * _TICK_GAP * unit + lettering.width_of(remark, size) < rect.right:
+            text(surface, remark, size, style.MUTED, bottomright=rect.topright)
+            break
     for value, words in ticks:
         down = rect.bottom - 1 - float(plot.y.shares(value)) * (rect.height - 1)
         pygame.draw.line(surface, style.RULE, (rect.left, down), (rect.right - 1, down))

@@ -15,7 +15,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.core.compiled import kernel
+from rltoolkit.core.compiled import kernel, subroutine
 from rltoolkit.core.errors import InputError
 from rltoolkit.planning.derivatives import evaluations, expand, semidefinite
 from rltoolkit.planning.tail import Tail
@@ -138,7 +138,7 @@ def backward_pass(
                 gains[time, action, axis] = closed_loop[size + action, axis]
 
 
-@kernel
+@subroutine
 def _augment(hessian: Floats, gradient: Floats, total: Floats) -> None:
     """Add [[hessian, gradient], [gradient^T, 0]] to `total`."""
     last = len(gradient)
@@ -149,12 +149,12 @@ def _augment(hessian: Floats, gradient: Floats, total: Floats) -> None:
             total[row, column] += hessian[row, column]
 
 
-@kernel
+@subroutine
 def _congruent(matrix: Floats, change: Floats) -> Floats:
     return change.T @ (matrix @ change)
 
 
-@kernel
+@subroutine
 def _best_law(q: Floats, room_below: Floats, room_above: Floats, closed_loop: Floats) -> None:
     """Set the rows [K, k] of `closed_loop`. Each action found past a limit is held, and the rest are solved again."""
     count = len(room_below)
@@ -184,7 +184,7 @@ def _best_law(q: Floats, room_below: Floats, room_above: Floats, closed_loop: Fl
             closed_loop[size + row, column] = system[row, count + column]
 
 
-@kernel
+@subroutine
 def _eliminate(system: Floats) -> None:
     """Gauss-Jordan, in place. Numba's own solver takes seconds to compile, and raises where this gives NaN."""
     for pivot in range(len(system)):

@@ -74,6 +74,8 @@ def below(area: pygame.Rect, top: float) -> pygame.Rect:
 def paragraph(
     surface: pygame.Surface, area: pygame.Rect, words: str, size: float, colour: Colour, unit: float
 ) -> pygame.Rect:
+    if not words:
+        return area
     top: float = area.top
     for line in lettering.wrapped(words, size, area.width):
         text(surface, line, size, colour, width=area.width, topleft=(area.left, top))

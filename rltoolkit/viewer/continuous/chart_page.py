@@ -24,6 +24,7 @@ _ASPECT = 1.25
 class ChartPage(Page):
     """A subclass says what its `job` is. That runs in the background whenever the agent or the plane has changed."""
 
+    has_axes = True
     has_plane = True
 
     def __init__(self, subject: Subject) -> None:

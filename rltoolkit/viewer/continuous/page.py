@@ -25,13 +25,15 @@ class Page:
         title: On its tab.
         lacking: What to say in its place while its rank is `NOTHING`, unless `why_empty` knows better.
         companion: The name of the page to show under the picture, if that has something to tell.
-        has_plane: Whether the user's choice of coordinates bears on it.
+        has_axes: Whether the user's choice of coordinates bears on it.
+        has_plane: Whether it also slices through the others, and can be zoomed.
     """
 
     name: str
     title: str
     lacking = "There is nothing to draw here for this agent."
     companion = ""
+    has_axes = False
     has_plane = False
 
     def __init__(self, subject: Subject) -> None:

@@ -115,7 +115,7 @@ class ContinuousView(View):
 
     def buttons(self) -> list[list[Button]]:
         page = self.pages.get(self.shown)
-        if page is None or not page.has_plane:
+        if page is None or not page.has_axes:
             return self.scene.buttons()
         slicer = self.subject.slicer
         names = self.subject.coordinates.names
@@ -128,6 +128,8 @@ class ContinuousView(View):
                     for place, (arrow, axis) in enumerate(arrows)
                 ]
             )
+        if not page.has_plane:
+            return rows + self.scene.buttons()
         rows.append([Button("Zoom in", partial(self._press, pygame.K_z), slicer.is_zoomed)])
         if len(names) > len(slicer.axes):
             rows[-1].append(Button("Follow the state", partial(self._press, pygame.K_a), slicer.follows))

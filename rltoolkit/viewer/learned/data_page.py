@@ -44,7 +44,7 @@ class _Sample(NamedTuple):
 class DataPage(Page):
     name = "data"
     title = "Data"
-    has_plane = True
+    has_axes = True
     lacking = "It keeps no data for a model."
 
     def __init__(self, subject: Subject) -> None:

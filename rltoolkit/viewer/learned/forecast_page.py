@@ -52,7 +52,7 @@ class _Window(NamedTuple):
 class ForecastPage(Page):
     name = "forecast"
     title = "Forecast"
-    has_plane = True
+    has_axes = True
     lacking = "It has learned no model."
 
     def __init__(self, subject: Subject) -> None:

@@ -49,7 +49,7 @@ class _Paths(NamedTuple):
 class PlanPage(Page):
     name = "plan"
     title = "Plan"
-    has_plane = True
+    has_axes = True
     lacking = "It has no plan to show."
 
     def __init__(self, subject: Subject) -> None:

@@ -50,7 +50,7 @@ class PendulumView(View):
         self._scene = drawing.Scene.of(self._physics, self._world.picture_size)
         self._forecasts = Forecasts(has_band=False)
         self._shove_direction = _RIGHTWARD
-        self._shove_shown_until = 0
+        self._shove_versions = range(0)
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         width, height = surface.get_size()
@@ -105,7 +105,7 @@ class PendulumView(View):
         self._world.state = state
         run.replace_observation(state.astype(np.float32))
         self._shove_direction = direction
-        self._shove_shown_until = run.version + _SHOVE_STEPS
+        self._shove_versions = range(run.version, run.version + _SHOVE_STEPS)
 
     def _ghost(self) -> Floats | None:
         """Where the learned model, on its own since its forecast began, expected the cart and pole to be by now."""
@@ -119,7 +119,7 @@ class PendulumView(View):
         state = self._state()
         self._scene = drawing.Scene.of(self._physics, surface.get_size())
         drawing.draw(surface, self._physics, state, self._force(), self._ghost())
-        if self.run.version < self._shove_shown_until:
+        if self.run.version in self._shove_versions:
             x, y = self._scene.along(self._scene.pivot(state[0]), state[ANGLE], _SHOVE_HEIGHT)
             tail = x - _SHOVE_TAIL * unit * self._shove_direction
             tip = x - _SHOVE_TIP * unit * self._shove_direction

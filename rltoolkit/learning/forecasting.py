@@ -25,6 +25,8 @@ _RANK = 20
 LEVEL = 1 - 2 * _RANK / (_RUNS + 1)
 # A bad model's forecast grows without limit, and would overflow.
 _LARGEST = 1e12
+# A miss by this share of a value is none, even for a band that has no width.
+_ROUNDING = 1e-9
 
 
 class Band(NamedTuple):
@@ -39,7 +41,8 @@ class Band(NamedTuple):
         return wrapped(real - self.centre, angles)
 
     def holds(self, misses: Floats) -> Bools:
-        return (self.below <= misses) & (misses <= self.above)
+        slack = _ROUNDING * np.abs(self.centre)
+        return (self.below - slack <= misses) & (misses <= self.above + slack)
 
 
 class Forecast:

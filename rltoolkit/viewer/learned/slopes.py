@@ -29,6 +29,7 @@ _RADIUS = 0.01
 _STARTS = 64
 # Something that never varied is given a spread of this share of its size.
 _LEAST_SPREAD = 0.01
+_ROUNDING = 1e-6
 
 
 class Point(NamedTuple):
@@ -102,7 +103,8 @@ def _mean_point(model: Simulator, data: Transitions | None, world: Simulator | N
     inputs = action_inputs(actions, model.actions)
     centre = np.append(observation, inputs.mean(axis=0))
     spread = np.append(wrapped(observations - observation, _observed_angles(judge)).std(axis=0), inputs.std(axis=0))
-    return Point(centre, np.where(spread > 0, spread, _LEAST_SPREAD * np.maximum(np.abs(centre), 1)))
+    has_varied = spread > _ROUNDING * np.abs(centre)
+    return Point(centre, np.where(has_varied, spread, _LEAST_SPREAD * np.maximum(np.abs(centre), 1)))
 
 
 def _observed_angles(simulator: Simulator) -> Sequence[int]:

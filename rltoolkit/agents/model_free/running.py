@@ -62,7 +62,7 @@ class Run(Generic[Rule]):
     _journal: Journal | None = field(default=None, init=False)
 
     def updates(self) -> Updates | None:
-        """The last update of each entry of its table, if it has one in a finite world and is being watched."""
+        """The last update of each entry of its table, if it has one of states or cells and is being watched."""
         if self._journal is None:
             return None
         return self._journal.so_far()
@@ -83,10 +83,10 @@ class Run(Generic[Rule]):
         states, actions = self.rows.shape
         stride = max(1, states * actions // _WATCHED_ENTRIES_PER_STEP)
         width = loop.LOOP_DRAWS + self.draws
-        is_finite_table = (
-            isinstance(self.rows, Table) and self.rows.indexer.lattice is None and Layout.of(env).is_finite
+        has_fixed_rows = isinstance(self.rows, Table) and (
+            self.rows.indexer.lattice is not None or Layout.of(env).is_finite
         )
-        if env.steering is not None and is_finite_table:
+        if env.steering is not None and has_fixed_rows:
             self._journal = Journal(self.learner, self.rows.shape)
         episodes = self.episodes or env.cap
         return iter(WatchedRun(self.rows, self.learner, self.seed, width, episodes, stride, self._journal))

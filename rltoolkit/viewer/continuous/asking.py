@@ -29,6 +29,7 @@ _SLOW_STEP = 200
 _COLD_PLANS = 3
 # For an agent that takes one observation at a time, or whose planner is unknown.
 _ONE_BY_ONE = 4000
+_BATCH = 32
 
 
 class Meaning(enum.Enum):
@@ -43,11 +44,15 @@ class Meaning(enum.Enum):
 
 @dataclass(frozen=True)
 class Question:
-    """`prepare()` gives a function of (n, d) states, which is for one thread. Each state takes this much `effort`."""
+    """`prepare()` gives a function of (n, d) states, which is for one thread. Each state takes this much `effort`.
+
+    It is best asked for at least `batch` states at once. A `caveat` goes under its chart's title.
+    """
 
     prepare: Callable[[], Callable[[Floats], Floats]]
     effort: float = 1
     caveat: str = ""
+    batch: int = 1
 
 
 def meaning_of(agent: Any) -> Meaning:
@@ -97,7 +102,9 @@ def for_actions(knowledge: Knowledge, coordinates: Coordinates, actions: Actions
         caveat = "The first action of a plan made afresh."
     elif _is_stochastic(agent):
         caveat = "The likeliest action."
-    return _where_tried(Question(prepare, _effort(agent, is_slow), caveat), knowledge, coordinates)
+    # A slow simulator is one copy of the world, for which the agent's own next action would have to wait.
+    batch = 1 if is_slow else _BATCH
+    return _where_tried(Question(prepare, _effort(agent, is_slow), caveat, batch), knowledge, coordinates)
 
 
 def runs_users_code(agent: object, is_familiar: bool) -> bool:

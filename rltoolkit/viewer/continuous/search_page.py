@@ -13,11 +13,13 @@ _SCORE_GAP = 12
 _ROW_GAP = 8
 _LINE = 18
 _DIGITS = 4
+_BEFORE_ANY = "Each plan will be listed here with its score. A first run also takes some seconds to compile."
 
 
 class SearchPage(Page):
     name = "search"
     title = "Search"
+    companion = "values"
     lacking = "There is no search to show: only a planner that is trained in view has one."
 
     def rank(self) -> Rank:
@@ -39,7 +41,7 @@ class SearchPage(Page):
         if self.subject.run.training:
             area = _paragraph(surface, area, f"{working.doing or 'Going on'}…", lettering.LARGE, style.BLUE, unit)
         if not working.tried:
-            captions.note(surface, area, "Each plan is judged by episodes in the simulator.", unit)
+            captions.message(surface, area, _BEFORE_ANY, unit)
             return
         area = captions.heading(surface, area, "Mean return in the simulator, latest plan first", unit)
         area = captions.note(

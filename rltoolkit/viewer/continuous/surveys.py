@@ -38,7 +38,7 @@ def survey(question: Question, plane: Plane, charting: Charting, with_draft: boo
     counts = [count]
     if with_draft and count**rank * question.effort > _QUICK_PIECES * _PIECE:
         counts.insert(0, math.ceil(_ROUGH_SHARE * count))
-    size = math.ceil(_PIECE / question.effort)
+    size = max(math.ceil(_PIECE / question.effort), question.batch)
     for count in counts:
         edges = plane.edges([count] * rank)
         states = plane.states(edges)

@@ -25,7 +25,7 @@ _ALIASES = {"map": PICTURE, "q-values": "values"}
 _KEYS = (
     ("V  or  Tab", "the next page of charts; with Shift, the one before"),
     ("X, Y", "chart the next coordinate across, or up"),
-    ("A", "hold the other coordinates where they are now, or at the start"),
+    ("F", "follow: hold the other coordinates where they are now, or at the start"),
     ("Z", "zoom in to where the agent has been, or out"),
 )
 _ASPECT_WITH_PICTURE = 2.0
@@ -132,7 +132,7 @@ class ContinuousView(View):
             return rows + self.scene.buttons()
         rows.append([Button("Zoom in", partial(self._press, pygame.K_z), slicer.is_zoomed)])
         if len(names) > len(slicer.axes):
-            rows[-1].append(Button("Follow the state", partial(self._press, pygame.K_a), slicer.follows))
+            rows[-1].append(Button("Follow the state", partial(self._press, pygame.K_f), slicer.follows))
         return rows + self.scene.buttons()
 
     def facts(self) -> list[tuple[str, str]]:
@@ -177,7 +177,7 @@ class ContinuousView(View):
                 slicer.turn(_ACROSS, by)
             case pygame.K_y:
                 slicer.turn(_UP, by)
-            case pygame.K_a:
+            case pygame.K_f:
                 slicer.follows = not slicer.follows
             case pygame.K_z:
                 slicer.is_zoomed = not slicer.is_zoomed

@@ -84,10 +84,10 @@ class PendulumView(View):
         return [(title, f"{math.degrees(abs(error)):.2f}° off")]
 
     def _state(self) -> Floats:
-        """The episode's latest or, before there is one, the upright state."""
+        """The episode's latest or, before there is one, a first state."""
         steps = self.run.episode.steps
         if not steps:
-            return np.zeros(4)
+            return self._world.as_simulator().starts(1, np.random.default_rng(0))[0]
         return np.array(steps[-1].observation, float)
 
     def _force(self) -> float:

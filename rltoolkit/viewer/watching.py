@@ -123,7 +123,7 @@ def show(
     size = _checked_size(size)
     unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
     world = world_for(agent, env)
-    stage = staged(agent, world, episodes=1, seed=seed, steps=None, trust=False, options={}, axes=axes)
+    stage = staged(agent, world, episodes=1, seed=seed, steps=None, trust=False, options={}, axes=axes, at=at)
     view = stage.views[0]
     with window.silent_audio():
         try:

@@ -58,12 +58,15 @@ def distances(knowledge: Knowledge, truth: Truth) -> list[tuple[str, str]]:
     states = truth.states
     facts = []
     if knowledge.values is not None and len(states):
-        error = float(np.abs(knowledge.values - np.where(np.isfinite(truth.values), truth.values, 0))[states].mean())
+        error = float(np.abs(knowledge.values.take(states) - truth.values.take(states)).mean())
         facts.append(("Mean error of V", lettering.number(error, _ERROR_DIGITS)))
     if knowledge.policy is not None and truth.best_actions is not None:
         actions = knowledge.policy if knowledge.policy.ndim == 1 else knowledge.policy.argmax(axis=1)
-        found = truth.best_actions if knowledge.tried is None else truth.best_actions & knowledge.tried
-        count = np.count_nonzero(found.take(states * found.shape[1] + actions[states]))
+        pairs = states * truth.best_actions.shape[1] + actions.take(states)
+        found = truth.best_actions.take(pairs)
+        if knowledge.tried is not None:
+            found &= knowledge.tried.take(pairs)
+        count = np.count_nonzero(found)
         facts.append(("Optimal actions", f"{count:,} of {len(states):,}"))
     return facts
 
@@ -86,7 +89,7 @@ def _look_ahead(knowledge: Knowledge, state: int, mdp: MDP) -> Explanation | Non
         ahead = Lookahead(knowledge.swept, mdp.discount, origin="before the last sweep")
     policy = knowledge.policy[state]
     explanation = explain(mdp, state, float(knowledge.values[state]), ahead, policy if policy.ndim else int(policy))
-    if knowledge.q_values is None:
+    if knowledge.swept is not None or knowledge.q_values is None:
         return explanation
     own = [knowledge.q_values[state, one.index] for one in explanation.actions]
     if np.allclose(own, [one.q for one in explanation.actions], rtol=_SAME, atol=_SAME):

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pygame
 
+from rltoolkit.core.arrays import Ints
 from rltoolkit.drawing.shapes import Point
 from rltoolkit.worlds.grid.rules import Grid
 
@@ -27,6 +29,13 @@ class Camera:
 
     def centre(self, row: float, column: float) -> tuple[float, float]:
         return self.left + (column + 0.5) * self.side, self.top + (row + 0.5) * self.side
+
+    def centres(self, states: Ints, width: int) -> list[tuple[float, float]]:
+        """Of many cells, in a map of this `width`."""
+        rows, columns = np.divmod(states, width)
+        across = self.left + (columns + 0.5) * self.side
+        down = self.top + (rows + 0.5) * self.side
+        return list(zip(across.tolist(), down.tolist(), strict=True))
 
     def rect(self, row: int, column: int) -> pygame.Rect:
         left = math.ceil(self.left + column * self.side)

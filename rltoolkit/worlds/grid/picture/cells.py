@@ -98,7 +98,9 @@ def _draw_colours(surface: pygame.Surface, shades: Array, rows: _Visible, column
 
 
 def _draw_goal_dots(surface: pygame.Surface, camera: Camera, grid: Grid, rows: slice, columns: slice) -> None:
-    for row, column in np.argwhere(grid.cells[rows, columns] == int(Cell.GOAL))[:_MOST_GOAL_DOTS]:
+    block = grid.cells[rows, columns]
+    for place in np.flatnonzero(block == int(Cell.GOAL))[:_MOST_GOAL_DOTS].tolist():
+        row, column = divmod(place, block.shape[1])
         centre = camera.centre(rows.start + row, columns.start + column)
         for colour, radius in _GOAL_DOT:
             shapes.disc(surface, colour, centre, radius)

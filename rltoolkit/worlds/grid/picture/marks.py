@@ -118,8 +118,8 @@ def _draw_start(surface: pygame.Surface, cell: pygame.Rect, ink: Colour) -> None
 def _draw_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: _Inks) -> None:
     assert overlay.values is not None
     size = max(_VALUE_TEXT * camera.side, min(_SMALL_VALUE_TEXT * camera.side, lettering.LABEL))
-    for state, value in zip(states.tolist(), overlay.values[states].tolist(), strict=True):
-        centre = camera.centre(*divmod(state, overlay.grid.width))
+    centres = camera.centres(states, overlay.grid.width)
+    for state, value, centre in zip(states.tolist(), overlay.values[states].tolist(), centres, strict=True):
         text(surface, lettering.short(value), size, inks[state], center=centre)
 
 
@@ -139,7 +139,7 @@ def _draw_q_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, st
             if were_tried[action] and camera.side >= _Q_NUMBERS_FROM:
                 words = lettering.short(values[action])
                 text(surface, words, _Q_TEXT * camera.side, ink, are_best[action], _Q_WIDTH * camera.side, center=place)
-            elif are_best[action]:
+            elif are_best[action] and not all(are_best):
                 shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
 
 
@@ -159,10 +159,9 @@ def _draw_arrows(
         return
     side = int(camera.side)
     sprites = []
-    for state, actions in zip(states.tolist(), (arrows @ _ACTION_BITS).tolist(), strict=True):
+    corners = camera.panned(0.5 - side / 2, 0.5 - side / 2).centres(states, overlay.grid.width)
+    for state, actions, corner in zip(states.tolist(), (arrows @ _ACTION_BITS).tolist(), corners, strict=True):
         if actions:
-            x, y = camera.centre(*divmod(state, overlay.grid.width))
-            corner = (x - side / 2 + 0.5, y - side / 2 + 0.5)
             sprites.append((_arrows(side, actions, inks[state], at_rim), corner))
     surface.fblits(sprites)
 
@@ -182,7 +181,9 @@ def _arrows(side: int, actions: int, colour: Colour, at_rim: bool) -> pygame.Sur
             if actions & bit:
                 _paint_arrow(large, colour, shape, pygame.Vector2(across, down))
 
-    return shapes.sprite(side, side, paint, colour)
+    sprite = shapes.sprite(side, side, paint, colour)
+    sprite.set_alpha(255, pygame.RLEACCEL)  # It is mostly clear, and is then copied several times as fast.
+    return sprite
 
 
 def _paint_arrow(cell: pygame.Surface, colour: Colour, shape: _Arrow, direction: pygame.Vector2) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from rltoolkit.approximation.features import Basis, basis_for
 from rltoolkit.approximation.regressors import Approximator, fitter
-from rltoolkit.core import checks
+from rltoolkit.core import checks, notebook
 from rltoolkit.core.arrays import Array, Floats, last
 from rltoolkit.core.errors import ConvergenceWarning, InputError
 from rltoolkit.planning.bounds import planning_box
@@ -50,6 +50,11 @@ class FittedSolution:
     residual: float
     converged: bool
     working: FittedIteration | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str:
+        facts = {name: getattr(self, name) for name in ("discount", "iterations", "residual")}
+        facts["converged"] = "yes" if self.converged else "no"
+        return notebook.page(notebook.heading("FittedSolution"), notebook.facts(facts))
 
     @classmethod
     def of(

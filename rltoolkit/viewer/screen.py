@@ -120,7 +120,7 @@ class Screen:
         explaining.draw(surface, body, self.pointer, unit)
         self.hotspots = [spot for spot in self.hotspots if not spot.rect.colliderect(explaining.rect or pygame.Rect())]
         if self.live:
-            _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, unit)
+            _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, explaining.applies, unit)
         if self.helping:
             own_keys = [*(explainer.KEYS if explaining.applies else ()), *stage.views[0].keys]
             cards.draw_help(surface, [("Keys", KEYS), ("In this world", own_keys)], unit)
@@ -214,9 +214,11 @@ def _draw_view(surface: pygame.Surface, card: pygame.Rect, view: View, unit: flo
         view.draw(surface.subsurface(view.rect), unit)
 
 
-def _hints(stage: Stage) -> list[tuple[str, str]]:
+def _hints(stage: Stage, explains: bool) -> list[tuple[str, str]]:
     """The keys that are most likely to be wanted now."""
     hints = [("H", "help"), ("Space", "pause"), ("N", "step"), ("B", "back")]
+    if explains:
+        hints.append(("Point", "why a value"))
     if stage.training:
         hints.append(("Enter", "skip training"))
     elif stage.caption:
@@ -232,14 +234,14 @@ def _hints(stage: Stage) -> list[tuple[str, str]]:
     return [*hints, ("+  −", "faster, slower"), ("T", "train again"), ("F11", "full screen")]
 
 
-def _draw_hints(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
+def _draw_hints(surface: pygame.Surface, area: pygame.Rect, stage: Stage, explains: bool, unit: float) -> None:
     """As many keys as fit or, while there is one, a message."""
     size = lettering.LABEL * unit
     if stage.message_seconds > 0:
         lettering.paragraph(surface, stage.message, size, area, style.RED, centred=True)
         return
     x: float = area.x + _TEXT_INSET
-    for key, meaning in _hints(stage):
+    for key, meaning in _hints(stage, explains):
         start = x + lettering.width_of(key, size, bold=True) + _KEY_GAP * unit
         if start + lettering.width_of(meaning, size) > area.right:
             return

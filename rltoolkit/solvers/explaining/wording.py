@@ -166,7 +166,8 @@ def _names(labels: Sequence[Hashable]) -> str:
     names = [name(label) for label in labels[:_MOST_NAMED]]
     if len(labels) > _MOST_NAMED:
         names[-1] = f"{len(labels) - _MOST_NAMED + 1:,} others"
-    return " or ".join(names)
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _reward_letter(explanation: "Explanation") -> str:

@@ -54,7 +54,8 @@ def listed(actions: Sequence[int], subject: Subject) -> str:
     names = [subject.action_name(action) for action in actions[:_MOST_NAMED]]
     if len(actions) > _MOST_NAMED:
         names[-1] = f"{len(actions) - _MOST_NAMED + 1:,} others"
-    return " or ".join(names)
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _preamble(explanation: Explanation, subject: Subject, visits: Floats | None) -> list[Line]:

@@ -152,3 +152,18 @@ def test_many_actions_and_successors_are_summed_up():
 def test_a_file_name_in_place_of_a_policy_says_how_to_open_it(use):
     with pytest.raises(rl.InputError, match=r"rl.load\('file.rlt'\)"):
         use(rl.problems.forest(), "file.rlt")
+
+
+def test_a_large_model_from_dynamics_is_not_run_again():
+    calls = []
+
+    def step(states, actions, shocks):
+        calls.append(len(states))
+        return (states[:, 0] + shocks) % 3000, shocks * 1.0 + actions
+
+    solution = rl.solve(rl.MDP.from_dynamics(step, shape=3000, actions=2, shocks=range(200), discount=0.5))
+    calls.clear()
+    explanation = solution.explain(5)
+    assert_adds_up(explanation)
+    assert explanation.backup == pytest.approx(201) and "the action's mean" in str(explanation)
+    assert not calls

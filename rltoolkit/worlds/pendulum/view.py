@@ -47,6 +47,7 @@ class PendulumView(View):
         super().__init__(run)
         self._world = cast("InvertedPendulum", run.env.unwrapped)
         self._physics = self._world.physics
+        self._first_state: Floats = self._world.as_simulator().starts(1, np.random.default_rng(0))[0]
         self._scene = drawing.Scene.of(self._physics, self._world.picture_size)
         self._forecasts = Forecasts(has_band=False)
         self._shove_direction = _RIGHTWARD
@@ -87,7 +88,7 @@ class PendulumView(View):
         """The episode's latest or, before there is one, a first state."""
         steps = self.run.episode.steps
         if not steps:
-            return self._world.as_simulator().starts(1, np.random.default_rng(0))[0]
+            return self._first_state
         return np.array(steps[-1].observation, float)
 
     def _force(self) -> float:

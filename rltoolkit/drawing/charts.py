@@ -88,7 +88,10 @@ def curves(
         lines = [line._replace(points=_running_mean(line.points)) for line in lines]
     xs, ys = np.concatenate([line.points for line in lines]).T
     ys = np.append(ys, [line.level for line in lines if line.level is not None])
-    x = axes.Axis(x_name, 0, max(xs.max(initial=0), _FEWEST_COUNTS), whole=True)
+    if not len(xs):
+        text(surface, "nothing yet", lettering.LABEL * unit, style.MUTED, center=rect.center)
+        return
+    x = axes.Axis(x_name, 0, max(xs.max(), _FEWEST_COUNTS), whole=True)
     below = pygame.Rect(rect.x, rect.y + _TITLE_HEIGHT * unit, rect.width, rect.height - _TITLE_HEIGHT * unit)
     plot = axes.draw(surface, below, x, _y_axis(ys, log), unit)
     for line in lines:
@@ -113,8 +116,6 @@ def _running_mean(points: Floats) -> Floats:
 
 def _y_axis(values: Floats, log: bool) -> axes.Axis:
     low, high = style.value_range(values)
-    if not len(values):
-        return axes.Axis("", 0, 1, ticks=())
     if not log:
         low, high = axes.rounded_range(low, high, _RANGE_PARTS)
         # A low chart may have room for only one round tick, and it takes two to give a scale.

@@ -14,18 +14,36 @@ Paint = Callable[[pygame.Surface], None]
 
 _AUDIO_DRIVER = "SDL_AUDIODRIVER"
 _POINTING = (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
+_ACCELERATION = "SDL_FRAMEBUFFER_ACCELERATION"
 _DPI_SCALING = "SDL_WINDOWS_DPI_SCALING"
 
 
-def _start_display() -> None:
-    """Unless it is told this, Windows stretches a window's pixels on a dense display."""
-    told = _DPI_SCALING in os.environ
-    os.environ.setdefault(_DPI_SCALING, "1")
+@contextlib.contextmanager
+def _hinted(name: str, value: str) -> Iterator[None]:
+    """Meanwhile SDL has this hint, unless the user has given it another."""
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = value
     try:
-        pygame.display.init()
+        yield
     finally:
-        if not told:
-            del os.environ[_DPI_SCALING]
+        del os.environ[name]
+
+
+def _start_display() -> None:
+    with _hinted(_DPI_SCALING, "1"):  # Or else Windows stretches a window's pixels on a dense display.
+        pygame.display.init()
+
+
+def _open(title: str, size: tuple[int, int]) -> pygame.Window:
+    _start_display()  # Gymnasium's own environments shut pygame down when they close.
+    window = pygame.Window(title, size, resizable=True, allow_high_dpi=True)
+    if pygame.display.get_driver() == "x11":
+        # X can take the pixels as they are. Through OpenGL, a machine with no graphics card spends most of a frame.
+        with _hinted(_ACCELERATION, "0"):
+            window.get_surface()
+    return window
 
 
 def in_pixels(event: pygame.Event, density: float) -> pygame.Event:
@@ -121,8 +139,7 @@ class Window:
         if self._closed:
             return 0.0
         if self._window is None or not pygame.display.get_init():
-            _start_display()  # Gymnasium's own environments shut pygame down when they close.
-            self._window = pygame.Window(self._title, self._size, resizable=True, allow_high_dpi=True)
+            self._window = _open(self._title, self._size)
             self.fullscreen = self._fullscreen
             pygame.register_quit(self._forget)
         surface = self._window.get_surface()

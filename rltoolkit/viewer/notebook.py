@@ -19,7 +19,7 @@ from rltoolkit.core.arrays import Array, Bools
 from rltoolkit.viewer import recording
 from rltoolkit.viewer.stage import Stage
 
-# Bytes of pictures. Past this, only every so many frames are kept, and the number doubles with each further such share.
+# Bytes of pictures. Each time that so many more have been used, half of the frames to come are left out.
 _ROOM = 2_000_000
 # The slider starts from a whole picture, of which there is one in so many.
 _KEY_INTERVAL = 100
@@ -81,7 +81,7 @@ def _thinned(moments: Iterator[Stage], size: tuple[int, int], frames: list[_Fram
     """The picture of each moment, or None for one that is left out because the `frames` so far are large."""
     photograph = recording.camera(size)
     for count, stage in enumerate(moments):
-        stride = 2 ** (2 * sum(len(frame.picture) for frame in frames) // _ROOM)
+        stride = 2 ** (sum(len(frame.picture) for frame in frames) // _ROOM)
         yield photograph(stage) if count % stride == 0 or stage.finished else None
 
 

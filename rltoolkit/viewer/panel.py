@@ -61,6 +61,18 @@ class Panel:
         return hotspots
 
 
+def clear_above(surface: pygame.Surface, card: pygame.Rect, cover: pygame.Rect) -> None:
+    """Wipe what is left of a line, or of the chart, whose lower part something has been laid over."""
+    inside = card.inflate(-_PADDING[0] / 2, -_PADDING[1])
+    if not inside.colliderect(cover):
+        return
+    for y in range(cover.top - 1, inside.top, -1):
+        row = pygame.Rect(inside.left, y, inside.width, 1)
+        if pygame.transform.average_color(surface, row)[:3] == style.WHITE:
+            return
+        surface.fill(style.WHITE, row)
+
+
 def name_of(stage: Stage, lane: Lane) -> str:
     if stage.hand.plays(lane):
         return "You"

@@ -26,7 +26,7 @@ KEYS = (
     ("R", "new episode"),
     ("T", "train again"),
     ("P", "choose the actions yourself; in training, a learner learns from them"),
-    ("E  A", "raise exploration, learning rate (Shift lowers)"),
+    ("E  A", "more exploration, a higher learning rate; with Shift, less"),
     ("U  Ctrl-Z", "undo an edit"),
     ("F11", "full screen"),
     ("S", "screenshot"),
@@ -118,7 +118,9 @@ class Screen:
         facts = [view.facts() + explaining.facts(number) for number, view in enumerate(stage.views)]
         self.hotspots = self._panel.draw(surface, card, stage, facts, self.live, unit)
         explaining.draw(surface, body, self.pointer, unit)
-        self.hotspots = [spot for spot in self.hotspots if not spot.rect.colliderect(explaining.rect or pygame.Rect())]
+        if explaining.rect:
+            panel.clear_above(surface, card, explaining.rect)
+            self.hotspots = [spot for spot in self.hotspots if not spot.rect.colliderect(explaining.rect)]
         if self.live:
             _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, explaining.applies, unit)
         if self.helping:

@@ -87,7 +87,10 @@ class Plot(NamedTuple):
         """(n, 2) places on the surface."""
         across = self.rect.left + self.x.shares(xs) * (self.rect.width - 1)
         down = self.rect.bottom - 1 - self.y.shares(ys) * (self.rect.height - 1)
-        return np.column_stack(np.broadcast_arrays(across, down))
+        pixels = np.empty((np.broadcast(across, down).size, 2))
+        pixels[:, 0] = across
+        pixels[:, 1] = down
+        return pixels
 
     def pixel(self, x: float, y: float) -> tuple[float, float]:
         """`pixels` for one place, without the cost of arrays."""

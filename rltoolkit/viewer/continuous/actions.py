@@ -60,7 +60,7 @@ class Actions:
     def rows(self, actions: Sequence[Action]) -> Floats:
         """Likewise, for a list of actions."""
         if not finite.parts(self.space):
-            return self.numbers(np.concatenate([np.reshape(action, (1, -1)) for action in actions]))
+            return self.numbers(np.array([np.asarray(action).ravel() for action in actions]))
         return np.array([np.hstack(list(map(np.ravel, finite.leaf_values(self.space, one)))) for one in actions], float)
 
     def words(self, numbers: Floats) -> str:

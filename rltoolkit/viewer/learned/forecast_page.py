@@ -18,8 +18,6 @@ from rltoolkit.viewer.learned.strips import Strip
 
 # The steps in sight.
 _WINDOW = 3 * HORIZON
-# A forecast that runs off is followed for so many times the range of what happened, on each side.
-_REACH = 1.0
 _CLOSE_UPS = 2
 _BAND = style.mix(style.PINK, style.WHITE, 0.62)
 _KEY = ((style.BLUE, "real"), (style.PINK, "forecast"), (_BAND, f"{LEVEL:.0%} band"))
@@ -120,10 +118,12 @@ class ForecastPage(Page):
         return _Window(time, times[in_sight], real[in_sight], joined, pieces)
 
     def _axis(self, window: _Window, axis: int) -> Axis:
+        """A forecast that runs off is followed only by the range of what happened, or the band's usual width."""
         real = window.real[:, axis]
         low, high = style.value_range(real)
-        reach = _REACH * (high - low)
         legs = window.legs
+        widths = legs.above[:, axis] - legs.below[:, axis]
+        reach = max(high - low, float(np.median(widths)) if len(widths) else 0)
         near = [(legs.centre + side)[:, axis].clip(low - reach, high + reach) for side in (legs.below, legs.above)]
         return strips.spanning(self.subject.coordinates.titles[axis], real, *near)
 

@@ -75,7 +75,7 @@ class PlanPage(Page):
         rows = [Strip(axis) for axis in (*(self._axis(past, ahead, axis) for axis in shown), *action_axes)]
         plots = strips.draw(surface, area, _time_axis(plan), rows, unit)
         for plot in plots:
-            now = plot.pixels(0, plot.y.low)[0, 0]
+            now, _ = plot.pixel(0, plot.y.low)
             pygame.draw.line(surface, style.MUTED, (now, plot.rect.top), (now, plot.rect.bottom - 1))
         for path, colour in ((ahead, style.RED), (past, style.BLUE)):
             for axis, plot in zip(shown, plots, strict=False):
@@ -93,7 +93,7 @@ class PlanPage(Page):
         plot = axes.draw(surface, area, self._axis(past, ahead, across), self._axis(past, ahead, up), unit)
         for path, colour in ((ahead, style.RED), (past, style.BLUE)):
             strips.line(surface, plot, path.states[:, across], path.states[:, up], colour, _LINE_WIDTH * unit)
-        [now] = plot.pixels(past.states[-1, across], past.states[-1, up])
+        now = plot.pixel(past.states[-1, across], past.states[-1, up])
         shapes.disc(surface, style.BLUE, now, _DOT_RADIUS * unit)
         return True
 

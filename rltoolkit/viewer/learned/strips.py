@@ -77,7 +77,7 @@ def line(
     pieces: Sequence[slice] = _WHOLE,
 ) -> None:
     """Each of its pieces, cut off at the plot's edges."""
-    canvas, points = _within(surface, plot, xs, ys)
+    canvas, points = _within(surface, plot, xs, ys, _OVERHANG)
     # A smooth line is a pixel wide and a wide one is jagged, so it has a smooth one along each edge.
     edge = (0, (width - 1) / 2)
     body, upper, lower = (places.tolist() for places in (points, points - edge, points + edge))
@@ -121,9 +121,11 @@ def spanning(title: str, *values: Floats) -> Axis:
     return Axis(title, *axes.rounded_range(*style.value_range(np.concatenate(values))))
 
 
-def _within(surface: pygame.Surface, plot: Plot, xs: Floats, ys: Floats) -> tuple[pygame.Surface, Floats]:
+def _within(
+    surface: pygame.Surface, plot: Plot, xs: Floats, ys: Floats, overhang: int = 0
+) -> tuple[pygame.Surface, Floats]:
     """The plot's own part of the surface, and the points' places on that."""
-    rect = plot.rect.inflate(0, _OVERHANG).clip(surface.get_rect())
+    rect = plot.rect.inflate(0, overhang).clip(surface.get_rect())
     if not rect:
         return pygame.Surface((1, 1)), np.zeros((len(xs), 2))
     return surface.subsurface(rect), (plot.pixels(xs, ys) - rect.topleft).clip(-_FARTHEST, _FARTHEST)

@@ -27,6 +27,8 @@ _MOST_FOR_TICKS = 0.3
 # Pixels: a line whose two edges leave no gap, and the room for one that runs along the top or the foot of a plot.
 _THIN = 1.9
 _OVERHANG = 4
+# Smoothing is slow, and hardly shows on a line as broad as this.
+_BROAD = 4.5
 # Further off than this, a point would overflow pygame's integers.
 _FARTHEST = 1e4
 _WHOLE = (slice(None),)
@@ -86,8 +88,9 @@ def line(
             continue
         if width > _THIN:
             pygame.draw.lines(canvas, colour, False, body[piece], max(round(width) - 1, 2))
-        pygame.draw.aalines(canvas, colour, False, upper[piece])
-        pygame.draw.aalines(canvas, colour, False, lower[piece])
+        if width < _BROAD:
+            pygame.draw.aalines(canvas, colour, False, upper[piece])
+            pygame.draw.aalines(canvas, colour, False, lower[piece])
 
 
 def fill(

@@ -98,7 +98,8 @@ def _progress(env: LiveEnv, step: Solution, values: Floats, label: str, residual
         step.policy,
         values,
         method=method,
+        minimize=step.mdp.minimize,
     )
     if step.converged and not capabilities.is_native(env):  # It may show a mask that the model lacks.
-        agent = replace(agent, q_values=step.q_values, minimize=step.mdp.minimize)
+        agent = replace(agent, q_values=step.q_values)
     return Progress(agent, label, step.mdp, residual, chosen={"discount": step.discount})

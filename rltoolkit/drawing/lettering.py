@@ -101,6 +101,7 @@ def short(value: float) -> str:
     return digits
 
 
+@functools.lru_cache(maxsize=1024)
 def number(value: float, digits: int = 6) -> str:
     """To so many significant digits, with no trailing zeros, and with a power of ten only if it is huge or tiny."""
     if value == 0 or not math.isfinite(value):

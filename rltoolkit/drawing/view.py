@@ -85,7 +85,7 @@ class View:
     def choose_axes(self, axes: GivenAxes) -> None:
         """Chart the coordinates that `rl.show(axes=...)` asks for. None asks for the usual ones."""
         if axes is not None:
-            raise InputError("`axes` chooses among a continuous world's coordinates, and this view charts none.")
+            raise InputError("`axes` chooses among coordinates, and this world's view charts none.")
 
     def state_at(self, pixel: tuple[float, float]) -> int | None:
         """The number of the finite state that was last drawn at this place in the view, if any."""

@@ -226,7 +226,10 @@ def titles(env: Env, stated: MDP | None) -> Titles:
     """Words for the innermost environment's states and actions: those that it offers, or else its `stated` model's."""
     inner = env.unwrapped
     offered = offered_titles(env, stated)
-    if not _numbers(inner.action_space, len(offered.action_names)):  # A subclass may have other spaces.
+    actions = inner.action_space
+    if not isinstance(actions, spaces.Discrete) or actions.n != len(
+        offered.action_names
+    ):  # A subclass may have other spaces.
         offered = replace(offered, action_names=())
     if offered.shape and not _numbers(inner.observation_space, math.prod(offered.shape)):
         offered = replace(offered, states=(), level_names={}, shape=())

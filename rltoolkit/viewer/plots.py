@@ -60,6 +60,7 @@ def values(
 
     `at` chooses among the slices of states that have more than two coordinates: the one through a state, those with
     some coordinates fixed by a dict, or "all". Several are drawn on the `child_axes` of the axes that it returns.
+    `axes` names the two coordinates that span them.
 
     A continuous world is charted over two `axes`, or one, with the other coordinates held `at` a state or a dict's
     values, and with the `trajectory` of an episode.
@@ -138,14 +139,12 @@ def _plot(
     offered = getattr(offered_view(world), f"plot_{kind}", None)
     if offered is None and not finite.is_countable(world.observation_space):
         return continuous.plot(kind, agent, world, ax, axes, at, checks.flag("trajectory", trajectory))
-    if axes is not None:
-        raise InputError("`axes` chooses among a continuous world's coordinates, and this view charts none.")
     knowledge = knowledge_of(Progress(agent))
     if offered is None:
-        diagram = _diagram(kind, world, knowledge, at)
+        diagram = _diagram(kind, world, knowledge, axes, at)
         return on_axes.paint(ax or _new_axes(on_axes.inches(diagram)), diagram)
-    if at is not None:
-        raise InputError("`at` chooses among slices, and this world's view has none.")
+    if at is not None or axes is not None:
+        raise InputError("`axes` and `at` choose among slices, and this world's view has none.")
     if kind == "values" and knowledge.values is None:
         raise _nothing_to_plot(kind)
     ax = ax or _new_axes()
@@ -153,10 +152,12 @@ def _plot(
     return ax
 
 
-def _diagram(kind: Literal["values", "policy"], world: Env, knowledge: Knowledge, at: object) -> Diagram:
+def _diagram(
+    kind: Literal["values", "policy"], world: Env, knowledge: Knowledge, axes: GivenAxes, at: object
+) -> Diagram:
     if not finite.is_small(world.observation_space):
         raise _nothing_to_plot(kind)
-    gallery = Gallery(world)
+    gallery = Gallery(world, axes)
     gallery.choose(at)
     tables = Tables(gallery.atlas, knowledge)
     if kind == "values" and tables.values is not None:

@@ -138,6 +138,7 @@ def show(
             if isinstance(view, ContinuousView):
                 _pose(view, stage)
             elif view.shows_a_state or not view.layers:  # Other layers show the whole world, in no state.
+                view.choose(at)  # A still does not follow the episode from slice to slice.
                 stage.next_episode()
             return Image.fromarray(window.capture(size, paint))
         finally:

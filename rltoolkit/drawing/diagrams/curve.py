@@ -1,6 +1,6 @@
 """States as points, along one axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,8 +19,9 @@ _DOT_SHARE = 0.8
 _DOT_SIZES = (3.5, 10)
 # A line has dots if each state has this much room.
 _DOTTED_FROM = 7
-# What marks a state is this large.
+# What marks a state is this large, and has its middle at least this far inside the panel.
 _BOX = 16
+_INSET = 2
 
 
 class Dots(NamedTuple):
@@ -50,11 +51,11 @@ class Row:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The `row`'s states are at (n,) `heights` along the `other` axis. The first of the `dots` lie on top."""
+    """`height_of` gives a state's place along the `other` axis. The first of the `dots` lie on top."""
 
     row: Row
     other: Axis
-    heights: Floats
+    height_of: Callable[[int], float]
     dots: Sequence[Dots]
     title: str = ""
 
@@ -103,10 +104,11 @@ class Curve:
         position = self.row.order[state]
         if position < 0:
             return None
-        xs, ys = self._placed(self.row.places[position], np.nan_to_num(self.heights[position], nan=self.other.low))
-        box = pygame.FRect(0, 0, _BOX, _BOX)
-        box.center = (self.x.shares(xs).clip(0, 1) * size[0], (1 - self.y.shares(ys).clip(0, 1)) * size[1])
-        return box
+        low, high = self.other.low, self.other.high
+        height = np.nan_to_num(self.height_of(state), nan=low, posinf=high, neginf=low)
+        xs, ys = self._placed(self.row.places[position], np.asarray(height))
+        centre = np.multiply((self.x.shares(xs), 1 - self.y.shares(ys)), size).clip(_INSET, np.subtract(size, _INSET))
+        return pygame.FRect(0, 0, _BOX, _BOX).move_to(center=centre.tolist())
 
     def _placed(self, places: Floats, heights: Floats) -> tuple[Floats, Floats]:
         if self.row.upright:

@@ -23,7 +23,7 @@ DIRECTIONS = {"→": 0, "↑": 90, "←": 180, "↓": 270}
 
 # The shorter side of a cell from which there are lines between cells, arrows and signs on them, and numbers too.
 _RULES_FROM = 9
-_ARROWS_FROM = 9
+_ARROWS_FROM = 7
 _NUMBERS_AMONG_ARROWS_FROM = 40
 _SMALLEST_TEXT = 9
 _LARGEST_TEXT = 24
@@ -198,11 +198,13 @@ class HeatMap:
             shapes = [(_AT_RIM, taken.any(axis=1))]
         for action, (outline, suits), on_light in itertools.product(range(taken.shape[1]), shapes, (True, False)):
             where = taken[:, action] & suits & (seen.light == on_light)
+            if not where.any():
+                continue
             glyph = self.arrows.glyphs[action]
             ink = style.ink(on_light)
             if glyph not in DIRECTIONS:
                 yield from self._badges(action, seen, where, side, ink, alone=outline is _ALONE)
-            elif where.any():
+            else:
                 xs, ys = self.cells.places(seen.rows[where], seen.columns[where])
                 yield Stamps(xs, ys, ink, side, turned(outline, DIRECTIONS[glyph]))
 

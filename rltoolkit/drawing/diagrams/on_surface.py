@@ -9,18 +9,16 @@ import numpy as np
 import pygame
 
 from rltoolkit.drawing import axes, lettering, shapes, style
-from rltoolkit.drawing.diagrams.parts import Box, Diagram, Entry, Image, Line, Mark, Outline, Pair, Panel, Stamps, Words
+from rltoolkit.drawing.diagrams import legends
+from rltoolkit.drawing.diagrams.legends import Listed
+from rltoolkit.drawing.diagrams.parts import Box, Diagram, Image, Line, Mark, Outline, Pair, Panel, Stamps, Words
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
 from rltoolkit.drawing.window import surface_of
 
 _TITLE_HEIGHT = 24
-_TITLE_GAP = 2
 _BAR_GAP = 12
-_LEGEND_LINE = 21
-_SWATCH = 13
-_SWATCH_GAP = 5
-_ENTRY_GAP = 16
+_PANEL_TITLE_HEIGHT = 21
 _CORNER = 8
 
 
@@ -49,53 +47,54 @@ class Shown(NamedTuple):
         return pygame.Rect(left, top, max(right - left, 1), max(bottom - top, 1)).move(self.rect.topleft)
 
 
-class Listed(NamedTuple):
-    """A state in a legend, as it was painted."""
-
-    state: int
-    rect: pygame.Rect
-
-    def state_at(self, pixel: Pair) -> int | None:
-        return self.state if self.rect.collidepoint(pixel) else None
-
-    def place_of(self, state: int) -> pygame.Rect | None:
-        return self.rect if state == self.state else None
+def paint(surface: pygame.Surface, tiles: Sequence[tuple[pygame.Rect, Diagram]], unit: float) -> list[Shown | Listed]:
+    """Each diagram in its area, on white. In areas of one size, the plots line up. Returns where states went."""
+    rooms = [_room(area.move_to(topleft=(0, 0)), diagram, unit) for area, diagram in tiles]
+    shown: list[Shown | Listed] = []
+    for (area, diagram), own in zip(tiles, rooms, strict=True):
+        common = functools.reduce(pygame.Rect.clip, rooms)
+        shown += _paint_diagram(surface, area, common.move(area.topleft), own, diagram, unit)
+    return shown
 
 
-def paint(surface: pygame.Surface, area: pygame.Rect, diagram: Diagram, unit: float) -> list[Shown | Listed]:
-    """Within `area`, on white. Returns where its states went."""
-    lines = _wrapped(diagram.legend, area.width, unit)
-    title_height = round(_TITLE_HEIGHT * unit)
-    legend_height = round(len(lines) * _LEGEND_LINE * unit)
-    inside = pygame.Rect(area.x, area.y + title_height, area.width, area.height - title_height - legend_height)
+def _room(area: pygame.Rect, diagram: Diagram, unit: float) -> pygame.Rect:
+    """What is left for the panels, within the title, the keys and the ticks."""
+    top = round(_TITLE_HEIGHT * unit)
+    inside = pygame.Rect(
+        area.x, area.y + top, area.width, area.height - top - legends.height(diagram.legend, area.width, unit)
+    )
     if diagram.bar is not None:
-        inside.width -= axes.bar_width(diagram.bar.axis, inside.height, unit) + round(
-            _BAR_GAP * unit * (not diagram.has_axes)
-        )
-    first = diagram.panels[0]
-    room = inside
+        gap = round(_BAR_GAP * unit * (not diagram.has_axes))
+        inside.width -= axes.bar_width(diagram.bar.axis, inside.height, unit) + gap
     if diagram.has_axes:
-        room = axes.room(inside, first.x, first.y, unit)
+        return axes.room(inside, diagram.panels[0].x, diagram.panels[0].y, unit)
+    return inside
+
+
+def _paint_diagram(
+    surface: pygame.Surface, area: pygame.Rect, room: pygame.Rect, own: pygame.Rect, diagram: Diagram, unit: float
+) -> list[Shown | Listed]:
+    """Its panels go in `room`. Words keep as far from them as from its `own` room, measured from the area's corner."""
     size = (max(room.width, 1) / unit, max(room.height, 1) / unit)
     rects = [pygame.Rect([edge * unit for edge in box]).move(room.topleft) for box in diagram.boxes(size)]
     shown = [Shown(panel, rect, unit) for panel, rect in zip(diagram.panels, rects, strict=True) if min(rect.size) > 0]
     for one in shown:
         _paint_panel(surface, one)
     whole = rects[0].unionall(rects[1:])
+    legend_height = legends.height(diagram.legend, area.width, unit)
+    below = area.height - legend_height - own.bottom
     if diagram.has_axes:
         _paint_axes(surface, shown, whole, diagram.columns(size), unit)
-        frame = pygame.Rect(whole.left - room.left + inside.left, whole.top, whole.width, whole.height)
-        frame.height += inside.bottom - room.bottom
-        axes.titles(surface, frame, axes.Plot(whole, first.x, first.y), unit)
+        frame = pygame.Rect(whole.left - own.left, whole.top, whole.width + own.left, whole.height + below)
+        axes.titles(surface, frame, axes.Plot(whole, diagram.panels[0].x, diagram.panels[0].y), unit)
     if diagram.bar is not None:
-        left = whole.right + _BAR_GAP * unit
-        beside = pygame.Rect(left, whole.top, axes.bar_width(diagram.bar.axis, whole.height, unit), whole.height)
+        width = axes.bar_width(diagram.bar.axis, whole.height, unit)
+        beside = pygame.Rect(whole.right + _BAR_GAP * unit, whole.top, width, whole.height)
         axes.colour_bar(surface, beside, diagram.bar.axis, unit, diagram.bar.colours)
-    slack = room.bottom - whole.bottom
-    heading = pygame.Rect(area.x, area.y + slack, area.width, title_height)
+    heading = pygame.Rect(area.x, area.y + room.bottom - whole.bottom, area.width, _TITLE_HEIGHT * unit)
     _paint_heading(surface, heading, whole.centerx, diagram.title, lettering.LARGE * unit, bold=True)
-    foot = pygame.Rect(area.x, inside.bottom - slack, area.width, legend_height)
-    return [*shown, *_paint_legend(surface, foot, whole.centerx, lines, unit)]
+    foot = pygame.Rect(area.x, whole.bottom + below, area.width, legend_height)
+    return [*shown, *legends.paint(surface, foot, whole.centerx, diagram.legend, unit)]
 
 
 def _paint_panel(surface: pygame.Surface, shown: Shown) -> None:
@@ -103,7 +102,7 @@ def _paint_panel(surface: pygame.Surface, shown: Shown) -> None:
     plot = axes.Plot(rect, panel.x, panel.y)
     for mark in panel.marks(shown.size):
         _paint_mark(surface, plot, mark, unit)
-    height = _LEGEND_LINE * unit
+    height = _PANEL_TITLE_HEIGHT * unit
     above = pygame.Rect(rect.x, rect.y - height, rect.width, height)
     _paint_heading(surface, above, rect.centerx, panel.title, lettering.LABEL * unit, bold=False)
 
@@ -169,41 +168,3 @@ def _sprite(side: int, outline: Outline | None, colour: Colour) -> pygame.Surfac
             pygame.draw.polygon(large, colour, [((0.5 + x) * across, (0.5 - y) * across) for x, y in outline])
 
     return shapes.sprite(side, side, paint_shape, colour)
-
-
-def _width(entry: Entry, unit: float) -> float:
-    swatch = (_SWATCH + _SWATCH_GAP) * (entry.colour is not None)
-    return lettering.width_of(entry.words, lettering.LABEL * unit) + (swatch + _ENTRY_GAP) * unit
-
-
-def _wrapped(entries: Sequence[Entry], width: float, unit: float) -> list[list[Entry]]:
-    lines: list[list[Entry]] = []
-    left = 0.0
-    for entry in entries:
-        if _width(entry, unit) > left:
-            lines.append([])
-            left = width + _ENTRY_GAP * unit
-        lines[-1].append(entry)
-        left -= _width(entry, unit)
-    return lines
-
-
-def _paint_legend(
-    surface: pygame.Surface, area: pygame.Rect, middle: float, lines: list[list[Entry]], unit: float
-) -> list[Listed]:
-    listed = []
-    for index, line in enumerate(lines):
-        width = sum(_width(entry, unit) for entry in line) - _ENTRY_GAP * unit
-        x = max(min(middle - width / 2, area.right - width), area.left)
-        y = area.top + (index + 0.5) * _LEGEND_LINE * unit + _TITLE_GAP * unit
-        for entry in line:
-            swatch = pygame.Rect(0, 0, _SWATCH * unit, _SWATCH * unit).move_to(midleft=(x, y))
-            start = x
-            if entry.colour is not None:
-                shapes.box(surface, swatch, entry.colour, radius=_TITLE_GAP * unit)
-                start = swatch.right + _SWATCH_GAP * unit
-            written = text(surface, entry.words, lettering.LABEL * unit, midleft=(start, y))
-            if entry.state is not None:
-                listed.append(Listed(entry.state, swatch.union(written)))
-            x += _width(entry, unit)
-    return listed

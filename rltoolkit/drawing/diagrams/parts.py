@@ -5,7 +5,7 @@ Places are values along a panel's axes. Lengths are in pixels at a `unit` of 1.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 import pygame
 from numpy.typing import ArrayLike
@@ -121,6 +121,10 @@ class Diagram(NamedTuple):
     legend: Sequence[Entry] = ()
     stretch: float = math.inf
     has_axes: bool = True
+
+    def abridged(self) -> Self:
+        """For a small space: its legend explains only colours."""
+        return self._replace(legend=[entry for entry in self.legend if entry.colour is not None])
 
     def columns(self, size: Pair) -> int:
         return best_columns(size, len(self.panels), self.aspect)

@@ -180,7 +180,7 @@ def _loop(ring: Ring, edge: Edge, middle: Floats) -> Route:
 
 def _label_box(points: Floats, words: str, size: float, taken: list[pygame.FRect], lines: Floats) -> pygame.FRect:
     """On its edge or, if that is too short, beside it: wherever it hides the least of the boxes and the `lines`."""
-    extent = np.array([lettering.width_of(words, size), LINE_STEP * size])
+    extent = np.array([lettering.width_of(words, size) + size, LINE_STEP * size])
     along = points[-1] - points[0]
     aside = np.array([along[1], -along[0]]) / max(np.hypot(*along), 1)
     aside *= np.abs(aside) @ extent / 2 + 2

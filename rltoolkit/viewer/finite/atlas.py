@@ -14,6 +14,7 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.curve import Row
 from rltoolkit.drawing.diagrams.ring import ring_order
+from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs import capabilities, registry
 from rltoolkit.envs.arrangement import Arrangement, Place
 from rltoolkit.envs.capabilities import TextMap
@@ -38,6 +39,7 @@ _FEW_CELLS = 2500
 _MOST_CELLS_A_STATE = 20
 # Room at each end of a curve, as a share of its length.
 _MARGIN = 0.02
+_MEANINGS = {"S": "start", "G": "goal", "H": "hole", "C": "cliff"}
 _MAP_TITLES = Titles(("Row", "Column"))
 
 # Agents side by side have copies of one world, which share their model.
@@ -51,7 +53,8 @@ class Atlas:
         mdp: The model that the world states, if its numbers are the observations.
     """
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, axes: GivenAxes = None) -> None:
+        self._axes = axes
         self.env = env
         self.world = Layout.of(env)
         self.indexer = Indexer(env.observation_space)
@@ -105,10 +108,11 @@ class Atlas:
 
     @cached_property
     def idle(self) -> Bools:
-        """(S,): the states in which no action is ever taken."""
-        if self.arrangement is None or self.arrangement.idle is None:
-            return self.world.terminal
-        return self.world.terminal | self.arrangement.idle
+        """(S,): the states in which no action is ever taken. If that is all of them, they are shown all the same."""
+        idle = self.world.terminal
+        if self.arrangement is not None and self.arrangement.idle is not None:
+            idle = idle | self.arrangement.idle
+        return idle & ~idle.all()
 
     @cached_property
     def acting(self) -> Ints | slice:
@@ -135,7 +139,7 @@ class Atlas:
             found = coordinates.titled(coordinates.of_lattice(ranges), titles, _field_names(space))
         else:
             if self.mdp not in _read_labels:
-                _read_labels[self.mdp] = coordinates.of_labels(_labels_of(self.mdp), self.mdp.terminal)
+                _read_labels[self.mdp] = coordinates.of_labels(_labels_of(self.mdp), self.idle)
             found = coordinates.titled(_read_labels[self.mdp], titles)
         varying = [one for one in found if len(one) > 1] or found[:1]
         if (len(varying) == 1 and varying[0].words) or (
@@ -146,16 +150,25 @@ class Atlas:
 
     @cached_property
     def plane(self) -> Plane | None:
+        if self._axes is not None:
+            return self._chosen_plane()
         if self.arrangement is not None and self.arrangement.arrows:
             return Plane(0, 1, upward=False, glyphs=self.arrangement.arrows)
         if len(self.coordinates) < 2:
             return None
         names = self.actions().names if len(self.listed_actions) else []
         plane = compass.plane_of(self.coordinates, names, self.mdp)
-        cells = len(self.coordinates[plane.upright]) * len(self.coordinates[plane.across])
-        if cells > max(_FEW_CELLS, _MOST_CELLS_A_STATE * self.n_states):
-            return None
+        return plane if self._is_full_enough(plane) else None
+
+    def _chosen_plane(self) -> Plane:
+        plane = compass.chosen(self.coordinates, self._axes)
+        if not self._is_full_enough(plane):
+            raise InputError("Those axes have so many levels that a heat map over them would be all but empty.")
         return plane
+
+    def _is_full_enough(self, plane: Plane) -> bool:
+        cells = len(self.coordinates[plane.upright]) * len(self.coordinates[plane.across])
+        return cells <= max(_FEW_CELLS, _MOST_CELLS_A_STATE * self.n_states)
 
     @cached_property
     def odd(self) -> Ints:
@@ -243,4 +256,5 @@ def _of_text_map(text_map: TextMap | None) -> Arrangement | None:
     symbols = np.array(text_map.symbols, str)
     marked = np.argwhere(symbols != ".").tolist()
     signs: Mapping[Place, str] = {(row, column): text_map.symbols[row][column] for row, column in marked}
-    return Arrangement(symbols.shape, ~np.isin(symbols, [".", "S"]).ravel(), text_map.arrows, lambda: signs)
+    meanings = {sign: meaning for sign, meaning in _MEANINGS.items() if sign in symbols}
+    return Arrangement(symbols.shape, ~np.isin(symbols, [".", "S"]).ravel(), text_map.arrows, lambda: signs, meanings)

@@ -1,13 +1,16 @@
 """Which two coordinates of a state span a diagram, and which way up. Actions that are called directions get arrows."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
+from rltoolkit.core.errors import InputError
+from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.mdp.model import MDP
-from rltoolkit.viewer.finite.coordinates import NO_LEVEL, Coordinate
+from rltoolkit.viewer.finite.coordinates import NO_LEVEL, Coordinate, place_among
 
 _CALLED = {
     "↑": ("up", "north", "u", "n", "^", "↑"),
@@ -15,6 +18,7 @@ _CALLED = {
     "←": ("left", "west", "l", "w", "<", "←"),
     "→": ("right", "east", "r", "e", ">", "→"),
 }
+_VERBS = ("go", "move", "step", "walk", "drive")
 _NO_MOVE = "●"
 _ROWS = ("row", "r")
 _COLUMNS = ("column", "col", "c")
@@ -58,14 +62,24 @@ def plane_of(coordinates: Sequence[Coordinate], action_names: Sequence[str], mdp
     return Plane(upright, across)
 
 
+def chosen(coordinates: Sequence[Coordinate], axes: GivenAxes) -> Plane:
+    """From two titles or places, of which the first runs across. Text may hold both, with a comma between them."""
+    names = axes.split(",") if isinstance(axes, str) else np.ravel(np.array(axes, object)).tolist()
+    every_place = [str(place) for place in range(len(coordinates))]
+    places = [int(name) if str(name).strip() in every_place else place_among(coordinates, name) for name in names]
+    if not len(set(places)) == len(places) == 2:
+        raise InputError(f"axes must be two of the coordinates {[one.title for one in coordinates]}, not {axes!r}.")
+    return Plane(upright=places[1], across=places[0])
+
+
 def _suits_the_side(one: Coordinate, other: Coordinate) -> bool:
     """Names have room down the side, and a long run of numbers along the foot."""
     return len(other.numbers) > 0 and (not len(one.numbers) or len(one) ** 2 < len(other))
 
 
 def _glyph(name: str) -> str:
-    last_word = name.lower().replace("_", " ").rpartition(" ")[2]
-    return next((glyph for glyph, names in _CALLED.items() if last_word in names), _NO_MOVE)
+    words = [word for word in re.split(r"[\s_-]+", name.lower()) if word not in _VERBS]
+    return next((glyph for glyph, names in _CALLED.items() if " ".join(words) in names), _NO_MOVE)
 
 
 def _as_moved(coordinates: Sequence[Coordinate], glyphs: str, mdp: MDP) -> Plane | None:

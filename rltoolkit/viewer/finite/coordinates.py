@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from rltoolkit.core.arrays import Bools, Floats, Ints
+from rltoolkit.core.errors import unknown
 from rltoolkit.drawing import lettering
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.mdp.coordinates import Coordinates
@@ -111,7 +112,7 @@ def of_labels(labels: Sequence[Hashable], terminal: Bools) -> list[Coordinate]:
     if length == 1:
         regular &= [len(row) == 1 and isinstance(_atom(row[0]), float) for row in rows]
     odd = np.count_nonzero(~regular & ~terminal)
-    if not length or odd > _MOST_ODD or odd >= regular.sum():
+    if not length or odd > _MOST_ODD or odd >= np.count_nonzero(regular & ~terminal):
         return []
     states = np.flatnonzero(regular)
     columns = zip(*(rows[state] for state in states.tolist()), strict=True)
@@ -129,6 +130,18 @@ def titled(found: Sequence[Coordinate], titles: Titles, fields: Sequence[str] = 
         default = "State" if len(found) == 1 else f"State[{place}]"
         result.append(replace(one, title=title or default, names=titles.level_names.get(title, one.names)))
     return result
+
+
+def place_among(found: Sequence[Coordinate], name: object) -> int:
+    """Of the coordinate with this title, in any case and with or without its units."""
+
+    def plain(title: object) -> str:
+        return str(title).split(" (")[0].replace("_", " ").strip().casefold()
+
+    titles = [plain(one.title) for one in found]
+    if plain(name) not in titles:
+        raise unknown("coordinate", name, [one.title for one in found])
+    return titles.index(plain(name))
 
 
 def written(number: float) -> str:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.diagrams.parts import Diagram
+from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer.finite import graphs, rows
 from rltoolkit.viewer.finite.atlas import Atlas
@@ -15,8 +16,8 @@ from rltoolkit.viewer.finite.tables import Tables
 class Gallery:
     """A world's diagrams. Where it has slices, they are of those that are `shown`, cut to any `crop`."""
 
-    def __init__(self, env: Env) -> None:
-        self.atlas = Atlas(env)
+    def __init__(self, env: Env, axes: GivenAxes = None) -> None:
+        self.atlas = Atlas(env, axes)
         self.shown: tuple[int, ...] = ()
         self.crop: Crop | None = None
 
@@ -37,21 +38,21 @@ class Gallery:
         """The states alone."""
         if self.slices is not None:
             return self._planes(self.slices).bare()
-        if self._is_graph:
+        if self.atlas.form == "graph":
             return graphs.bare(self.atlas)
         return rows.bare(self.atlas)
 
     def values(self, tables: Tables) -> Diagram:
         if self.slices is not None:
             return self._planes(self.slices).values(tables)
-        if self._is_graph:
+        if self.atlas.form == "graph":
             return graphs.values(self.atlas, tables)
         return rows.values(self.atlas, tables)
 
     def policy(self, tables: Tables) -> Diagram:
         if self.slices is not None:
             return self._planes(self.slices).policy(tables)
-        if self._is_graph:
+        if self.atlas.form == "graph":
             return graphs.policy(self.atlas, tables)
         return rows.policy(self.atlas, tables)
 
@@ -59,11 +60,6 @@ class Gallery:
         if self.slices is not None and self._planes(self.slices).fits_q_values(tables):
             return self._planes(self.slices).q_values(tables)
         return rows.q_values(self.atlas, tables)
-
-    @property
-    def _is_graph(self) -> bool:
-        """So too if no state has an action, which leaves nothing to put on a curve."""
-        return self.atlas.form == "graph" or (self.atlas.has_graph and not len(self.atlas.row.states))
 
     def _planes(self, slices: Slices) -> Planes:
         return Planes(self.atlas, slices, self.shown or slices.usual(), self.crop or slices.whole)

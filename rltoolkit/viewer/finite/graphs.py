@@ -7,7 +7,7 @@ import numpy as np
 
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams.graph import Graph, Node
-from rltoolkit.drawing.diagrams.parts import Diagram, Entry, colour_of
+from rltoolkit.drawing.diagrams.parts import Diagram, colour_of
 from rltoolkit.drawing.diagrams.ring import Edge
 from rltoolkit.mdp.model import MDP
 from rltoolkit.viewer.finite import keys
@@ -43,12 +43,12 @@ def policy(atlas: Atlas, tables: Tables) -> Diagram:
 def _nodes(atlas: Atlas, details: list[str], colours: list[style.Colour]) -> list[Node]:
     """With one more for the end of an episode, if any step can end it outside a terminal state."""
     assert atlas.mdp is not None
-    nodes = [
-        Node(state, shortened(atlas.name(state)), details[state], colours[state])
-        if not atlas.idle[state]
-        else Node(state, shortened(atlas.name(state)), "", style.WALL)
-        for state in atlas.ring
-    ]
+    nodes = []
+    for state in atlas.ring:
+        node = Node(state, shortened(atlas.name(state)), details[state], colours[state])
+        if atlas.idle[state]:
+            node = node._replace(detail="", colour=style.WALL)
+        nodes.append(node)
     outcomes = atlas.mdp.outcomes
     if (outcomes.terminated & ~atlas.mdp.terminal[outcomes.successors]).any():
         nodes.append(Node(None, "(end)", "", style.WALL))
@@ -60,12 +60,12 @@ def _with_edges(atlas: Atlas, tables: Tables, title: str, nodes: list[Node]) -> 
         return Diagram(title, [Graph(nodes, (), ())], _ASPECT, has_axes=False)
     by_state = list(_edges(atlas, tables))
     each = max(map(len, by_state), default=0)
-    legend = tables.actions.legend
     if sum(map(len, by_state)) > _MOST_EDGES:
         each = max(most for most in range(1, each) if sum(min(len(one), most) for one in by_state) <= _MOST_EDGES)
-        legend.append(Entry(f"Only the likeliest {each} outcomes of each action are shown"))
+        title += f"  ·  the {each} likeliest outcomes"
     edges = tuple(edge for one in by_state for edge in one[:each])
-    return Diagram(title, [Graph(nodes, edges, tuple(tables.actions.names))], _ASPECT, legend=legend, has_axes=False)
+    graph = Graph(nodes, edges, tuple(tables.actions.names))
+    return Diagram(title, [graph], _ASPECT, legend=tables.actions.legend, has_axes=False)
 
 
 def _edges(atlas: Atlas, tables: Tables) -> Iterator[list[Edge]]:

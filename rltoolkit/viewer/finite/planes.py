@@ -12,13 +12,13 @@ from rltoolkit.drawing.diagrams.heat_map import EMPTY, Arrows, Cells, HeatMap
 from rltoolkit.drawing.diagrams.parts import ColourBar, Diagram, Entry, colour_of
 from rltoolkit.viewer.finite import keys
 from rltoolkit.viewer.finite.atlas import Atlas
-from rltoolkit.viewer.finite.slices import MOST_PANELS, Crop, Slices
+from rltoolkit.viewer.finite.slices import MOST_PANELS, NO_STATE, Crop, Slices
 from rltoolkit.viewer.finite.tables import Tables
 
 # The width over the height of a heat map whose cells may be stretched, and the most for one whose cells are square.
 _ASPECTS = (0.8, 1.6)
 _LONGEST_MAP = 12
-_STRETCH = 1.4
+_STRETCH = 1.7
 # Under arrows, actions' colours are this much nearer to white, so that goals and holes stand out.
 _PALE_UNDER_ARROWS = 0.55
 # Whether the legend needs an entry for grey is judged from about this many cells of each panel.
@@ -150,13 +150,13 @@ class Planes:
 
     def _backdrop_entries(self) -> list[Entry]:
         arrangement = self.atlas.arrangement
-        if arrangement is not None and arrangement.signs is not None:
+        if arrangement is not None and arrangement.signs is not None and self.atlas.form == "map":
             return [Entry(f"{sign} {meaning}") for sign, meaning in arrangement.meanings.items()]
         entries = []
         if any((~cells.live & (cells.items != EMPTY)).any() for cells in self._cells):
             entries.append(Entry("terminal", style.WALL))
         if any((cells.items == EMPTY).any() for cells in self._cells):
-            entries.append(Entry("no such state", style.RULE))
+            entries.append(Entry("no such state", NO_STATE))
         return entries
 
     @staticmethod

@@ -36,50 +36,52 @@ def bare(atlas: Atlas) -> Diagram:
 
 def values(atlas: Atlas, tables: Tables) -> Diagram:
     """Infinite ones lie along the edge."""
-    assert tables.values is not None
+    by_state = tables.values
+    assert by_state is not None
     row = atlas.row
-    heights = tables.values[row.states]
+    heights = by_state[row.states]
     low, high = tables.value_range
     margin = _MARGIN * ((high - low) or abs(low) or 1)
     axis = Axis(tables.value_title, low - margin, high + margin)
     infinite = np.isinf(heights)
-    dots = [Dots(row.places, np.where(infinite, np.nan, heights), style.BLUE, joined=atlas.form == "curve")]
+    dots = [Dots(row.places, heights, style.BLUE, joined=atlas.form == "curve")]
     legend = keys.odd_values(atlas, tables)
     if infinite.any():
         dots.append(Dots(row.places[infinite], heights[infinite].clip(axis.low, axis.high), style.RED))
         legend.append(Entry("infinite", style.RED))
-        heights = heights.clip(axis.low, axis.high)
-    return Diagram(keys.value_heading(tables), [Curve(row, axis, heights, dots)], _aspect(row), legend=legend)
+        heights[infinite] = np.nan
+    return Diagram(keys.value_heading(tables), [Curve(row, axis, by_state.item, dots)], _aspect(row), legend=legend)
 
 
 def policy(atlas: Atlas, tables: Tables) -> Diagram:
     """A dot at each state's action, and a pale one at any that ties with it. Or else a table of probabilities."""
-    probabilities = tables.policy
-    assert probabilities is not None
+    table = tables.policy
+    assert table is not None
     if tables.is_stochastic:
-        return _table(atlas, tables, "Policy", keys.Scale("Probability", 0, 1), probabilities.__getitem__)
+        return _table(atlas, tables, "Policy", keys.Scale("Probability", 0, 1), table.__getitem__)
     row = atlas.row
     actions = tables.actions
-    heights = actions.places[tables.action(row.states)]
     shown = _every_few(len(row.states), len(actions.names))
     states = row.states[shown]
     places = row.places[shown]
+    heights = actions.places[tables.action(states)]
     undecided = tables.undecided(states)
     tied = tables.taken(states) & ~undecided[:, None]
     tied[np.arange(len(states)), tables.action(states)] = False
     tied_states, tied_actions = np.nonzero(tied)
     guessed = undecided & tables.available(states).any(axis=1)
-    dots = [Dots(places[~undecided], heights[shown][~undecided], style.BLUE)]
+    dots = [Dots(places[~undecided], heights[~undecided], style.BLUE)]
     legend = keys.odd_actions(atlas, tables)
     others = {
         "just as good": Dots(places[tied_states], actions.places[tied_actions], _TIED_DOT),
-        keys.UNDECIDED.words: Dots(places[guessed], heights[shown][guessed], _UNDECIDED_DOT),
+        keys.UNDECIDED.words: Dots(places[guessed], heights[guessed], _UNDECIDED_DOT),
     }
     for words, one in others.items():
         if len(one.places):
             dots.append(one)
             legend.append(Entry(words, one.colour))
-    return Diagram("Policy", [Curve(row, actions.axis, heights, dots)], _aspect(row), legend=legend)
+    curve = Curve(row, actions.axis, lambda state: actions.places[table[state]], dots)
+    return Diagram("Policy", [curve], _aspect(row), legend=legend)
 
 
 def q_values(atlas: Atlas, tables: Tables) -> Diagram:

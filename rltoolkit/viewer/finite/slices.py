@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams.heat_map import EMPTY, Cells
 from rltoolkit.viewer.finite.atlas import Atlas
-from rltoolkit.viewer.finite.coordinates import NO_LEVEL
+from rltoolkit.viewer.finite.coordinates import NO_LEVEL, place_among
 
 ALL = "all"
 # So few slices are always shown together, and more than so many never are.
 _FEW = 3
 MOST_PANELS = 36
 _SLICES_KEPT = 2 * MOST_PANELS
+NO_STATE = (186, 194, 205)
 # The colours of a map's goals, holes and cliffs. Any other cell with no action has that of a wall.
 _SIGN_COLOURS = {"G": style.GREEN, "H": (20, 24, 32), "C": (120, 70, 44)}
 
@@ -50,8 +52,6 @@ class Slices:
         for one in self.others:
             _, combinations = np.unique(combinations * (len(one) + 1) + one.level_of, return_inverse=True)
         acting = np.flatnonzero(placed & ~atlas.idle)
-        if not len(acting):
-            acting = np.flatnonzero(placed)
         used, firsts, self._sizes = np.unique(combinations[acting], return_index=True, return_counts=True)
         self.levels = np.array([one.level_of[acting[firsts]] for one in self.others], int).T.reshape(len(used), -1)
         self.of_state = np.where(placed & np.isin(combinations, used), used.searchsorted(combinations), -1)
@@ -65,10 +65,13 @@ class Slices:
         return len(self) <= _FEW
 
     def usual(self) -> tuple[int, ...]:
-        """All if they are few, and otherwise the first of those with the most states."""
+        """All if they are few, or else the one with the most states: of equals, the likeliest to hold the start."""
         if self.are_few:
             return tuple(range(len(self)))
-        return (int(self._sizes.argmax()),)
+        starts: Array = np.zeros(len(self))
+        if self._atlas.mdp is not None:
+            starts = np.bincount(self.of_state + 1, self._atlas.mdp.start, len(self) + 1)[1:]
+        return (int(np.lexsort((-starts, -self._sizes))[0]),)
 
     def chosen(self, at: object) -> tuple[int, ...]:
         """The slice through a state; those with the levels in a dict of coordinates' titles; or ALL."""
@@ -96,13 +99,9 @@ class Slices:
         return [one.name(level) for one, level in zip(self.others, self.levels[number].tolist(), strict=True)]
 
     def _matching(self, wanted: Mapping[object, object]) -> tuple[int, ...]:
-        titles = [one.title.casefold() for one in self.others]
         matches = np.ones(len(self), np.bool_)
         for title, value in wanted.items():
-            spelled = str(title).replace("_", " ").casefold()
-            if spelled not in titles:
-                raise unknown("coordinate to fix", title, [one.title for one in self.others])
-            place = titles.index(spelled)
+            place = place_among(self.others, title)
             one = self.others[place]
             level = one.level(value)
             if level is None:
@@ -125,10 +124,10 @@ class Slices:
         rows, columns = (slice(part.start, part.stop) for part in crop)
         items = items[np.ix_(row_levels[rows], column_levels[columns])]
         live = (items != EMPTY) & ~atlas.idle[items]
-        backdrop = np.where(items[..., None] == EMPTY, style.RULE, style.WALL).astype(np.uint8)
+        backdrop = np.where(items[..., None] == EMPTY, NO_STATE, style.WALL).astype(np.uint8)
         axes = self._across.axis(column_levels[columns]), self._upright.axis(row_levels[rows][::-1])
         arrangement = atlas.arrangement
-        if arrangement is None or arrangement.signs is None:
+        if arrangement is None or arrangement.signs is None or not self._plane.glyphs:
             return Cells(*axes, items, live, backdrop)
         signs = {
             (row - rows.start, column - columns.start): sign

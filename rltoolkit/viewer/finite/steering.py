@@ -9,7 +9,7 @@ from rltoolkit.drawing.view import Button
 from rltoolkit.viewer.finite.gallery import Gallery
 from rltoolkit.viewer.finite.slices import ALL, MOST_PANELS, Crop, Slices
 
-SLICE_KEYS = (("[  ]", "the slice before, or after"), ("A  C", "all slices, or the current state's"))
+SLICE_KEYS = (("[  ]", "the slice before, or after"), ("G  C", "a grid of all slices, or the current state's"))
 ZOOM_KEYS = (("Wheel, drag, F", "zoom, pan, fit"),)
 
 # For each click of the wheel.
@@ -53,7 +53,7 @@ class Steering:
         if key in (pygame.K_LEFTBRACKET, pygame.K_RIGHTBRACKET):
             step = 1 if key == pygame.K_RIGHTBRACKET else -1
             self._show((self._gallery.shown[0] + step) % len(self._slices))
-        elif key == pygame.K_a:
+        elif key == pygame.K_g:
             self._show_all()
         elif key == pygame.K_c:
             self._follow_again()

@@ -8,6 +8,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Observation
 from rltoolkit.drawing import style
 from rltoolkit.drawing.run import Knowledge
+from rltoolkit.envs import wrappers
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.solvers.solution import q_values
@@ -34,7 +35,8 @@ class Tables:
         self.knowledge = knowledge
         self.shared_range: tuple[float, float] | None = None
         self._has_table = knowledge.policy is not None and len(knowledge.policy) == atlas.n_states
-        self.costs = knowledge.costs
+        # A planner that an earlier release saved does not say that its values are costs.
+        self.costs = knowledge.costs or (self._has_table and atlas.world.minimize and not wrappers.changes(atlas.env))
         self.sign = -1.0 if self.costs else 1.0
 
     @cached_property

@@ -13,7 +13,7 @@ _SMALLEST_RING = 14
 _RING_WIDTH = 3
 _RING_CORNER = 6
 _DOT_RADIUS = 3.5
-_DOT_INSET = 7
+_DOT_INSET = 4
 # A place this small has no room for a dot beside its number, so the dot goes in its middle.
 _ROOM_FOR_A_CORNER = 24
 # How far the oldest mark has faded toward white.

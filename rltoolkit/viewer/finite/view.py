@@ -8,15 +8,17 @@ import pygame
 
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams import on_surface
-from rltoolkit.drawing.diagrams.on_surface import Listed, Shown
-from rltoolkit.drawing.diagrams.parts import Diagram, Pair, best_columns
+from rltoolkit.drawing.diagrams.legends import Listed
+from rltoolkit.drawing.diagrams.on_surface import Shown
+from rltoolkit.drawing.diagrams.parts import Diagram, Pair
 from rltoolkit.drawing.run import Run
-from rltoolkit.drawing.view import Button, View
+from rltoolkit.drawing.view import Button, GivenAxes, View
 from rltoolkit.viewer import offers
 from rltoolkit.viewer.finite import graphs, trail
 from rltoolkit.viewer.finite.gallery import Gallery
 from rltoolkit.viewer.finite.steering import Steering
 from rltoolkit.viewer.finite.tables import Tables
+from rltoolkit.viewer.finite.tiling import tiled
 from rltoolkit.viewer.pictures import OwnPicture
 
 _BOTH = "both"
@@ -30,16 +32,13 @@ _BUTTONS_A_ROW = 3
 
 # Steps a second. Jumps between states are hard to follow any faster.
 _FASTEST_RATE = 3
-# Pixels, at a `unit` of 1.
-_MARGIN = 7
-_SMALLEST_DIAGRAM = (230, 170)
-# A view of this size has room for larger text, by up to this factor.
-_ROOMY = (560, 440)
-_LARGEST_TEXT = 1.2
-# The world's own picture takes this share of the width or, in a view that is taller than wide, of the height.
-_PICTURE_SHARE = 0.27
+# While training runs freely, the diagrams are painted every few frames: one more for so many panels, or states.
+_FEWEST_FRAMES = 3
+_MOST_FRAMES = 15
+_PANELS_A_FRAME = 2
+_STATES_A_FRAME = 100_000
 # A map's keys and ticks make it about this much wider for its height.
-_KEYS_ASPECT = 1.1
+_KEYS_ASPECT = 1.4
 
 
 class FiniteView(View):
@@ -49,18 +48,22 @@ class FiniteView(View):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.rate = min(self.rate, _FASTEST_RATE)
-        self._gallery = gallery = Gallery(run.env)
-        self._atlas = atlas = gallery.atlas
         self._picture = OwnPicture(run)
+        self._open(Gallery(run.env))
+
+    def _open(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._atlas = atlas = gallery.atlas
         self._steering = None if gallery.slices is None else Steering(gallery, gallery.slices)
         self.layers = (_BOTH, _VALUES, _POLICY, _Q_VALUES, *[_GRAPH] * atlas.has_graph, _MAP)
         self.layer = self._offered_layers()[0]
-        self.keys = [*self.keys, ("V  Q", "the next layer; Q-values"), *(self._steering.keys if self._steering else ())]
+        self.keys = [*View.keys, ("V  Q", "the next layer; Q-values"), *(self._steering.keys if self._steering else ())]
         if atlas.form == "map":
             self.keys[0] = ("↑ → ↓ ←  or  0-9", "actions, when you play")
         # The diagrams are kept until what they were made for changes.
-        self._made_for: object = None
-        self._latest_tables = Tables(atlas, run.knowledge)
+        self._made_for: tuple[object, object] = (None, None)
+        self._frames_to_wait = 0
+        self._latest_tables = Tables(atlas, self.run.knowledge)
         self._painted = pygame.Surface((1, 1))
         self._shown: list[Shown | Listed] = []
         self._picture_area: pygame.Rect | None = None
@@ -95,6 +98,10 @@ class FiniteView(View):
     def reveal(self, state: int) -> None:
         if self._steering is not None:
             self._steering.reveal(state)
+
+    def choose_axes(self, axes: GivenAxes) -> None:
+        if axes is not None:
+            self._open(Gallery(self.run.env, axes))
 
     def state_at(self, pixel: Pair) -> int | None:
         return next((state for shown in self._shown if (state := shown.state_at(pixel)) is not None), None)
@@ -177,39 +184,28 @@ class FiniteView(View):
         run = self.run
         gallery = self._gallery
         size = surface.get_size()
-        wanted = (
-            run.knowledge,
-            run.value_range,
-            self.layer,
-            gallery.shown,
-            gallery.crop,
-            size,
-            unit,
-            self._picture.exists,
-        )
-        if wanted == self._made_for:
+        chosen = (self.layer, gallery.crop, size, unit, self._picture.exists)
+        learned = (run.knowledge, run.value_range, gallery.shown)
+        self._frames_to_wait -= 1
+        is_racing = run.training and run.phase < 1 and self._frames_to_wait > 0
+        if chosen == self._made_for[0] and (learned == self._made_for[1] or is_racing):
             return
-        self._made_for = wanted
+        self._made_for = (chosen, learned)
         if self._painted.get_size() != size:
             self._painted = pygame.Surface(size, 0, surface)
         self._painted.fill(style.WHITE)
-        self._shown = []
         tables = self._tables()
         tables.shared_range = run.value_range
         diagrams = self._diagrams(tables)
-        area = surface.get_rect()
-        self._picture_area = None
-        if not diagrams:
-            self._picture_area = area
-            return
-        margin = _MARGIN * unit
         is_same_map = self._atlas.arrangement is not None and self._atlas.form == "map"
-        if self._picture.exists and not is_same_map:
-            picture_area, area = _split(area)
-            self._picture_area = picture_area.inflate(-2 * margin, -2 * margin)
-        unit *= float(np.clip(min(np.divide(area.size, _ROOMY)) / unit, 1, _LARGEST_TEXT))
-        for diagram, place in zip(diagrams, _tiles(area, diagrams, unit), strict=False):
-            self._shown += on_surface.paint(self._painted, place.inflate(-2 * margin, -2 * margin), diagram, unit)
+        tiles = tiled(surface.get_rect(), diagrams, self._picture.exists and not is_same_map, unit)
+        self._picture_area = tiles.picture
+        panels = sum(len(diagram.panels) for diagram in diagrams)
+        work = panels // _PANELS_A_FRAME + self._atlas.n_states // _STATES_A_FRAME
+        self._frames_to_wait = min(_FEWEST_FRAMES + work, _MOST_FRAMES)
+        if tiles.is_cramped:
+            diagrams = [diagram.abridged() for diagram in diagrams]
+        self._shown = on_surface.paint(self._painted, list(zip(tiles.diagrams, diagrams, strict=False)), tiles.unit)
 
     def _diagrams(self, tables: Tables) -> list[Diagram]:
         """For the layer or, if the agent lacks what that shows, for what it has. With none, the picture has it all."""
@@ -226,29 +222,3 @@ class FiniteView(View):
         if self.layer == _BOTH and has_choices and _BOTH in self._offered_layers():
             return [gallery.values(tables), gallery.policy(tables)]
         return [gallery.values(tables)]
-
-
-def _split(area: pygame.Rect) -> tuple[pygame.Rect, pygame.Rect]:
-    """Room for the world's own picture, and the rest."""
-    if area.width >= area.height:
-        width = round(_PICTURE_SHARE * area.width)
-        return area.move_to(width=width), pygame.Rect(area.x + width, area.y, area.width - width, area.height)
-    height = round(_PICTURE_SHARE * area.height)
-    return area.move_to(height=height), pygame.Rect(area.x, area.y + height, area.width, area.height - height)
-
-
-def _tiles(area: pygame.Rect, diagrams: list[Diagram], unit: float) -> list[pygame.Rect]:
-    """Side by side or one above another. If neither leaves them legible, the first has it all."""
-    count = len(diagrams)
-    first = diagrams[0]
-    aspect = first.aspect * first.columns(area.size) ** 2 / len(first.panels)
-    preferred = best_columns(area.size, count, aspect)
-    for columns in (preferred, count + 1 - preferred):
-        width = area.width // columns
-        height = area.height // math.ceil(count / columns)
-        if width >= _SMALLEST_DIAGRAM[0] * unit and height >= _SMALLEST_DIAGRAM[1] * unit:
-            places = (divmod(index, columns) for index in range(count))
-            return [
-                pygame.Rect(area.x + column * width, area.y + row * height, width, height) for row, column in places
-            ]
-    return [area]

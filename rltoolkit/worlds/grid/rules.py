@@ -15,6 +15,7 @@ from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.outcomes import Outcomes
 from rltoolkit.mdp.rows import INDEX
+from rltoolkit.mdp.titles import Titles
 
 if TYPE_CHECKING:
     from rltoolkit.envs.wrappers import Env
@@ -139,6 +140,7 @@ class Grid:
         mdp = MDP.from_outcomes(
             self.outcomes, 4, self.discount, terminal=self.terminal, start=start, action_labels=ACTIONS
         )
+        mdp = mdp.replace(titles=Titles(("Row", "Column"), shape=self.cells.shape))
         if (self.cells == Cell.START).any() or not self.goals.any():
             return mdp
         # Nobody asked to start in a cell that is cut off from every goal.

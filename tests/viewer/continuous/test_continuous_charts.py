@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
-import pygame
 import pytest
 from gymnasium import spaces
 from matplotlib import pyplot

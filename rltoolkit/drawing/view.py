@@ -87,6 +87,9 @@ class View:
         if axes is not None:
             raise InputError("`axes` chooses among coordinates, and this world's view charts none.")
 
+    def close(self) -> None:
+        """Let go of whatever it holds, when the show is over."""
+
     def state_at(self, pixel: tuple[float, float]) -> int | None:
         """The number of the finite state that was last drawn at this place in the view, if any."""
         return None

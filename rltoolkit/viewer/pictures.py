@@ -2,6 +2,7 @@
 
 import contextlib
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pygame
@@ -28,11 +29,11 @@ _NOT_KEPT = "Its picture is not kept this far back."
 class OwnPicture:
     """The latest picture of a run's world. `exists` turns false once the world fails to give one."""
 
-    def __init__(self, run: Run, first: pygame.Surface | None = None) -> None:
-        """`first` stands in until an episode has begun."""
+    def __init__(self, run: Run, first: Callable[[], pygame.Surface | None] = lambda: None) -> None:
+        """What `first` gives stands in until an episode has begun."""
         self._run = run
         self.exists = has_picture(run.env.unwrapped)
-        self._picture = first
+        self._picture: pygame.Surface | None = None
         self._first = first
         self._kept: dict[int, pygame.Surface] = {}
         self._scaled: pygame.Surface | None = None
@@ -43,8 +44,8 @@ class OwnPicture:
         if run.episode.steps and not run.busy and not run.rewound and run.version not in self._kept:
             self._keep(of(run.env.unwrapped))
         picture = next((self._kept[version] for version in reversed(self._kept) if version <= run.version), None)
-        if picture is None and not (run.rewound and run.episode.steps):
-            picture = self._first
+        if picture is None and self.exists and not (run.rewound and run.episode.steps):
+            picture = self._first()
         if picture is not self._picture:
             self._picture = picture
             self._scaled = None

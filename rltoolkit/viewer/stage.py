@@ -209,6 +209,8 @@ class Stage:
     def close(self) -> None:
         self._to_present()
         self.edits.close()
+        for view in self.views:
+            view.close()
         for lane in self.lanes:
             in_use = lane.busy
             lane.stop()

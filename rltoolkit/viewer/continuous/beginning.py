@@ -2,13 +2,11 @@
 
 import contextlib
 import warnings
-from typing import NamedTuple
+from functools import cached_property
 
-import numpy as np
 import pygame
 
 from rltoolkit.core import generators
-from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
 from rltoolkit.envs import wrappers
@@ -21,23 +19,28 @@ from rltoolkit.viewer.continuous.coordinates import Coordinates
 _RESETS = 8
 
 
-class Beginning(NamedTuple):
-    """Some (n, d) first states, and the picture of the last. A world that cannot be copied has neither."""
+class Beginning:
+    """Some (n, d) first `states`, and the `picture` of the last. A world that cannot be copied has neither."""
 
-    states: Floats
-    picture: pygame.Surface | None = None
+    def __init__(self, env: Env, coordinates: Coordinates) -> None:
+        self.states = coordinates.states([])
+        self._twin: Env | None = None
+        resets = _RESETS if coordinates.can_be_sliced else 1
+        with generators.seeded(0), window.silent_audio(), contextlib.suppress(InputError):
+            twin = wrappers.private_copy(env)
+            self.states = coordinates.states([kept(twin.reset(seed=seed)[0]) for seed in range(resets)])
+            self._twin = twin
 
+    @cached_property
+    def picture(self) -> pygame.Surface | None:
+        """Rendered only if it is wanted, since some worlds need a display for that."""
+        if self._twin is None:
+            return None
+        with warnings.catch_warnings(action="ignore"):  # If it cannot draw, the world itself will say so.
+            return pictures.of(self._twin.unwrapped)
 
-def beginning_of(env: Env, coordinates: Coordinates, with_picture: bool) -> Beginning:
-    resets = _RESETS if coordinates.can_be_sliced else 1
-    with generators.seeded(0), window.silent_audio(), contextlib.suppress(InputError):
-        twin = wrappers.private_copy(env)
-        try:
-            states = coordinates.states([kept(twin.reset(seed=seed)[0]) for seed in range(resets)])
-            if not (with_picture and pictures.has_picture(twin.unwrapped)):
-                return Beginning(states)
-            with warnings.catch_warnings(action="ignore"):  # If it cannot draw, the world itself will say so.
-                return Beginning(states, pictures.of(twin.unwrapped))
-        finally:
-            wrappers.close(twin)
-    return Beginning(np.empty((0, len(coordinates))))
+    def close(self) -> None:
+        """Only once the show is over, since many worlds shut pygame down as they close."""
+        if self._twin is not None:
+            wrappers.close(self._twin)
+        self._twin = None

@@ -23,7 +23,10 @@ def plot(name: str, agent: object, env: Env, ax: Axes | None, axes: GivenAxes, a
     stage = staged(agent, env, episodes=1, seed=0, steps=None, trust=False, options={})
     with window.silent_audio():
         try:
-            view = ContinuousView(stage.lanes[0])
+            [view] = stage.views
+            if not isinstance(view, ContinuousView):  # The world's own wants no charts beside it.
+                view = ContinuousView(stage.lanes[0])
+                stage.views[0] = view
             view.choose_axes(axes)
             view.choose(at)
             page = view.pages[name]

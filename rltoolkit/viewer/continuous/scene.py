@@ -5,15 +5,16 @@ import pygame
 from rltoolkit.drawing import style
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.view import View
+from rltoolkit.viewer.continuous.beginning import Beginning
 from rltoolkit.viewer.pictures import OwnPicture
 
 
 class Rendered(View):
-    """What the environment renders, if it does. Until it has been reset, the `first` picture."""
+    """What the environment renders, if it does. Until it has been reset, the picture of a `beginning`."""
 
-    def __init__(self, run: Run, first: pygame.Surface | None) -> None:
+    def __init__(self, run: Run, beginning: Beginning) -> None:
         super().__init__(run)
-        self.picture = OwnPicture(run, first)
+        self.picture = OwnPicture(run, lambda: beginning.picture)
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         surface.fill(style.WHITE)

@@ -9,7 +9,7 @@ from rltoolkit.drawing.fields.chart import Chart
 from rltoolkit.drawing.run import Run, Step
 from rltoolkit.envs import capabilities
 from rltoolkit.viewer.continuous.actions import Actions
-from rltoolkit.viewer.continuous.beginning import beginning_of
+from rltoolkit.viewer.continuous.beginning import Beginning
 from rltoolkit.viewer.continuous.coordinates import Coordinates
 from rltoolkit.viewer.continuous.plane import Plane
 from rltoolkit.viewer.continuous.slicer import Slicer
@@ -41,11 +41,11 @@ class Subject:
         is_familiar: Whether it is ours or Gymnasium's own.
     """
 
-    def __init__(self, run: Run, with_picture: bool = False) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
         self.coordinates = Coordinates.of(run.env)
         self.actions = Actions.of(run.env)
-        self.beginning = beginning_of(run.env, self.coordinates, with_picture)
+        self.beginning = Beginning(run.env, self.coordinates)
         self.slicer = Slicer(self.coordinates, self.beginning.states)
         self.pointer: tuple[float, float] | None = None
         self.may_repaint = True

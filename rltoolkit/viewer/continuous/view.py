@@ -44,8 +44,8 @@ class ContinuousView(View):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         offered = offered_view(run.env)
-        self.subject = Subject(run, with_picture=offered is None)
-        self.scene = offered(run) if offered else Rendered(run, self.subject.beginning.picture)
+        self.subject = Subject(run)
+        self.scene = offered(run) if offered else Rendered(run, self.subject.beginning)
         self.has_tabs = True
         self.pages = {page.name: page(self.subject) for page in PAGES}
         self.layers = tuple(dict.fromkeys([*self.scene.layers, *self.pages, PICTURE, *_ALIASES]))
@@ -112,6 +112,10 @@ class ContinuousView(View):
         if page is None or not page.rank():
             return None
         return page.own_range()
+
+    def close(self) -> None:
+        self.scene.close()
+        self.subject.beginning.close()
 
     def buttons(self) -> list[list[Button]]:
         page = self.pages.get(self.shown)

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.classic_control import MountainCarEnv
 from matplotlib import pyplot
 
 import rltoolkit as rl
@@ -211,3 +212,34 @@ def test_a_critic_is_charted(name, world):
         "sac": lambda: min(model.critic(seen, model.actor(seen, deterministic=True))),
     }
     assert values == pytest.approx(critic[name]().item(), abs=1e-5)
+
+
+def test_a_plot_renders_nothing_and_closes_its_copies():
+    calls = []
+
+    class Logged(MountainCarEnv):
+        def render(self):
+            calls.append("render")
+
+        def close(self):
+            calls.append("close")
+
+    rl.plots.policy(lambda states: np.ones(len(states), int), Logged(), trajectory=False)
+    assert set(calls) == {"close"}
+
+
+def test_a_plug_ins_view_gets_charts_beside_it_unless_it_declines(drift):
+    class Red(rl.View):
+        def draw(self, surface, unit):
+            surface.fill("red")
+
+    class Alone(Red):
+        with_charts = False
+
+    def red_share(view, **choice):
+        env = rl.to_env(drift(*NAMES)).unwrapped
+        env.__class__ = type("World", (type(env),), {"view": lambda self: view})
+        return (np.asarray(rl.show(PLANE, env, **choice)) == (255, 0, 0)).all(axis=2).mean()
+
+    assert 0.1 < red_share(Red) < 0.5
+    assert red_share(Red, layer="picture") == red_share(Alone) == 1

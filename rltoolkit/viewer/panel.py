@@ -86,7 +86,9 @@ def activity(lane: Lane) -> str:
         return lane.progress.label
     if lane.episode.steps:
         return "Learning"
-    return "Planning…"
+    if lane.busy:
+        return "Planning…"
+    return "Ready"
 
 
 def draw_name(

@@ -3,19 +3,15 @@
 Lengths are in pixels, and those that are multiplied by `unit` grow with the window.
 """
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pygame
 
-from rltoolkit.drawing import axes, lettering, shapes, style
+from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.view import View
-from rltoolkit.viewer import cards, chart, panel
+from rltoolkit.viewer import arrangement, cards, panel
 from rltoolkit.viewer.buttons import Hotspot
 from rltoolkit.viewer.explaining import explainer
-from rltoolkit.viewer.lane import Lane
 from rltoolkit.viewer.stage import Stage
 
 KEYS = (
@@ -40,8 +36,6 @@ SMALLEST_HEIGHT = 300
 _USUAL_WIDTH = 1040
 _USUAL_HEIGHT = 660
 _SMALLEST_UNIT = 0.72
-# Side by side, a view is drawn as if its card were this share of the window's, if it is really smaller still.
-_LEAST_VIEW_SCALE = 0.8
 
 _GAP = 14
 _HEADING_HEIGHT = 56
@@ -55,17 +49,6 @@ _TITLE_SHARE = 0.5
 
 _PANEL_WIDTH = 270
 _NARROW_PANEL_WIDTH = 245
-_PICTURE_PADDING = 5
-_SMALLEST_PICTURE = 60
-# Side by side: the gap between cards, and the line above each picture.
-_CARD_GAP = 8
-_HEADER_HEIGHT = 28
-_HEADER_INSET = 12
-_NAME_SHARE = 0.5
-# What a view keeps for itself above and below its world: a legend or an axis.
-_VIEW_FURNITURE = 45
-# The shared scale of colours moves by steps of about this share of itself, so that pictures are seldom painted anew.
-_SCALE_PARTS = 20
 
 
 @dataclass
@@ -108,11 +91,7 @@ class Screen:
         is_alone = len(stage.views) == 1
         side = round((_PANEL_WIDTH if is_alone else _NARROW_PANEL_WIDTH) * unit)
         pictures = pygame.Rect(body.x, body.y, body.width - side - gap, body.height)
-        if is_alone:
-            shapes.box(surface, pictures)
-            _draw_view(surface, pictures, stage.views[0], unit)
-        else:
-            _draw_side_by_side(surface, pictures, stage, unit)
+        arrangement.draw(surface, pictures, stage, unit)
         card = pygame.Rect(body.right - side, body.y, side, body.height)
         explaining = self.explainer_of(stage)
         facts = [view.facts() + explaining.facts(number) for number, view in enumerate(stage.views)]
@@ -157,63 +136,6 @@ class Screen:
 def unit_of(surface: pygame.Surface) -> float:
     width, height = surface.get_size()
     return max(min(height / _USUAL_HEIGHT, width / _USUAL_WIDTH), _SMALLEST_UNIT)
-
-
-def columns_for(count: int, size: tuple[float, float], aspect: float, furniture: float) -> int:
-    """The number of columns of cards in which worlds of this `aspect`, width over height, come out largest."""
-    width, height = size
-
-    def world_width(columns: int) -> float:
-        return min(width / columns, aspect * (height / math.ceil(count / columns) - furniture))
-
-    return max(range(1, count + 1), key=world_width)
-
-
-def _draw_side_by_side(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
-    """A card for each lane, with its picture under its name."""
-    _share_scale(stage.lanes, stage.views)
-    count = len(stage.views)
-    gap = round(_CARD_GAP * unit)
-    header = round(_HEADER_HEIGHT * unit)
-    columns = columns_for(count, area.size, stage.views[0].aspect, header + gap + _VIEW_FURNITURE * unit)
-    across = (area.width + gap) / columns
-    down = (area.height + gap) / math.ceil(count / columns)
-    for index, view in enumerate(stage.views):
-        row, column = divmod(index, columns)
-        card = pygame.Rect(area.x + column * across, area.y + row * down, across - gap, down - gap)
-        shapes.box(surface, card)
-        line = pygame.Rect(card.x, card.y + _PICTURE_PADDING, card.width, header).inflate(-2 * _HEADER_INSET * unit, 0)
-        _draw_header(surface, line, stage, index, unit)
-        picture = pygame.Rect(card.x, card.y + header, card.width, card.height - header)
-        _draw_view(surface, picture, view, max(_LEAST_VIEW_SCALE * unit, _SMALLEST_UNIT))
-
-
-def _share_scale(lanes: Sequence[Lane], views: Sequence[View]) -> None:
-    """Give every lane the range of colours that holds all their values."""
-    ends = [end for view in views for end in view.own_range() or ()]
-    shared = None
-    if ends and min(ends) < max(ends):
-        shared = axes.rounded_range(min(ends), max(ends), _SCALE_PARTS)
-    for lane in lanes:
-        lane.value_range = shared
-
-
-def _draw_header(surface: pygame.Surface, line: pygame.Rect, stage: Stage, index: int, unit: float) -> None:
-    """The agent's name, and how its training or its episode is going."""
-    lane = stage.lanes[index]
-    colour = chart.colour_of(index)
-    name = panel.draw_name(surface, panel.name_of(stage, lane), colour, line.midleft, _NAME_SHARE * line.width, unit)
-    words = panel.activity(lane)
-    if not lane.training and lane.episode.steps and not stage.training and stage.played:
-        words = f"step {lane.episode.length:,}, return {lettering.number(lane.episode.total, 4)}"
-    room = line.right - name.right - _KEY_GAP * unit
-    text(surface, words, lettering.LABEL * unit, style.MUTED, width=room, midright=line.midright)
-
-
-def _draw_view(surface: pygame.Surface, card: pygame.Rect, view: View, unit: float) -> None:
-    view.rect = card.inflate(-2 * _PICTURE_PADDING, -2 * _PICTURE_PADDING)
-    if min(view.rect.size) > _SMALLEST_PICTURE:
-        view.draw(surface.subsurface(view.rect), unit)
 
 
 def _hints(stage: Stage, explains: bool) -> list[tuple[str, str]]:

@@ -7,7 +7,7 @@ import pygame
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.viewer import screen, stage, timeline
+from rltoolkit.viewer import arrangement, stage, timeline
 from rltoolkit.viewer.watching import tour
 
 
@@ -217,9 +217,11 @@ def test_side_by_side_there_is_one_scale_and_the_buttons_serve_all(open_desk):
     assert {(view.layer, view.grid.step_reward) for view in desk.stage.views} == {("q-values", -0.01)}
 
 
-@pytest.mark.parametrize(("count", "aspect", "columns"), [(2, 3, 1), (2, 0.5, 2), (4, 4 / 3, 2), (4, 0.25, 4)])
+@pytest.mark.parametrize(
+    ("count", "aspect", "columns"), [(2, 3, 1), (2, 0.5, 2), (4, 4 / 3, 2), (4, 1, 2), (4, 0.25, 4)]
+)
 def test_rows_and_columns_suit_the_shape_of_the_world(count, aspect, columns):
-    assert screen.columns_for(count, (1000, 600), aspect, furniture=50) == columns
+    assert arrangement.columns_for(count, (1000, 600), aspect, furniture=(80, 50)) == columns
 
 
 @pytest.mark.parametrize("touch", ["nothing", "pointing", "editing"])

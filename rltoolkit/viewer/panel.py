@@ -121,10 +121,10 @@ def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, own: F
 
 
 def _draw_several(surface: pygame.Surface, area: pygame.Rect, stage: Stage, facts: list[Facts], unit: float) -> float:
-    """Each agent's mean return and, if there is room, its view's facts. Returns where they end."""
-    lines = 2 + sum(1 + len(own) for own in facts)
-    if (_FACT_HEIGHT * lines + _BETWEEN_AGENTS * len(facts) + _ROOMY_CHART) * unit > area.height:
-        facts = [[] for _ in facts]
+    """Each agent's mean return and as many of its last facts as there is room for. Returns where they end."""
+    room = area.height / unit - _BETWEEN_AGENTS * len(facts) - _ROOMY_CHART
+    while any(facts) and _FACT_HEIGHT * (2 + sum(1 + len(own) for own in facts)) > room:
+        facts = [own[1:] for own in facts]
     furthest = max(stage.lanes, key=lambda lane: (lane.training, lane.frame.steps))
     y = _draw_facts(surface, area, area.y, [_count(furthest)], unit)
     text(surface, "Mean return", lettering.SMALL * unit, style.MUTED, topright=(area.right, y + _BETWEEN_AGENTS * unit))

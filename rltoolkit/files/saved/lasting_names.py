@@ -139,6 +139,9 @@ NAMES = {
     "viewer.watching:watch": Now("rltoolkit:watch"),
     "solvers.analysis:Analysis": Now("rltoolkit:Analysis"),
     "solvers.analysis:analyze": Now("rltoolkit:analyze"),
+    "solvers.explaining.explanation:Explanation": Now("rltoolkit:Explanation"),
+    "benchmark.tuning.outcome:Tuning": Now("rltoolkit:Tuning"),
+    "benchmark.tuning.tune:tune": Now("rltoolkit:tune"),
     # What public things hold or return.
     "solvers.solution:BaseSolution": Now("rltoolkit.solvers.solution:BaseSolution"),
     "solvers.chains.endless:Endless": Now("rltoolkit.solvers.chains.endless:Endless"),
@@ -149,7 +152,7 @@ NAMES = {
     "continuous.fitted:FittedSolution": Now("rltoolkit.planning.fitted_value_iteration:FittedSolution"),
     "envs.checking:Finding": Now("rltoolkit.envs.checking.findings:Finding"),
     "envs.finite:FiniteEnv": Now("rltoolkit.envs.native.finite:FiniteEnv"),
-    "envs.live:LiveEnv": Now("rltoolkit.envs.playing.live:LiveEnv", added={"_siblings": 0}),
+    "envs.live:LiveEnv": Now("rltoolkit.envs.playing.live:LiveEnv", added={"_siblings": 0, "decision": None}),
     "envs.live:Step": Now("rltoolkit.envs.playing.steering:Step"),
     "envs.sb3:_Adapter": Now("rltoolkit.envs.sb3.vector:_Adapter"),
     "envs.settable:Puppet": Now("rltoolkit.envs.settable:SettableCopy"),

@@ -85,7 +85,7 @@ def picture_of(lines: Sequence[Line], lit: int | None, unit: float) -> pygame.Su
 def place_for(
     size: tuple[int, int], bounds: pygame.Rect, picture: pygame.Rect, lit: Sequence[pygame.Rect]
 ) -> pygame.Rect | None:
-    """A place within `bounds` that covers nothing `lit`, and as little of the `picture` as can be. None if none does.
+    """A place within `bounds`, if any, that covers nothing `lit`, and the least of the `picture` from the side.
 
     Among equals it is the lowest, which leaves the top of the panel in sight, and then the furthest right.
     """
@@ -104,7 +104,7 @@ def place_for(
     clear = [place for place in places if bounds.contains(place) and place.collidelist(lit) < 0]
 
     def cost(place: pygame.Rect) -> tuple[int, int, int]:
-        return math.prod(place.clip(picture).size), -place.bottom, -place.right
+        return place.clip(picture).width, -place.bottom, -place.right
 
     return min(clear, key=cost, default=None)
 

@@ -62,7 +62,7 @@ def draw(surface: pygame.Surface, lights: Lights, unit: float) -> None:
     if lights.state is not None:
         _draw_state(surface, lights.state, unit)
     if all(max(place.size) >= _RING_BELOW * unit for place, _ in lights.lit):
-        _draw_tags(surface, lights.lit, unit)
+        _draw_tags(surface, lights.lit, lights.state, unit)
 
 
 def _place(view: View, state: int) -> pygame.Rect | None:
@@ -87,7 +87,9 @@ def _draw_state(surface: pygame.Surface, place: pygame.Rect, unit: float) -> Non
         pygame.draw.rect(surface, style.INK, place.inflate(2 * width, 2 * width), width + 1)
 
 
-def _draw_tags(surface: pygame.Surface, lit: list[tuple[pygame.Rect, str]], unit: float) -> None:
+def _draw_tags(
+    surface: pygame.Surface, lit: list[tuple[pygame.Rect, str]], state: pygame.Rect | None, unit: float
+) -> None:
     """From the likeliest down, until one would cover another, or a small place."""
     size = lettering.LABEL * unit
     drawn: list[pygame.Rect] = []
@@ -99,6 +101,8 @@ def _draw_tags(surface: pygame.Surface, lit: list[tuple[pygame.Rect, str]], unit
             tag.topright = place.topright
         elif min(place.size) >= _TAGS_FROM * tag.height:
             tag.midright = place.topright
+        elif state is not None and state.move(0, state.height).collidepoint(place.center):
+            tag.midtop = place.midbottom  # Above, it would hide the state.
         else:
             tag.midbottom = place.midtop
         tag.clamp_ip(surface.get_clip())

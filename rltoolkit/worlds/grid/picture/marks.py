@@ -32,8 +32,8 @@ _EXIT_CORNER = 1 / 14
 _PAYOUT_TEXT = 0.3
 _PAYOUT_WIDTH = 0.95
 _START_TEXT = 0.1
-_START_RIGHT = 0.05
-_START_DOWN = 0.03
+_START_LEFT = 0.05
+_START_UP = 0.02
 _Q_TEXT = 0.105
 _Q_WIDTH = 0.35
 _Q_ACROSS = 0.3
@@ -108,11 +108,12 @@ def _draw_ending(surface: pygame.Surface, camera: Camera, overlay: Overlay, stat
 
 
 def _draw_start(surface: pygame.Surface, cell: pygame.Rect, ink: Colour) -> None:
+    """In the corner that the trail is least often in."""
     words = "S"
     if cell.width > _WORD_ABOVE:
         words = "start"
-    corner = cell.move(_START_RIGHT * cell.width, _START_DOWN * cell.width).topleft
-    text(surface, words, max(_START_TEXT * cell.width, _SMALLEST_START_TEXT), ink, topleft=corner)
+    corner = cell.move(-_START_LEFT * cell.width, -_START_UP * cell.width).bottomright
+    text(surface, words, max(_START_TEXT * cell.width, _SMALLEST_START_TEXT), ink, bottomright=corner)
 
 
 def _draw_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, states: Ints, inks: _Inks) -> None:

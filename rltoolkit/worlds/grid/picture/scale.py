@@ -19,7 +19,7 @@ _MARGIN = 3
 _GAP = 8
 _LINE = 17
 _TICK_GAP = 4
-# A picture that is less high than this gives the room for the numbers of rows and columns to its cells.
+# A picture with a shorter side than this gives the room for the numbers of rows and columns to its cells.
 _TICKS_FROM = 300
 _TICK_ROOM = 34
 _LEVEL_BAR_ROOM = 30
@@ -42,7 +42,7 @@ class Frame(NamedTuple):
     def within(cls, size: tuple[int, int], grid: Grid, unit: float) -> Self:
         """The bar goes beside the map or under it, whichever leaves larger cells."""
         room = pygame.Rect((0, 0), size).inflate(-2 * _MARGIN, -2 * _MARGIN)
-        has_ticks = room.height >= _TICKS_FROM * unit
+        has_ticks = min(room.size) >= _TICKS_FROM * unit
         if has_ticks:
             left = lettering.width_of(str(grid.height - 1), lettering.TICK * unit) + _TICK_GAP * unit
             room = pygame.Rect(room.x + left, room.y + _LINE * unit, room.width - left, room.height - _LINE * unit)

@@ -34,8 +34,11 @@ def statement(surface: pygame.Surface, area: pygame.Rect, words: str, unit: floa
     return paragraph(surface, area, words, lettering.SMALL * unit, style.INK, unit)
 
 
-def note(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> pygame.Rect:
-    if area.height < _LEAST_FOR_NOTES * unit:
+def note(
+    surface: pygame.Surface, area: pygame.Rect, words: str, unit: float, least: float = _LEAST_FOR_NOTES
+) -> pygame.Rect:
+    """It is left out of an area that is lower than `least`."""
+    if area.height < least * unit:
         return area
     return paragraph(surface, area, words, lettering.SMALL * unit, style.MUTED, unit)
 

@@ -15,6 +15,8 @@ from rltoolkit.drawing.style import Colour
 from rltoolkit.drawing.window import surface_of
 
 _SMALLEST_PLOT = 70
+# A note says which slice this is, so only a very low chart does without.
+_LEAST_FOR_NOTE = 190
 # How far lines darken the colours under them.
 _CONTOUR = (215, 215, 220)
 _RULE = (205, 205, 210)
@@ -37,7 +39,7 @@ def paint(picture: pygame.Surface, chart: Chart, unit: float) -> Plot | None:
     picture.fill(style.WHITE)
     area = captions.heading(picture, picture.get_rect(), chart.title, unit)
     if chart.note:
-        area = captions.note(picture, area, chart.note, unit)
+        area = captions.note(picture, area, chart.note, unit, _LEAST_FOR_NOTE)
     scale = chart.scale if chart.is_coloured else None
     if scale is not None and scale.key:
         area = captions.key(picture, area, scale.key, unit)

@@ -14,8 +14,15 @@ class Rendered(View):
 
     def __init__(self, run: Run, beginning: Beginning) -> None:
         super().__init__(run)
-        self.picture = OwnPicture(run, lambda: beginning.picture)
+        self._beginning = beginning
+        self._picture = OwnPicture(run, lambda: beginning.picture)
+
+    @property
+    def has_picture(self) -> bool:
+        run = self.run
+        is_waiting = run.training and not run.episode.steps
+        return self._picture.exists and not (is_waiting and self._beginning.picture is None)
 
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         surface.fill(style.WHITE)
-        self.picture.draw(surface, surface.get_rect())
+        self._picture.draw(surface, surface.get_rect())

@@ -8,11 +8,16 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing.fields.chart import Chart
 from rltoolkit.drawing.run import Run, Step
 from rltoolkit.envs import capabilities
+from rltoolkit.planning.working import FittedIteration, iterate_of
+from rltoolkit.viewer.continuous import asking, grids
 from rltoolkit.viewer.continuous.actions import Actions
 from rltoolkit.viewer.continuous.beginning import Beginning
 from rltoolkit.viewer.continuous.coordinates import Coordinates
 from rltoolkit.viewer.continuous.plane import Plane
 from rltoolkit.viewer.continuous.slicer import Slicer
+
+# Enough of a planner's samples to show their range.
+_SAMPLES_SPANNED = 200
 
 
 class Trajectory(NamedTuple):
@@ -78,7 +83,10 @@ class Subject:
     def plane(self, box: Floats | None = None) -> Plane:
         """The one that the user has chosen, within a (2, d) `box` if there is one."""
         states = self.states
-        return self.slicer.plane(self._visited, states[-1] if len(states) else None, box)
+        visited = self._visited
+        if not self.slicer.is_zoomed:
+            visited = np.vstack([visited, self._planned_for()])
+        return self.slicer.plane(visited, states[-1] if len(states) else None, box)
 
     def path(self, chart: Chart) -> list[Floats]:
         """The trajectory on a chart, as runs of (n, 2) points. It breaks where an angle wraps."""
@@ -92,6 +100,17 @@ class Subject:
         angles = [axis for axis in chart.coordinates if axis in self.coordinates.angles]
         wraps = (np.abs(np.diff(states[:, angles], axis=0)) > np.pi).any(axis=1)
         return np.split(points, np.flatnonzero(wraps) + 1)
+
+    def _planned_for(self) -> Floats:
+        """(n, d): the corners of the agent's grid, or a few of the states that its planner sampled; or none."""
+        knowledge = self.run.knowledge
+        grid = asking.grid_of(knowledge, self.coordinates)
+        if grid is not None:
+            return grids.box_of(grid.lattice)
+        step = iterate_of(knowledge.working)
+        if isinstance(step, FittedIteration) and step.actions is None and step.states.shape[1] == len(self.coordinates):
+            return step.states[:_SAMPLES_SPANNED]
+        return self._visited[:0]
 
     def _catch_up(self) -> None:
         """The last episode counts as visited too, or a range with no bounds would shrink at each reset."""

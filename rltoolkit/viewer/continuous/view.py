@@ -66,7 +66,7 @@ class ContinuousView(View):
         chosen = _ALIASES.get(self.layer or "", self.layer)
         if chosen in self.pages or (chosen == PICTURE and self._has_picture):
             return str(chosen)
-        if self._has_picture and is_picture(self.run.env.observation_space):
+        if is_picture(self.run.env.observation_space) and self._has_picture:
             return PICTURE
         ranks = self._ranks()
         return max(ranks, key=ranks.__getitem__)
@@ -154,7 +154,7 @@ class ContinuousView(View):
 
     @property
     def _has_picture(self) -> bool:
-        return not isinstance(self.scene, Rendered) or self.scene.picture.exists
+        return not isinstance(self.scene, Rendered) or self.scene.has_picture
 
     def _ranks(self) -> dict[str, Rank]:
         run = self.run

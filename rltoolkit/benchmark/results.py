@@ -4,6 +4,7 @@ A run's file is named by its key. Runs with one key that read different data are
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -269,5 +270,13 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def as_csv(table: pd.DataFrame) -> bytes:
     """In which no cell is taken for a formula."""
     words = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{str(name): table[name].map(output.inert) for name in words})
+    safe = table.assign(**{str(name): table[name].map(_inert) for name in words})
     return output.csv_bytes(safe.to_csv(index=False, lineterminator="\n"))
+
+
+def _inert(cell: object) -> object:
+    return _inert_text(cell) if isinstance(cell, str) else cell
+
+
+# A table repeats its labels many times over.
+_inert_text = functools.lru_cache(maxsize=256)(output.inert)

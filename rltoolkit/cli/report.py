@@ -43,7 +43,7 @@ def show(table: "pd.DataFrame", folder: Path, answer: dict[str, Any]) -> None:
     print("\nBrackets hold 95% intervals, which allow for outcomes that the seeds may have missed.")
     for note in findings.left_out():
         print(note)
-    warned = table[table["warnings"].fillna("") != ""]
+    warned = table[table["warnings"].notna() & (table["warnings"] != "")]
     for agent, words in dict.fromkeys(zip(warned["agent"], warned["warnings"], strict=True)):
         common.tell(f"Warning from {agent}: {words}")
     failed = int((table["status"] != "ok").sum())

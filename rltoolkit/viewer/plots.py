@@ -85,6 +85,8 @@ def curves(
     runs: Mapping[str, ArrayLike], ax: Axes | None = None, xlabel: str = "Environment steps", ylabel: str = "Return"
 ) -> Axes:
     """A line for each name, from values or (n, 2) points such as `Progress.episodes`."""
+    if {"env", "agent", "seed"} <= set(runs):
+        raise InputError("For the results of a benchmark, use rl.plots.learning_curves.")
     if ax is None:
         _, ax = pyplot.subplots()
     for (name, run), colour in zip(runs.items(), itertools.cycle(style.SERIES), strict=False):

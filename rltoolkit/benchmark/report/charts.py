@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
 from rltoolkit.benchmark.report import looks
 from rltoolkit.benchmark.report.looks import GUIDE_COLOUR, Look
 from rltoolkit.benchmark.statistics.intervals import Estimate
 from rltoolkit.benchmark.summary import tables
 from rltoolkit.benchmark.summary.findings import Comparisons
-from rltoolkit.benchmark.summary.groups import Axis, Section
+from rltoolkit.benchmark.summary.groups import LEAST, Axis, Section
 from rltoolkit.core.arrays import Floats
 
 Looks = Mapping[str, Look]
@@ -19,7 +20,10 @@ Looks = Mapping[str, Look]
 # In inches, before a row's label is broken into lines.
 LABEL_WIDTH = 1.5
 _AXIS_TITLES = {"steps": "Environment steps", "seconds": "Training seconds"}
-# Shares of a row.
+_SHOWN_COLOUR = "#0072B2"
+_UNSETTLED_COLOUR = "0.6"
+# Shares of a row whose label has one line.
+_FURTHER_LINE = 0.6
 _BAR_HEIGHT = 0.6
 _TICK_REACH = 0.38
 _BAR_OPACITY = 0.35
@@ -48,8 +52,8 @@ def aggregate(ax: Axes, section: Section, agents: Looks, metric: str) -> None:
 def returns(ax: Axes, section: Section, agents: Looks) -> None:
     """A dot for each run, on the interval of their interquartile mean."""
     colours = [agents[group.agent]["color"] for group in section.finished]
-    _bars(ax, row_labels(section), [group.iqm for group in section.finished], colours)
-    rows = np.repeat(np.arange(len(colours)), [group.runs for group in section.finished])
+    centres = _bars(ax, row_labels(section), [group.iqm for group in section.finished], colours)
+    rows = np.repeat(centres, [group.runs for group in section.finished])
     values = np.concatenate([group.columns["value"] for group in section.finished])
     ax.scatter(values, rows, s=5, c="0.15", alpha=0.6, linewidths=0, zorder=3)
     for level, look in _guides(section).values():
@@ -57,9 +61,9 @@ def returns(ax: Axes, section: Section, agents: Looks) -> None:
     ax.set_xlabel("Final return")
 
 
-def improvement(ax: Axes, comparisons: Comparisons, agents: Looks) -> None:
-    """In the first agent's colour where the seeds show it to be better, and else grey."""
-    colours = [agents[one]["color"] if found.verdict else "0.6" for (one, _), found in comparisons.items()]
+def improvement(ax: Axes, comparisons: Comparisons) -> None:
+    """Blue where the seeds show the first agent to be better, and else grey."""
+    colours = [_SHOWN_COLOUR if found.verdict else _UNSETTLED_COLOUR for found in comparisons.values()]
     _bars(ax, pair_labels(comparisons), [found.chance for found in comparisons.values()], colours)
     ax.axvline(0.5, color=GUIDE_COLOUR, linestyle=":", linewidth=0.8)
     ax.set(xlabel="Probability of improvement", xlim=(-_LEVEL_MARGIN, 1 + _LEVEL_MARGIN), xticks=[0, 0.5, 1])
@@ -81,15 +85,15 @@ def profiles(ax: Axes, section: Section, agents: Looks, bands: bool = True) -> d
 def curves(
     ax: Axes, section: Section, agents: Looks, axis: Axis, bands: bool = True, log: bool = True
 ) -> dict[str, Look]:
-    """An agent that took no steps is a level line, and one that was measured only at its end is a point."""
+    """An agent that took no steps, or no time to speak of, is a level line. One measured only at its end is a point."""
     if log:
         ax.set_xscale("log")
     drawn = [(agents[group.agent], *group.curve(axis)) for group in section.finished]
     spanned = np.concatenate([xs for _, xs, _ in drawn])
-    spanned = spanned[spanned > 0] if spanned.any() else np.array([1.0, 10.0])
-    across = np.geomspace(spanned.min(), spanned.max(), _LEVELS)
+    spanned = spanned[spanned >= LEAST[axis]]
+    across = np.geomspace(*_span(spanned, LEAST[axis]), _LEVELS)
     for number, (look, xs, estimate) in enumerate(drawn):
-        if xs[-1] == 0:
+        if xs[-1] < LEAST[axis]:
             level = Estimate(*np.repeat(estimate, len(across), axis=1))
             _line(ax, across, level, look, number, len(drawn), bands)
         else:
@@ -113,22 +117,27 @@ def pair_labels(comparisons: Comparisons) -> list[str]:
     return [looks.wrapped(f"{one} > {other}", LABEL_WIDTH) for one, other in comparisons]
 
 
-def _bars(ax: Axes, labels: Sequence[str], estimates: Sequence[Estimate], colours: Sequence[str]) -> None:
-    """A row for each estimate: a tick at its value, on a bar as wide as its interval."""
-    rows = np.arange(len(labels))
+def row_heights(labels: Sequence[str]) -> Floats:
+    return np.array([1 + _FURTHER_LINE * label.count("\n") for label in labels])
+
+
+def _bars(ax: Axes, labels: Sequence[str], estimates: Sequence[Estimate], colours: Sequence[str]) -> Floats:
+    """A row for each estimate: a tick at its value, on a bar as wide as its interval. Returns where the rows lie."""
+    heights = row_heights(labels)
+    rows: Floats = heights.cumsum() - heights / 2
     values, lows, highs = np.array(estimates, float).T
-    ax.use_sticky_edges = False
-    for row in np.flatnonzero(np.isfinite(lows)).tolist():
-        top = row - _BAR_HEIGHT / 2
-        ends = [lows[row], highs[row]]
-        ax.fill_between(ends, top, top + _BAR_HEIGHT, color=colours[row], alpha=_BAR_OPACITY, linewidth=0)
+    known = np.flatnonzero(np.isfinite(lows)).tolist()
+    corners = np.stack([[lows, highs, highs, lows], rows + _BAR_HEIGHT / 2 * np.array([[-1], [-1], [1], [1]])]).T
+    faces = [colours[row] for row in known]
+    ax.add_collection(PolyCollection(list(corners[known]), facecolors=faces, alpha=_BAR_OPACITY, linewidths=0))
     ax.vlines(values, rows - _TICK_REACH, rows + _TICK_REACH, colors=list(colours), linewidth=1.8)
     ax.set_yticks(rows, labels, **looks.as_text(labels))
-    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.set_ylim(heights.sum(), 0)
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.grid(axis="x", alpha=0.25, linewidth=0.5)
+    return rows
 
 
 def _line(ax: Axes, xs: Floats, estimate: Estimate, look: Look, number: int, count: int, band: bool) -> None:
@@ -143,6 +152,15 @@ def _line(ax: Axes, xs: Floats, estimate: Estimate, look: Look, number: int, cou
     else:
         opacity = _BAND_OPACITY * min(np.sqrt(_CLEAR_BANDS / count), 1.0)
         ax.fill_between(xs, estimate.low, estimate.high, color=look["color"], alpha=opacity, linewidth=0)
+
+
+def _span(xs: Floats, least: float) -> tuple[float, float]:
+    """Where level lines begin and end. They need some width even if no other line has any."""
+    if not len(xs):
+        return least, 10 * least
+    if xs.min() == xs.max():
+        return xs[0] / 2, 2 * xs[0]
+    return xs.min(), xs.max()
 
 
 def _keys(section: Section, agents: Looks) -> dict[str, Look]:

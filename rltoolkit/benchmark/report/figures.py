@@ -14,8 +14,7 @@ from rltoolkit.benchmark.summary.groups import Axis, Section
 # In inches.
 _CHART_HEIGHT = 2.2
 _AXIS_HEIGHT = 0.5
-_ROW_PADDING = 0.08
-_LINE_HEIGHT = 0.12
+_ROW_HEIGHT = 0.2
 # Past this many pairs, only the leader's are drawn.
 _MOST_PAIRS = 15
 # With no dates, the same runs give the same files.
@@ -36,9 +35,9 @@ def returns(figure: Figure, section: Section, agents: Looks) -> None:
     charts.returns(figure.add_subplot(), section, agents)
 
 
-def improvement(figure: Figure, comparisons: Comparisons, agents: Looks) -> None:
+def improvement(figure: Figure, comparisons: Comparisons) -> None:
     _fit_rows(figure, charts.pair_labels(comparisons), looks.COLUMN)
-    charts.improvement(figure.add_subplot(), comparisons, agents)
+    charts.improvement(figure.add_subplot(), comparisons)
 
 
 def profiles(figure: Figure, section: Section, agents: Looks, bands: bool = True) -> None:
@@ -82,5 +81,4 @@ def rendered(draw: Callable[[Figure], None]) -> dict[str, bytes]:
 
 
 def _fit_rows(figure: Figure, labels: Sequence[str], width: float) -> None:
-    lines = 1 + max(label.count("\n") for label in labels)
-    figure.set_size_inches(width, _AXIS_HEIGHT + len(labels) * (_ROW_PADDING + lines * _LINE_HEIGHT))
+    figure.set_size_inches(width, _AXIS_HEIGHT + _ROW_HEIGHT * charts.row_heights(labels).sum())

@@ -9,7 +9,10 @@ from rltoolkit.benchmark.summary.tables import Cell, Table
 # The letters in a line of a note under a table.
 _NOTE_WIDTH = 80
 _SPECIALS = {
-    **{sign: rf"\{sign}" for sign in "&%$#_{}"},
+    **{sign: rf"\{sign}" for sign in "&%#_{}"},
+    # The usual commands for these take a font that many installations have only as bitmaps.
+    "$": r"{\char36}",
+    "`": r"\`{}",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -17,17 +20,15 @@ _SPECIALS = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
-    "'": r"\textquotesingle{}",
-    "`": r"\textasciigrave{}",
     # At the start of a row, these would be read as part of the command that ends the row before.
     "[": "{[}",
     "*": "{*}",
 }
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ı": "i"}
-_SIGNS = {"†": "dag", "–": "textendash", "—": "textemdash", "…": "ldots", "°": "textdegree", "’": "textquoteright"}
+_SIGNS = {"–": "textendash", "—": "textemdash", "…": "ldots", "’": "textquoteright"}
 _MATH = {"×": r"\times", "±": r"\pm", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "→": r"\to", "∞": r"\infty"}
 _MATH |= {"−": "-", "·": r"\cdot", "²": "^2", "³": "^3", "µ": r"\mu", "ε": r"\varepsilon", "λ": r"\lambda"}
-_MATH |= {"Λ": r"\Lambda"}  # Unicode spells it "lamda".
+_MATH |= {"†": r"\dagger", "°": r"^\circ", "Λ": r"\Lambda"}
 _MATH |= {letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδζηθικμνξπρστυφχψω"}
 _MATH |= {letter: "\\" + unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΦΨΩ"}
 # By combining character. The default font encoding has all of these.
@@ -78,8 +79,9 @@ def _letter(letter: str) -> str:
     base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
-    # pdfLaTeX stops at a letter that its fonts lack, so there it is written as its number.
-    return rf"\ifdefined\Umathchar {letter}\else{{[}}U+{ord(letter):04X}]\fi{{}}"
+    # pdfLaTeX stops at a letter that its fonts lack, so there it loses its accents, or is written as its number.
+    plain = base if base.isascii() and base.isalpha() else f"{{[}}U+{ord(letter):04X}]"
+    return rf"\ifdefined\Umathchar {letter}\else {plain}\fi{{}}"
 
 
 def _number(cell: Cell) -> str:

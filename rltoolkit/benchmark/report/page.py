@@ -27,7 +27,7 @@ _REFERENCES = {"optimum": "the optimum", "threshold": "the threshold", "given": 
 def render(findings: Findings, pictures: Pictures, title: str, notes: Sequence[str]) -> str:
     table = findings.table
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__ or "", "."), autoescape=True)
-    warned = table[table["warnings"].fillna("") != ""]
+    warned = table[table["warnings"].notna() & (table["warnings"] != "")]
     versions: dict[str, dict[str, None]] = {}
     for text in table["versions"].dropna().unique():
         for name, version in json.loads(text).items():

@@ -63,14 +63,14 @@ def learning_curves(
 
 def improvement(results: pd.DataFrame, ax: Axes | None = None, *, env: str | None = None) -> Axes:
     """The probability of improvement for pairs of agents, across environments or in `env`. Grey where unsettled."""
-    findings, agents = _read(results)
+    findings, _ = _read(results)
     section = _scores_or_returns(findings, env)
     pairs = figures.pairs_to_draw(section, findings.comparisons(section))
     if not pairs:
         raise InputError("The probability of improvement needs two agents with finished runs in the same environments.")
     if ax is None:
-        return _on_new_figure(lambda figure: figures.improvement(figure, pairs, agents))
-    charts.improvement(ax, pairs, agents)
+        return _on_new_figure(lambda figure: figures.improvement(figure, pairs))
+    charts.improvement(ax, pairs)
     return ax
 
 
@@ -121,4 +121,5 @@ def _on_new_figure(draw: Callable[[Figure], None]) -> Axes:
     with looks.styled():
         figure = pyplot.figure(layout="constrained")
         draw(figure)
+        figure.draw_without_rendering()  # Ticks are made when first drawn, and take the style of that moment.
     return figure.axes[0]

@@ -90,7 +90,7 @@ def _render(findings: Findings, section: Section, name: str) -> dict[str, bytes]
         "curves": lambda figure: figures.curves(figure, section, agents, groups.AXES),
         "returns": lambda figure: figures.returns(figure, section, agents),
         "improvement": lambda figure: figures.improvement(
-            figure, figures.pairs_to_draw(section, findings.comparisons(section)), agents
+            figure, figures.pairs_to_draw(section, findings.comparisons(section))
         ),
     }
     return figures.rendered(drawers[name])

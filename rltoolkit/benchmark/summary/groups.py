@@ -36,8 +36,8 @@ _DIGITS = 10
 # Enough samples for a curve to look smooth, each nudged so that rounding cannot put it before its measurement.
 _CURVE_SAMPLES = 80
 _NUDGE = 1 + 1e-9
-# A log axis cannot show 0.
-_LEAST = {"steps": 1.0, "seconds": 1e-6}
+# Less than this counts as none, which a log axis cannot show.
+LEAST = {"steps": 1.0, "seconds": 1e-3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +91,8 @@ class Group:
         first = max(points[0, column] for points in self._curves)
         last = max(points[-1, column] for points in self._curves)
         xs = np.array([last])
-        if last > max(first, _LEAST[axis]):
-            xs = np.geomspace(max(first, _LEAST[axis]), last, _CURVE_SAMPLES)
+        if last > max(first, LEAST[axis]):
+            xs = np.geomspace(max(first, LEAST[axis]), last, _CURVE_SAMPLES)
         nudged = xs * _NUDGE
         held = np.array([points[points[:, column].searchsorted(nudged, "right") - 1, -1] for points in self._curves])
         values = (held.T - self.columns["zero"]) / self.columns["unit"]

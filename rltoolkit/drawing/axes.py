@@ -148,7 +148,7 @@ def room(area: pygame.Rect, x: Axis, y: Axis, unit: float) -> pygame.Rect:
     top = area.top + _OVERHANG[1] * unit
     bottom = area.bottom - line - line * bool(x.title)
     widest = _widest(y.ticks_down((bottom - top) / unit), size)
-    left = area.left + line * bool(y.title) + widest + (_TICK_LENGTH + _GAP) * unit
+    left = area.left + (line + _GAP * unit) * bool(y.title) + widest + (_TICK_LENGTH + _GAP) * unit
     right = area.right - _OVERHANG[0] * unit
     for value, words in x.ticks_across((right - left) / unit):
         beyond_tick = (1 - float(x.shares(value))) * (right - left)

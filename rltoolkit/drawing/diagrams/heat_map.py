@@ -1,10 +1,9 @@
 """States as coloured cells. Lines, arrows and numbers appear as the cells grow."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pygame
@@ -12,12 +11,9 @@ import pygame
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
 from rltoolkit.drawing.diagrams.parts import Image, Line, Mark, Outline, Pair, Stamps, Words, turned
 
-# (row, column)
-Place: TypeAlias = tuple[int, int]
-
-EMPTY = -1
 # Anticlockwise from the right, in degrees.
 DIRECTIONS = {"→": 0, "↑": 90, "←": 180, "↓": 270}
 
@@ -34,6 +30,7 @@ _WALL_WIDTH = 0.06
 _TEXT_HEIGHT = 0.62
 _TEXT_WIDTH = 0.86
 _TEXT_AMONG_ARROWS = 0.22
+_WIDTH_AMONG_ARROWS = 0.64
 _LETTER = 0.45
 _SIGN = 0.19
 _SIGN_UP = 0.35
@@ -46,43 +43,6 @@ _DIGIT_WIDTH = 0.62
 _AT_RIM: Outline = ((0.47, 0), (0.35, 0.09), (0.35, -0.09))
 _ALONE: Outline = ((0.32, 0), (0.04, 0.2), (0.04, 0.05), (-0.28, 0.05), (-0.28, -0.05), (0.04, -0.05), (0.04, -0.2))
 _SHORT: Outline = ((0.42, 0), (0.2, 0.14), (0.2, 0.035), (0, 0.035), (0, -0.035), (0.2, -0.035), (0.2, -0.14))
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """What stays the same as an agent learns. Each array is (H, W), with the top row first.
-
-    Attributes:
-        items: What each cell shows, or EMPTY: a state or, if each has several cells, `state * per_state + part`.
-        live: The cells that show what the agent knows. The others keep the colours of the `backdrop`, (H, W, 3).
-        signs: Words on some of the cells.
-        walls: Pairs of neighbouring cells that have a wall between them.
-    """
-
-    x: Axis
-    y: Axis
-    items: Ints
-    live: Bools
-    backdrop: Array
-    signs: Mapping[Place, str] = field(default_factory=dict)
-    walls: Sequence[tuple[Place, Place]] = ()
-    per_state: int = 1
-
-    def of_state(self, state: int) -> list[Place]:
-        order, items = self._sorted
-        first, last = items.searchsorted([state * self.per_state, (state + 1) * self.per_state])
-        return [divmod(cell, self.items.shape[1]) for cell in order[first:last].tolist()]
-
-    def places(self, rows: Array, columns: Array) -> tuple[Floats, Floats]:
-        """Along the axes, of these cells' middles. A fraction of a row or a column lies off the middle."""
-        height, width = self.items.shape
-        xs = self.x.low + (columns + 0.5) / width * (self.x.high - self.x.low)
-        return xs, self.y.high - (rows + 0.5) / height * (self.y.high - self.y.low)
-
-    @cached_property
-    def _sorted(self) -> tuple[Ints, Ints]:
-        order = np.argsort(self.items, axis=None, kind="stable")
-        return order, self.items.ravel()[order]
 
 
 class Arrows(NamedTuple):
@@ -203,7 +163,9 @@ class HeatMap:
             glyph = self.arrows.glyphs[action]
             ink = style.ink(on_light)
             if glyph not in DIRECTIONS:
-                yield from self._badges(action, seen, where, side, ink, alone=outline is _ALONE)
+                tied = taken.sum(axis=1) > 1
+                yield from self._badges(action, seen, where & ~tied, side, ink, alone=outline is _ALONE)
+                yield from self._in_corners(glyph, seen, where & tied, side, ink)
             else:
                 xs, ys = self.cells.places(seen.rows[where], seen.columns[where])
                 yield Stamps(xs, ys, ink, side, turned(outline, DIRECTIONS[glyph]))
@@ -211,13 +173,15 @@ class HeatMap:
     def _numbers(self, seen: _InSight, cell: Pair) -> Iterator[Words]:
         width, height = cell
         size = min(_TEXT_HEIGHT * height, _TEXT_WIDTH * width / _DIGIT_WIDTH, _LARGEST_TEXT)
+        room = _TEXT_WIDTH * width
         if self.arrows is not None:
+            room = _WIDTH_AMONG_ARROWS * width
             size = min(size, _TEXT_AMONG_ARROWS * height) * (height >= _NUMBERS_AMONG_ARROWS_FROM)
         if self.words is None or size < _SMALLEST_TEXT:
             return
         texts = self.words(seen.items)
         longest = max(texts, key=len, default="")
-        size = min(size, _TEXT_WIDTH * width * _LARGEST_TEXT / max(lettering.width_of(longest, _LARGEST_TEXT), 1))
+        size = min(size, room * _LARGEST_TEXT / max(lettering.width_of(longest, _LARGEST_TEXT), 1))
         if size < _SMALLEST_TEXT:
             return
         xs, ys = self.cells.places(seen.rows, seen.columns)
@@ -237,6 +201,12 @@ class HeatMap:
         xs, ys = self.cells.places(seen.rows[where] + _BADGE_DOWN * (not alone), seen.columns[where])
         for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
             yield Words(x, y, text, size, ink, bold=True)
+
+    def _in_corners(self, glyph: str, seen: _InSight, where: Bools, side: float, ink: style.Colour) -> Iterator[Words]:
+        """An action that is no move, clear of the arrows of those that tie with it."""
+        xs, ys = self.cells.places(seen.rows[where] + _BADGE_DOWN, seen.columns[where] + _BADGE_DOWN)
+        for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
+            yield Words(x, y, glyph, max(_SIGN * side, _SMALLEST_TEXT), ink)
 
     def _signs(self, light: Bools, side: float) -> Iterator[Words]:
         """In the middle of a cell that shows nothing else, and otherwise in its corner."""

@@ -37,6 +37,8 @@ _MOST_LISTED = 40
 # States that would leave a heat map nearly empty get none: it may have this many cells, or this many for each state.
 _FEW_CELLS = 2500
 _MOST_CELLS_A_STATE = 20
+# Nor do states that would need more slices than this, each of fewer cells.
+_FEWEST_CELLS = 9
 # Room at each end of a curve, as a share of its length.
 _MARGIN = 0.02
 _MEANINGS = {"S": "start", "G": "goal", "H": "hole", "C": "cliff"}
@@ -158,17 +160,24 @@ class Atlas:
             return None
         names = self.actions().names if len(self.listed_actions) else []
         plane = compass.plane_of(self.coordinates, names, self.mdp)
-        return plane if self._is_full_enough(plane) else None
+        cells = self._cells_of(plane)
+        says_little = cells < _FEWEST_CELLS and self.n_states > _FEWEST_CELLS * cells
+        if says_little or cells > self._most_cells:
+            return None
+        return plane
 
     def _chosen_plane(self) -> Plane:
         plane = compass.chosen(self.coordinates, self._axes)
-        if not self._is_full_enough(plane):
+        if self._cells_of(plane) > self._most_cells:
             raise InputError("Those axes have so many levels that a heat map over them would be all but empty.")
         return plane
 
-    def _is_full_enough(self, plane: Plane) -> bool:
-        cells = len(self.coordinates[plane.upright]) * len(self.coordinates[plane.across])
-        return cells <= max(_FEW_CELLS, _MOST_CELLS_A_STATE * self.n_states)
+    def _cells_of(self, plane: Plane) -> int:
+        return len(self.coordinates[plane.upright]) * len(self.coordinates[plane.across])
+
+    @property
+    def _most_cells(self) -> int:
+        return max(_FEW_CELLS, _MOST_CELLS_A_STATE * self.n_states)
 
     @cached_property
     def odd(self) -> Ints:

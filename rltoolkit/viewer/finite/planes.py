@@ -8,7 +8,8 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.drawing import style
-from rltoolkit.drawing.diagrams.heat_map import EMPTY, Arrows, Cells, HeatMap
+from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
+from rltoolkit.drawing.diagrams.heat_map import Arrows, HeatMap
 from rltoolkit.drawing.diagrams.parts import ColourBar, Diagram, Entry, colour_of
 from rltoolkit.viewer.finite import keys
 from rltoolkit.viewer.finite.atlas import Atlas
@@ -19,6 +20,8 @@ from rltoolkit.viewer.finite.tables import Tables
 _ASPECTS = (0.8, 1.6)
 _LONGEST_MAP = 12
 _STRETCH = 1.7
+# A heading has room for the titles of this many coordinates.
+_MOST_TITLED = 3
 # Under arrows, actions' colours are this much nearer to white, so that goals and holes stand out.
 _PALE_UNDER_ARROWS = 0.55
 # Whether the legend needs an entry for grey is judged from about this many cells of each panel.
@@ -113,6 +116,8 @@ class Planes:
     def _heading(self, kind: str) -> str:
         parts = list(zip(self.slices.others, self.slices.names(self.shown[0]), self._varying, strict=True))
         fixed = [f"{one.title}: {name}" for one, name, varies in parts if not varies]
+        if len(fixed) > _MOST_TITLED:
+            fixed = [f"the other coordinates at ({', '.join(name for _, name, varies in parts if not varies)})"]
         free = [one.title for one, _, varies in parts if varies]
         if len(free) > 1:
             fixed.append(f"by {', '.join(free)}")

@@ -7,8 +7,9 @@ import numpy as np
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.drawing import style
 from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.diagrams.cells import Cells
 from rltoolkit.drawing.diagrams.curve import Curve, Dots, Row
-from rltoolkit.drawing.diagrams.heat_map import Cells, HeatMap
+from rltoolkit.drawing.diagrams.heat_map import HeatMap
 from rltoolkit.drawing.diagrams.parts import Diagram, Entry
 from rltoolkit.viewer.finite import coordinates, keys
 from rltoolkit.viewer.finite.atlas import Atlas
@@ -27,7 +28,11 @@ _UNDECIDED_DOT = style.RULE
 
 
 def bare(atlas: Atlas) -> Diagram:
-    """A cell for each state."""
+    """A cell for each state or, if they are too many, only a line."""
+    row = atlas.row
+    if len(row.states) > _MOST_STATES:
+        line = Dots(row.places[[0, -1]], np.zeros(2), style.RULE, joined=True)
+        return Diagram("States", [Curve(row, Axis("", -1, 1, []), lambda _: 0, [line])], _STRIP_ASPECT, stretch=1)
     cells = _cells(atlas.row, Axis("", -0.5, 0.5, []), parts=1)
     strip = HeatMap("", cells, lambda states: np.full((len(states), 3), style.PAPER, np.uint8))
     aspect = 1 / _STRIP_ASPECT if atlas.row.upright else _STRIP_ASPECT
@@ -46,6 +51,8 @@ def values(atlas: Atlas, tables: Tables) -> Diagram:
     infinite = np.isinf(heights)
     dots = [Dots(row.places, heights, style.BLUE, joined=atlas.form == "curve")]
     legend = keys.odd_values(atlas, tables)
+    if tables.unknown is not None and tables.unknown[row.states].any():
+        legend.append(Entry("States that were not visited are left out"))
     if infinite.any():
         dots.append(Dots(row.places[infinite], heights[infinite].clip(axis.low, axis.high), style.RED))
         legend.append(Entry("infinite", style.RED))

@@ -9,7 +9,7 @@ import numpy as np
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.drawing import style
-from rltoolkit.drawing.diagrams.heat_map import EMPTY, Cells
+from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
 from rltoolkit.viewer.finite.atlas import Atlas
 from rltoolkit.viewer.finite.coordinates import NO_LEVEL, place_among
 

@@ -252,3 +252,10 @@ def test_many_names_go_down_the_side_on_the_axes_that_are_given():
     assert rl.plots.values(solution, ax=given) is given
     assert ticks(given.yaxis) == names
     assert given.lines[-1].get_xydata().tolist() == [[value, place] for place, value in enumerate(solution.values)]
+
+
+def test_many_flags_are_listed_since_no_two_of_them_say_much():
+    flags = list(np.ndindex((2,) * 6))
+    solution = rl.solve(rl.problems.garnet(64).replace(state_labels=flags))
+    assert rl.plots.values(solution).lines[0].get_ydata().tolist() == solution.values.tolist()
+    assert rl.plots.values(solution, axes=(0, 5)).get_title().endswith("at (0, 0, 0, 0)")

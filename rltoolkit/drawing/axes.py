@@ -56,7 +56,10 @@ class Axis(NamedTuple):
     def ticks_within(self, most: float) -> Sequence[Tick]:
         most = max(int(most), 2)
         if self.ticks is None:
-            return [(value, lettering.number(value)) for value in round_ticks(self.low, self.high, most, self.whole)]
+            values = round_ticks(self.low, self.high, most, self.whole)
+            if len(values) < 2:  # One tick gives no scale.
+                values = round_ticks(self.low, self.high, most + 2, self.whole)
+            return [(value, lettering.number(value)) for value in values]
         every = max(math.ceil(len(self.ticks) / most), 1)
         if self.ticks and self.ticks[-1][1].isalpha():  # A name at the end of numbers cannot be guessed from them.
             return self.ticks[::-every][::-1]

@@ -118,6 +118,9 @@ def _paint_dots(picture: pygame.Surface, plot: Plot, dots: Dots, scale: Scale | 
 
 @functools.lru_cache(maxsize=4 * style.SHADES)
 def _dot(fill: Colour, rim: Colour | None, radius: int) -> pygame.Surface:
+    if rim is not None and not style.is_light(fill):  # It may lie on a surface that is as dark.
+        rim = style.RULE
+
     def paint(large: pygame.Surface) -> None:
         whole = large.get_rect()
         pygame.draw.ellipse(large, rim or fill, whole)

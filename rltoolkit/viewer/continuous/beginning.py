@@ -20,7 +20,7 @@ _RESETS = 8
 
 
 class Beginning:
-    """Some (n, d) first `states`, and the `picture` of the last. A world that cannot be copied has neither."""
+    """Some (n, d) first `states`, and the `picture` of the last: seed 0's. A world with no copy has neither."""
 
     def __init__(self, env: Env, coordinates: Coordinates) -> None:
         self.states = coordinates.states([])
@@ -28,7 +28,7 @@ class Beginning:
         resets = _RESETS if coordinates.can_be_sliced else 1
         with generators.seeded(0), window.silent_audio(), contextlib.suppress(InputError):
             twin = wrappers.private_copy(env)
-            self.states = coordinates.states([kept(twin.reset(seed=seed)[0]) for seed in range(resets)])
+            self.states = coordinates.states([kept(twin.reset(seed=seed)[0]) for seed in reversed(range(resets))])
             self._twin = twin
 
     @cached_property

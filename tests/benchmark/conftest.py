@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rltoolkit.benchmark.report import publishing
+from rltoolkit.benchmark.report import figures, publishing
 from rltoolkit.benchmark.reuse.journal import Journal
 from rltoolkit.benchmark.reuse.watching import Watcher
 from rltoolkit.benchmark.run import attempt
@@ -21,3 +21,9 @@ def in_process(monkeypatch):
     monkeypatch.setattr(Pool, "run", run)
     monkeypatch.setattr(publishing, "publish", lambda *_: None)
     return done
+
+
+@pytest.fixture
+def without_drawing(monkeypatch):
+    """For tests that make many reports and look at no figure, since those take most of a report's time."""
+    monkeypatch.setattr(figures, "rendered", lambda draw: {"pdf": b"pdf", "svg": b"svg"})

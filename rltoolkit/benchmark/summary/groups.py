@@ -123,7 +123,8 @@ class Group:
     def _curves(self) -> list[Floats]:
         if not all(isinstance(text, str) for text in self.columns["curve"]):
             raise InputError("These results have no curves. Use the frame from rl.read_results, with its `curve`.")
-        return [np.array(json.loads(text), float) for text in self.columns["curve"]]
+        curves = (np.array(json.loads(text), float) for text in self.columns["curve"])
+        return [points[np.isfinite(points[:, -1])] for points in curves]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +151,7 @@ def by_env(table: pd.DataFrame) -> list[Section]:
     columns |= {name: table[name].to_numpy() for name in _OTHERS}
     columns |= {"place": np.zeros(len(table), int), "zero": np.zeros(len(table)), "unit": np.ones(len(table))}
     columns["value"] = np.array([float(f"{value:.{_DIGITS}g}") for value in final_returns(table)])
-    ok = (table["status"] == "ok").to_numpy() & np.isfinite(columns["value"])
+    ok = (table["status"] == "ok").to_numpy()
     rows: dict[str, dict[str, list[int]]] = {}
     for row, (env, agent) in enumerate(zip(table["env"].tolist(), table["agent"].tolist(), strict=True)):
         rows.setdefault(env, {}).setdefault(agent, []).append(row)

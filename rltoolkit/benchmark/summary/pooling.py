@@ -20,6 +20,9 @@ _DIGEST_DIGITS = 6
 def pooled(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The table, and a note of each change. A row's index is its place in the table that was given."""
     table = table.reset_index(drop=True).astype({"env": str, "agent": str})
+    diverged = (table["status"] == "ok") & ~np.isfinite(final_returns(table))
+    table["status"] = table["status"].mask(diverged, "failed")
+    table["error"] = table["error"].astype(object).mask(diverged, "Its return is not a finite number.")
     notes = _tell_apart(table, _facts(table), "env", ["env"], _OF_AN_ENV)
     notes += _tell_apart(table, _facts(table), "agent", ["env", "agent"], _OF_AN_AGENT)
     notes += _share_references(table)

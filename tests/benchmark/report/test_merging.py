@@ -5,12 +5,8 @@ import pandas as pd
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.benchmark.report import figures
 
-
-@pytest.fixture(autouse=True)
-def without_drawing(monkeypatch):
-    monkeypatch.setattr(figures, "rendered", lambda draw: {"pdf": b"pdf", "svg": b"svg"})
+pytestmark = pytest.mark.usefixtures("without_drawing")
 
 
 def contents(*folders):
@@ -73,6 +69,11 @@ def test_a_lost_run_is_reported(runs, folder, cli):
     next(Path("copy/runs").glob("*.json")).unlink()
     assert "2 (1 failed)" in cli("report", "copy").out
     assert rl.report("copy", out="again")["status"].tolist().count("missing") == 1
+
+
+def test_a_folder_in_which_every_run_failed_says_so(runs, folder, cli):
+    assert "0 (2 failed)" in cli("report", folder("out", runs("a", [None, float("nan")]))).out
+    assert "not a finite number" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_nothing_of_the_users_is_overwritten(runs, folder):

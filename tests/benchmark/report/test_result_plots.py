@@ -30,6 +30,11 @@ def test_curves_survive_filtering_and_concatenating(table):
     assert (seconds[-1], returns[-1]) == pytest.approx((4, 30))
 
 
+def test_a_curve_passes_over_returns_that_are_not_finite(runs):
+    table = results.frame(runs("a", [0.5], curve=[[10, 1, 5], [20, 2, np.nan], [30, 3, -np.inf], [40, 4, 30]]))
+    assert set(rl.plots.learning_curves(table, pyplot.subplots()[1], env="world").lines[0].get_ydata()) == {5, 30}
+
+
 def test_each_plot_shows_its_figures(table):
     world = table.query("env == 'world'")
 

@@ -15,6 +15,7 @@ import rltoolkit as rl
 from rltoolkit.benchmark import jobs
 from rltoolkit.benchmark.reuse.fingerprints import digest
 
+pytestmark = pytest.mark.usefixtures("without_drawing")
 HEADER = """
 import functools, glob, importlib, os, sqlite3, subprocess, sys, tempfile, time
 from pathlib import Path

@@ -236,6 +236,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed():
     started = len(marks())
     assert started > 4
     remote = rl.read_results("out")
+    kept = rl.load(Path("out", remote["agent_file"][3]))
+    assert rl.evaluate(kept, "gridworld", 10, seed=3).mean == remote["mean_return"][3]
     assert remote[RESULTS].equals(bench("local", agents="mine.py", seeds=4)[RESULTS])
     assert len(marks()) == started + 4
     # Only those that looked for `hold` are made again.

@@ -18,7 +18,8 @@ def _or_default(*values: object) -> Choice:
 _DISCOUNT = _or_default(0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
 _FLAG = Choice((True, False))
 _LEVELS = _or_default(2, 5, 9)
-_FEATURES = _or_default("quadratic", "cubic", "radial", "fourier", "tiles")
+# Tiles and Fourier terms are left out, as they take many times as long to fit.
+_FEATURES = _or_default("quadratic", "cubic", "radial")
 
 _EXACT: Space = {"discount": _or_default(0.9, 0.99, 0.999, 0.9999)}
 _TABLE: Space = {
@@ -45,7 +46,7 @@ _PLANNERS: dict[str, Space] = {
     },
     "fitted-value-iteration": {
         "features": _FEATURES,
-        "states": Range(500, 8000, log=True, whole=True),
+        "states": Range(500, 5000, log=True, whole=True),
         "discount": _DISCOUNT,
         "action_levels": _LEVELS,
     },
@@ -102,14 +103,14 @@ _OFF_POLICY: Space = {
     "gamma": _DISCOUNT,
     "batch_size": _or_default(32, 64, 128, 256),
     "net_arch": _or_default([64, 64], [256, 256]),
-    "noise_std": Range(0.02, 0.6, log=True, or_default=True),
 }
 _OF_VALUES: Space = {
     "target_update_interval": _or_default(10, 100, 1000),
     "exploration_fraction": Range(0.05, 0.5),
     "exploration_final_eps": Range(0.005, 0.2, log=True),
 }
-_OF_ACTOR_AND_CRITIC: Space = {"tau": Range(0.002, 0.05, log=True)}
+_OF_ENTROPY: Space = {"tau": Range(0.002, 0.05, log=True)}
+_OF_NOISE: Space = _OF_ENTROPY | {"noise_std": Range(0.02, 0.6, log=True, or_default=True)}
 # A rollout must leave room in the budget for this many updates.
 _FEWEST_ROLLOUTS = 20
 
@@ -148,9 +149,15 @@ def declared(kind: catalog.Kind, fixed: Options) -> Space:
 
 
 def _of_network(names: list[str]) -> Space:
-    space = _ON_POLICY
-    if "buffer_size" in names:
-        space = _OFF_POLICY | (_OF_VALUES if "exploration_fraction" in names else _OF_ACTOR_AND_CRITIC)
+    """The options show how a class learns and explores."""
+    if "buffer_size" not in names:
+        space = _ON_POLICY
+    elif "exploration_fraction" in names:
+        space = _OFF_POLICY | _OF_VALUES
+    elif "target_entropy" in names:
+        space = _OFF_POLICY | _OF_ENTROPY
+    else:
+        space = _OFF_POLICY | _OF_NOISE
     return {name: dimension for name, dimension in space.items() if name in names}
 
 

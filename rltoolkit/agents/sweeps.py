@@ -3,7 +3,7 @@
 A sweep makes  Q_k = r + discount * P V_(k-1),  V_k = max_a Q_k,  and takes the actions that attain that maximum.
 """
 
-import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -42,17 +42,25 @@ def recognised(reports: Iterator[Progress], env: Env) -> Iterator[Progress]:
 
     Its actions are then the sweep's. Those of any other report look one step ahead of its own values.
     """
-    mdp = None
+    model = functools.cache(lambda: _model_of(env))
     before = None
     for progress in reports:
         agent = progress.agent
-        if isinstance(agent, TableAgent) and agent.values is not None and has_table(env):
-            with contextlib.suppress(InputError):  # Its table may be untrue to it, which a Q array need not mind.
-                mdp = mdp or to_mdp(env)
+        if isinstance(agent, TableAgent) and agent.values is not None:
+            mdp = model()
             if mdp is not None and agent.values.shape == (mdp.n_states,):
                 progress = _if_swept(progress, agent, Sweep(mdp, np.zeros(mdp.n_states) if before is None else before))
                 before = agent.values
         yield progress
+
+
+def _model_of(env: Env) -> MDP | None:
+    if not has_table(env):
+        return None
+    try:
+        return to_mdp(env)
+    except InputError:  # Its table may be untrue to it, which a Q array need not mind.
+        return None
 
 
 def _if_swept(progress: Progress, agent: TableAgent, sweep: Sweep) -> Progress:

@@ -41,6 +41,7 @@ class Lane:
     Attributes:
         room: Bytes for the timeline.
         feed: The trainer, until it has finished.
+        units_due: Steps or sweeps that time has called for, and that the trainer has yet to be allowed.
         settings, in_force: What a person has set of its learner's settings, and what those last were.
         takes_actions: Whether its learner has been seen to learn from a person's actions.
     """
@@ -67,6 +68,7 @@ class Lane:
         self._progress: Progress | None = None
         self._episode = History()
         self._steps = 0
+        self.units_due = 0.0
         self._residuals: list[float] = []
         self._returns: list[float] = []
         self._live: Episode | None = None

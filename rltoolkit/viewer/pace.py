@@ -1,5 +1,7 @@
 """How fast a lane goes: in sweeps or steps a second."""
 
+import numpy as np
+
 from rltoolkit.drawing.view import View
 from rltoolkit.viewer.lane import Lane
 
@@ -12,6 +14,10 @@ _MOST_DOUBLINGS = 20
 _SWEEP_RATE = 2.5
 _TURN_BASED_LEARNING = 2
 _REAL_TIME_LEARNING = 0.4
+
+# A table of more states takes most of a frame to report and to paint, so training renews it only every so many seconds.
+_LARGE_TABLE = 50_000
+LARGE_TABLES_INTERVAL = 0.15
 
 # Seconds to rest on the end of an episode.
 REST = 0.9
@@ -31,6 +37,11 @@ def of_training(lane: Lane, view: View, seconds: float = 0.0) -> float:
         rate = _REAL_TIME_LEARNING * view.rate
     doublings = max(seconds - _SLOW_START, 0) / _DOUBLING
     return float(rate * 2 ** min(doublings, _MOST_DOUBLINGS))
+
+
+def is_large(lane: Lane) -> bool:
+    values = getattr(lane.agent, "values", None)
+    return isinstance(values, np.ndarray) and len(values) > _LARGE_TABLE
 
 
 def of_play(lane: Lane, view: View, human: bool) -> float:

@@ -221,6 +221,11 @@ class Stage:
     def _between_episodes(self) -> bool:
         return not self._playing or all(lane.episode.over for lane in self.lanes)
 
+    @property
+    def _brief_patience(self) -> float | None:
+        """For a trainer that will not be done within a frame. Only a recording waits for it."""
+        return None if self.patience is None else 0.0
+
     def _to_present(self) -> None:
         for lane in self.lanes:
             lane.timeline.behind = 0
@@ -247,13 +252,23 @@ class Stage:
             self.hand.tick(lane, seconds, self.patience)
             return
         if lane.busy:  # A slow trainer must not build up a backlog.
-            lane.learn(0, self.patience)
+            lane.learn(0, self._brief_patience)
             if lane.busy or self.hand.drives(lane):
                 lane.phase = min(lane.phase + seconds * pace.of_training(lane, view), 1.0)
                 return
         if lane.feed is not None:
-            units, lane.phase = divmod(lane.phase + seconds * pace.of_training(lane, view, self._training_seconds), 1)
-            lane.learn(min(units, _MOST_UNITS_A_TICK), self.patience)
+            rate = pace.of_training(lane, view, self._training_seconds)
+            units, lane.phase = divmod(lane.phase + seconds * rate, 1)
+            lane.units_due += units
+            if not pace.is_large(lane):
+                self._allow_due(lane, self.patience)
+            elif lane.units_due >= rate * pace.LARGE_TABLES_INTERVAL:
+                self._allow_due(lane, self._brief_patience)
+
+    def _allow_due(self, lane: Lane, patience: float | None) -> None:
+        units = min(lane.units_due, _MOST_UNITS_A_TICK)
+        lane.units_due = 0.0
+        lane.learn(units, patience)
 
     def _rest(self, seconds: float) -> None:
         self._rested += seconds

@@ -11,15 +11,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import filelock
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.reuse.inputs import Checker
 from rltoolkit.core.errors import InputError
 from rltoolkit.files import output
+
+# Workers never need pandas or the lock, and a command loads pandas once they are busy.
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 COLUMNS = [
@@ -129,11 +130,13 @@ class Folder:
     def stored(self, name: str) -> Record | None:
         return _read(self._file(name))
 
-    def tabulate(self, records: Sequence[Record], as_latest: bool = True) -> pd.DataFrame:
+    def tabulate(self, records: Sequence[Record], as_latest: bool = True) -> "pd.DataFrame":
         """Write the tables of these runs, and one of every run that the folder holds.
 
         `as_latest` makes them the runs that `read_results` gives.
         """
+        import pandas as pd
+
         table = frame(records)
         if as_latest:
             current = [{name: record[name] for name in _OF_THE_SUITE if name in record} for record in records]
@@ -189,6 +192,8 @@ def _is_ok(record: Record | None) -> bool:
 @contextlib.contextmanager
 def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
     """The folder, for one command at a time. A second waits its turn."""
+    import filelock
+
     path = path.expanduser()
     foreign = [name for name in OURS if (path / name).exists()]
     if foreign and not (path / "runs").is_dir():
@@ -211,7 +216,7 @@ def opened(path: Path, say: Callable[[str], None]) -> Iterator[Folder]:
         ) from None
 
 
-def read_results(folder: str | Path, *, everything: bool = False) -> pd.DataFrame:
+def read_results(folder: str | Path, *, everything: bool = False) -> "pd.DataFrame":
     """A row for each run of the last benchmark to finish in a folder or, with `everything`, for all that it holds."""
     return frame(read_records(Path(folder).expanduser(), everything))
 
@@ -235,8 +240,10 @@ def labels(job: Job) -> Record:
     return {"env": job.env.label, "agent": job.agent.label}
 
 
-def frame(records: Sequence[Record], curves: bool = True) -> pd.DataFrame:
+def frame(records: Sequence[Record], curves: bool = True) -> "pd.DataFrame":
     """Each `curve` is JSON text, of [steps, seconds, return], so that it stays with its row whatever is done to it."""
+    import pandas as pd
+
     types = dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(_REAL, "float64")
     table = pd.DataFrame(list(records), columns=COLUMNS).astype(types)
     if curves:
@@ -263,11 +270,11 @@ def _read(path: Path) -> Record | None:
     return record
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: "pd.DataFrame", path: Path) -> None:
     output.write_bytes(path, as_csv(table))
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def as_csv(table: "pd.DataFrame") -> bytes:
     """In which no cell is taken for a formula."""
     words = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{str(name): table[name].map(_inert) for name in words})

@@ -28,8 +28,9 @@ class Commentary(Onlooker):
 
     @property
     def is_watching(self) -> bool:
+        """A fit that is on show is followed to its end, even in a hurry, so that its chart is whole."""
         steering = self._env.steering
-        return steering is not None and steering.wants_working
+        return steering is not None and (steering.wants_working or isinstance(self._iterate, FittedIteration))
 
     def hear(self, doing: str, afresh: bool = False) -> None:
         if afresh:

@@ -36,6 +36,9 @@ def demo(
     at: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Where to hold another coordinate. Repeatable.")
     ] = None,
+    explain: Annotated[
+        str | None, typer.Option(metavar="STATE", help="Show this state's sums: its label, or ROW,COLUMN on a map.")
+    ] = None,
     settings: common.Settings = None,
     params: common.Params = None,
     seed: Annotated[int, typer.Option(help="Picks the episodes, and what is random in training.")] = 0,
@@ -53,9 +56,9 @@ def demo(
         is_tour = env is None and not agent
         to_try = AFTER_THE_TOUR if is_tour else ()
         if is_tour:
-            if settings or params or axes or at or steps is not None:
+            if settings or params or axes or at or explain or steps is not None:
                 raise InputError(
-                    "The tour takes no --set, --param or --steps, and no --axes or --at. "
+                    "The tour takes no --set, --param or --steps, and no --axes, --at or --explain. "
                     "Name an environment: rltoolkit demo gridworld ..."
                 )
             stages = tour(episodes or 1, seed)
@@ -63,7 +66,9 @@ def demo(
             world = as_drawable_env(env or "gridworld", **common.options(settings))
             agents = agent or [common.chosen_agent(world)]
             held = common.options(at) or None
-            stages = [staged(agents, world, episodes, seed, steps, trust, common.options(params), axes=axes, at=held)]
+            state = explain and common.literal(explain)
+            options = common.options(params)
+            stages = [staged(agents, world, episodes, seed, steps, trust, options, axes=axes, at=held, explain=state)]
         pixels = common.literal(size.lower().replace("x", ",")) if size else None
         watched = present(stages, record, speed, pixels, overwrite, Opening(fullscreen, paused, by_hand), to_try)
         if repr(watched):

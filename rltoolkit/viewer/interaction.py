@@ -147,7 +147,7 @@ class Controls:
             elif event.type in _MOUSE:
                 self._mouse(event)
             elif event.type == pygame.WINDOWLEAVE:
-                self.screen.pointer = None
+                self._point_at(None)
         except InputError as error:
             self.stage.say(str(error))
         return True
@@ -243,8 +243,15 @@ class Controls:
             for view in others:
                 view.handle(event)
 
+    def _point_at(self, pointer: tuple[float, float] | None) -> None:
+        """A view that the pointer has left is told so, as a window would be."""
+        before, self.screen.pointer = self.screen.pointer, pointer
+        for view in self.stage.views:
+            if before and view.rect.collidepoint(before) and not (pointer and view.rect.collidepoint(pointer)):
+                view.handle(pygame.Event(pygame.WINDOWLEAVE))
+
     def _mouse(self, event: pygame.Event) -> None:
-        self.screen.pointer = getattr(event, "pos", self.screen.pointer)
+        self._point_at(getattr(event, "pos", self.screen.pointer))
         is_pointing = event.type == pygame.MOUSEMOTION and not any(event.buttons)
         self._linger(_POINTING_SECONDS if is_pointing else math.inf)
         if self.screen.pointer is None:

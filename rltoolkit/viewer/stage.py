@@ -30,6 +30,7 @@ class Stage:
     Attributes:
         caption: A scene of the tour has one.
         episodes: It is `finished` once it has `played` this many. None goes on for ever.
+        explained: The state whose card is shown from the start, if any.
         lingering: For how many more seconds a scene waits, since somebody is busy with it.
         patience: How many seconds a tick may wait for a trainer: None when recording, where there is no hurry.
     """
@@ -41,6 +42,7 @@ class Stage:
         self.caption = caption
         self.episodes = episodes
         self.seed = seed
+        self.explained: int | None = None
         self.patience: float | None = None
         self.played = 0
         self.beat = 0

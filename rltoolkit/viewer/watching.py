@@ -74,6 +74,7 @@ def watch(
     size: tuple[int, int] | None = None,
     axes: GivenAxes = None,
     at: object = None,
+    explain: object = None,
     fullscreen: bool = False,
     paused: bool = False,
     by_hand: bool = False,
@@ -90,6 +91,7 @@ def watch(
         episodes: By default a window goes on until it is closed, and a recording holds one.
         axes: In a continuous world, the two coordinates to chart, or one, by name or number.
         at: Where the other coordinates are held, as a dict or a whole state. By default, where episodes start.
+        explain: A state, or a map's (row, column), to which the card of sums is pinned from the start.
         fullscreen, paused, by_hand: How a window opens. By hand, your keys choose the actions from the first step on,
             and a learner learns from them.
 
@@ -99,7 +101,7 @@ def watch(
         checks.flag("fullscreen", fullscreen), checks.flag("paused", paused), checks.flag("by_hand", by_hand)
     )
     with generators.seeded(seed and checks.whole("seed", seed, 0)):
-        stage = staged(agent, env, episodes, seed, steps, trust, options, axes=axes, at=at)
+        stage = staged(agent, env, episodes, seed, steps, trust, options, axes=axes, at=at, explain=explain)
         return present([stage], record, speed, size, overwrite, opening)
 
 
@@ -123,7 +125,7 @@ def show(
     size = _checked_size(size)
     unit = max(size[1] / _STILL[1], _SMALLEST_STILL_UNIT)
     world = world_for(agent, env)
-    stage = staged(agent, world, episodes=1, seed=seed, steps=None, trust=False, options={}, axes=axes, at=at)
+    stage = staged(agent, world, 1, seed, steps=None, trust=False, options={}, axes=axes, at=at, explain=explain)
     view = stage.views[0]
     with window.silent_audio():
         try:
@@ -132,7 +134,7 @@ def show(
                 view.layer = layer
             paint = partial(view.draw, unit=unit)
             if explain is not None:
-                paint = partial(still.draw, stage=stage, state=Subject(view.run.env).state_of(explain), unit=unit)
+                paint = partial(still.draw, stage=stage, unit=unit)
             stage.start()
             stage.hurry()
             if isinstance(view, ContinuousView):
@@ -182,6 +184,7 @@ def staged(
     caption: str = "",
     axes: GivenAxes = None,
     at: object = None,
+    explain: object = None,
 ) -> Stage:
     """A stage for the arguments of `watch`."""
     world = as_drawable_env(env)
@@ -200,6 +203,8 @@ def staged(
         view.choose_axes(axes)
         if at is not None:
             view.choose(at)
+    if explain is not None:
+        stage.explained = Subject(stage.lanes[0].env).state_of(explain)
     return stage
 
 

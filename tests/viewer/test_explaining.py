@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -127,3 +128,10 @@ def test_a_still_takes_a_number_or_a_cell():
     assert (by_number == by_cell).all() and (by_number == LIT).all(axis=2).any()
     with pytest.raises(rl.InputError, match="no state 12"):
         rl.show(solution, "gridworld", explain=12)
+
+
+def test_a_recording_can_hold_a_card(cli):
+    for name, more in (("plain.png", ()), ("card.png", ("--explain", "1,2"))):
+        cli("demo", "gridworld", "--record", name, "--speed", 50, *more)
+    assert Path("plain.png").read_bytes() != Path("card.png").read_bytes()
+    assert "state" in cli("demo", "gridworld", "--record", "x.png", "--explain", "nowhere", code=2).err

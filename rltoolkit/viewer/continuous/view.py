@@ -98,6 +98,8 @@ class ContinuousView(View):
     def handle(self, event: pygame.Event) -> None:
         if event.type == pygame.KEYDOWN:
             self._press(event.key, by=-1 if event.mod & pygame.KMOD_SHIFT else 1)
+        if event.type == pygame.WINDOWLEAVE:
+            self.subject.pointer = None
         if hasattr(event, "pos"):
             self._point(event)
         else:

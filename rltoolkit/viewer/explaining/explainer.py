@@ -50,7 +50,7 @@ class Explainer:
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
-        self.pin: Pin | None = None
+        self.pin = None if stage.explained is None else Pin(0, stage.explained)
         self.rect: pygame.Rect | None = None
         self._kept: dict[int, _Kept] = {}
         self._shown: tuple[int, int] | None = None

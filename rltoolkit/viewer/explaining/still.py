@@ -4,7 +4,7 @@ import pygame
 
 from rltoolkit.drawing import style
 from rltoolkit.viewer.explaining import card
-from rltoolkit.viewer.explaining.explainer import Explainer, Pin
+from rltoolkit.viewer.explaining.explainer import Explainer
 from rltoolkit.viewer.stage import Stage
 
 # The most of the picture's width that the card may take, and the pixels around it.
@@ -14,9 +14,10 @@ _SHRINKING = 0.95
 _SMALLEST_UNIT = 0.3
 
 
-def draw(surface: pygame.Surface, stage: Stage, state: int, unit: float) -> None:
+def draw(surface: pygame.Surface, stage: Stage, unit: float) -> None:
+    state = stage.explained
+    assert state is not None
     explainer = Explainer(stage)
-    explainer.pin = Pin(0, state)
     lines = explainer.sheet(0, state).lines
     bounds = surface.get_rect().inflate(-2 * _MARGIN, -2 * _MARGIN)
     room = pygame.Rect(0, 0, _CARD_SHARE * bounds.width, bounds.height)

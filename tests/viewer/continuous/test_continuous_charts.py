@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
+import pygame
 import pytest
 from gymnasium import spaces
 from gymnasium.envs.classic_control import MountainCarEnv
@@ -243,3 +244,11 @@ def test_a_plug_ins_view_gets_charts_beside_it_unless_it_declines(drift):
 
     assert 0.1 < red_share(Red) < 0.5
     assert red_share(Red, layer="picture") == red_share(Alone) == 1
+
+
+def test_a_reading_goes_when_the_pointer_leaves_the_view(open_desk):
+    desk = open_desk("random", "inverted-pendulum")
+    desk.view.rect = pygame.Rect(10, 10, 500, 400)
+    for place, pointer in (((100, 100), (90, 90)), ((5, 5), None)):
+        desk.controls.handle(pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 0), pos=place, rel=(1, 1)))
+        assert desk.view.subject.pointer == pointer

@@ -41,6 +41,23 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, cli):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_lectures_commands_name_real_worlds_agents_and_options(cli, monkeypatch):
+    """Each window is set up, and closed before it opens."""
+    titles = []
+
+    def present(stages, *settings):
+        [stage] = stages
+        titles.append(stage.title)
+        stage.close()
+        raise SystemExit(0)
+
+    monkeypatch.setattr("rltoolkit.viewer.watching.present", present)
+    commands = re.findall(r"`rltoolkit (.*?)`", (ROOT / "docs/teaching.md").read_text(encoding="utf-8"))
+    for command in commands:
+        cli(*shlex.split(command))
+    assert len(titles) == sum(command.startswith("demo") for command in commands) > 10
+
+
 def test_a_world_an_agent_a_model_and_a_planner_each_take_one_file_and_one_line():
     shutil.copytree(Path(rl.__file__).parent, "rltoolkit")
     answers = []

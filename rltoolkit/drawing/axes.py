@@ -131,6 +131,11 @@ def rounded_range(low: float, high: float, parts: int = 4) -> tuple[float, float
     return step * math.floor(low / step + _ROUNDING), step * math.ceil(high / step - _ROUNDING)
 
 
+def spanning(title: str, *values: ArrayLike) -> Axis:
+    """Over a round range that holds all of these that are finite."""
+    return Axis(title, *rounded_range(*style.value_range(np.concatenate([np.ravel(part) for part in values]))))
+
+
 def _round_step(least: float) -> float:
     power = 10.0 ** math.floor(math.log10(least))
     return next(multiple * power for multiple in _ROUND_STEPS if multiple * power >= least * (1 - _ROUNDING))

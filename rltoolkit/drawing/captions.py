@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pygame
 
-from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing.diagrams import legends
+from rltoolkit.drawing.diagrams.parts import Entry
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
 
@@ -12,11 +14,8 @@ from rltoolkit.drawing.style import Colour
 _LINE = 17
 _MESSAGE_LINE = 22
 _UNDER = 2
-_SWATCH = 10
-_SWATCH_GAP = 5
-_KEY_GAP = 14
 # In a lower area than these, the chart needs all the room.
-_LEAST_FOR_KEY = 110
+_LEAST_FOR_LEGEND = 110
 _LEAST_FOR_HEADING = 170
 _LEAST_FOR_NOTES = 280
 # Of the width.
@@ -43,22 +42,12 @@ def note(
     return paragraph(surface, area, words, lettering.SMALL * unit, style.MUTED, unit)
 
 
-def key(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[tuple[Colour, str]], unit: float) -> pygame.Rect:
-    """What each colour stands for."""
-    if area.height < _LEAST_FOR_KEY * unit:
+def legend(surface: pygame.Surface, area: pygame.Rect, entries: Sequence[Entry], unit: float) -> pygame.Rect:
+    if area.height < _LEAST_FOR_LEGEND * unit:
         return area
-    size = lettering.SMALL * unit
-    indent = (_SWATCH + _SWATCH_GAP) * unit
-    left: float = area.left
-    middle = area.top + _LINE * unit / 2
-    for colour, words in entries:
-        if left > area.left and left + indent + lettering.width_of(words, size) > area.right:
-            left = area.left
-            middle += _LINE * unit
-        shapes.disc(surface, colour, (left + _SWATCH * unit / 2, middle), _SWATCH * unit / 2)
-        place = text(surface, words, size, style.MUTED, width=area.width - indent, midleft=(left + indent, middle))
-        left = place.right + _KEY_GAP * unit
-    return below(area, middle + (_LINE / 2 + _UNDER) * unit)
+    small = unit * lettering.SMALL / lettering.LABEL
+    legends.paint(surface, area, area.left, entries, small)
+    return below(area, area.top + legends.height(entries, area.width, small) + _UNDER * unit)
 
 
 def message(surface: pygame.Surface, area: pygame.Rect, words: str, unit: float) -> None:

@@ -1,21 +1,18 @@
 """Small live charts. Lengths are in pixels, and those that are multiplied by `unit` grow with the window."""
 
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pygame
-from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import axes, lettering, shapes, style
+from rltoolkit.drawing import axes, lettering, style
+from rltoolkit.drawing.diagrams import marks
+from rltoolkit.drawing.diagrams.parts import Line, Mark, Stamps
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
-
-# Smooth lines are one pixel wide, so a trace is drawn a second time, this far off.
-_THICKENING = -0.7
 
 _TITLE_HEIGHT = 20
 _LOWEST_CHART = 85
@@ -29,21 +26,12 @@ _MOST_POINTS = 150
 _SMOOTHING_PARTS = 25
 # With more points than this, only the last gets a dot.
 _MOST_DOTS = 30
-_DOT_RADIUS = 2.5
+_DOT_SIZE = 6
 # On a logarithmic axis, exactly 0 is drawn at this share of the least value above it.
 _ZERO_SHARE = 1e-3
 
 
-class Limits(NamedTuple):
-    """The values at a plot's edges."""
-
-    left: float
-    right: float
-    bottom: float
-    top: float
-
-
-class Line(NamedTuple):
+class Series(NamedTuple):
     """(n, 2) points, and any `level` to draw in dashes right across."""
 
     points: Floats
@@ -51,25 +39,12 @@ class Line(NamedTuple):
     level: float | None = None
 
 
-def trace(
-    surface: pygame.Surface, rect: pygame.Rect, xs: ArrayLike, ys: ArrayLike, limits: Limits, colour: Colour
-) -> Floats:
-    """A line through the points, with `limits` filling `rect`. Returns their (n, 2) pixels."""
-    across = rect.left + _shares(xs, limits.left, limits.right) * (rect.width - 1)
-    down = rect.bottom - 1 - _shares(ys, limits.bottom, limits.top).clip(0, 1) * (rect.height - 2)
-    points = np.column_stack([across, down])
-    if len(points) > 1:
-        for shift in (0, _THICKENING):
-            pygame.draw.aalines(surface, colour, False, (points + shift).tolist())
-    return points
-
-
 def curves(
     surface: pygame.Surface,
     rect: pygame.Rect,
     title: str,
     x_name: str,
-    lines: Sequence[Line],
+    lines: Sequence[Series],
     unit: float,
     log: bool = False,
 ) -> None:
@@ -95,11 +70,7 @@ def curves(
     below = pygame.Rect(rect.x, rect.y + _TITLE_HEIGHT * unit, rect.width, rect.height - _TITLE_HEIGHT * unit)
     plot = axes.draw(surface, below, x, _y_axis(ys, log), unit)
     for line in lines:
-        _draw_line(surface, plot, line, unit)
-
-
-def _shares(values: ArrayLike, start: float, end: float) -> Floats:
-    return np.asarray((np.asarray(values, float) - start) / ((end - start) or 1))
+        marks.paint(surface, plot, _marks(line, plot, unit), unit)
 
 
 def _logarithmic(points: Floats, least: float) -> Floats:
@@ -125,13 +96,11 @@ def _y_axis(values: Floats, log: bool) -> axes.Axis:
     return axes.Axis("", exponents[-1], exponents[0], [(power, lettering.number(10.0**power)) for power in exponents])
 
 
-def _draw_line(surface: pygame.Surface, plot: axes.Plot, line: Line, unit: float) -> None:
-    if line.level is not None:
-        [(_, y)] = plot.pixels(0, line.level)
-        for x in np.arange(plot.rect.left, plot.rect.right - _DASH * unit, 2 * _DASH * unit):
-            shapes.line(surface, line.colour, (x, y), (x + _DASH * unit, y), _LINE_WIDTH * unit)
-    pixels = plot.pixels(*line.points[:: -1 - len(line.points) // _MOST_POINTS][::-1].T)
-    for start, end in itertools.pairwise(pixels.tolist()):
-        shapes.line(surface, line.colour, start, end, _LINE_WIDTH * unit)
-    for pixel in pixels if len(pixels) <= _MOST_DOTS else pixels[-1:]:
-        shapes.disc(surface, line.colour, pixel, _DOT_RADIUS * unit)
+def _marks(series: Series, plot: axes.Plot, unit: float) -> Iterator[Mark]:
+    if series.level is not None:
+        dashes = int(plot.rect.width / (2 * _DASH * unit))
+        xs = np.linspace(plot.x.low, plot.x.high, 2 * dashes).reshape(dashes, 2)[:, [0, 1, 1]].ravel()
+        yield Line(xs, np.tile([series.level, series.level, np.nan], dashes), series.colour, _LINE_WIDTH)
+    points = series.points[:: -1 - len(series.points) // _MOST_POINTS][::-1]
+    yield Line.through(points, series.colour, _LINE_WIDTH)
+    yield Stamps.at(points if len(points) <= _MOST_DOTS else points[-1:], series.colour, _DOT_SIZE)

@@ -9,6 +9,7 @@ import pygame
 
 from rltoolkit.core.arrays import UNBOUNDED, Floats
 from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing.diagrams.parts import best_columns
 from rltoolkit.drawing.lettering import text
 
 State = TypeVar("State")
@@ -109,11 +110,7 @@ def _bound(given: float, otherwise: float) -> float:
 
 def _arrange(area: pygame.Rect, count: int, longest_label: int) -> tuple[list[pygame.Rect], float]:
     """Places for `count` tiles, in the number of columns that makes them largest; and the size of their text."""
-
-    def tile_size(columns: int) -> float:
-        return min(area.width / columns / _TILE_ASPECT, area.height / math.ceil(count / columns))
-
-    columns = max(range(1, count + 1), key=tile_size)
+    columns = best_columns(area.size, count, _TILE_ASPECT)
     rows = math.ceil(count / columns)
     width = min(area.width / columns, _WIDEST_TILE)
     height = min(area.height / rows, _TALLEST_TILE)

@@ -7,7 +7,8 @@ import pygame
 
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import charts, style
-from rltoolkit.drawing.charts import Line
+from rltoolkit.drawing.cached import CachedPicture
+from rltoolkit.drawing.charts import Series
 from rltoolkit.drawing.style import Colour
 from rltoolkit.viewer.lane import Lane
 
@@ -24,19 +25,12 @@ class Chart:
     """Its picture is kept until a line changes."""
 
     def __init__(self) -> None:
-        self._picture = pygame.Surface((0, 0))
-        self._made_for: object = None
+        self._picture: CachedPicture[None] = CachedPicture()
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, lanes: Sequence[Lane], unit: float) -> None:
-        if min(area.size) <= 0:
-            return
-        wanted = (area.size, unit, [_standing(lane) for lane in lanes])
-        if wanted != self._made_for:
-            self._picture = pygame.Surface(area.size, 0, surface)
-            self._picture.fill(style.WHITE)
-            _paint(self._picture, lanes, unit)
-            self._made_for = wanted
-        surface.blit(self._picture, area)
+        if min(area.size) > 0:
+            key = (unit, [_standing(lane) for lane in lanes])
+            self._picture.draw(surface, area, key, lambda picture: _paint(picture, lanes, unit))
 
 
 def _standing(lane: Lane) -> object:
@@ -49,13 +43,13 @@ def _paint(surface: pygame.Surface, lanes: Sequence[Lane], unit: float) -> None:
     """The most telling thing that any lane has: how it learned, how it converged, or else how it played."""
     area = surface.get_rect()
     if any(len(_training_returns(lane)) or (lane.training and lane.episode.steps) for lane in lanes):
-        lines = [Line(_training_returns(lane), colour_of(index), _level(lane)) for index, lane in enumerate(lanes)]
+        lines = [Series(_training_returns(lane), colour_of(index), _level(lane)) for index, lane in enumerate(lanes)]
         charts.curves(surface, area, "Return in training", "step", lines, unit)
     elif any(len(lane.residuals) > 1 or (lane.residuals and lane.training) for lane in lanes):
-        lines = [Line(_numbered(lane.residuals), colour_of(index)) for index, lane in enumerate(lanes)]
+        lines = [Series(_numbered(lane.residuals), colour_of(index)) for index, lane in enumerate(lanes)]
         charts.curves(surface, area, "Largest change in value", "iteration", lines, unit, log=True)
     else:
-        lines = [Line(_numbered(lane.returns), colour_of(index)) for index, lane in enumerate(lanes)]
+        lines = [Series(_numbered(lane.returns), colour_of(index)) for index, lane in enumerate(lanes)]
         charts.curves(surface, area, "Return", "episode", lines, unit)
 
 

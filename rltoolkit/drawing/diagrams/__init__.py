@@ -1,1 +1,1 @@
-"""Diagrams of finite states. Each is described once, and painted `on_surface` by pygame or `on_axes` by Matplotlib."""
+"""Diagrams of states, finite or real. Each is made of `parts`, and painted `on_surface` or `on_axes`."""

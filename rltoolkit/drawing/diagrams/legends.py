@@ -1,4 +1,4 @@
-"""A diagram's legend, on a pygame surface."""
+"""A legend, on a pygame surface."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -50,7 +50,9 @@ def paint(
             if entry.colour is not None:
                 shapes.box(surface, swatch, entry.colour, radius=_SWATCH_CORNER * unit)
                 start = swatch.right + _SWATCH_GAP * unit
-            written = text(surface, entry.words, lettering.LABEL * unit, midleft=(start, y))
+            written = text(
+                surface, entry.words, lettering.LABEL * unit, width=area.right + 1 - start, midleft=(start, y)
+            )
             if entry.state is not None:
                 listed.append(Listed(entry.state, swatch.union(written)))
             x += _width(entry, unit)

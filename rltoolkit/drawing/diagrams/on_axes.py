@@ -2,18 +2,33 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+import textwrap
 
 import numpy as np
 from matplotlib import cm, colors, rcParams, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
+from matplotlib.axis import XAxis
+from matplotlib.colorbar import Colorbar
 from matplotlib.patches import FancyBboxPatch, Patch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from rltoolkit.drawing import axes, lettering, style
-from rltoolkit.drawing.diagrams.parts import Box, ColourBar, Diagram, Image, Line, Mark, Pair, Panel, Stamps, Words
+from rltoolkit.drawing.diagrams.parts import (
+    Band,
+    Box,
+    Diagram,
+    Image,
+    Line,
+    Mark,
+    Mesh,
+    Pair,
+    Panel,
+    Scale,
+    Stamps,
+    Words,
+)
 
 # A diagram's lengths are pixels, and Matplotlib's are points.
 _POINTS_A_PIXEL = 0.75
@@ -28,6 +43,11 @@ _ENTRY_WIDTH = 3.5
 _TICKS_HEIGHT = 20
 _TICKS_WIDTH = 12
 _BAR_GAP = 0.03
+_SHADES = 1024
+# Paper has this share of the round ticks that a window would.
+_TICK_DENSITY = 0.75
+# A note is wrapped to lines of at least so many letters.
+_SHORTEST_LINE = 20
 _FEW_PANELS = 3
 _MANY_PANELS_SCALE = 1.7
 # In inches: what titles, ticks and keys take of a figure's width, and of its height.
@@ -40,12 +60,11 @@ _MOST_NAMES = 40
 def paint(ax: Axes, diagram: Diagram) -> Axes:
     """On `ax` or, if there are several panels, on its `child_axes`."""
     first = diagram.panels[0]
-    ax.set_title(diagram.title, parse_math=False)
+    _paint_title(ax, diagram)
     if diagram.has_axes:
         ax.set_xlabel(first.x.title, parse_math=False)
         ax.set_ylabel(first.y.title, parse_math=False)
-    if diagram.bar is not None:
-        _paint_bar(ax, diagram.bar)
+    bar = None if diagram.bar is None else colour_bar(ax, diagram.bar)
     if diagram.legend:
         _paint_legend(ax, diagram)
     if len(diagram.panels) > 1:
@@ -59,6 +78,8 @@ def paint(ax: Axes, diagram: Diagram) -> Axes:
     size = _laid_out_size(ax)
     _set_axes(ax, first, size)  # More ticks may fit now, or fewer.
     _paint_marks(ax, first, size)
+    for image in ax.images:
+        image.colorbar = bar
     return ax
 
 
@@ -71,6 +92,35 @@ def inches(diagram: Diagram) -> Pair:
         return width, min(height, _SURROUND + (width - _SURROUND) / (diagram.aspect * len(diagram.panels)))
     named = len(diagram.panels[0].y.ticks or ())
     return width, max(height, _SURROUND + min(named, _MOST_NAMES) * _NAME_HEIGHT)
+
+
+def colour_bar(ax: Axes, scale: Scale, is_upright: bool = True, shrink: float = 1.0) -> Colorbar:
+    """Beside the axes, or else under them."""
+    shades = cm.ScalarMappable(*_colour_map(scale))
+    width, height = np.multiply(_size(ax), shrink)
+    if is_upright:
+        bar = ax.figure.colorbar(shades, ax=ax, shrink=shrink, pad=_BAR_GAP)
+        _set_ticks(bar.ax.yaxis, scale.axis, height)
+    else:
+        bar = ax.figure.colorbar(shades, ax=ax, shrink=shrink, location="bottom")
+        _set_ticks(bar.ax.xaxis, scale.axis, width)
+    bar.set_label(scale.axis.title, parse_math=False)
+    return bar
+
+
+def _colour_map(scale: Scale) -> tuple[colors.Normalize, colors.Colormap]:
+    low, high = scale.axis.low, scale.axis.high
+    shades = colors.ListedColormap(style.fractions(scale.colours(np.linspace(low, high, _SHADES))))
+    return colors.Normalize(low, high), shades.with_extremes(bad=tuple(style.fractions(style.UNTRIED)))
+
+
+def _paint_title(ax: Axes, diagram: Diagram) -> None:
+    if not diagram.note:
+        ax.set_title(diagram.title, parse_math=False)
+        return
+    letters = max(round(_size(ax)[0] / (_LETTER_WIDTH * lettering.LABEL)), _SHORTEST_LINE)
+    lines = [diagram.title, *textwrap.wrap(diagram.note, letters)]
+    ax.set_title("\n".join(lines), fontsize="medium", loc="left", parse_math=False)
 
 
 def _paint_panels(frame: Axes, diagram: Diagram) -> None:
@@ -108,11 +158,14 @@ def _laid_out_size(ax: Axes) -> Pair:
 
 def _set_axes(ax: Axes, panel: Panel, size: Pair) -> None:
     ax.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
-    _set_ticks(ax.xaxis, panel.x.ticks_across(size[0]))
-    _set_ticks(ax.yaxis, panel.y.ticks_down(size[1]))
+    _set_ticks(ax.xaxis, panel.x, size[0])
+    _set_ticks(ax.yaxis, panel.y, size[1])
 
 
-def _set_ticks(ruler: Ruler, ticks: Sequence[axes.Tick]) -> None:
+def _set_ticks(ruler: Ruler, axis: axes.Axis, length: float) -> None:
+    if axis.ticks is None:
+        length *= _TICK_DENSITY
+    ticks = axis.ticks_across(length) if isinstance(ruler, XAxis) else axis.ticks_down(length)
     ruler.set_ticks([value for value, _ in ticks], [words for _, words in ticks], parse_math=False)
     ruler.set_minor_locator(ticker.NullLocator())
 
@@ -127,15 +180,17 @@ def _paint_mark(ax: Axes, panel: Panel, mark: Mark, depth: float) -> None:
         case Image(colours):
             extent = (panel.x.low, panel.x.high, panel.y.low, panel.y.high)
             ax.imshow(colours, extent=extent, origin="upper", aspect="auto", interpolation="nearest", zorder=depth)
-        case Line(xs, ys, colour, width):
-            ax.plot(xs, ys, color=style.fractions(colour), linewidth=width * _POINTS_A_PIXEL, zorder=depth)
-        case Stamps(xs, ys, colour, size, outline):
-            marker: str | Path = "o"
-            if outline is not None:  # Matplotlib scales a marker until its farthest point is half its size away.
-                marker = Path([*outline, outline[0]], closed=True)
-                size *= 2 * np.abs(outline).max()
-            [dots] = ax.plot(xs, ys, marker=marker, linestyle="none", color=style.fractions(colour), zorder=depth)
-            dots.set(markersize=size * _POINTS_A_PIXEL, markeredgewidth=0, clip_on=False, in_layout=False)
+        case Mesh(xs, ys, values, scale, smooth):  # The image holds the values themselves.
+            norm, shades = _colour_map(scale)
+            extent = (xs[0], xs[-1], ys[0], ys[-1])
+            image = ax.imshow(values, shades, norm, extent=extent, origin="lower", aspect="auto", zorder=depth)
+            image.set_interpolation("bilinear" if smooth else "nearest")
+        case Band(xs, lows, highs, colour):
+            ax.fill_between(xs, lows, highs, color=style.fractions(colour), linewidth=0, zorder=depth)
+        case Line():
+            _paint_line(ax, mark, depth)
+        case Stamps():
+            _paint_stamps(ax, mark.within(panel.x, panel.y), depth)
         case Words(x, y, words, size, colour, bold, paper):
             written = ax.text(x, y, words, ha="center", va="center_baseline", parse_math=False, in_layout=False)
             written.set(fontsize=size * _POINTS_A_PIXEL, color=style.fractions(colour), zorder=depth)
@@ -154,13 +209,29 @@ def _paint_mark(ax: Axes, panel: Panel, mark: Mark, depth: float) -> None:
             ax.add_artist(box)
 
 
-def _paint_bar(ax: Axes, bar: ColourBar) -> None:
-    low, high = bar.axis.low, bar.axis.high
-    shades = style.fractions(bar.colours(np.linspace(low, high, style.SHADES)))
-    scale = cm.ScalarMappable(colors.Normalize(low, high), colors.ListedColormap(shades))
-    drawn = ax.figure.colorbar(scale, ax=ax, pad=_BAR_GAP)
-    drawn.set_label(bar.axis.title, parse_math=False)
-    _set_ticks(drawn.ax.yaxis, bar.axis.ticks_down(_size(ax)[1]))
+def _paint_line(ax: Axes, line: Line, depth: float) -> None:
+    colour = style.fractions(line.colour)
+    if line.darkens:  # Faint black does as much as multiplying by a grey.
+        colour = np.array([0, 0, 0, 1 - colour.mean()])
+    # A legend leaves out a label that begins with an underscore.
+    ax.plot(
+        line.xs, line.ys, color=colour, linewidth=line.width * _POINTS_A_PIXEL, label=f"_{line.label}", zorder=depth
+    )
+
+
+def _paint_stamps(ax: Axes, stamps: Stamps, depth: float) -> None:
+    marker: str | Path = "o"
+    size = stamps.size * _POINTS_A_PIXEL
+    if stamps.outline is not None:  # Matplotlib scales a marker until its farthest point is half its size away.
+        marker = Path([*stamps.outline, stamps.outline[0]], closed=True)
+        size *= 2 * np.abs(stamps.outline).max()
+    colour = style.fractions(stamps.colour)
+    if colour.ndim > 1:
+        rim = style.fractions(stamps.rim or stamps.colour)
+        ax.scatter(stamps.xs, stamps.ys, size**2, colour, edgecolors=rim.tolist(), alpha=stamps.opacity, zorder=depth)
+        return
+    [dots] = ax.plot(stamps.xs, stamps.ys, marker=marker, linestyle="none", color=colour, zorder=depth)
+    dots.set(markersize=size, markeredgewidth=0, alpha=stamps.opacity, clip_on=False, in_layout=False)
 
 
 def _paint_legend(ax: Axes, diagram: Diagram) -> None:

@@ -1,25 +1,20 @@
 """Paints a diagram with pygame. Lengths that are multiplied by `unit` grow with the window."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pygame
 
-from rltoolkit.drawing import axes, lettering, shapes, style
-from rltoolkit.drawing.diagrams import legends
+from rltoolkit.drawing import axes, lettering
+from rltoolkit.drawing.diagrams import legends, marks
 from rltoolkit.drawing.diagrams.legends import Listed
-from rltoolkit.drawing.diagrams.parts import Box, Diagram, Image, Line, Mark, Outline, Pair, Panel, Stamps, Words
+from rltoolkit.drawing.diagrams.parts import Diagram, Pair, Panel
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.style import Colour
-from rltoolkit.drawing.window import surface_of
 
 _TITLE_HEIGHT = 24
 _BAR_GAP = 12
 _PANEL_TITLE_HEIGHT = 21
-_CORNER = 8
 
 
 class Shown(NamedTuple):
@@ -59,7 +54,7 @@ def paint(surface: pygame.Surface, tiles: Sequence[tuple[pygame.Rect, Diagram]],
 
 def _room(area: pygame.Rect, diagram: Diagram, unit: float) -> pygame.Rect:
     """What is left for the panels, within the title, the keys and the ticks."""
-    top = round(_TITLE_HEIGHT * unit)
+    top = round(_TITLE_HEIGHT * unit * bool(diagram.title))
     inside = pygame.Rect(
         area.x, area.y + top, area.width, area.height - top - legends.height(diagram.legend, area.width, unit)
     )
@@ -99,9 +94,7 @@ def _paint_diagram(
 
 def _paint_panel(surface: pygame.Surface, shown: Shown) -> None:
     panel, rect, unit = shown
-    plot = axes.Plot(rect, panel.x, panel.y)
-    for mark in panel.marks(shown.size):
-        _paint_mark(surface, plot, mark, unit)
+    marks.paint(surface, axes.Plot(rect, panel.x, panel.y), panel.marks(shown.size), unit)
     height = _PANEL_TITLE_HEIGHT * unit
     above = pygame.Rect(rect.x, rect.y - height, rect.width, height)
     _paint_heading(surface, above, rect.centerx, panel.title, lettering.LABEL * unit, bold=False)
@@ -121,50 +114,3 @@ def _paint_axes(surface: pygame.Surface, shown: Sequence[Shown], whole: pygame.R
     for index, (panel, rect, _) in enumerate(shown):
         plot = axes.Plot(rect, panel.x, panel.y)
         axes.ticks(surface, plot, unit, across=rect.bottom == whole.bottom, down=index % columns == 0)
-
-
-def _paint_mark(surface: pygame.Surface, plot: axes.Plot, mark: Mark, unit: float) -> None:
-    match mark:
-        case Image(colours):
-            small = pygame.Surface(colours.shape[1::-1], 0, surface)  # In the surface's format, it is scaled in place.
-            small.blit(surface_of(colours))
-            if surface.get_rect().contains(plot.rect):
-                pygame.transform.scale(small, plot.rect.size, surface.subsurface(plot.rect))
-        case Line():
-            _paint_line(surface, plot, mark, unit)
-        case Stamps(xs, ys, colour, size, outline):
-            sprite = _sprite(round(size * unit), outline, colour)
-            corners = (plot.pixels(xs, ys) - (sprite.get_width() - 1) / 2).round().astype(int)
-            surface.fblits(zip(itertools.repeat(sprite), corners.tolist()))
-        case Words(x, y, words, size, colour, bold, paper):
-            centre = plot.pixel(x, y)
-            if paper is not None:
-                extent = (lettering.width_of(words, size * unit, bold) + 2 * unit, size * unit)
-                surface.fill(paper, pygame.Rect((0, 0), extent).move_to(center=centre))
-            text(surface, words, size * unit, colour, bold, center=centre)
-        case Box(x, y, (width, height), colour):
-            rect = pygame.Rect(0, 0, width * unit, height * unit).move_to(center=plot.pixel(x, y))
-            shapes.box(surface, rect, colour, style.MUTED, _CORNER * unit)
-
-
-def _paint_line(surface: pygame.Surface, plot: axes.Plot, line: Line, unit: float) -> None:
-    points = plot.pixels(line.xs, line.ys)
-    segments = np.hstack([points[:-1], points[1:]])
-    width = max(round(line.width * unit), 1)
-    for x, y, next_x, next_y in segments[np.isfinite(segments).all(axis=1)].tolist():
-        if line.smooth:
-            shapes.line(surface, line.colour, (x, y), (next_x, next_y), width)
-        else:
-            pygame.draw.line(surface, line.colour, (round(x), round(y)), (round(next_x), round(next_y)), width)
-
-
-@functools.lru_cache(maxsize=512)
-def _sprite(side: int, outline: Outline | None, colour: Colour) -> pygame.Surface:
-    def paint_shape(large: pygame.Surface) -> None:
-        across = large.get_width()
-        if outline is None:
-            pygame.draw.ellipse(large, colour, large.get_rect())
-        else:
-            pygame.draw.polygon(large, colour, [((0.5 + x) * across, (0.5 - y) * across) for x, y in outline])
-
-    return shapes.sprite(side, side, paint_shape, colour)

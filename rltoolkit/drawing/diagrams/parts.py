@@ -4,9 +4,10 @@ Places are values along a panel's axes. Lengths are in pixels at a `unit` of 1.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, Self, TypeAlias
 
+import numpy as np
 import pygame
 from numpy.typing import ArrayLike
 
@@ -21,6 +22,18 @@ Outline: TypeAlias = tuple[Pair, ...]
 
 _PANEL_GAP = 12
 _PANEL_TITLE = 19
+# A place that is this share of an axis beyond its end is on it but for rounding.
+_ROUNDING = 1e-6
+
+
+class Scale(Protocol):
+    """Colours for the values along an axis."""
+
+    @property
+    def axis(self) -> Axis: ...
+
+    def colours(self, values: ArrayLike) -> Array:
+        """(..., 3)."""
 
 
 class Image(NamedTuple):
@@ -29,24 +42,68 @@ class Image(NamedTuple):
     colours: Array
 
 
+class Mesh(NamedTuple):
+    """(H, W) values from the bottom row up, in the cells between edges `xs` and `ys`. If `smooth`, they are blended."""
+
+    xs: Floats
+    ys: Floats
+    values: Floats
+    scale: Scale
+    smooth: bool
+
+
+class Band(NamedTuple):
+    """What lies between two lines. A NaN breaks it."""
+
+    xs: Floats
+    lows: Floats
+    highs: Floats
+    colour: Colour
+
+
 class Line(NamedTuple):
-    """A NaN breaks it. One that is not `smooth` runs only across and down."""
+    """A NaN breaks it. One that is not `smooth` runs only across and down.
+
+    Attributes:
+        darkens: Whether its colour is multiplied with those under it, so that it shows on any.
+        label: By which it can be found among a Matplotlib figure's lines.
+    """
 
     xs: Floats
     ys: Floats
     colour: Colour
     width: float
     smooth: bool = True
+    darkens: bool = False
+    label: str = "line"
+
+    @classmethod
+    def through(cls, points: Floats, colour: Colour, width: float) -> Self:
+        """(n, 2) points."""
+        return cls(points[:, 0], points[:, 1], colour, width)
 
 
 class Stamps(NamedTuple):
-    """The same shape at many places: a disc, unless it has an `outline`."""
+    """The same shape at n places, in one colour or in (n, 3): a disc with any `rim`, unless it has an `outline`."""
 
     xs: Floats
     ys: Floats
-    colour: Colour
+    colour: Colour | Array
     size: float
     outline: Outline | None = None
+    rim: Colour | None = None
+    opacity: float = 1.0
+
+    @classmethod
+    def at(cls, points: Floats, colour: Colour, size: float, opacity: float = 1.0) -> Self:
+        """Discs at (n, 2) points."""
+        return cls(points[:, 0], points[:, 1], colour, size, opacity=opacity)
+
+    def within(self, x: Axis, y: Axis) -> Self:
+        """Those whose middles are in the panel. They are drawn whole."""
+        inside = np.maximum(abs(x.shares(self.xs) - 0.5), abs(y.shares(self.ys) - 0.5)) <= 0.5 + _ROUNDING
+        colour = self.colour if isinstance(self.colour, tuple) else self.colour[inside]
+        return self._replace(xs=self.xs[inside], ys=self.ys[inside], colour=colour)
 
 
 class Words(NamedTuple):
@@ -70,7 +127,7 @@ class Box(NamedTuple):
     colour: Colour
 
 
-Mark: TypeAlias = Image | Line | Stamps | Words | Box
+Mark: TypeAlias = Image | Mesh | Band | Line | Stamps | Words | Box
 
 
 class Panel(Protocol):
@@ -91,13 +148,6 @@ class Panel(Protocol):
     def box_of(self, state: int, size: Pair) -> pygame.FRect | None: ...
 
 
-class ColourBar(NamedTuple):
-    """`colours` gives (..., 3) colours for values along the `axis`."""
-
-    axis: Axis
-    colours: Callable[[ArrayLike], Array]
-
-
 class Entry(NamedTuple):
     """An item of a legend. It may stand for a `state` that has no place in the panels."""
 
@@ -112,15 +162,17 @@ class Diagram(NamedTuple):
     Attributes:
         aspect: The width over the height that suits a panel, which may stray from it by a factor of `stretch`.
         has_axes: Whether the axes are to be seen.
+        note: Goes under the title, on paper.
     """
 
     title: str
     panels: Sequence[Panel]
     aspect: float
-    bar: ColourBar | None = None
+    bar: Scale | None = None
     legend: Sequence[Entry] = ()
     stretch: float = math.inf
     has_axes: bool = True
+    note: str = ""
 
     def abridged(self) -> Self:
         """For a small space: its legend explains only colours."""
@@ -154,6 +206,12 @@ def best_columns(size: Pair, count: int, aspect: float) -> int:
         return min(size[0] / columns / aspect, size[1] / math.ceil(count / columns))
 
     return max(range(1, count + 1), key=height)
+
+
+def joined(runs: Sequence[Floats]) -> Floats:
+    """One or more arrays end to end, with a row of NaN between each and the next to break a line there."""
+    gap = np.full((1, *runs[0].shape[1:]), np.nan)
+    return np.concatenate([part for run in runs for part in (gap, run)])[1:]
 
 
 def turned(outline: Outline, degrees: float) -> Outline:

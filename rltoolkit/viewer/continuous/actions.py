@@ -10,6 +10,8 @@ from gymnasium import spaces
 
 from rltoolkit.core.arrays import Action, Floats
 from rltoolkit.drawing import lettering
+from rltoolkit.drawing.axes import Axis, spanning
+from rltoolkit.drawing.diagrams.scales import ActionScale
 from rltoolkit.envs import capabilities
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
@@ -50,6 +52,12 @@ class Actions:
         if isinstance(self.space, spaces.Box) and self.space.is_bounded():
             return float(self.space.low.flat[axis]), float(self.space.high.flat[axis])
         return None
+
+    def axes(self, taken: Floats) -> list[Axis]:
+        """For charting the (n, k) `numbers` of these actions: one for each column."""
+        if self.are_listed:
+            return [ActionScale("action", self.titles).axis]
+        return [spanning(title, taken[:, axis], self.limits(axis) or ()) for axis, title in enumerate(self.titles)]
 
     def numbers(self, actions: Action) -> Floats:
         """(n, k) for a batch. An action of a Discrete space is its place among the `titles`."""

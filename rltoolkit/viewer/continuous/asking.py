@@ -41,6 +41,11 @@ class Meaning(enum.Enum):
     TAIL = "Value at the plan's horizon"
     CRITIC = "Critic's value"
 
+    @property
+    def sign(self) -> int:
+        """By which they are rewards."""
+        return -1 if self is Meaning.COST else 1
+
 
 @dataclass(frozen=True)
 class Question:
@@ -73,7 +78,7 @@ def for_values(knowledge: Knowledge, coordinates: Coordinates) -> Question | Non
     value_of = knowledge.value_of
     if value_of is None or not coordinates.can_be_sliced:
         return None
-    sign = -1 if meaning_of(knowledge.agent) is Meaning.COST else 1
+    sign = meaning_of(knowledge.agent).sign
 
     def prepare() -> Callable[[Floats], Floats]:
         agent = knowledge.agent

@@ -16,6 +16,8 @@ _REST = 1.0
 _LONGEST_REST = 0.05
 # Seconds. Results that came any faster would only have to be painted.
 _LEAST_INTERVAL = 0.08
+# Seconds. A piece of work may be somebody else's code, which need never return.
+_LONGEST_CLOSING = 2.0
 
 
 class Latest(Generic[Result]):
@@ -25,7 +27,8 @@ class Latest(Generic[Result]):
         self._result: Result | None = None
         self._key: object = None
         self._waiting: Job[Result] | None = None
-        self._is_working = False
+        self._thread: threading.Thread | None = None
+        self._closed = threading.Event()
         self._error: BaseException | None = None
         self._lock = threading.Lock()
 
@@ -41,10 +44,17 @@ class Latest(Generic[Result]):
             return self._result
         with self._lock:
             self._waiting = job
-            if not self._is_working:
-                self._is_working = True
-                threading.Thread(target=self._work, name="rltoolkit-chart", daemon=True).start()
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="rltoolkit-chart", daemon=True)
+                self._thread.start()
         return self._result
+
+    def close(self) -> None:
+        """Drop any job at its next pause, and wait for that: it may be using a world that is about to be closed."""
+        self._closed.set()
+        thread = self._thread
+        if thread is not None:
+            thread.join(_LONGEST_CLOSING)
 
     def _work(self) -> None:
         while job := self._next_job():
@@ -52,13 +62,14 @@ class Latest(Generic[Result]):
                 self._run(job)
             except BaseException as error:
                 self._error = error
-            time.sleep(_LEAST_INTERVAL)
+            self._closed.wait(_LEAST_INTERVAL)
 
     def _next_job(self) -> Job[Result] | None:
         with self._lock:
-            job = self._waiting
+            job = None if self._closed.is_set() else self._waiting
             self._waiting = None
-            self._is_working = job is not None
+            if job is None:
+                self._thread = None
         return job
 
     def _run(self, job: Job[Result]) -> None:
@@ -71,7 +82,8 @@ class Latest(Generic[Result]):
                 has_result = True
             if has_result and self._waiting is not None:
                 return
-            time.sleep(min(_REST * (time.monotonic() - began), _LONGEST_REST))
+            if self._closed.wait(min(_REST * (time.monotonic() - began), _LONGEST_REST)):
+                return
             began = time.monotonic()
 
 

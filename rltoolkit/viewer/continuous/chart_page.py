@@ -1,12 +1,17 @@
 """A page of charts over a plane, with the trajectory on them."""
 
 import math
+from dataclasses import replace
 
 import pygame
 
 from rltoolkit.drawing import captions
-from rltoolkit.drawing.fields.canvas import Canvas, Look
-from rltoolkit.drawing.fields.chart import Chart
+from rltoolkit.drawing.axes import Plot
+from rltoolkit.drawing.diagrams import marks
+from rltoolkit.drawing.diagrams.field import Chart
+from rltoolkit.drawing.diagrams.parts import best_columns
+from rltoolkit.drawing.diagrams.scales import ValueScale
+from rltoolkit.viewer.continuous import canvas
 from rltoolkit.viewer.continuous.asking import Meaning
 from rltoolkit.viewer.continuous.background import Job, Latest
 from rltoolkit.viewer.continuous.page import Page
@@ -30,7 +35,6 @@ class ChartPage(Page):
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self._latest: Latest[Answer] = Latest()
-        self._canvases: dict[int, Canvas] = {}
 
     def job(self, plane: Plane) -> Job[Answer]:
         """For another thread, so it must take now whatever it needs from the run."""
@@ -66,14 +70,17 @@ class ChartPage(Page):
     ) -> None:
         subject = self.subject
         chart = charts[index]
-        canvas = self._canvases.setdefault(index, Canvas())
-        look = Look(chart, _comparable_range(chart) and subject.run.value_range, with_note, area.size, unit)
-        if look != canvas.look and (subject.may_repaint or subject.run.is_unhurried or not canvas.fits(area)):
-            canvas.paint(look, surface)
-            subject.may_repaint = False
-        canvas.draw(surface, area)
-        canvas.draw_path(surface, subject.path(canvas.chart), unit)
-        canvas.draw_reading(surface, subject.pointer, unit)
+        ends = _comparable_range(chart) and subject.run.value_range
+        chart, plot = self.draw_cached(surface, area, _paint, chart, ends, with_note, unit, slot=index)
+        if plot is None:
+            return
+        plot = plot._replace(rect=plot.rect.move(area.topleft))
+        marks.paint(surface, plot, chart.trajectory(subject.path(chart)), unit)
+        if subject.pointer is not None:
+            canvas.draw_reading(surface, plot, chart, subject.pointer, unit)
+
+    def close(self) -> None:
+        self._latest.close()
 
     def own_range(self) -> tuple[float, float] | None:
         answer = self.answer()
@@ -82,10 +89,21 @@ class ChartPage(Page):
         return _comparable_range(answer[0])
 
 
+def _paint(
+    picture: pygame.Surface, chart: Chart, ends: tuple[float, float] | None, with_note: bool, unit: float
+) -> tuple[Chart, Plot | None]:
+    """`ends` take the place of those of its own scale. Returns the chart, since a picture may outlast its turn."""
+    if ends is not None and isinstance(chart.scale, ValueScale):
+        chart = replace(chart, scale=replace(chart.scale, low=ends[0], high=ends[1]))
+    if not with_note:
+        chart = replace(chart, note="")
+    return chart, canvas.paint(picture, picture.get_rect(), chart, unit)
+
+
 def _comparable_range(chart: Chart) -> tuple[float, float] | None:
     """That of its values, if they forecast the true return as another agent's may. Costs and shaped values do not."""
     scale = chart.scale
-    if scale is None or scale.title not in (Meaning.VALUE.value, Meaning.CRITIC.value):
+    if not isinstance(scale, ValueScale) or scale.title not in (Meaning.VALUE.value, Meaning.CRITIC.value):
         return None
     return scale.low, scale.high
 
@@ -94,7 +112,7 @@ def tiles(area: pygame.Rect, count: int, unit: float) -> list[pygame.Rect]:
     """Places for as many of `count` charts as can be read, and for one in any case."""
     gap = _GAP * unit
     for fitting in range(count, 1, -1):
-        columns = max(range(1, fitting + 1), key=lambda columns: _size(area, columns, math.ceil(fitting / columns)))
+        columns = best_columns(area.size, fitting, _ASPECT)
         width = (area.width + gap) / columns
         height = (area.height + gap) / math.ceil(fitting / columns)
         if width >= _SMALLEST_CHART[0] * unit and height >= _SMALLEST_CHART[1] * unit:
@@ -104,7 +122,3 @@ def tiles(area: pygame.Rect, count: int, unit: float) -> list[pygame.Rect]:
                 for row, column in places
             ]
     return [area]
-
-
-def _size(area: pygame.Rect, columns: int, rows: int) -> float:
-    return min(area.width / columns / _ASPECT, area.height / rows)

@@ -86,6 +86,11 @@ class Coordinates:
             raise InputError(f"A coordinate is a name, or a number from 0 to {len(self) - 1}; not {given!r}.")
         return int(given)
 
+    def first(self, count: int, chosen: Sequence[int]) -> list[int]:
+        """So many of them, in order. The `chosen` have the first claim."""
+        claims = dict.fromkeys([*chosen, *range(len(self))[:count]])
+        return sorted(list(claims)[:count])
+
     def states(self, observations: Sequence[Observation]) -> Floats:
         """(n, d), from a list of observations."""
         if not len(observations):
@@ -106,6 +111,17 @@ class Coordinates:
         if self.observe is not None:
             state = np.asarray(self.observe(state[None]))
         return finite.assembled(self.space, state.ravel())
+
+    def unwrapped(self, states: Floats, near: Floats | None = None) -> Floats:
+        """(n, d), where angles go on past pi in place of jumping. They start `near` a state, or else centre on ±pi."""
+        if not self.angles or not len(states):
+            return states
+        columns = list(self.angles)
+        smooth = np.unwrap(states[:, columns], axis=0)
+        excess = np.median(smooth, axis=0) if near is None else smooth[0] - near[columns]
+        states = states.copy()
+        states[:, columns] = smooth - 2 * np.pi * np.rint(excess / (2 * np.pi))
+        return states
 
     def _as_state(self, access: settable.StateAccess) -> Self:
         """What is known of the state, if that is of the size which these observations give."""

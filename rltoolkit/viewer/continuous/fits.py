@@ -7,8 +7,8 @@ import numpy as np
 
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.drawing import lettering
-from rltoolkit.drawing.axes import Axis, rounded_range
-from rltoolkit.drawing.fields.chart import Chart, Dots, Field, Scale
+from rltoolkit.drawing.diagrams.field import Chart, Field, Samples, parity_chart
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.planning.working import FittedIteration
 from rltoolkit.viewer.continuous import surveys
 from rltoolkit.viewer.continuous.asking import Meaning
@@ -43,7 +43,8 @@ def fit_charts(
     on_surface = replace(chart, field=surface.smoothed(scale), dots=_dots(states[near], targets[near], plane))
     name = "V(s)" if step.actions is None else "Q(s, a)"
     residuals = _residuals(states, targets - fitted, plane, coordinates, name)
-    return [on_surface, residuals, _against(targets, fitted, name)]
+    parity = parity_chart("A perfect fit would lie on the line", f"fitted {name}", "target y", Samples(fitted, targets))
+    return [on_surface, residuals, parity]
 
 
 def _nearest(states: Floats, plane: Plane) -> Ints:
@@ -63,10 +64,10 @@ def _which(shown: int, count: int, plane: Plane) -> str:
     return f"{shown:,} of {count:,} sampled states."
 
 
-def _dots(states: Floats, values: Floats, plane: Plane) -> Dots:
+def _dots(states: Floats, values: Floats, plane: Plane) -> Samples:
     """Along a line, a dot's height is its value."""
     heights = states[:, plane.axes[1]] if len(plane.axes) > 1 else values
-    return Dots(states[:, plane.axes[0]], heights, values)
+    return Samples(states[:, plane.axes[0]], heights, values)
 
 
 def _residuals(states: Floats, residuals: Floats, plane: Plane, coordinates: Coordinates, name: str) -> Chart:
@@ -75,14 +76,6 @@ def _residuals(states: Floats, residuals: Floats, plane: Plane, coordinates: Coo
     size = math.sqrt(np.square(residuals).mean())
     reach = min(largest, _RESIDUAL_REACH * size) if len(plane.axes) > 1 else largest
     title = f"Residuals: RMS {lettering.number(size, _DIGITS)}, largest {lettering.number(largest, _DIGITS)}"
-    chart = surveys.chart_on(plane, coordinates, title, Scale(f"y − {name}", -reach, reach))
+    chart = surveys.chart_on(plane, coordinates, title, ValueScale(f"y − {name}", -reach, reach))
     order = np.argsort(np.abs(residuals))
     return replace(chart, dots=_dots(states[order], residuals[order], plane), coordinates=())
-
-
-def _against(targets: Floats, fitted: Floats, name: str) -> Chart:
-    limits = rounded_range(min(targets.min(), fitted.min()), max(targets.max(), fitted.max()))
-    diagonal = Field((np.array(limits),), np.empty(0), lines=(np.column_stack([limits, limits]),))
-    x = Axis(f"fitted {name}", *limits)
-    y = Axis("target y", *limits)
-    return Chart("A perfect fit would lie on the line", "", x, y, None, diagonal, Dots(fitted, targets))

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing.fields.chart import Chart, Field
+from rltoolkit.drawing.diagrams.field import Chart, Field, middles_of
 from rltoolkit.planning.discretization import Interpolated, Lattice
 from rltoolkit.simulation.simulator import wrapped
 from rltoolkit.viewer.continuous import surveys
 from rltoolkit.viewer.continuous.asking import Meaning
 from rltoolkit.viewer.continuous.coordinates import Coordinates
-from rltoolkit.viewer.continuous.plane import Plane, middles_of
+from rltoolkit.viewer.continuous.plane import Plane
 
 
 def box_of(lattice: Lattice) -> Floats:

@@ -1,10 +1,15 @@
 """What a page is. To add one, subclass `Page` and list it in `pages.py`."""
 
 import enum
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import pygame
 
+from rltoolkit.drawing.cached import CachedPicture
 from rltoolkit.viewer.continuous.subject import Subject
+
+Layout = TypeVar("Layout")
 
 
 class Rank(enum.IntEnum):
@@ -38,6 +43,7 @@ class Page:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
+        self._pictures: dict[object, CachedPicture[Any]] = {}
 
     def rank(self) -> Rank:
         """Asked at every step, so it must be quick."""
@@ -57,3 +63,18 @@ class Page:
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
         """In the room under the picture, if there is any. Returns False to leave that to the traces."""
         return False
+
+    def close(self) -> None:
+        """Stop any work that it has under way."""
+
+    def draw_cached(
+        self, surface: pygame.Surface, area: pygame.Rect, paint: Callable[..., Layout], *shown: object, slot: int = 0
+    ) -> Layout:
+        """`paint(picture, *shown)`, called again only when those have changed, and then when its turn comes.
+
+        Each `slot` of each function keeps a picture of its own.
+        """
+        if (paint, slot) not in self._pictures:
+            self._pictures[paint, slot] = CachedPicture(self.subject.turns)
+        cached: CachedPicture[Layout] = self._pictures[paint, slot]
+        return cached.draw(surface, area, shown, lambda picture: paint(picture, *shown))

@@ -10,6 +10,7 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import lettering
 from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.diagrams.field import middles_of
 from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.viewer.continuous.coordinates import Coordinates
 
@@ -67,10 +68,6 @@ class Plane:
         elif rest:
             words.append("and 0 in the other coordinates" if words else "0 in the other coordinates")
         return f"At {', '.join(words)}."
-
-
-def middles_of(edges: Floats) -> Floats:
-    return (edges[:-1] + edges[1:]) / 2
 
 
 def reading(coordinates: Coordinates, axis: int, value: float) -> str:

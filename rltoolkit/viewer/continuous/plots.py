@@ -1,12 +1,14 @@
 """A continuous world's pages of values and policy, on Matplotlib's axes."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import window
-from rltoolkit.drawing.fields import paper
+from rltoolkit.drawing.diagrams import on_axes
 from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer.continuous.chart_page import ChartPage
@@ -44,7 +46,8 @@ def plot(name: str, agent: object, env: Env, ax: Axes | None, axes: GivenAxes, a
         raise InputError(charts)
     places = _axes_for(len(charts), ax)
     for place, chart in zip(places, charts, strict=True):
-        paper.draw(place, chart, view.subject.path(chart) if trajectory else [])
+        drawn = chart.trajectory(view.subject.path(chart)) if trajectory else []
+        on_axes.paint(place, replace(chart, on_top=drawn).diagram())
     return places[0]
 
 

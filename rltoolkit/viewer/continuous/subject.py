@@ -1,11 +1,12 @@
 """What the pages of one view share: the run, its world's words, and the episode as arrays."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing.fields.chart import Chart
+from rltoolkit.drawing.cached import Turns
+from rltoolkit.drawing.diagrams.field import Chart
 from rltoolkit.drawing.run import Run, Step
 from rltoolkit.envs import capabilities
 from rltoolkit.planning.working import FittedIteration, iterate_of
@@ -20,7 +21,8 @@ from rltoolkit.viewer.continuous.slicer import Slicer
 _SAMPLES_SPANNED = 200
 
 
-class Trajectory(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Trajectory:
     """The latest steps of an episode, oldest first. A reset has NaN for its action and its reward.
 
     Attributes:
@@ -41,7 +43,7 @@ class Subject:
 
     Attributes:
         pointer: Where the mouse is in the view.
-        may_repaint: Whether no chart has been painted afresh in this frame. In a window, they take turns.
+        turns: At being painted, which its pages' pictures take in a window.
         is_slow: Whether the world can be simulated only a state at a time.
         is_familiar: Whether it is ours or Gymnasium's own.
     """
@@ -53,7 +55,7 @@ class Subject:
         self.beginning = Beginning(run.env, self.coordinates)
         self.slicer = Slicer(self.coordinates, self.beginning.states)
         self.pointer: tuple[float, float] | None = None
-        self.may_repaint = True
+        self.turns = Turns()
         self.is_slow = capabilities.simulator(run.env) is None
         self.is_familiar = capabilities.is_familiar(run.env)
         self._latest: Step | None = None
@@ -88,18 +90,18 @@ class Subject:
             visited = np.vstack([visited, self._planned_for()])
         return self.slicer.plane(visited, states[-1] if len(states) else None, box)
 
-    def path(self, chart: Chart) -> list[Floats]:
-        """The trajectory on a chart, as runs of (n, 2) points. It breaks where an angle wraps."""
+    def path(self, chart: Chart) -> Floats:
+        """The trajectory on a chart, as (n, 2) points. A NaN breaks it where an angle wraps."""
         states = self.states
         states = states[np.isfinite(states).all(axis=1)]
         if not chart.coordinates or chart.field is None or not len(states):
-            return []
+            return np.empty((0, 2))
         points = states[:, list(chart.coordinates)]
         if not chart.field.is_map:  # On a curve, only the present can be told apart.
-            return [np.array([[points[-1, 0], chart.field.value_at(points[-1])]])]
+            return np.array([[points[-1, 0], chart.field.value_at(points[-1])]])
         angles = [axis for axis in chart.coordinates if axis in self.coordinates.angles]
         wraps = (np.abs(np.diff(states[:, angles], axis=0)) > np.pi).any(axis=1)
-        return np.split(points, np.flatnonzero(wraps) + 1)
+        return np.insert(points, np.flatnonzero(wraps) + 1, np.nan, axis=0)
 
     def _planned_for(self) -> Floats:
         """(n, d): the corners of the agent's grid, or a few of the states that its planner sampled; or none."""

@@ -9,7 +9,8 @@ import numpy as np
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import style
 from rltoolkit.drawing.axes import Axis, rounded_range
-from rltoolkit.drawing.fields.chart import Chart, Field, Scale
+from rltoolkit.drawing.diagrams.field import Chart, Field
+from rltoolkit.drawing.diagrams.scales import HUES, ActionScale, ValueScale
 from rltoolkit.viewer.continuous.actions import Actions
 from rltoolkit.viewer.continuous.asking import Meaning, Question
 from rltoolkit.viewer.continuous.coordinates import Coordinates
@@ -29,6 +30,9 @@ _QUICK_PIECES = 3
 _ROUGH_SHARE = 1 / 3
 # An action of more numbers than this has only the first charted.
 _MOST_ACTION_CHARTS = 6
+# Actions are pale, so that a trajectory shows on them. A few run from orange to blue, as a continuous one's numbers do.
+_PALENESS = 0.45
+_FEW_HUES = {2: (style.RED, style.BLUE), 3: (style.RED, (245, 235, 190), style.BLUE)}
 
 
 def survey(question: Question, plane: Plane, charting: Charting, with_draft: bool) -> Survey:
@@ -57,12 +61,12 @@ def survey(question: Question, plane: Plane, charting: Charting, with_draft: boo
         yield charting(Field(edges, values.reshape(*[count] * rank, *values.shape[1:])))
 
 
-def value_scale(meaning: Meaning, *values: Floats) -> Scale:
+def value_scale(meaning: Meaning, *values: Floats) -> ValueScale:
     low, high = style.value_range(np.concatenate([np.ravel(part) for part in values]))
-    return Scale(meaning.value, low, high, is_cost=meaning is Meaning.COST)
+    return ValueScale(meaning.value, low, high, meaning.sign, symmetric=True)
 
 
-def chart_on(plane: Plane, coordinates: Coordinates, title: str, scale: Scale, *notes: str) -> Chart:
+def chart_on(plane: Plane, coordinates: Coordinates, title: str, scale: ValueScale | ActionScale, *notes: str) -> Chart:
     """With nothing on it yet. Along a line, the scale is the upward axis."""
     x, *rest = plane.titled(coordinates)
     y = rest[0] if rest else _as_axis(scale)
@@ -100,14 +104,16 @@ def policy_charts(field: Field, plane: Plane, coordinates: Coordinates, actions:
     return charts
 
 
-def _action_scale(actions: Actions, axis: int, taken: Floats) -> Scale:
+def _action_scale(actions: Actions, axis: int, taken: Floats) -> ValueScale | ActionScale:
     if actions.are_listed:
-        return Scale("Action", 0, len(actions.titles) - 1, names=actions.titles)
+        hues = [style.mix(hue, style.WHITE, _PALENESS) for hue in _FEW_HUES.get(len(actions.titles), HUES)]
+        return ActionScale("Action", actions.titles, hues=hues)
     low, high = actions.limits(axis) or style.value_range(taken)
-    return Scale(actions.titles[axis], low, high, neutral=0.0 if low < 0 < high else (low + high) / 2)
+    neutral = 0.0 if low < 0 < high else (low + high) / 2
+    return ValueScale(actions.titles[axis], low, high, neutral=neutral, symmetric=True)
 
 
-def _as_axis(scale: Scale) -> Axis:
-    if scale.names:
-        return Axis(scale.title, -0.5, scale.high + 0.5, list(enumerate(scale.names)))
+def _as_axis(scale: ValueScale | ActionScale) -> Axis:
+    if isinstance(scale, ActionScale):
+        return scale.axis
     return Axis(scale.title, *rounded_range(scale.low, scale.high))

@@ -83,7 +83,7 @@ class ContinuousView(View):
         surface.fill(style.WHITE)
         shown = self.shown
         card = surface.get_rect()
-        self.subject.may_repaint = True
+        self.subject.turns.start_frame(is_hurried=not self.run.is_unhurried)
         if self.has_tabs:
             row, card = layout.split_tabs(card, unit)
             self._tabs = tabs.draw(surface, row, self._titles(), shown, unit)
@@ -116,6 +116,8 @@ class ContinuousView(View):
         return page.own_range()
 
     def close(self) -> None:
+        for page in self.pages.values():
+            page.close()
         self.scene.close()
         self.subject.beginning.close()
 

@@ -14,6 +14,7 @@ from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.curve import Row
 from rltoolkit.drawing.diagrams.ring import ring_order
+from rltoolkit.drawing.diagrams.scales import ActionScale
 from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.envs import capabilities, registry
 from rltoolkit.envs.arrangement import Arrangement, Place
@@ -25,7 +26,7 @@ from rltoolkit.envs.wrappers import Env
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.titles import Titles
 from rltoolkit.viewer.finite import compass, coordinates
-from rltoolkit.viewer.finite.actions import Actions
+from rltoolkit.viewer.finite.actions import scale_of
 from rltoolkit.viewer.finite.compass import Plane
 from rltoolkit.viewer.finite.coordinates import NO_LEVEL, Coordinate
 
@@ -62,7 +63,7 @@ class Atlas:
         self.indexer = Indexer(env.observation_space)
         self.n_states = self.indexer.size
         self.mdp = stated_model(env) if self.world.is_ours else None
-        self._actions: tuple[Array, Actions] | None = None
+        self._actions: tuple[Array, ActionScale] | None = None
 
     @cached_property
     def form(self) -> Form:
@@ -76,12 +77,12 @@ class Atlas:
     def has_graph(self) -> bool:
         return self.mdp is not None and self.n_states <= MOST_NODES
 
-    def actions(self, listed: Array | None = None) -> Actions:
+    def actions(self, listed: Array | None = None) -> ActionScale:
         """Those that an agent's table has `listed`, which by default are the world's own."""
         if listed is None:
             listed = self.listed_actions
         if self._actions is None or not np.array_equal(self._actions[0], listed):
-            self._actions = (listed, Actions.of(self.world, listed))
+            self._actions = (listed, scale_of(self.world, listed))
         return self._actions[1]
 
     @cached_property

@@ -78,7 +78,7 @@ def _edges(atlas: Atlas, tables: Tables) -> Iterator[list[Edge]]:
     for state in np.flatnonzero(~atlas.idle & (rows >= 0) & tables.available(states).any(axis=1)).tolist():
         action = actions[state]
         name = tables.actions.names[action]
-        colour = style.MUTED if tables.actions.bar else colour_of(tables.actions.colours[action])
+        colour = style.MUTED if tables.actions.bar else colour_of(tables.actions.palette[action])
         yield [
             Edge(places[state], places[successor], probability, name * (rank == 0), colour)
             for rank, (successor, probability) in enumerate(_successors(atlas.mdp, rows[state]))

@@ -1,57 +1,21 @@
 """The colours and words that stand for values and actions, and the legends that explain them."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.drawing import lettering, style
-from rltoolkit.drawing.axes import Axis
-from rltoolkit.drawing.diagrams.parts import ColourBar, Entry, colour_of
+from rltoolkit.drawing.diagrams.parts import Entry, colour_of
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.viewer.finite.atlas import Atlas
 from rltoolkit.viewer.finite.coordinates import shortened
 from rltoolkit.viewer.finite.tables import Tables
 
 UNDECIDED = Entry("no preference", style.UNTRIED)
 UNKNOWN = Entry("not visited", style.UNTRIED)
-# Past this many values, colours are looked up among a few thousand, which is several times quicker.
-_MANY = 20_000
-_STEPS = 4096
 
 
-class Scale(NamedTuple):
-    """Colours for values from `low` to `high`. With a `sign` of -1 they are costs, and coloured as negative rewards."""
-
-    title: str
-    low: float
-    high: float
-    sign: float = 1.0
-
-    def colours(self, values: ArrayLike) -> Array:
-        """(..., 3). NaN, for what is unknown, is grey."""
-        numbers = np.asarray(values, float)
-        if numbers.size > _MANY and self.low < self.high:
-            steps = ((numbers - self.low) * (_STEPS / (self.high - self.low))).clip(0, _STEPS)
-            steps[np.isnan(steps)] = _STEPS + 1
-            table = self.colours(np.append(np.linspace(self.low, self.high, _STEPS + 1), np.nan))
-            return np.asarray(table.take(steps.astype(np.intp), axis=0))
-        colours = style.heat(self.sign * numbers, *sorted((self.sign * self.low, self.sign * self.high)))
-        colours[np.isnan(numbers)] = style.UNTRIED
-        return colours
-
-    @property
-    def bar(self) -> ColourBar:
-        if self.low < self.high:
-            return ColourBar(Axis(self.title, self.low, self.high), self.colours)
-        tick = (self.low, lettering.number(self.low))
-        margin = abs(self.low) or 1
-        axis = Axis(self.title, self.low - margin, self.low + margin, [tick])
-        return ColourBar(axis, lambda values: self.colours(np.full(np.shape(values), self.low)))
-
-
-def value_scale(tables: Tables) -> Scale:
-    return Scale(tables.value_title, *tables.value_range, tables.sign)
+def value_scale(tables: Tables) -> ValueScale:
+    return ValueScale(tables.value_title, *tables.value_range, tables.sign)
 
 
 def value_heading(tables: Tables, kind: str = "Values") -> str:
@@ -72,7 +36,7 @@ def written(values: Floats) -> list[str]:
 
 def action_colours(tables: Tables, states: Ints, paleness: float = 0.0) -> Array:
     """(n, 3). A policy that draws its actions is the paler, the less sure it is."""
-    colours = _whitened(tables.actions.colours, 1 - paleness).take(tables.action(states), axis=0)
+    colours = _whitened(tables.actions.palette, 1 - paleness).take(tables.action(states), axis=0)
     if tables.policy is not None and tables.is_stochastic:
         colours = _whitened(colours, tables.policy[states].max(axis=1, keepdims=True))
     colours[tables.undecided(states)] = style.UNTRIED

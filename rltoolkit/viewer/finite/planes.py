@@ -10,7 +10,8 @@ from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
 from rltoolkit.drawing.diagrams.heat_map import Arrows, HeatMap
-from rltoolkit.drawing.diagrams.parts import ColourBar, Diagram, Entry, colour_of
+from rltoolkit.drawing.diagrams.parts import Diagram, Entry, Scale, colour_of
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.viewer.finite import keys
 from rltoolkit.viewer.finite.atlas import Atlas
 from rltoolkit.viewer.finite.slices import MOST_PANELS, NO_STATE, Crop, Slices
@@ -63,7 +64,7 @@ class Planes:
             words = partial(keys.action_words, tables)
         legend = actions.legend
         if arrows is not None:
-            pairs = zip(_arrow_entries(arrows), actions.colours, strict=True)
+            pairs = zip(_arrow_entries(arrows), actions.palette, strict=True)
             legend = [
                 Entry(entry.words, style.mix(colour_of(colour), style.WHITE, paleness)) for entry, colour in pairs
             ]
@@ -78,7 +79,7 @@ class Planes:
 
     def q_values(self, tables: Tables) -> Diagram:
         """A panel for each action."""
-        scale = keys.Scale(tables.value_title, *tables.q_range(), tables.sign)
+        scale = ValueScale(tables.value_title, *tables.q_range(), tables.sign)
 
         def panel(title: str, cells: Cells, action: int) -> HeatMap:
             def q(states: Ints) -> Floats:
@@ -132,7 +133,7 @@ class Planes:
         return [HeatMap(*parts, colours, words, arrows) for parts in zip(self._titles, self._cells, strict=True)]
 
     def _diagram(
-        self, kind: str, panels: list[HeatMap], bar: ColourBar | None = None, legend: list[Entry] | None = None
+        self, kind: str, panels: list[HeatMap], bar: Scale | None = None, legend: list[Entry] | None = None
     ) -> Diagram:
         aspect = len(self.crop.columns) / len(self.crop.rows)
         assert self.atlas.plane is not None

@@ -11,6 +11,7 @@ from rltoolkit.drawing.diagrams.cells import Cells
 from rltoolkit.drawing.diagrams.curve import Curve, Dots, Row
 from rltoolkit.drawing.diagrams.heat_map import HeatMap
 from rltoolkit.drawing.diagrams.parts import Diagram, Entry
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.viewer.finite import coordinates, keys
 from rltoolkit.viewer.finite.atlas import Atlas
 from rltoolkit.viewer.finite.tables import Tables
@@ -65,7 +66,7 @@ def policy(atlas: Atlas, tables: Tables) -> Diagram:
     table = tables.policy
     assert table is not None
     if tables.is_stochastic:
-        return _table(atlas, tables, "Policy", keys.Scale("Probability", 0, 1), table.__getitem__)
+        return _table(atlas, tables, "Policy", ValueScale("Probability", 0, 1), table.__getitem__)
     row = atlas.row
     actions = tables.actions
     shown = _every_few(len(row.states), len(actions.names))
@@ -92,11 +93,11 @@ def policy(atlas: Atlas, tables: Tables) -> Diagram:
 
 
 def q_values(atlas: Atlas, tables: Tables) -> Diagram:
-    scale = keys.Scale(tables.value_title, *tables.q_range(), tables.sign)
+    scale = ValueScale(tables.value_title, *tables.q_range(), tables.sign)
     return _table(atlas, tables, keys.value_heading(tables, "Q-values"), scale, tables.q_of)
 
 
-def _table(atlas: Atlas, tables: Tables, title: str, scale: keys.Scale, numbers: Callable[[Ints], Floats]) -> Diagram:
+def _table(atlas: Atlas, tables: Tables, title: str, scale: ValueScale, numbers: Callable[[Ints], Floats]) -> Diagram:
     """`numbers` gives (n, A) of them for n states."""
     actions = tables.actions
     count = len(actions.names)

@@ -7,12 +7,12 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints, Observation
 from rltoolkit.drawing import style
+from rltoolkit.drawing.diagrams.scales import ActionScale
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.solvers.solution import q_values
-from rltoolkit.viewer.finite.actions import Actions
 from rltoolkit.viewer.finite.atlas import Atlas
 
 # An agent is asked about no more states than this.
@@ -40,7 +40,7 @@ class Tables:
         self.sign = -1.0 if self.costs else 1.0
 
     @cached_property
-    def actions(self) -> Actions:
+    def actions(self) -> ActionScale:
         return self._atlas.actions(self.knowledge.actions)
 
     @property

@@ -7,29 +7,31 @@ import numpy as np
 import pygame
 
 from rltoolkit.core.arrays import Bools, Floats
-from rltoolkit.drawing import axes, captions, lettering, shapes, style
+from rltoolkit.drawing import axes, captions, lettering, style
 from rltoolkit.drawing.axes import Axis, Plot
+from rltoolkit.drawing.diagrams import marks
+from rltoolkit.drawing.diagrams.field import Samples, parity_chart
+from rltoolkit.drawing.diagrams.parts import Entry, Stamps
 from rltoolkit.drawing.run import Knowledge
-from rltoolkit.drawing.style import Colour
 from rltoolkit.learning import fence
 from rltoolkit.learning.forecasting import next_states, observations_of
 from rltoolkit.simulation.noise import calm_generator
 from rltoolkit.simulation.simulator import Simulator, wrapped
 from rltoolkit.simulation.transitions import Transitions
+from rltoolkit.viewer.continuous import canvas
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject
-from rltoolkit.viewer.learned import strips
 
 # Of more steps than this, an even sample is drawn.
 _MOST_DOTS = 2500
 _STEP = style.mix(style.MUTED, style.WHITE, 0.25)
-_KEY = ((_STEP, "a step"), (style.RED, "an end"), (style.BLUE, "this episode"))
+_LEGEND = (Entry("a step", _STEP), Entry("an end", style.RED), Entry("this episode", style.BLUE))
+_OPACITY = 0.67
 # Pixels, at a `unit` of 1.
-_DOT_RADIUS = 2.2
-_END_RADIUS = 3.5
-_NOW_RADIUS = 5
+_DOT = 4.4
+_END_DOT = 7
+_NOW_DOT = 10
 _SMALLEST_HALF = 150
-_OPACITY = 170
 
 
 class _Sample(NamedTuple):
@@ -50,8 +52,6 @@ class DataPage(Page):
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self._sample = functools.lru_cache(maxsize=1)(self._sampled)
-        self._cloud = functools.lru_cache(maxsize=1)(self._painted_cloud)
-        self._fit = functools.lru_cache(maxsize=1)(self._painted_fit)
 
     def rank(self) -> Rank:
         run = self.subject.run
@@ -65,24 +65,20 @@ class DataPage(Page):
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
         knowledge = self.subject.run.knowledge
-        area = captions.heading(surface, area, _heading(knowledge.data), unit)
-        area = captions.key(surface, area, _KEY, unit)
         states = self.subject.trajectory.states
         changes = wrapped(np.diff(states, axis=0, prepend=np.nan), self.subject.coordinates.angles)
         live = self._points(states, changes)
         seen = np.concatenate([self._seen(knowledge), live])
-        x, y = (strips.spanning(title, column) for title, column in zip(self._titles(), seen.T, strict=True))
-        plot = axes.draw(surface, area, x, y, unit)
-        surface.blit(self._cloud(knowledge, plot.rect.size, x, y, unit), plot.rect)
-        live = live[np.isfinite(live).all(axis=1)]
-        _scatter(surface, plot, live, style.BLUE, _DOT_RADIUS * unit)
-        _scatter(surface, plot, live[-1:], style.BLUE, _NOW_RADIUS * unit)
+        x, y = (axes.spanning(title, column) for title, column in zip(self._titles(), seen.T, strict=True))
+        plot = self.draw_cached(surface, area, self._paint_data, knowledge, x, y, unit)
+        dots = [Stamps.at(live, style.BLUE, _DOT, _OPACITY), Stamps.at(live[-1:], style.BLUE, _NOW_DOT, _OPACITY)]
+        marks.paint(surface, plot._replace(rect=plot.rect.move(area.topleft)), dots, unit)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
         knowledge = self.subject.run.knowledge
         if knowledge.data is None or knowledge.learned is None:
             return False
-        surface.blit(self._fit(knowledge, self.subject.axes, area.size, unit), area)
+        self.draw_cached(surface, area, self._paint_fit, knowledge, self.subject.axes, unit)
         return True
 
     def _titles(self) -> list[str]:
@@ -118,25 +114,21 @@ class DataPage(Page):
         changes, fitted_changes = (wrapped(states - before, coordinates.angles) for states in (after, fitted))
         return _Sample(after, changes, fitted_changes, data.terminated[rows])
 
-    def _painted_cloud(
-        self, knowledge: Knowledge, size: tuple[int, int], x: Axis, y: Axis, unit: float
-    ) -> pygame.Surface:
-        picture = _blank(size)
+    def _paint_data(self, picture: pygame.Surface, knowledge: Knowledge, x: Axis, y: Axis, unit: float) -> Plot:
+        area = captions.heading(picture, picture.get_rect(), _heading(knowledge.data), unit)
+        area = captions.legend(picture, area, _LEGEND, unit)
+        plot = axes.draw(picture, area, x, y, unit)
         sample = self._sample(knowledge)
         if sample is not None:
-            plot = Plot(picture.get_rect(), x, y)
             points = self._seen(knowledge)
-            _scatter(picture, plot, points, _STEP, _DOT_RADIUS * unit)
-            _scatter(picture, plot, points[sample.terminated], style.RED, _END_RADIUS * unit)
-        return picture
+            ends = Stamps.at(points[sample.terminated], style.RED, _END_DOT, _OPACITY)
+            marks.paint(picture, plot, [Stamps.at(points, _STEP, _DOT, _OPACITY), ends], unit)
+        return plot
 
-    def _painted_fit(
-        self, knowledge: Knowledge, chosen: tuple[int, ...], size: tuple[int, int], unit: float
-    ) -> pygame.Surface:
+    def _paint_fit(self, picture: pygame.Surface, knowledge: Knowledge, chosen: tuple[int, ...], unit: float) -> None:
         """The model's change against the real one. A perfect model puts every step on the diagonal."""
         sample = self._sample(knowledge)
         assert sample is not None
-        picture = _blank(size)
         area = captions.statement(picture, picture.get_rect(), "The fit: each step's change", unit)
         cells = _halves(area, unit) if len(chosen) > 1 else [area]
         for axis, cell in zip(chosen[-len(cells) :], cells, strict=True):
@@ -145,11 +137,7 @@ class DataPage(Page):
             error = lettering.number(float(np.sqrt(np.mean(np.square(real - fitted)))), 2)
             name = self.subject.coordinates.names[axis]
             cell = captions.statement(picture, cell, f"{name}, to ±{error}", unit)
-            both = strips.spanning("real", real, fitted)
-            plot = axes.draw(picture, cell, both, both._replace(title="model"), unit)
-            pygame.draw.aaline(picture, style.PINK, plot.rect.bottomleft, plot.rect.topright)
-            _scatter(picture, plot, np.column_stack([real, fitted]), _STEP, _DOT_RADIUS * unit)
-        return picture
+            canvas.paint(picture, cell, parity_chart("", "real", "model", Samples(real, fitted)), unit)
 
 
 def _heading(data: Transitions | None) -> str:
@@ -174,24 +162,3 @@ def _halves(area: pygame.Rect, unit: float) -> list[pygame.Rect]:
         return [half, half.move(half.width, 0)]
     half = pygame.Rect(area.topleft, (area.width, area.height // 2))
     return [half, half.move(0, half.height)]
-
-
-def _blank(size: tuple[int, int]) -> pygame.Surface:
-    picture = pygame.Surface(size)
-    picture.fill(style.WHITE)
-    return picture
-
-
-def _scatter(surface: pygame.Surface, plot: Plot, points: Floats, colour: Colour, radius: float) -> None:
-    """(n, 2) points, as dots through which others show."""
-    dot = _dot(colour, radius)
-    corners = (plot.pixels(*points.T) - (dot.get_width() - 1) / 2).round().tolist()
-    surface.fblits([(dot, corner) for corner in corners])
-
-
-@functools.lru_cache(maxsize=16)
-def _dot(colour: Colour, radius: float) -> pygame.Surface:
-    def paint(large: pygame.Surface) -> None:
-        pygame.draw.ellipse(large, (*colour, _OPACITY), large.get_rect())
-
-    return shapes.sprite(2 * radius, 2 * radius, paint, colour)

@@ -1,50 +1,53 @@
 """The learned model's forecasts, each with its band, against what then happened."""
 
-import itertools
+import functools
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 
-from rltoolkit.core.arrays import Array, Bools, Floats
-from rltoolkit.drawing import axes, captions, lettering, style
+from rltoolkit.core.arrays import Floats
+from rltoolkit.drawing import axes, captions, lettering, strips, style
 from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.diagrams.parts import Band, Entry, Line, Mark, joined
 from rltoolkit.drawing.forecasts import HORIZON, Forecasts, Leg
+from rltoolkit.drawing.strips import Strip
 from rltoolkit.learning.forecasting import LEVEL
+from rltoolkit.viewer.continuous.coordinates import Coordinates
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject, Trajectory
-from rltoolkit.viewer.learned import strips
-from rltoolkit.viewer.learned.strips import Strip
 
 # The steps in sight.
 _WINDOW = 3 * HORIZON
 _CLOSE_UPS = 2
 _BAND = style.mix(style.PINK, style.WHITE, 0.62)
-_KEY = ((style.BLUE, "real"), (style.PINK, "forecast"), (_BAND, f"{LEVEL:.0%} band"))
+_LEGEND = (Entry("real", style.BLUE), Entry("forecast", style.PINK), Entry(f"{LEVEL:.0%} band", _BAND))
 # Pixels, at a `unit` of 1. The forecast is the wider, so that it shows even when it is right.
 _REAL_WIDTH = 1.7
 _FORECAST_WIDTH = 4.6
 
 
 class _Legs(NamedTuple):
-    """Forecasts, end to end: (n,) times, and (n, d) of the rest. Angles go on from the real ones, without a jump."""
+    """Forecasts, with NaN between: (n,) times, and (n, d) of the rest. Angles go on from the real ones, with no jump.
+
+    `held` is 1 where the band held the truth, and NaN at a forecast's start, since that is where it was told it.
+    """
 
     times: Floats
     centre: Floats
     below: Floats
     above: Floats
     misses: Floats
-    held: Bools
+    held: Floats
 
 
 class _Window(NamedTuple):
-    """The steps in sight, and the forecasts of them. `pieces` are the rows of each of those."""
+    """The steps in sight, and the forecasts of them."""
 
     time: Axis
     times: Floats
     real: Floats
     legs: _Legs
-    pieces: list[slice]
 
 
 class ForecastPage(Page):
@@ -57,7 +60,7 @@ class ForecastPage(Page):
         super().__init__(subject)
         coordinates = subject.coordinates
         self._forecasts = Forecasts(coordinates.state_of or np.asarray, coordinates.angles)
-        self._kept: tuple[Trajectory, _Window] | None = None
+        self._window = functools.lru_cache(maxsize=1)(self._read)
 
     def rank(self) -> Rank:
         if self.subject.run.knowledge.learned is None:
@@ -65,89 +68,94 @@ class ForecastPage(Page):
         return Rank.TELLING
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
-        window = self._window()
-        legs = window.legs
-        area = captions.heading(surface, area, f"Forecasts of {HORIZON} steps, under the real actions", unit)
-        area = captions.key(surface, area, _KEY, unit)
-        area = captions.note(surface, area, "The band allows for the model's noise, not for its being wrong.", unit)
-        shown = strips.charted(self.subject, strips.room(area, unit))
-        rows = [Strip(self._axis(window, axis), _coverage(window, axis)) for axis in shown]
-        for axis, plot in zip(shown, strips.draw(surface, area, window.time, rows, unit), strict=True):
-            centre = legs.centre[:, axis]
-            sides = (centre + legs.below[:, axis], centre + legs.above[:, axis])
-            strips.fill(surface, plot, legs.times, sides, _BAND, window.pieces)
-            strips.line(surface, plot, legs.times, centre, style.PINK, _FORECAST_WIDTH * unit, window.pieces)
-            strips.line(surface, plot, window.times, window.real[:, axis], style.BLUE, _REAL_WIDTH * unit)
+        self.draw_cached(surface, area, self._paint_forecasts, self.subject.trajectory, self.subject.axes, unit)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
-        """The misses alone, since those of a good model are too small to see beside the motion."""
-        window = self._window()
-        legs = window.legs
-        if not window.pieces:
+        trajectory = self.subject.trajectory
+        if not len(self._window(trajectory).legs.times):
             return False
-        area = captions.statement(surface, area, "Close up: real − forecast", unit)
-        shown = strips.charted(self.subject, min(strips.room(area, unit), _CLOSE_UPS))
-        rows = [Strip(self._close_axis(window, axis)) for axis in shown]
-        for axis, plot in zip(shown, strips.draw(surface, area, window.time, rows, unit), strict=True):
-            strips.fill(surface, plot, legs.times, (legs.below[:, axis], legs.above[:, axis]), _BAND, window.pieces)
-            strips.line(surface, plot, legs.times, legs.misses[:, axis], style.BLUE, _REAL_WIDTH * unit, window.pieces)
+        self.draw_cached(surface, area, self._paint_misses, trajectory, self.subject.axes, unit)
         return True
 
-    def _window(self) -> _Window:
-        trajectory = self.subject.trajectory
-        if self._kept is None or self._kept[0] is not trajectory:
-            self._kept = (trajectory, self._read(trajectory))
-        return self._kept[1]
+    def _paint_forecasts(
+        self, picture: pygame.Surface, trajectory: Trajectory, chosen: tuple[int, ...], unit: float
+    ) -> None:
+        window = self._window(trajectory)
+        area = picture.get_rect()
+        area = captions.heading(picture, area, f"Forecasts of {HORIZON} steps, under the real actions", unit)
+        area = captions.legend(picture, area, _LEGEND, unit)
+        area = captions.note(picture, area, "The band allows for the model's noise, not for its being wrong.", unit)
+        coordinates = self.subject.coordinates
+        shown = coordinates.first(strips.room(area, unit), chosen)
+        rows = [_forecasts(window, axis, coordinates.titles[axis]) for axis in shown]
+        strips.draw(picture, area, window.time, rows, unit)
+
+    def _paint_misses(
+        self, picture: pygame.Surface, trajectory: Trajectory, chosen: tuple[int, ...], unit: float
+    ) -> None:
+        """The misses alone, since those of a good model are too small to see beside the motion."""
+        window = self._window(trajectory)
+        area = captions.statement(picture, picture.get_rect(), "Close up: real − forecast", unit)
+        coordinates = self.subject.coordinates
+        shown = coordinates.first(min(strips.room(area, unit), _CLOSE_UPS), chosen)
+        rows = [_misses(window.legs, axis, coordinates.titles[axis]) for axis in shown]
+        strips.draw(picture, area, window.time, rows, unit)
 
     def _read(self, trajectory: Trajectory) -> _Window:
         episode = self.subject.run.episode
-        angles = self.subject.coordinates.angles
+        coordinates = self.subject.coordinates
         first = max(episode.length - _WINDOW, 0)
         since = first // HORIZON * HORIZON
         is_wanted = trajectory.times >= since
         times = trajectory.times[is_wanted]
-        real = strips.unwrapped(trajectory.states[is_wanted], angles)
-        legs = [_in_sight(leg, times, real, first, angles) for leg in self._forecasts.since(episode, since)]
+        real = coordinates.unwrapped(trajectory.states[is_wanted])
+        legs = [_in_sight(leg, times, real, first, coordinates) for leg in self._forecasts.since(episode, since)]
         legs = [leg for leg in legs if len(leg.times) > 1]
-        none = _Legs(times[:0], real[:0], real[:0], real[:0], real[:0], real[:0] > 0)
-        joined = _Legs(*map(np.concatenate, zip(none, *legs, strict=True)))
-        edges = itertools.accumulate((len(leg.times) for leg in legs), initial=0)
-        pieces = [slice(start, end) for start, end in itertools.pairwise(edges)]
+        none = _Legs(times[:0], real[:0], real[:0], real[:0], real[:0], real[:0])
+        all_legs = _Legs(*map(joined, zip(*(legs or [none]), strict=True)))
         in_sight = times >= first
         time = Axis("step", first, first + _WINDOW, whole=True)
-        return _Window(time, times[in_sight], real[in_sight], joined, pieces)
-
-    def _axis(self, window: _Window, axis: int) -> Axis:
-        """A forecast that runs off is followed only by the range of what happened, or the band's usual width."""
-        real = window.real[:, axis]
-        low, high = style.value_range(real)
-        legs = window.legs
-        widths = legs.above[:, axis] - legs.below[:, axis]
-        reach = max(high - low, float(np.median(widths)) if len(widths) else 0)
-        near = [(legs.centre + side)[:, axis].clip(low - reach, high + reach) for side in (legs.below, legs.above)]
-        return strips.spanning(self.subject.coordinates.titles[axis], real, *near)
-
-    def _close_axis(self, window: _Window, axis: int) -> Axis:
-        legs = window.legs
-        reach = max(np.abs(rows[:, axis]).max() for rows in (legs.below, legs.above, legs.misses))
-        return Axis(self.subject.coordinates.titles[axis], *axes.rounded_range(-reach, reach))
+        return _Window(time, times[in_sight], real[in_sight], all_legs)
 
 
-def _in_sight(leg: Leg, times: Floats, real: Floats, first: int, angles: tuple[int, ...]) -> _Legs:
+def _in_sight(leg: Leg, times: Floats, real: Floats, first: int, coordinates: Coordinates) -> _Legs:
     """Its part from step `first` on."""
     band = leg.band
     row = leg.start - int(times[0])
     rows = slice(row, row + len(band.centre))
-    centre = strips.unwrapped(band.centre, angles, near=real[row])
-    misses = band.misses(real[rows], angles)
-    whole: list[Array] = [times[rows], centre, band.below, band.above, misses, band.holds(misses)]
+    centre = coordinates.unwrapped(band.centre, near=real[row])
+    misses = band.misses(real[rows], coordinates.angles)
+    held = band.holds(misses).astype(float)
+    held[0] = np.nan
+    whole = [times[rows], centre, band.below, band.above, misses, held]
     return _Legs(*(column[max(first - leg.start, 0) :] for column in whole))
 
 
-def _coverage(window: _Window, axis: int) -> list[str]:
-    """A forecast's first row is not counted, since that is where it was told the truth."""
-    if not window.pieces:
+def _forecasts(window: _Window, axis: int, title: str) -> Strip:
+    """A forecast that runs off is followed only by the range of what happened, or the band's usual width."""
+    legs = window.legs
+    real = window.real[:, axis]
+    centre = legs.centre[:, axis]
+    band = Band(legs.times, centre + legs.below[:, axis], centre + legs.above[:, axis], _BAND)
+    low, high = style.value_range(real)
+    widths = band.highs - band.lows
+    widths = widths[np.isfinite(widths)]
+    reach = max(high - low, float(np.median(widths)) if len(widths) else 0)
+    near = np.clip([band.lows, band.highs], low - reach, high + reach)
+    forecast = Line(legs.times, centre, style.PINK, _FORECAST_WIDTH)
+    marks: list[Mark] = [band, forecast, Line(window.times, real, style.BLUE, _REAL_WIDTH)]
+    return Strip(axes.spanning(title, real, near), marks, _coverage(legs, axis))
+
+
+def _misses(legs: _Legs, axis: int, title: str) -> Strip:
+    band = Band(legs.times, legs.below[:, axis], legs.above[:, axis], _BAND)
+    line = Line(legs.times, legs.misses[:, axis], style.BLUE, _REAL_WIDTH)
+    reach = np.abs([band.lows, band.highs, line.ys])
+    return Strip(axes.spanning(title, -reach, reach), [band, line])
+
+
+def _coverage(legs: _Legs, axis: int) -> list[str]:
+    if not len(legs.times):
         return []
-    held = np.delete(window.legs.held[:, axis], [piece.start for piece in window.pieces])
-    worst = np.abs(window.legs.misses[:, axis]).max()
-    return [f"{held.mean():.0%} in band", f"off by up to {lettering.number(worst, 2)}"]
+    _, worst = style.value_range(np.abs(legs.misses[:, axis]))
+    return [f"{np.nanmean(legs.held[:, axis]):.0%} in band", f"off by up to {lettering.number(worst, 2)}"]

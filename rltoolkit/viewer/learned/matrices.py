@@ -9,11 +9,12 @@ import pygame
 
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing.diagrams.parts import Entry
 from rltoolkit.drawing.lettering import text
 
 # An effect of 1 is a whole usual step. It gets only part of the deepest colour, so that dark text can be read on it.
 _DEEPEST = 1.6
-KEY = ((style.HEAT[3], "raises its row"), (style.HEAT[1], "lowers it"))
+LEGEND = (Entry("raises its row", style.HEAT[3]), Entry("lowers it", style.HEAT[1]))
 # Pixels, at a `unit` of 1.
 _LINE = 17
 _TALLEST_ROW = 34

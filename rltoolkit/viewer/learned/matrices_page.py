@@ -8,7 +8,7 @@ import pygame
 from rltoolkit.core import generators
 from rltoolkit.core.arrays import Bools, Floats
 from rltoolkit.core.errors import InputError
-from rltoolkit.drawing import captions, lettering, style
+from rltoolkit.drawing import captions, lettering
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.learning import fence
@@ -39,8 +39,6 @@ class MatricesPage(Page):
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self._shown: tuple[Knowledge, Comparison] | None = None
-        self._page = functools.lru_cache(maxsize=1)(self._painted_page)
-        self._aside = functools.lru_cache(maxsize=1)(self._painted_aside)
 
     def rank(self) -> Rank:
         model = self.subject.run.knowledge.learned
@@ -58,12 +56,12 @@ class MatricesPage(Page):
         if self._shown is None:
             captions.statement(surface, area, "The agent is fitting its model…", unit)
         else:
-            surface.blit(self._page(self._shown[0], area.size, unit), area)
+            self.draw_cached(surface, area, self._paint_page, self._shown[0], unit)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
         if self._shown is None or self._shown[1].true is None:
             return False
-        surface.blit(self._aside(self._shown[0], area.size, unit), area)
+        self.draw_cached(surface, area, self._paint_errors, self._shown[0], unit)
         return True
 
     @functools.cached_property
@@ -81,11 +79,9 @@ class MatricesPage(Page):
         inputs = actions.titles[1:] if actions.are_listed else [split(title)[0] for title in actions.titles]
         return [*observation_names(self.subject.coordinates), *inputs]
 
-    def _painted_page(self, knowledge: Knowledge, size: tuple[int, int], unit: float) -> pygame.Surface:
+    def _paint_page(self, picture: pygame.Surface, knowledge: Knowledge, unit: float) -> None:
         assert self._shown is not None
         _, comparison = self._shown
-        picture = pygame.Surface(size)
-        picture.fill(style.WHITE)
         heading = "next s = A s + B a + offset"
         if not isinstance(knowledge.learned, LinearSimulator):
             heading = f"Its model, linearised: {heading}"
@@ -97,27 +93,23 @@ class MatricesPage(Page):
         noted = captions.note(picture, area, self._explanation(knowledge, comparison), unit)
         if noted == area and comparison.true is not None:
             noted = captions.statement(picture, area, f"About {_point_name(knowledge)}", unit)
-        area = captions.key(picture, noted, matrices.KEY, unit)
+        area = captions.legend(picture, noted, matrices.LEGEND, unit)
         tables = [_table("Learned", comparison.learned, slopes.changes(comparison.learned), comparison)]
         if comparison.true is not None:
             tables.append(_table("True", comparison.true, slopes.changes(comparison.true), comparison))
         matrices.draw(picture, area, tables, self._names, unit)
-        return picture
 
-    def _painted_aside(self, knowledge: Knowledge, size: tuple[int, int], unit: float) -> pygame.Surface:
+    def _paint_errors(self, picture: pygame.Surface, knowledge: Knowledge, unit: float) -> None:
         assert self._shown is not None
         _, comparison = self._shown
         errors = comparison.errors
         assert errors is not None
-        picture = pygame.Surface(size)
-        picture.fill(style.WHITE)
         sizes = np.abs(comparison.effects(errors))
         row, column = np.unravel_index(sizes.argmax(), sizes.shape)
         worst = f"Worst: {self._names[column]} → {self._names[row]}, {sizes.max():.1%} of a usual step."
         worst += f" Colours are {1 / _LARGE_ERROR:.0f} times as strong here."
         area = captions.statement(picture, picture.get_rect(), worst, unit)
         matrices.draw(picture, area, [_table("Error in", errors, errors / _LARGE_ERROR, comparison)], self._names, unit)
-        return picture
 
     def _explanation(self, knowledge: Knowledge, comparison: Comparison) -> str:
         centre, spread = comparison.point

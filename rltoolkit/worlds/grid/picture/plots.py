@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import cm, colors, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing.diagrams import on_axes
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.worlds.grid.picture.overlay import PALETTE, Overlay
 from rltoolkit.worlds.grid.rules import MOVES, Cell, Grid
@@ -85,11 +87,8 @@ def _draw_map(ax: Axes, overlay: Overlay) -> Array:
 
 def _draw_colour_bar(ax: Axes, overlay: Overlay) -> None:
     """Beside the map, or under a wide one."""
-    low, high = overlay.range
-    shades = style.heat(np.linspace(low, high, style.SHADES), low, high)
-    scale = cm.ScalarMappable(colors.Normalize(low, high), colors.ListedColormap(style.fractions(shades)))
-    side = "bottom" if overlay.grid.width > _WIDE * overlay.grid.height else "right"
-    ax.figure.colorbar(scale, ax=ax, label="Value", shrink=_COLOUR_BAR_SHARE, location=side)
+    is_wide = overlay.grid.width > _WIDE * overlay.grid.height
+    on_axes.colour_bar(ax, ValueScale("Value", *overlay.range), not is_wide, _COLOUR_BAR_SHARE)
 
 
 def _draw_arrows(ax: Axes, overlay: Overlay, colours: Array, shape: _Arrow) -> None:

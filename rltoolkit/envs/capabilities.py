@@ -1,6 +1,6 @@
 """What an environment offers besides `reset` and `step`. Ask here, and never what an environment is called.
 
-An environment, ours or anybody's, may define any of these methods (docs/your-world.md has an example):
+An environment, ours or anybody's, may define any of these methods (docs/offers.md has an example):
 
     as_mdp()                                               its finite model
     as_simulator()                                         its simulator

@@ -145,12 +145,6 @@ def exact_inlined(function: Function) -> Function:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
 
 
-def part_of_kernel(function: Function) -> Function:
-    """A function that is compiled where a kernel calls it, and plain Python where an `uncompiled` one does."""
-    _note_sources(function)
-    return cast(Function, register_jitable(error_model="numpy", inline="always")(function))
-
-
 def compiled_as(original: Callable[..., object]) -> Callable[[Function], Function]:
     """Let kernels call `original`, a built-in that Numba does not know, by compiling this function in its place."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rltoolkit.core import checks
 from rltoolkit.core.arrays import Array, Ints
-from rltoolkit.core.compiled import kernel, part_of_kernel, signed
+from rltoolkit.core.compiled import inlined_subroutine, kernel, signed
 from rltoolkit.core.errors import InputError
 from rltoolkit.mdp.rows import INDEX
 
@@ -204,7 +204,7 @@ def _group(states: Array, actions: Array, first: Array, copy: Array) -> int:
     return most + 1
 
 
-@part_of_kernel
+@inlined_subroutine
 def find_row(first: Array, actions: Array, state: int, action: int) -> int:
     """The row of one pair, by bisection, or NO_ROW."""
     low = signed(first[state])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rltoolkit.core.arrays import Array, Bools, Floats, Ints
-from rltoolkit.core.compiled import compiled_as, inlined, kernel, part_of_kernel, signed
+from rltoolkit.core.compiled import compiled_as, inlined, inlined_subroutine, kernel, signed
 from rltoolkit.mdp.model import MDP
 from rltoolkit.mdp.pairs import NO_ROW, Pairs, find_row
 from rltoolkit.mdp.rows import INDEX
@@ -80,7 +80,7 @@ def affords_tables(pairs: Pairs) -> bool:
     return pairs.n_states * pairs.n_actions <= max(_SMALL_TABLE, _CELLS_PER_ROW * pairs.n_rows)
 
 
-@part_of_kernel
+@inlined_subroutine
 def played_row(sampler: Sampler, n_actions: int, state: int, action: int) -> int:
     """The sampler's row for an action. One that is not available runs the first that is."""
     if len(sampler.row_actions) == 0:

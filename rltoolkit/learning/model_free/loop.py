@@ -8,7 +8,7 @@ use the same random numbers for the same things. `compiled.kernel_for` compiles 
 from typing import NamedTuple, Protocol, TypeAlias
 
 from rltoolkit.core.arrays import Bools, Floats
-from rltoolkit.core.compiled import inlined, part_of_kernel, with_methods
+from rltoolkit.core.compiled import inlined, inlined_subroutine, with_methods
 from rltoolkit.mdp.sampling import Sampler, draw_start, draw_step, played_row
 
 # Each step has a row of uniform numbers: one for each of these, and then any that the learner asks for.
@@ -71,14 +71,14 @@ class Episode(NamedTuple):
     total: float = 0.0
 
 
-@part_of_kernel
+@inlined_subroutine
 def begin(learner: Learner, masks: Mask, state: int, time: int, uniforms: Floats) -> int:
     """An episode's first action."""
     now = Moment(time, 0, masks, uniforms[LOOP_DRAWS:])
     return learner.choose(state, now, uniforms[FOR_START] * _START_BITS % 1)
 
 
-@part_of_kernel
+@inlined_subroutine
 def advance(
     learner: Learner,
     masks: Mask,

@@ -4,9 +4,8 @@ Lengths are in pixels, and those that are multiplied by `unit` grow with the win
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pygame
@@ -77,6 +76,16 @@ class Axis(NamedTuple):
         if self.ticks is not None:
             return self.ticks_within(length / _BETWEEN_LINES)
         return self.ticks_within(length / _ROOM_DOWN)
+
+
+class Scale(Protocol):
+    """Colours for the values along an axis."""
+
+    @property
+    def axis(self) -> Axis: ...
+
+    def colours(self, values: ArrayLike) -> Array:
+        """(..., 3)."""
 
 
 class Plot(NamedTuple):
@@ -196,24 +205,25 @@ def bar_width(values: Axis, height: float, unit: float) -> int:
     return round(widest + (_BAR_WIDTH + 3 * _GAP + _LINE_HEIGHT * bool(values.title)) * unit)
 
 
-def colour_bar(
-    surface: pygame.Surface,
-    area: pygame.Rect,
-    values: Axis,
-    unit: float,
-    colours: Callable[[ArrayLike], Array] | None = None,
-) -> None:
-    """Upright, in an area that is `BAR_ROOM` or `bar_width` wide. By default its colours are those of `style.heat`."""
+def colour_bar(surface: pygame.Surface, area: pygame.Rect, scale: Scale, unit: float) -> None:
+    """Upright, in an area that is `BAR_ROOM` or `bar_width` wide."""
+    values = scale.axis
     bar = pygame.Rect(area.left, area.top, _BAR_WIDTH * unit, area.height)
-    colours = colours or partial(style.heat, low=values.low, high=values.high)
-    shades = colours(np.linspace(values.high, values.low, style.SHADES)[:, None])
-    surface.blit(pygame.transform.scale(surface_of(shades), bar.size), bar)
-    pygame.draw.rect(surface, style.RULE, bar, 1)
+    gradient(surface, bar, scale, is_upright=True)
     for value, words in values.ticks_down(bar.height / unit):
         down = bar.bottom - 1 - float(values.shares(value)) * (bar.height - 1)
         text(surface, words, lettering.TICK * unit, style.MUTED, midleft=(bar.right + _GAP * unit, down))
     length = round(area.height + 2 * _LINE_HEIGHT * unit)
     lettering.upward_text(surface, values.title, lettering.SMALL * unit, length, midright=area.midright)
+
+
+def gradient(surface: pygame.Surface, bar: pygame.Rect, scale: Scale, is_upright: bool) -> None:
+    """A colour bar's colours, which rise upward or else to the right."""
+    values = np.linspace(scale.axis.low, scale.axis.high, style.SHADES)[None]
+    if is_upright:
+        values = np.rot90(values)
+    surface.blit(pygame.transform.scale(surface_of(scale.colours(values)), bar.size), bar)
+    pygame.draw.rect(surface, style.RULE, bar, 1)
 
 
 def _widest(ticks: Sequence[Tick], size: float) -> int:

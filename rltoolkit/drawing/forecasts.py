@@ -4,6 +4,8 @@ Each starts from a real observation, with the model as it was at that moment, an
 """
 
 import itertools
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -34,16 +36,26 @@ class _Kept(NamedTuple):
 
 
 class Forecasts:
-    """Keeps what it has worked out from one frame to the next. The arguments are those of `Forecast`."""
+    """Keeps what it has worked out from one frame to the next. The arguments are those of `Forecast`.
+
+    Attributes:
+        is_behind: Whether it last ran out of time, so that some forecasts may stop short.
+    """
 
     def __init__(
         self, describe: Callable[[Floats], Floats] = np.asarray, angles: Sequence[int] = (), has_band: bool = True
     ) -> None:
         self._settings = (describe, angles, has_band)
+        self.is_behind = False
         self._kept: dict[int, _Kept] = {}
 
-    def since(self, episode: Episode, earliest: int) -> list[Leg]:
-        """Those that started at this step or later. It should be a multiple of `HORIZON`."""
+    def since(self, episode: Episode, earliest: int, seconds: float = math.inf) -> list[Leg]:
+        """Those that started at this step or later. It should be a multiple of `HORIZON`.
+
+        After so many `seconds` it leaves the rest of the work to its next call. The latest forecast comes first.
+        """
+        deadline = time.perf_counter() + seconds
+        self.is_behind = False
         steps = list(episode.steps)
         first_time = episode.length + 1 - len(steps)
         starts = [
@@ -53,25 +65,29 @@ class Forecasts:
         ]
         kept = {}
         legs = []
-        for start, end in itertools.pairwise([*starts, len(steps) - 1]):
+        for start, end in reversed(list(itertools.pairwise([*starts, len(steps) - 1]))):
             model = _model_of(steps[start + 1])
             if model is None:
                 continue
-            time = first_time + start
-            kept[time] = self._caught_up(time, model, steps, start, end)
-            legs.append(Leg(time, Band(*(rows[: end + 1 - start] for rows in kept[time].forecast.band))))
+            began = first_time + start
+            wanted = steps[start : end + 1]
+            one = self._kept.get(began)
+            if one is None or any(old is not new for old, new in zip(one.steps, wanted, strict=False)):
+                one = _Kept(Forecast(model, state_at(model, steps, start), *self._settings, seed=began), wanted[:1])
+            self._extend(one, wanted, deadline)
+            kept[began] = one
+            legs.append(Leg(began, Band(*(rows[: len(wanted)] for rows in one.forecast.band))))
         self._kept = kept
-        return legs
+        return legs[::-1]
 
-    def _caught_up(self, time: int, model: Simulator, steps: list[Step], start: int, end: int) -> _Kept:
-        kept = self._kept.get(time)
-        wanted = steps[start : end + 1]
-        if kept is None or any(one is not other for one, other in zip(kept.steps, wanted, strict=False)):
-            kept = _Kept(Forecast(model, state_at(model, steps, start), *self._settings, seed=time), wanted[:1])
-        for step in wanted[len(kept.steps) :]:
+    def _extend(self, kept: _Kept, steps: list[Step], deadline: float) -> None:
+        """A call always takes some step, so that it catches up in the end."""
+        for step in steps[len(kept.steps) :]:
+            if self.is_behind:
+                return
             kept.forecast.extend(np.asarray(step.action))
             kept.steps.append(step)
-        return kept
+            self.is_behind = time.perf_counter() > deadline
 
 
 def latest_start(episode: Episode) -> int:

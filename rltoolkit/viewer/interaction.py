@@ -1,6 +1,7 @@
 """The live window: its loop, and what keys and clicks do."""
 
 import contextlib
+import gc
 import math
 import sys
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,9 @@ _FRAME_RATE = 60
 _PATIENCE = 0.003
 # A trainer in Python keeps the interpreter for this long each time that drawing lets go of it. The usual is 0.005.
 _SWITCH_INTERVAL = 0.0001
+# The garbage collector stops every thread, for a tenth of a second if it looks at all that was imported. So it looks
+# at a few young objects often, and at the old ones hardly ever.
+_COLLECTOR_THRESHOLDS = (2000, 5, 1000)
 # After a stall the show goes on from where it was, and does not jump ahead.
 _LONGEST_TICK = 0.1
 _SLOWEST = 1 / 16
@@ -54,7 +58,7 @@ def run(
     """Show each stage in turn, and then any commands `to_try`, until that is over or the window is closed."""
     window = Window(size, fullscreen=opening.fullscreen)
     screen = Screen(live=True, speed=speed, paused=opening.paused)
-    with contextlib.closing(window), contextlib.suppress(KeyboardInterrupt), _quick_switching():
+    with contextlib.closing(window), contextlib.suppress(KeyboardInterrupt), _short_pauses():
         for stage in stages:
             controls = Controls(stage, screen, window)
             stage.patience = _PATIENCE / len(stage.lanes)
@@ -68,13 +72,16 @@ def run(
 
 
 @contextlib.contextmanager
-def _quick_switching() -> Iterator[None]:
+def _short_pauses() -> Iterator[None]:
     usual = sys.getswitchinterval()
+    usual_thresholds = gc.get_threshold()
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     try:
         yield
     finally:
         sys.setswitchinterval(usual)
+        gc.set_threshold(*usual_thresholds)
 
 
 def _show(controls: "Controls", window: Window) -> bool:

@@ -31,8 +31,8 @@ class Listed(NamedTuple):
         return self.rect if state == self.state else None
 
 
-def height(entries: Sequence[Entry], width: float, unit: float) -> int:
-    return round(len(_wrapped(entries, width, unit)) * _LINE * unit)
+def height(entries: Sequence[Entry], room: float, unit: float) -> int:
+    return round(len(_wrapped(entries, room, unit)) * _LINE * unit)
 
 
 def paint(
@@ -41,8 +41,8 @@ def paint(
     """In centred lines, as near to `middle` as they fit. Returns where any states went."""
     listed = []
     for index, line in enumerate(_wrapped(entries, area.width, unit)):
-        width = sum(_width(entry, unit) for entry in line) - _ENTRY_GAP * unit
-        x = max(min(middle - width / 2, area.right - width), area.left)
+        length = sum(width(entry, unit) for entry in line) - _ENTRY_GAP * unit
+        x = max(min(middle - length / 2, area.right - length), area.left)
         y = area.top + (index + 0.5) * _LINE * unit + _DROP * unit
         for entry in line:
             swatch = pygame.Rect(0, 0, _SWATCH * unit, _SWATCH * unit).move_to(midleft=(x, y))
@@ -55,22 +55,23 @@ def paint(
             )
             if entry.state is not None:
                 listed.append(Listed(entry.state, swatch.union(written)))
-            x += _width(entry, unit)
+            x += width(entry, unit)
     return listed
 
 
-def _width(entry: Entry, unit: float) -> float:
+def width(entry: Entry, unit: float) -> float:
+    """With the gap after it."""
     swatch = (_SWATCH + _SWATCH_GAP) * (entry.colour is not None)
     return lettering.width_of(entry.words, lettering.LABEL * unit) + (swatch + _ENTRY_GAP) * unit
 
 
-def _wrapped(entries: Sequence[Entry], width: float, unit: float) -> list[list[Entry]]:
+def _wrapped(entries: Sequence[Entry], room: float, unit: float) -> list[list[Entry]]:
     lines: list[list[Entry]] = []
     left = 0.0
     for entry in entries:
-        if _width(entry, unit) > left:
+        if width(entry, unit) > left:
             lines.append([])
-            left = width + _ENTRY_GAP * unit
+            left = room + _ENTRY_GAP * unit
         lines[-1].append(entry)
-        left -= _width(entry, unit)
+        left -= width(entry, unit)
     return lines

@@ -15,20 +15,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from rltoolkit.drawing import axes, lettering, style
-from rltoolkit.drawing.diagrams.parts import (
-    Band,
-    Box,
-    Diagram,
-    Image,
-    Line,
-    Mark,
-    Mesh,
-    Pair,
-    Panel,
-    Scale,
-    Stamps,
-    Words,
-)
+from rltoolkit.drawing.diagrams.parts import Band, Box, Diagram, Image, Line, Mark, Mesh, Pair, Panel, Stamps, Words
 
 # A diagram's lengths are pixels, and Matplotlib's are points.
 _POINTS_A_PIXEL = 0.75
@@ -94,7 +81,7 @@ def inches(diagram: Diagram) -> Pair:
     return width, max(height, _SURROUND + min(named, _MOST_NAMES) * _NAME_HEIGHT)
 
 
-def colour_bar(ax: Axes, scale: Scale, is_upright: bool = True, shrink: float = 1.0) -> Colorbar:
+def colour_bar(ax: Axes, scale: axes.Scale, is_upright: bool = True, shrink: float = 1.0) -> Colorbar:
     """Beside the axes, or else under them."""
     shades = cm.ScalarMappable(*_colour_map(scale))
     width, height = np.multiply(_size(ax), shrink)
@@ -108,7 +95,7 @@ def colour_bar(ax: Axes, scale: Scale, is_upright: bool = True, shrink: float = 
     return bar
 
 
-def _colour_map(scale: Scale) -> tuple[colors.Normalize, colors.Colormap]:
+def _colour_map(scale: axes.Scale) -> tuple[colors.Normalize, colors.Colormap]:
     low, high = scale.axis.low, scale.axis.high
     shades = colors.ListedColormap(style.fractions(scale.colours(np.linspace(low, high, _SHADES))))
     return colors.Normalize(low, high), shades.with_extremes(bad=tuple(style.fractions(style.UNTRIED)))

@@ -85,7 +85,7 @@ def _paint_diagram(
     if diagram.bar is not None:
         width = axes.bar_width(diagram.bar.axis, whole.height, unit)
         beside = pygame.Rect(whole.right + _BAR_GAP * unit, whole.top, width, whole.height)
-        axes.colour_bar(surface, beside, diagram.bar.axis, unit, diagram.bar.colours)
+        axes.colour_bar(surface, beside, diagram.bar, unit)
     heading = pygame.Rect(area.x, area.y + room.bottom - whole.bottom, area.width, _TITLE_HEIGHT * unit)
     _paint_heading(surface, heading, whole.centerx, diagram.title, lettering.LARGE * unit, bold=True)
     foot = pygame.Rect(area.x, whole.bottom + below, area.width, legend_height)

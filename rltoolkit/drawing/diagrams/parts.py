@@ -9,11 +9,10 @@ from typing import NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 import pygame
-from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.drawing import style
-from rltoolkit.drawing.axes import Axis
+from rltoolkit.drawing.axes import Axis, Scale
 from rltoolkit.drawing.style import Colour
 
 Pair: TypeAlias = tuple[float, float]
@@ -24,16 +23,6 @@ _PANEL_GAP = 12
 _PANEL_TITLE = 19
 # A place that is this share of an axis beyond its end is on it but for rounding.
 _ROUNDING = 1e-6
-
-
-class Scale(Protocol):
-    """Colours for the values along an axis."""
-
-    @property
-    def axis(self) -> Axis: ...
-
-    def colours(self, values: ArrayLike) -> Array:
-        """(..., 3)."""
 
 
 class Image(NamedTuple):

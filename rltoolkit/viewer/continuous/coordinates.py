@@ -1,6 +1,5 @@
 """A continuous world's state as numbers with names, units and bounds."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,15 +10,13 @@ import numpy as np
 from gymnasium import spaces
 
 from rltoolkit.core.arrays import UNBOUNDED, Array, Floats, Observation
-from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.envs import capabilities, settable, wrappers
 from rltoolkit.envs.framing import Framing, framing_of
 from rltoolkit.envs.playing.sampling import flattened
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.viewer.naming import split
 
-# "speed (m/s)" or "speed [m/s]".
-_NAME_AND_UNIT = re.compile(r"(.+?) +[(\[](.+)[)\]]")
 # An array of rows and columns with more numbers than this is a picture, and its pixels are no coordinates.
 _LARGEST_TABLE = 100
 
@@ -74,17 +71,6 @@ class Coordinates:
     def can_be_sliced(self) -> bool:
         """Whether any numbers make an observation, so that an agent can be asked about a plane of them."""
         return all(isinstance(leaf, spaces.Box) and not is_picture(leaf) for leaf in finite.leaves(self.space))
-
-    def number(self, given: object) -> int:
-        """The coordinate with this name, title or number."""
-        if isinstance(given, str):
-            for known in (self.titles, self.names, [str(number) for number in range(len(self))]):
-                if given in known:
-                    return known.index(given)
-            raise unknown("coordinate", given, self.names)
-        if isinstance(given, bool) or not isinstance(given, int | np.integer) or not 0 <= given < len(self):
-            raise InputError(f"A coordinate is a name, or a number from 0 to {len(self) - 1}; not {given!r}.")
-        return int(given)
 
     def first(self, count: int, chosen: Sequence[int]) -> list[int]:
         """So many of them, in order. The `chosen` have the first claim."""
@@ -156,14 +142,6 @@ class Coordinates:
         return replace(
             self, low=np.where(low > -UNBOUNDED, low, self.low), high=np.where(high < UNBOUNDED, high, self.high)
         )
-
-
-def split(title: str) -> tuple[str, str]:
-    """Its name, and its unit or else nothing."""
-    match = _NAME_AND_UNIT.fullmatch(title)
-    if match is None:
-        return title, ""
-    return match[1], match[2]
 
 
 def is_picture(space: spaces.Space[Any]) -> bool:

@@ -12,6 +12,7 @@ from rltoolkit.drawing import lettering
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.field import middles_of
 from rltoolkit.drawing.view import GivenAxes
+from rltoolkit.viewer import naming
 from rltoolkit.viewer.continuous.coordinates import Coordinates
 
 _MOST_AXES = 2
@@ -75,13 +76,10 @@ def reading(coordinates: Coordinates, axis: int, value: float) -> str:
 
 
 def checked_axes(given: GivenAxes, coordinates: Coordinates) -> tuple[int, ...]:
-    """One coordinate or two, by name or number. Text may hold both, with a comma between them."""
+    """One coordinate or two, by name or number."""
     if given is None:
         return coordinates.usual_axes
-    if isinstance(given, str) and given not in coordinates.titles:
-        given = [name.strip() for name in given.split(",")]
-    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
-    axes = tuple(map(coordinates.number, listed))
+    axes = naming.coordinates(given, coordinates.titles)
     if not 1 <= len(set(axes)) == len(axes) <= _MOST_AXES:
         raise InputError(f"axes must be one coordinate or two different ones, not {given!r}.")
     return axes
@@ -92,7 +90,7 @@ def checked_place(given: object, coordinates: Coordinates) -> dict[int, float]:
     if given is None:
         return {}
     if isinstance(given, Mapping):
-        pairs = [(coordinates.number(name), value) for name, value in given.items()]
+        pairs = [(naming.coordinate(name, coordinates.titles), value) for name, value in given.items()]
     elif (state := checks.floats("at", given)).shape == (len(coordinates),):
         pairs = list(enumerate(state.tolist()))
     else:

@@ -13,9 +13,9 @@ from rltoolkit.drawing.run import HISTORY
 from rltoolkit.drawing.strips import Strip
 from rltoolkit.drawing.style import Colour
 from rltoolkit.envs import wrappers
-from rltoolkit.viewer.continuous.coordinates import split
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Trajectory
+from rltoolkit.viewer.naming import split
 
 # Pixels, at a `unit` of 1.
 _LOWEST_STRIP = 46

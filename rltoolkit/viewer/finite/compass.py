@@ -10,7 +10,8 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.view import GivenAxes
 from rltoolkit.mdp.model import MDP
-from rltoolkit.viewer.finite.coordinates import NO_LEVEL, Coordinate, place_among
+from rltoolkit.viewer import naming
+from rltoolkit.viewer.finite.coordinates import NO_LEVEL, Coordinate
 
 _CALLED = {
     "↑": ("up", "north", "u", "n", "^", "↑"),
@@ -63,12 +64,11 @@ def plane_of(coordinates: Sequence[Coordinate], action_names: Sequence[str], mdp
 
 
 def chosen(coordinates: Sequence[Coordinate], axes: GivenAxes) -> Plane:
-    """From two titles or places, of which the first runs across. Text may hold both, with a comma between them."""
-    names = axes.split(",") if isinstance(axes, str) else np.ravel(np.array(axes, object)).tolist()
-    every_place = [str(place) for place in range(len(coordinates))]
-    places = [int(name) if str(name).strip() in every_place else place_among(coordinates, name) for name in names]
+    """From two titles or places, of which the first runs across."""
+    titles = [one.title for one in coordinates]
+    places = naming.coordinates(axes, titles)
     if not len(set(places)) == len(places) == 2:
-        raise InputError(f"axes must be two of the coordinates {[one.title for one in coordinates]}, not {axes!r}.")
+        raise InputError(f"axes must be two of the coordinates {titles}, not {axes!r}.")
     return Plane(upright=places[1], across=places[0])
 
 

@@ -14,7 +14,6 @@ from typing import Self
 import numpy as np
 
 from rltoolkit.core.arrays import Bools, Floats, Ints
-from rltoolkit.core.errors import unknown
 from rltoolkit.drawing import lettering
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.mdp.coordinates import Coordinates
@@ -130,18 +129,6 @@ def titled(found: Sequence[Coordinate], titles: Titles, fields: Sequence[str] = 
         default = "State" if len(found) == 1 else f"State[{place}]"
         result.append(replace(one, title=title or default, names=titles.level_names.get(title, one.names)))
     return result
-
-
-def place_among(found: Sequence[Coordinate], name: object) -> int:
-    """Of the coordinate with this title, in any case and with or without its units."""
-
-    def plain(title: object) -> str:
-        return str(title).split(" (")[0].replace("_", " ").strip().casefold()
-
-    titles = [plain(one.title) for one in found]
-    if plain(name) not in titles:
-        raise unknown("coordinate", name, [one.title for one in found])
-    return titles.index(plain(name))
 
 
 def written(number: float) -> str:

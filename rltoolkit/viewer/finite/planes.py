@@ -8,9 +8,10 @@ import numpy as np
 
 from rltoolkit.core.arrays import Array, Floats, Ints
 from rltoolkit.drawing import style
+from rltoolkit.drawing.axes import Scale
 from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
 from rltoolkit.drawing.diagrams.heat_map import Arrows, HeatMap
-from rltoolkit.drawing.diagrams.parts import Diagram, Entry, Scale, colour_of
+from rltoolkit.drawing.diagrams.parts import Diagram, Entry, colour_of
 from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.viewer.finite import keys
 from rltoolkit.viewer.finite.atlas import Atlas

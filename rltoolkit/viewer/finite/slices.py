@@ -10,8 +10,9 @@ from rltoolkit.core.arrays import Array
 from rltoolkit.core.errors import InputError, unknown
 from rltoolkit.drawing import style
 from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
+from rltoolkit.viewer import naming
 from rltoolkit.viewer.finite.atlas import Atlas
-from rltoolkit.viewer.finite.coordinates import NO_LEVEL, place_among
+from rltoolkit.viewer.finite.coordinates import NO_LEVEL
 
 ALL = "all"
 # So few slices are always shown together, and more than so many never are.
@@ -101,7 +102,7 @@ class Slices:
     def _matching(self, wanted: Mapping[object, object]) -> tuple[int, ...]:
         matches = np.ones(len(self), np.bool_)
         for title, value in wanted.items():
-            place = place_among(self.others, title)
+            place = naming.named(title, [one.title for one in self.others])
             one = self.others[place]
             level = one.level(value)
             if level is None:

@@ -1,6 +1,7 @@
 """The learned model's forecasts, each with its band, against what then happened."""
 
-import functools
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from rltoolkit.viewer.continuous.subject import Subject, Trajectory
 # The steps in sight.
 _WINDOW = 3 * HORIZON
 _CLOSE_UPS = 2
+# Seconds of a frame for forecasting. Those in sight may take many times as long, when steps have come in a rush.
+_PATIENCE = 0.002
 _BAND = style.mix(style.PINK, style.WHITE, 0.62)
 _LEGEND = (Entry("real", style.BLUE), Entry("forecast", style.PINK), Entry(f"{LEVEL:.0%} band", _BAND))
 # Pixels, at a `unit` of 1. The forecast is the wider, so that it shows even when it is right.
@@ -41,9 +44,11 @@ class _Legs(NamedTuple):
     held: Floats
 
 
-class _Window(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Window:
     """The steps in sight, and the forecasts of them."""
 
+    trajectory: Trajectory
     time: Axis
     times: Floats
     real: Floats
@@ -60,7 +65,7 @@ class ForecastPage(Page):
         super().__init__(subject)
         coordinates = subject.coordinates
         self._forecasts = Forecasts(coordinates.state_of or np.asarray, coordinates.angles)
-        self._window = functools.lru_cache(maxsize=1)(self._read)
+        self._window: _Window | None = None
 
     def rank(self) -> Rank:
         if self.subject.run.knowledge.learned is None:
@@ -68,19 +73,18 @@ class ForecastPage(Page):
         return Rank.TELLING
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
-        self.draw_cached(surface, area, self._paint_forecasts, self.subject.trajectory, self.subject.axes, unit)
+        trajectory = self.subject.trajectory
+        if self._window is None or self._window.trajectory is not trajectory or self._forecasts.is_behind:
+            self._window = self._read(trajectory)
+        self.draw_cached(surface, area, self._paint_forecasts, self._window, self.subject.axes, unit)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
-        trajectory = self.subject.trajectory
-        if not len(self._window(trajectory).legs.times):
+        if self._window is None or not len(self._window.legs.times):
             return False
-        self.draw_cached(surface, area, self._paint_misses, trajectory, self.subject.axes, unit)
+        self.draw_cached(surface, area, self._paint_misses, self._window, self.subject.axes, unit)
         return True
 
-    def _paint_forecasts(
-        self, picture: pygame.Surface, trajectory: Trajectory, chosen: tuple[int, ...], unit: float
-    ) -> None:
-        window = self._window(trajectory)
+    def _paint_forecasts(self, picture: pygame.Surface, window: _Window, chosen: tuple[int, ...], unit: float) -> None:
         area = picture.get_rect()
         area = captions.heading(picture, area, f"Forecasts of {HORIZON} steps, under the real actions", unit)
         area = captions.legend(picture, area, _LEGEND, unit)
@@ -90,11 +94,8 @@ class ForecastPage(Page):
         rows = [_forecasts(window, axis, coordinates.titles[axis]) for axis in shown]
         strips.draw(picture, area, window.time, rows, unit)
 
-    def _paint_misses(
-        self, picture: pygame.Surface, trajectory: Trajectory, chosen: tuple[int, ...], unit: float
-    ) -> None:
+    def _paint_misses(self, picture: pygame.Surface, window: _Window, chosen: tuple[int, ...], unit: float) -> None:
         """The misses alone, since those of a good model are too small to see beside the motion."""
-        window = self._window(trajectory)
         area = captions.statement(picture, picture.get_rect(), "Close up: real − forecast", unit)
         coordinates = self.subject.coordinates
         shown = coordinates.first(min(strips.room(area, unit), _CLOSE_UPS), chosen)
@@ -109,13 +110,14 @@ class ForecastPage(Page):
         is_wanted = trajectory.times >= since
         times = trajectory.times[is_wanted]
         real = coordinates.unwrapped(trajectory.states[is_wanted])
-        legs = [_in_sight(leg, times, real, first, coordinates) for leg in self._forecasts.since(episode, since)]
+        forecasts = self._forecasts.since(episode, since, math.inf if self.subject.run.is_unhurried else _PATIENCE)
+        legs = [_in_sight(leg, times, real, first, coordinates) for leg in forecasts]
         legs = [leg for leg in legs if len(leg.times) > 1]
         none = _Legs(times[:0], real[:0], real[:0], real[:0], real[:0], real[:0])
         all_legs = _Legs(*map(joined, zip(*(legs or [none]), strict=True)))
         in_sight = times >= first
         time = Axis("step", first, first + _WINDOW, whole=True)
-        return _Window(time, times[in_sight], real[in_sight], all_legs)
+        return _Window(trajectory, time, times[in_sight], real[in_sight], all_legs)
 
 
 def _in_sight(leg: Leg, times: Floats, real: Floats, first: int, coordinates: Coordinates) -> _Legs:

@@ -14,12 +14,13 @@ from rltoolkit.envs.conversion import to_simulator
 from rltoolkit.learning import fence
 from rltoolkit.learning.linear_least_squares import LinearSimulator
 from rltoolkit.simulation.simulator import Simulator
-from rltoolkit.viewer.continuous.coordinates import Coordinates, split
+from rltoolkit.viewer.continuous.coordinates import Coordinates
 from rltoolkit.viewer.continuous.page import Page, Rank
 from rltoolkit.viewer.continuous.subject import Subject
 from rltoolkit.viewer.learned import matrices, slopes
 from rltoolkit.viewer.learned.matrices import Table
 from rltoolkit.viewer.learned.slopes import Comparison
+from rltoolkit.viewer.naming import split
 
 # In `Comparison.effects`: an error that is worth an outline, and one that is not worth a digit.
 _LARGE_ERROR = 0.1

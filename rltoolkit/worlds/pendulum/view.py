@@ -7,7 +7,9 @@ import numpy as np
 import pygame
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing import lettering, shapes, style
+from rltoolkit.drawing import shapes, style
+from rltoolkit.drawing.diagrams import legends
+from rltoolkit.drawing.diagrams.parts import Entry
 from rltoolkit.drawing.forecasts import HORIZON, Forecasts, latest_start
 from rltoolkit.drawing.run import Run
 from rltoolkit.drawing.view import View
@@ -19,10 +21,8 @@ if TYPE_CHECKING:
     from rltoolkit.worlds.pendulum.env import InvertedPendulum
 
 # Pixels, at a `unit` of 1.
-_KEY_DOT = 14
-_KEY_DOT_RADIUS = 5
-_KEY_TEXT = 25
-_KEY_HEIGHT = 26
+_LEGEND_HEIGHT = 26
+_LEGEND_MARGIN = 8
 _SHOVE_TAIL = 70
 _SHOVE_TIP = 12
 _SHOVE_WIDTH = 6
@@ -57,8 +57,8 @@ class PendulumView(View):
         width, height = surface.get_size()
         top = 0
         if self.run.knowledge.learned is not None:
-            top = min(round(_KEY_HEIGHT * unit), height // 2)
-            _draw_ghost_key(surface, pygame.Rect(0, 0, width, top), unit)
+            top = min(round(_LEGEND_HEIGHT * unit), height // 2)
+            _draw_legend(surface, pygame.Rect(0, 0, width, top), unit)
         self._draw_scene(surface.subsurface(0, top, width, height - top), unit)
 
     def handle(self, event: pygame.Event) -> None:
@@ -127,12 +127,10 @@ class PendulumView(View):
             shapes.arrow(surface, style.RED, (tail, y), (tip, y), _SHOVE_WIDTH * unit)
 
 
-def _draw_ghost_key(surface: pygame.Surface, row: pygame.Rect, unit: float) -> None:
+def _draw_legend(surface: pygame.Surface, row: pygame.Rect, unit: float) -> None:
     surface.fill(style.WHITE, row)
-    shapes.disc(surface, style.PINK, (_KEY_DOT * unit, row.centery), _KEY_DOT_RADIUS * unit)
-    size = lettering.SMALL * unit
-    left = _KEY_TEXT * unit
-    words = f"Its model's forecast, begun anew every {HORIZON} steps"
-    if left + lettering.width_of(words, size) > row.width:
-        words = "Its model's forecast"
-    lettering.text(surface, words, size, style.MUTED, width=row.width - left, midleft=(left, row.centery))
+    row = row.inflate(-2 * _LEGEND_MARGIN * unit, 0)
+    entry = Entry(f"Its model's forecast, begun anew every {HORIZON} steps", style.PINK)
+    if legends.width(entry, unit) > row.width:
+        entry = Entry("Its model's forecast", style.PINK)
+    legends.paint(surface, row, row.left, [entry], unit)

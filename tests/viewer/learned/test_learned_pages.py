@@ -205,3 +205,13 @@ def test_a_saved_agent_has_all_but_its_data_at_any_size(open_desk):
     assert [bool(desk.view.pages[name].rank()) for name in PAGES] == [False, True, True, True]
     for size in ((420, 300), (430, 900), (1500, 310)):
         look_at_all(desk, size)
+
+
+def test_forecasts_that_are_short_of_time_catch_up_over_later_calls(open_desk):
+    episode = trained(open_desk("lqr", spring(noise=0.05), steps=120), 40).lane.episode
+    hurried = Forecasts()
+    assert [len(leg.band.centre) for leg in hurried.since(episode, 0, seconds=0)] == [1, 2]
+    while hurried.is_behind:
+        legs = hurried.since(episode, 0, seconds=0)
+    for leg, whole in zip(legs, Forecasts().since(episode, 0), strict=True):
+        assert np.array_equal(leg.band, whole.band)

@@ -5,12 +5,11 @@ Lengths are in pixels, and those that are multiplied by `unit` grow with the win
 
 from typing import NamedTuple, Self
 
-import numpy as np
 import pygame
 
 from rltoolkit.drawing import axes, lettering, style
+from rltoolkit.drawing.diagrams.scales import ValueScale
 from rltoolkit.drawing.lettering import text
-from rltoolkit.drawing.window import surface_of
 from rltoolkit.worlds.grid.picture.camera import Camera
 from rltoolkit.worlds.grid.picture.overlay import Overlay
 from rltoolkit.worlds.grid.rules import Grid
@@ -61,7 +60,7 @@ def draw_scales(surface: pygame.Surface, frame: Frame, camera: Camera, overlay: 
         _draw_ticks(surface, shown, camera, grid, unit)
     if overlay.values is None:
         return
-    values = axes.Axis(_TITLE, *overlay.range)
+    values = ValueScale(_TITLE, *overlay.range)
     has_untried = overlay.knowledge.tried is not None
     if frame.is_upright:
         area = pygame.Rect(shown.right + _GAP * unit, shown.top, (axes.BAR_ROOM - _GAP) * unit, shown.height)
@@ -87,18 +86,18 @@ def _draw_ticks(surface: pygame.Surface, shown: pygame.Rect, camera: Camera, gri
 
 
 def _draw_upright_bar(
-    surface: pygame.Surface, area: pygame.Rect, values: axes.Axis, has_untried: bool, unit: float
+    surface: pygame.Surface, area: pygame.Rect, values: ValueScale, has_untried: bool, unit: float
 ) -> None:
     if has_untried:
         _draw_swatch(surface, area.left, area.bottom - _SWATCH * unit / 2, unit)
         area.height -= round((_SWATCH + _LINE) * unit)
     area.height = max(area.height, 1)
-    area.width = min(area.width, axes.bar_width(values, area.height, unit))
+    area.width = min(area.width, axes.bar_width(values.axis, area.height, unit))
     axes.colour_bar(surface, area, values, unit)
 
 
 def _draw_level_bar(
-    surface: pygame.Surface, area: pygame.Rect, values: axes.Axis, has_untried: bool, unit: float
+    surface: pygame.Surface, area: pygame.Rect, values: ValueScale, has_untried: bool, unit: float
 ) -> None:
     size = lettering.TICK * unit
     gap = 2 * _GAP * unit
@@ -106,12 +105,10 @@ def _draw_level_bar(
     after = gap + has_untried * ((_SWATCH + _GAP) * unit + lettering.width_of(_UNTRIED, size))
     length = max(min(_LONGEST_BAR * unit, area.width - before - after), 1)
     bar = pygame.Rect(area.centerx + (before - after - length) / 2, area.top, length, _BAR_THICKNESS * unit)
-    shades = style.heat(np.linspace(values.low, values.high, style.SHADES)[None], values.low, values.high)
-    surface.blit(pygame.transform.scale(surface_of(shades), bar.size), bar)
-    pygame.draw.rect(surface, style.RULE, bar, 1)
+    axes.gradient(surface, bar, values, is_upright=False)
     text(surface, values.title, lettering.SMALL * unit, style.MUTED, midright=(bar.left - gap, bar.centery))
-    for value, words in values.ticks_within(bar.width / (_BAR_TICK_ROOM * unit)):
-        x = bar.left + float(values.shares(value)) * (bar.width - 1)
+    for value, words in values.axis.ticks_within(bar.width / (_BAR_TICK_ROOM * unit)):
+        x = bar.left + float(values.axis.shares(value)) * (bar.width - 1)
         pygame.draw.line(surface, style.MUTED, (x, bar.bottom), (x, bar.bottom + _MARGIN))
         text(surface, words, size, style.MUTED, midtop=(x, bar.bottom + _MARGIN))
     if has_untried:

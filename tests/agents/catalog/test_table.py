@@ -51,7 +51,7 @@ def test_asking_what_fits_does_not_import_pytorch():
 
 @pytest.mark.parametrize("name", catalog.KINDS)
 def test_the_manual_gives_each_agents_steps(name, root):
-    lines = (root / "docs" / "agents.md").read_text().splitlines()
+    lines = (root / "docs" / "agents.md").read_text().partition("## What they do")[0].splitlines()
     (row,) = [line for line in lines if line.startswith("| `") and f"`{name}`" in line.split("|")[1]]
     steps = catalog.KINDS[name].steps
     listed = row.split("|")[3].strip().split(", ")

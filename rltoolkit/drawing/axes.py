@@ -29,6 +29,8 @@ _ROOM_DOWN = 26
 # Ticks that are given may come closer: with this much room beside their words, or this much for each line.
 _BETWEEN_WORDS = 7
 _BETWEEN_LINES = 14
+# With this much room each, names are cut short and none is left out, since it could not be guessed.
+_ROOM_FOR_A_NAME = 60
 _TICK_LENGTH = 4
 _GAP = 3
 _LINE_HEIGHT = 17
@@ -66,6 +68,9 @@ class Axis(NamedTuple):
 
     def ticks_across(self, length: float) -> Sequence[Tick]:
         """As many as fit side by side in this length, at a `unit` of 1."""
+        if self.ticks and length / len(self.ticks) >= _ROOM_FOR_A_NAME and any(map(str.isalpha, self.ticks[0][1])):
+            width = length / len(self.ticks) - _BETWEEN_WORDS
+            return [(value, lettering.clipped(words, lettering.LABEL, width)) for value, words in self.ticks]
         if self.ticks is not None:
             return self.ticks_within(length / (_widest(self.ticks, lettering.LABEL) + _BETWEEN_WORDS))
         widest = _widest(self.ticks_within(length / _ROOM_ACROSS), lettering.LABEL)

@@ -120,6 +120,13 @@ def width_of(words: str, size: float, bold: bool = False) -> int:
     return _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, bold, None).get_width()
 
 
+def clipped(words: str, size: float, width: float) -> str:
+    """As many of them as fit in a width."""
+    return _cut(
+        "".join(map(_printable, words[:_LONGEST_LINE])), _font(max(round(size), _SMALLEST_LEGIBLE), False), width
+    )
+
+
 def true_minus(words: str) -> str:
     """With minus signs in place of hyphens, which are too short to notice beside a number."""
     return words.replace("-", "−")
@@ -155,9 +162,13 @@ def _rendered(words: str, size: int, colour: Colour, bold: bool, width: int | No
             (smaller for smaller in _sizes_from(size) if _font(smaller, bold).size(words)[0] <= width), _least(size)
         )
     font = _font(size, bold)
-    while width is not None and len(words) > 1 and font.size(words)[0] > width:
+    return font.render(_cut(words, font, math.inf if width is None else width), True, colour)
+
+
+def _cut(words: str, font: pygame.font.Font, width: float) -> str:
+    while len(words) > 1 and font.size(words)[0] > width:
         words = words[:-2] + "…"
-    return font.render(words, True, colour)
+    return words
 
 
 @functools.lru_cache(maxsize=1024)

@@ -270,7 +270,10 @@ def q_by_row(mdp: MDP, values: Floats) -> Floats:
 
 def q_values(mdp: MDP, values: Floats) -> Floats:
     """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) values[s'], as an (S, A) array."""
-    return mdp.sign * mdp.as_table(q_by_row(mdp, values), -np.inf)
+    by_row = mdp.sign * q_by_row(mdp, values)
+    if mdp.pairs.actions is None:  # All are available, and a copy would take longer than the sums did.
+        return by_row.reshape(mdp.n_states, mdp.n_actions)
+    return mdp.as_table(by_row, -mdp.sign * np.inf)
 
 
 def tied(mdp: MDP, q: Floats, margin: float) -> Bools:

@@ -180,8 +180,7 @@ class Controls:
             case pygame.K_MINUS | pygame.K_KP_MINUS:
                 screen.speed = max(screen.speed / 2, _SLOWEST)
             case pygame.K_RETURN | pygame.K_KP_ENTER:
-                self.stage.finished = not self.stage.training and self.stage.episodes is not None
-                self.stage.hurry()
+                self.stage.skip()
             case pygame.K_s:
                 self._screenshot_wanted = True
             case pygame.K_ESCAPE if screen.helping:

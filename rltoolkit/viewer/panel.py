@@ -19,7 +19,9 @@ Facts = list[tuple[str, str]]
 
 _PADDING = (30, 24)
 _NAME_HEIGHT = 26
-_ACTIVITY_HEIGHT = 34
+# What the agent is doing has this many lines, at the least and at the most, before it is made smaller.
+_ACTIVITY_LINES = (2, 5)
+_ACTIVITY_LINE = 17.5
 _FACT_HEIGHT = 22
 _FACT_GAP = 8
 # A title and its value share a line if they fit on it at this share of their size.
@@ -87,7 +89,7 @@ def activity(lane: Lane) -> str:
     if lane.episode.steps:
         return "Learning"
     if lane.busy:
-        return "Planning…"
+        return "Starting…" if lane.entry.samples_only else "Planning…"
     return "Ready"
 
 
@@ -107,7 +109,8 @@ def _draw_alone(surface: pygame.Surface, area: pygame.Rect, stage: Stage, own: F
     [view] = stage.views
     line = pygame.Rect(area.x, area.y, area.width, _NAME_HEIGHT * unit)
     lettering.paragraph(surface, name_of(stage, lane), lettering.NAME * unit, line, bold=True)
-    lines = pygame.Rect(area.x, line.bottom, area.width, _ACTIVITY_HEIGHT * unit)
+    count = np.clip(len(lettering.wrapped(activity(lane), lettering.BODY * unit, area.width)), *_ACTIVITY_LINES)
+    lines = pygame.Rect(area.x, line.bottom, area.width, count * _ACTIVITY_LINE * unit)
     lettering.paragraph(surface, activity(lane), lettering.BODY * unit, lines, style.BLUE)
     episode = lane.episode
     facts = [

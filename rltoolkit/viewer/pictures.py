@@ -24,6 +24,8 @@ _COARSE_ZOOM = 4
 # Bytes of earlier pictures.
 _ROOM = 100e6
 _NOT_KEPT = "Its picture is not kept this far back."
+# Once MuJoCo has failed to find OpenGL, a second try aborts the process, in whichever world. So its error is kept.
+_opengl_errors: list[Exception] = []
 
 
 class OwnPicture:
@@ -95,16 +97,27 @@ def has_picture(world: Env) -> bool:
 
 def _frame(world: Env) -> object:
     """Its own code may fail in any way, for want of a library or a display. The run can be shown without it."""
-    with contextlib.suppress(Exception):
-        return world.render()
-    with contextlib.suppress(Exception):  # Even if it has a render mode: that may have been set after it was made.
-        _prepare(world)
     try:
+        if hasattr(world, "mujoco_renderer"):
+            return _through_opengl(world)
+        with contextlib.suppress(Exception):
+            return world.render()
+        with contextlib.suppress(Exception):  # Even if it has a render mode: that may have been set after it was made.
+            _prepare(world)
         return world.render()
     except Exception as error:
         words = f"{wrappers.name_of(world)} could not draw itself ({type(error).__name__}: {error})."
         warnings.warn(f"{words} Its observations are shown instead.", ToolkitWarning, stacklevel=1)
         return None
+
+
+def _through_opengl(world: Env) -> object:
+    if not _opengl_errors:
+        try:
+            return world.render()
+        except Exception as error:
+            _opengl_errors.append(error)
+    raise RuntimeError(f"{_opengl_errors[0]}. With no display, set MUJOCO_GL to egl or osmesa")
 
 
 def _prepare(world: Env) -> None:

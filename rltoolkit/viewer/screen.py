@@ -143,7 +143,7 @@ def _hints(stage: Stage, explains: bool) -> list[tuple[str, str]]:
     hints = [("H", "help"), ("Space", "pause"), ("N", "step"), ("B", "back")]
     if explains:
         hints.append(("Point", "why a value"))
-    if stage.training:
+    if not stage.is_past_skipping:
         hints.append(("Enter", "skip training"))
     elif stage.caption:
         hints.append(("Enter", "next scene"))

@@ -7,7 +7,7 @@ from rltoolkit.agents.evaluation import episode_seeds
 from rltoolkit.core.errors import InputError
 from rltoolkit.drawing.run import Change, Resume
 from rltoolkit.drawing.view import View
-from rltoolkit.envs import wrappers
+from rltoolkit.envs import registry, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.viewer import pace, timeline
 from rltoolkit.viewer.dials import Dial
@@ -38,7 +38,7 @@ class Stage:
     def __init__(
         self, entrants: Sequence[Entrant], env: Env, seed: int, episodes: int | None, caption: str = ""
     ) -> None:
-        self.title = wrappers.name_of(env)
+        self.title = wrappers.name_of(env).replace(registry.MODEL, "Your model")
         self.caption = caption
         self.episodes = episodes
         self.seed = seed
@@ -69,6 +69,12 @@ class Stage:
     def rewound(self) -> bool:
         return any(lane.rewound for lane in self.lanes)
 
+    @property
+    def is_past_skipping(self) -> bool:
+        """Whether training is over or, in a scene of the tour, is being skipped already."""
+        feeds = [lane.feed for lane in self.lanes if lane.feed is not None]
+        return all(feed.hurried and self.caption for feed in feeds)
+
     def start(self) -> None:
         """Train from the beginning. An agent that came ready keeps what it has."""
         self._to_present()
@@ -81,7 +87,9 @@ class Stage:
         self._playing = False
 
     def tick(self, seconds: float) -> None:
-        self.beat += 1
+        # A person's turn is one beat for all the learners, though one may take a frame longer to answer.
+        if not (self.views[0].turn_based and any(map(self.hand.drives, self.lanes))):
+            self.beat += 1
         if self.rewound:
             self.collect()
             self._replay(seconds)
@@ -140,6 +148,16 @@ class Stage:
             if lane.feed is not None:
                 lane.feed.by_hand = False
                 lane.learn(math.inf, self.patience)
+
+    def skip(self) -> None:
+        """To the end of training or, from there, of a show that has one."""
+        self.finished = self.is_past_skipping and self.episodes is not None
+        if not self.finished:
+            self.hurry()
+            return
+        for lane in self.lanes:
+            if lane.feed is not None:  # Or else it would slow the next scene.
+                lane.feed.hold()
 
     def next_episode(self) -> None:
         if self.training:

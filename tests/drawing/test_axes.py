@@ -33,3 +33,10 @@ def test_a_plot_turns_values_into_pixels_and_back():
     assert surface.get_rect().contains(plot.rect)
     assert plot.pixels(-2, 0).tolist() == [list(plot.rect.topleft)]
     assert plot.point(plot.pixels(0.5, 7)[0]) == pytest.approx((0.5, 7))
+
+
+def test_a_few_long_names_are_cut_short_and_none_is_left_out():
+    names = ["keep", "preventive maintenance by a contractor", "replace", "scrap"]
+    ticks = axes.Axis("", -0.5, 3.5, list(enumerate(names))).ticks_across(400)
+    assert [words[:4] for _, words in ticks] == [name[:4] for name in names]
+    assert all(lettering.width_of(words, lettering.LABEL) < 100 for _, words in ticks)

@@ -25,6 +25,8 @@ def display():
             "DISPLAY": f":{int(server.stdout.readline())}",
             "SDL_VIDEODRIVER": "x11",
             "SDL_VIDEO_X11_WMCLASS": "rltoolkit",
+            # Or else a busy viewer, which reads the click together with the focus, takes it for what gave the focus.
+            "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
         }
         server.terminate()
 
@@ -38,8 +40,7 @@ def test_a_real_window_takes_keys_and_clicks_and_closes_cleanly(display, ending)
     with subprocess.Popen(command, env=display, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as viewer:
         try:
             xdotool(
-                "search --sync --onlyvisible --class rltoolkit windowfocus --sync mousemove 320 150 sleep 0.7 "
-                "click 1 key m s"
+                "search --sync --onlyvisible --class rltoolkit windowfocus --sync mousemove 320 150 click 1 key m s"
             )
             deadline = time.monotonic() + 90
             while not Path("screenshot.png").exists() and time.monotonic() < deadline:

@@ -77,3 +77,12 @@ def test_a_world_that_starts_all_of_pygame_prints_nothing_and_the_users_audio_is
     settings = {name: value for name, value in os.environ.items() if name != "SDL_AUDIODRIVER"}
     result = subprocess.run([sys.executable, "-c", STARTS_PYGAME], env=settings, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_mujoco_with_no_opengl_is_shown_without_its_picture():
+    pytest.importorskip("mujoco")
+    code = "import rltoolkit as rl\nfor name in 'InvertedPendulum-v5', 'Hopper-v5': rl.show('random', name)"
+    settings = os.environ | {"MUJOCO_GL": "glfw"}
+    result = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "set MUJOCO_GL" in result.stderr or sys.platform != "linux"

@@ -7,7 +7,8 @@ import pygame
 import pytest
 
 import rltoolkit as rl
-from rltoolkit.viewer import arrangement, stage, timeline
+from rltoolkit.drawing import lettering
+from rltoolkit.viewer import arrangement, panel, stage, timeline
 from rltoolkit.viewer.watching import tour
 
 
@@ -245,3 +246,51 @@ def test_the_tour_waits_for_whoever_is_busy_with_it(open_desk, touch):
     assert desk.stage.finished == (touch != "editing")
     desk.press(pygame.K_RETURN)
     assert desk.stage.finished
+
+
+def test_learners_driven_together_go_back_together_though_one_answers_late(open_desk, monkeypatch):
+    desk = open_desk(["q-learning", "expected-sarsa"], "cliff")
+    desk.stage.hand.is_on = True
+    frames(desk, 0.1)
+    for _ in range(3):
+        with monkeypatch.context() as late:
+            late.setattr(desk.stage.lanes[1], "learn", lambda *_: None)
+            desk.press(pygame.K_UP)
+        frames(desk, 0.1)
+    desk.press(*"bb")
+    assert [lane.frame.steps for lane in desk.stage.lanes] == [1, 1]
+
+
+@pytest.mark.parametrize("caption", ["A scene of the tour", ""])
+def test_a_second_enter_leaves_only_a_scene_whose_training_goes_on(open_desk, caption):
+    release = threading.Event()
+
+    def slow():
+        release.wait(60)
+        yield np.zeros(12)
+
+    desk = open_desk(slow(), "gridworld")
+    vars(desk.stage).update(caption=caption, episodes=1, patience=0)
+    desk.press(pygame.K_RETURN)
+    assert not desk.stage.finished
+    desk.press(pygame.K_RETURN)
+    release.set()
+    assert desk.stage.finished == bool(caption)
+
+
+def test_a_long_account_of_the_training_takes_more_lines_and_keeps_its_size(open_desk, monkeypatch):
+    desk = open_desk("value-iteration", "gridworld")
+    words = "Scored 199.5 in simulation: fitted value iteration on 400 radial features of 5,000 sampled states"
+    sizes = []
+    write = lettering.text
+
+    def noting(surface, line, size, *more, **anchor):
+        if len(line) > 5 and line in words:
+            sizes.append(size)
+        return write(surface, line, size, *more, **anchor)
+
+    monkeypatch.setattr(panel, "activity", lambda lane: words)
+    monkeypatch.setattr(lettering, "text", noting)
+    desk.look((1040, 660))
+    assert len(sizes) > 2
+    assert set(sizes) == {lettering.BODY}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pygame
 
-from rltoolkit.drawing import style
+from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.parts import Box, Line, Mark, Outline, Pair, Stamps, Words, turned
 from rltoolkit.drawing.diagrams.ring import (
@@ -18,6 +18,7 @@ from rltoolkit.drawing.diagrams.ring import (
     Edge,
     Ring,
     box_at,
+    lines_of,
     ring_of,
     routes_of,
 )
@@ -63,10 +64,13 @@ class Graph:
             yield Stamps(points[-1:, 0] / size[0], points[-1:, 1] / size[1], edge.colour, _HEAD * text, outline)
         for node, (x, y) in zip(self.nodes, (ring.centres / size).tolist(), strict=True):
             ink = style.legible_on(node.colour)
-            half_step = LINE_STEP * text / size[1] / 2 * bool(node.detail)
             yield Box(x, y, (ring.size[0], ring.size[1]), node.colour)
-            yield Words(x, y - half_step, node.name, text, ink, bold=True)
-            yield Words(x, y + half_step, node.detail, text, ink)
+            lines = [(line, True) for line in lines_of(node.name)]
+            if node.detail:
+                lines.append((lettering.clipped(node.detail, text, ring.size[0] - text / 2), False))
+            for place, (words, is_bold) in enumerate(lines):
+                drop = (place - (len(lines) - 1) / 2) * LINE_STEP * text
+                yield Words(x, y + drop / size[1], words, text, ink, is_bold)
         for route in routes:
             for words, (x, y) in route.labels:
                 yield Words(x / size[0], y / size[1], words, LABEL_TEXT * text, paper=style.WHITE)

@@ -152,6 +152,7 @@ class Diagram(NamedTuple):
         aspect: The width over the height that suits a panel, which may stray from it by a factor of `stretch`.
         has_axes: Whether the axes are to be seen.
         note: Goes under the title, on paper.
+        is_map: Whether it can be read without them.
     """
 
     title: str
@@ -162,10 +163,16 @@ class Diagram(NamedTuple):
     stretch: float = math.inf
     has_axes: bool = True
     note: str = ""
+    is_map: bool = False
 
     def abridged(self) -> Self:
-        """For a small space: its legend explains only colours."""
-        return self._replace(legend=[entry for entry in self.legend if entry.colour is not None])
+        """For a small space: its legend explains only colours, a map has no axes, and no title repeats the bar's."""
+        repeats = self.bar is not None and self.title == f"{self.bar.axis.title}s"
+        return self._replace(
+            title="" if repeats else self.title,
+            legend=[entry for entry in self.legend if entry.colour is not None],
+            has_axes=self.has_axes and not self.is_map,
+        )
 
     def columns(self, size: Pair) -> int:
         return best_columns(size, len(self.panels), self.aspect)

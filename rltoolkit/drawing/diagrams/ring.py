@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import textwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from rltoolkit.drawing.style import Colour
 # The sizes of text to try, until the boxes have room.
 _TEXT_SIZES = range(20, 8, -1)
 # In sizes of that text.
-_BOX_HEIGHT = 2.9
+_BOX_MARGIN = 0.5
 _NARROWEST_BOX = 3.8
 _BOX_PADDING = 1.0
 _BOX_GAP = 3.6
@@ -23,6 +24,8 @@ LINE_STEP = 1.2
 LABEL_TEXT = 0.9
 _LOOP_REACH = 1.5
 _BEND = 1.4
+# A longer name goes on several lines.
+_LETTERS_A_LINE = 14
 # From here a probability needs more digits, or it would read as certain.
 _NEARLY_CERTAIN = 0.99
 _POINTS = 60
@@ -69,6 +72,11 @@ class Route(NamedTuple):
     labels: list[tuple[str, Pair]]
 
 
+@functools.lru_cache(maxsize=256)
+def lines_of(name: str) -> list[str]:
+    return textwrap.wrap(name, _LETTERS_A_LINE) or [name]
+
+
 def ring_order(linked: Bools, first: int) -> list[int]:
     """An order round a ring, from `first`, in which the (n, n) links are short: no move of one node shortens them."""
     count = len(linked)
@@ -97,11 +105,12 @@ def _moved(order: list[int], old: int, new: int) -> list[int]:
 @functools.lru_cache(maxsize=16)
 def ring_of(names: tuple[str, ...], action_names: tuple[str, ...], size: Pair) -> Ring:
     """With the largest text that leaves room for an arrow between any two boxes."""
+    boxed = [lines_of(name) for name in names]
+    looped = [lines_of(name) for name in ("100%", *action_names)]
     for text in _TEXT_SIZES:
-        widest = max(lettering.width_of(name, text, bold=True) for name in names)
-        box = np.array([max(widest + _BOX_PADDING * text, _NARROWEST_BOX * text), _BOX_HEIGHT * text])
-        label = max(lettering.width_of(name, LABEL_TEXT * text) for name in ("100%", *action_names))
-        outside = np.array([label, 2 * LINE_STEP * LABEL_TEXT * text]) + _LOOP_REACH * text
+        box = _extent(boxed, text, bold=True) + np.array([_BOX_PADDING, _BOX_MARGIN]) * text
+        box[0] = max(box[0], _NARROWEST_BOX * text)
+        outside = _extent(looped, LABEL_TEXT * text) + _LOOP_REACH * text
         radii = np.maximum(np.divide(size, 2) - box / 2 - outside, np.divide(size, 4))
         wanted = box + _BOX_GAP * text
         centres = np.divide(size, 2) + _round_ellipse(len(names), radii, wanted)
@@ -109,6 +118,12 @@ def ring_of(names: tuple[str, ...], action_names: tuple[str, ...], size: Pair) -
         if room.min() >= 1 and (2 * (radii + outside) + box <= np.add(size, 1)).all():
             break
     return Ring(centres, box, text)
+
+
+def _extent(names: list[list[str]], size: float, bold: bool = False) -> Floats:
+    """The width and height that hold the lines of any of these names, and one line more."""
+    width = max(lettering.width_of(line, size, bold) for lines in names for line in lines)
+    return np.array([width, (max(map(len, names)) + 1) * LINE_STEP * size])
 
 
 def _round_ellipse(count: int, radii: Floats, box: Floats) -> Floats:
@@ -135,10 +150,18 @@ def routes_of(
     lines = np.vstack([np.empty((0, 2)), *(route.points for route in routes)])
     for edge, route in zip(edges, routes, strict=True):
         if not route.labels:
-            words = " ".join(edge.label)
+            words = _words_along(edge, route.points, LABEL_TEXT * ring.text_size)
             taken.append(_label_box(route.points, words, LABEL_TEXT * ring.text_size, taken, lines))
             route.labels.append((words, taken[-1].center))
     return routes
+
+
+def _words_along(edge: Edge, points: Floats, size: float) -> str:
+    """A long name that outruns its edge would seem to be another's. The legend has it too."""
+    words = " ".join(edge.label)
+    if len(edge.name) > _LETTERS_A_LINE and lettering.width_of(words, size) > np.hypot(*(points[-1] - points[0])):
+        return edge.label[-1]
+    return words
 
 
 def _path(ring: Ring, edge: Edge, both_ways: bool) -> Floats:
@@ -171,7 +194,8 @@ def _loop(ring: Ring, edge: Edge, middle: Floats) -> Route:
     angles = np.linspace(-0.72 * np.pi, 0.72 * np.pi, _POINTS)[:, None]
     points = rim + reach * (outward * (0.4 + 0.52 * np.cos(angles)) + outward[::-1] * 0.6 * np.sin(angles))
     size = LABEL_TEXT * ring.text_size
-    lines = edge.label
+    *name, probability = edge.label
+    lines = [*(line for words in name for line in lines_of(words)), probability]
     block = np.array([max(lettering.width_of(words, size) for words in lines), len(lines) * LINE_STEP * size])
     x, y = rim + outward * (reach + block / 2)
     drops = (np.arange(len(lines)) - (len(lines) - 1) / 2) * LINE_STEP * size

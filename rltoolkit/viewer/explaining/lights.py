@@ -25,7 +25,7 @@ _RING_RADIUS = 16
 _TAG_HEIGHT = 19
 _TAG_PADDING = 5
 # A tag goes inside a place that is this many times as large, and else on its corner.
-_ROOMY = 3
+_ROOMY = 4.5
 # Beside places smaller than this, in heights of a tag, tags would hide what they are about.
 _TAGS_FROM = 1.2
 

@@ -67,7 +67,7 @@ def of_table(knowledge: Knowledge, state: int, subject: Subject, truth: Truth | 
     elif policy is not None:
         lines.append(Line("action", subject.action_name(int(policy)), "its action", int(policy)))
     else:
-        lines.append(Line("note", "This agent shows no values."))
+        lines.append(Line("note", "It has no values to show."))
     chosen = None if policy is None else int(policy.argmax() if policy.ndim else policy)
     return Sheet([*lines, *distance(knowledge, state, subject, truth)], chosen=chosen)
 

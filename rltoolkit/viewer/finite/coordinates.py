@@ -138,10 +138,10 @@ def written(number: float) -> str:
     return lettering.number(number)
 
 
-def shortened(name: str) -> str:
-    if len(name) <= _LONGEST_NAME:
+def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
+    if len(name) <= longest:
         return name
-    half = _LONGEST_NAME // 2
+    half = longest // 2
     return f"{name[:half]}…{name[1 - half :]}"
 
 

@@ -16,6 +16,8 @@ from rltoolkit.viewer.finite.coordinates import shortened
 from rltoolkit.viewer.finite.tables import Tables
 
 _ASPECT = 1.5
+# A node has room for about three lines.
+_LONGEST_NAME = 36
 # More edges than this would be a tangle. Each state then keeps its likeliest.
 _MOST_EDGES = 40
 # Stands for the end of an episode, where that is no state.
@@ -45,7 +47,7 @@ def _nodes(atlas: Atlas, details: list[str], colours: list[style.Colour]) -> lis
     assert atlas.mdp is not None
     nodes = []
     for state in atlas.ring:
-        node = Node(state, shortened(atlas.name(state)), details[state], colours[state])
+        node = Node(state, shortened(atlas.name(state), _LONGEST_NAME), details[state], colours[state])
         if atlas.idle[state]:
             node = node._replace(detail="", colour=style.WALL)
         nodes.append(node)

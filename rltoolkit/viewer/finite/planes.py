@@ -143,7 +143,8 @@ class Planes:
         if not (is_map and 1 / _LONGEST_MAP <= aspect <= _LONGEST_MAP):
             stretch = _STRETCH
             aspect = float(np.clip(aspect, *_ASPECTS))
-        return Diagram(self._heading(kind), panels, aspect, bar, [*(legend or ()), *self._backdrop_entries()], stretch)
+        legend = [*(legend or ()), *self._backdrop_entries()]
+        return Diagram(self._heading(kind), panels, aspect, bar, legend, stretch, is_map=self.atlas.form == "map")
 
     def _arrows(self, tables: Tables) -> Arrows | None:
         """There are none where the agent has no preference."""

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pygame
 
-from rltoolkit.drawing import style
+from rltoolkit.drawing.backdrop import Backdrop
 from rltoolkit.drawing.diagrams import on_surface
 from rltoolkit.drawing.diagrams.legends import Listed
 from rltoolkit.drawing.diagrams.on_surface import Shown
@@ -32,11 +32,6 @@ _BUTTONS_A_ROW = 3
 
 # Steps a second. Jumps between states are hard to follow any faster.
 _FASTEST_RATE = 3
-# While training runs freely, the diagrams are painted every few frames: one more for so many panels, or states.
-_FEWEST_FRAMES = 3
-_MOST_FRAMES = 15
-_PANELS_A_FRAME = 2
-_STATES_A_FRAME = 100_000
 # A map's keys and ticks make it about this much wider for its height.
 _KEYS_ASPECT = 1.4
 
@@ -60,11 +55,8 @@ class FiniteView(View):
         self.keys = [*View.keys, ("V  Q", "the next layer; Q-values"), *(self._steering.keys if self._steering else ())]
         if atlas.form == "map":
             self.keys[0] = ("↑ → ↓ ←  or  0-9", "actions, when you play")
-        # The diagrams are kept until what they were made for changes.
-        self._made_for: tuple[object, object] = (None, None)
-        self._frames_to_wait = 0
+        self._backdrop = Backdrop(self.run)
         self._latest_tables = Tables(atlas, self.run.knowledge)
-        self._painted = pygame.Surface((1, 1))
         self._shown: list[Shown | Listed] = []
         self._picture_area: pygame.Rect | None = None
 
@@ -72,8 +64,9 @@ class FiniteView(View):
         states = [self._atlas.indexer.one(step.observation) for step in list(self.run.episode.steps)[-trail.LENGTH :]]
         if states and self._steering is not None:
             self._steering.follow(states[-1])
-        self._update(surface, unit)
-        surface.blit(self._painted)
+        chosen = (self.layer, self._gallery.crop, unit, self._picture.exists)
+        learned = (self.run.knowledge, self.run.value_range, self._gallery.shown)
+        self._backdrop.draw(surface, partial(self._paint, unit=unit), chosen, learned)
         if self._picture_area is not None:
             self._picture.draw(surface, self._picture_area)
             if not self._picture.exists:  # It has just failed.
@@ -131,7 +124,7 @@ class FiniteView(View):
 
     def facts(self) -> list[tuple[str, str]]:
         steps = self.run.episode.steps
-        state = action = ""
+        state = action = "–"
         if steps:
             state = self._atlas.name(self._atlas.indexer.one(steps[-1].observation))
         if steps and steps[-1].action is not None:
@@ -180,32 +173,16 @@ class FiniteView(View):
             self._latest_tables = Tables(self._atlas, self.run.knowledge)
         return self._latest_tables
 
-    def _update(self, surface: pygame.Surface, unit: float) -> None:
-        run = self.run
-        gallery = self._gallery
-        size = surface.get_size()
-        chosen = (self.layer, gallery.crop, size, unit, self._picture.exists)
-        learned = (run.knowledge, run.value_range, gallery.shown)
-        self._frames_to_wait -= 1
-        is_racing = run.training and run.phase < 1 and self._frames_to_wait > 0
-        if chosen == self._made_for[0] and (learned == self._made_for[1] or is_racing):
-            return
-        self._made_for = (chosen, learned)
-        if self._painted.get_size() != size:
-            self._painted = pygame.Surface(size, 0, surface)
-        self._painted.fill(style.WHITE)
+    def _paint(self, surface: pygame.Surface, unit: float) -> None:
         tables = self._tables()
-        tables.shared_range = run.value_range
+        tables.shared_range = self.run.value_range
         diagrams = self._diagrams(tables)
         is_same_map = self._atlas.arrangement is not None and self._atlas.form == "map"
         tiles = tiled(surface.get_rect(), diagrams, self._picture.exists and not is_same_map, unit)
         self._picture_area = tiles.picture
-        panels = sum(len(diagram.panels) for diagram in diagrams)
-        work = panels // _PANELS_A_FRAME + self._atlas.n_states // _STATES_A_FRAME
-        self._frames_to_wait = min(_FEWEST_FRAMES + work, _MOST_FRAMES)
         if tiles.is_cramped:
             diagrams = [diagram.abridged() for diagram in diagrams]
-        self._shown = on_surface.paint(self._painted, list(zip(tiles.diagrams, diagrams, strict=False)), tiles.unit)
+        self._shown = on_surface.paint(surface, list(zip(tiles.diagrams, diagrams, strict=False)), tiles.unit)
 
     def _diagrams(self, tables: Tables) -> list[Diagram]:
         """For the layer or, if the agent lacks what that shows, for what it has. With none, the picture has it all."""

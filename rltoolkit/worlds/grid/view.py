@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pygame
 
-from rltoolkit.drawing import style
+from rltoolkit.drawing.backdrop import Backdrop
 from rltoolkit.drawing.run import Env, Knowledge, Run
 from rltoolkit.drawing.shapes import Point
 from rltoolkit.drawing.view import Button, View
@@ -52,11 +52,9 @@ class GridView(View):
         self._editor = editing.Editor(run)
         self._frame = Frame(pygame.Rect(0, 0, 1, 1), is_upright=True, has_ticks=False)
         self._moved_camera: Camera | None = None
-        # Each of these two is kept until what it was made for changes.
+        self._backdrop = Backdrop(run)
         self._overlay = Overlay(self.grid)
         self._overlay_made_for: object = None
-        self._still = pygame.Surface((1, 1))
-        self._still_made_for: object = None
 
     @property
     def grid(self) -> Grid:
@@ -79,7 +77,8 @@ class GridView(View):
     def draw(self, surface: pygame.Surface, unit: float) -> None:
         self._frame = Frame.within(surface.get_size(), self.grid, unit)
         self._update_overlay()
-        self._draw_still(surface, unit)
+        chosen = (self.grid, self.layer, self.camera, unit)
+        self._backdrop.draw(surface, partial(self._paint, unit=unit), chosen, self._overlay)
         cells = self._frame.cells.clip(surface.get_rect())
         if self.run.episode.steps and cells:
             camera = self.camera.panned(-cells.x, -cells.y)
@@ -174,25 +173,13 @@ class GridView(View):
             self._overlay = Overlay(self.grid, self.run.knowledge, self.run.value_range)
         self._overlay_made_for = wanted
 
-    def _draw_still(self, surface: pygame.Surface, unit: float) -> None:
+    def _paint(self, surface: pygame.Surface, unit: float) -> None:
         """All but the robot and its trail."""
-        camera = self.camera
-        wanted = (self._overlay, self.layer, camera, surface.get_size(), unit)
-        if self._still_made_for != wanted:
-            if self._still.get_size() != surface.get_size():
-                self._still = surface.copy()
-            self._still.fill(style.WHITE)
-            cells = self._frame.cells.clip(surface.get_rect())
-            if cells:
-                draw_cells(
-                    self._still.subsurface(cells),
-                    camera.panned(-cells.x, -cells.y),
-                    self._overlay,
-                    self.layer or VALUES,
-                )
-            draw_scales(self._still, self._frame, camera, self._overlay, unit)
-            self._still_made_for = wanted
-        surface.blit(self._still, (0, 0))
+        cells = self._frame.cells.clip(surface.get_rect())
+        if cells:
+            camera = self.camera.panned(-cells.x, -cells.y)
+            draw_cells(surface.subsurface(cells), camera, self._overlay, self.layer or VALUES)
+        draw_scales(surface, self._frame, self.camera, self._overlay, unit)
 
     def _manner(self) -> robot.Manner:
         if self.layer == MAP or self.camera.side < NUMBERS_FROM:

@@ -7,7 +7,10 @@ import pytest
 from gymnasium import spaces
 
 import rltoolkit as rl
-from rltoolkit.drawing import style
+from rltoolkit.drawing import lettering, style
+from rltoolkit.drawing.diagrams.graph import Graph, Node
+from rltoolkit.drawing.diagrams.parts import Words
+from rltoolkit.drawing.diagrams.ring import Edge
 
 
 def drawn(view, size=(900, 640)):
@@ -192,3 +195,25 @@ def test_strange_labels_and_models_with_nothing_to_choose_are_drawn(labels, ende
     solution = rl.solve(mdp)
     for layer in (None, "q-values", "graph", "map"):
         assert len(rl.show(solution, layer=layer, size=(420, 300)).getcolors(10**6)) > 2
+
+
+@pytest.mark.parametrize(("count", "least"), [(4, 230), (8, 120)])
+def test_maps_side_by_side_fill_their_cards(open_desk, count, least):
+    desk = open_desk(["value-iteration"] * count, "FrozenLake-v1")
+    desk.press(pygame.K_RETURN)
+    desk.look((1280, 720))
+    assert desk.view.place_of(0).union(desk.view.place_of(15)).height >= least
+
+
+def test_a_graph_with_long_names_keeps_its_words_large_and_in_sight():
+    names = ["Brand new (under warranty)", "Slightly worn, and noisy", "Broken beyond repair"]
+    action = "keep running it regardless"
+    nodes = [Node(state, name, action, style.WHITE) for state, name in enumerate(names)]
+    edges = (Edge(0, 0, 0.7, action, style.BLUE), Edge(1, 2, 1.0, action, style.BLUE))
+    width, height = 700, 450
+    written = [mark for mark in Graph(nodes, edges, (action,)).marks((width, height)) if isinstance(mark, Words)]
+    assert all(name in " ".join(words.text for words in written) for name in [*names, action])
+    for words in written:
+        half = lettering.width_of(words.text, words.size, words.bold) / 2
+        assert words.size >= lettering.SMALL
+        assert half <= words.x * width <= width - half

@@ -1,0 +1,43 @@
+"""The part of a view's picture that changes only as the agent learns."""
+
+import time
+from collections.abc import Callable
+
+import pygame
+
+from rltoolkit.drawing import style
+from rltoolkit.drawing.run import Run
+
+# While training races, painting it anew may take this many seconds of each frame, on average.
+_SECONDS_A_FRAME = 0.002
+_MOST_FRAMES = 15
+
+
+class Backdrop:
+    """Kept until what it was painted for changes. While training races, the slower it is to paint, the less often."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._picture = pygame.Surface((1, 1))
+        self._chosen: object = None
+        self._learned: object = None
+        self._frames_to_wait = 0.0
+
+    def draw(
+        self, surface: pygame.Surface, paint: Callable[[pygame.Surface], None], chosen: object, learned: object
+    ) -> None:
+        """A change in what the user has `chosen` is shown at once, and one in what was `learned` may have to wait."""
+        run = self._run
+        self._frames_to_wait -= 1
+        may_wait = self._frames_to_wait > 0 and run.training and run.phase < 1 and not run.is_unhurried
+        is_resized = self._picture.get_size() != surface.get_size()
+        if is_resized:
+            self._picture = pygame.Surface(surface.get_size(), 0, surface)
+        if is_resized or chosen != self._chosen or (learned != self._learned and not may_wait):
+            began = time.thread_time()
+            self._picture.fill(style.WHITE)
+            paint(self._picture)
+            self._chosen = chosen
+            self._learned = learned
+            self._frames_to_wait = min((time.thread_time() - began) / _SECONDS_A_FRAME, _MOST_FRAMES)
+        surface.blit(self._picture)

@@ -1,5 +1,6 @@
 """The part of a view's picture that changes only as the agent learns."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -8,8 +9,8 @@ import pygame
 from rltoolkit.drawing import style
 from rltoolkit.drawing.run import Run
 
-# While training races, painting it anew may take this many seconds of each frame, on average.
-_SECONDS_A_FRAME = 0.002
+# While training races, painting anew may take this many seconds of each frame. Views share them by their areas.
+_SECONDS_A_FRAME = 0.003
 _MOST_FRAMES = 15
 
 
@@ -39,5 +40,6 @@ class Backdrop:
             paint(self._picture)
             self._chosen = chosen
             self._learned = learned
-            self._frames_to_wait = min((time.thread_time() - began) / _SECONDS_A_FRAME, _MOST_FRAMES)
+            share = math.prod(surface.get_size()) / math.prod(surface.get_abs_parent().get_size())
+            self._frames_to_wait = min((time.thread_time() - began) / (share * _SECONDS_A_FRAME), _MOST_FRAMES)
         surface.blit(self._picture)

@@ -120,6 +120,7 @@ def width_of(words: str, size: float, bold: bool = False) -> int:
     return _rendered(words, max(round(size), _SMALLEST_LEGIBLE), style.MUTED, bold, None).get_width()
 
 
+@functools.lru_cache(maxsize=1024)
 def clipped(words: str, size: float, width: float) -> str:
     """As many of them as fit in a width."""
     return _cut(

@@ -101,13 +101,21 @@ def _draw_header(
     if not lane.training and lane.episode.steps and not stage.training and stage.played:
         words = f"step {lane.episode.length:,}, return {lettering.number(lane.episode.total, 4)}"
     size = lettering.LABEL * unit
+    least = lettering.TICK * unit  # Longer words are cut short, since any smaller they could not be read.
     if is_narrow:
         panel.draw_name(surface, name, colour, (line.x, line.y + line.height / 4), line.width, unit)
-        text(surface, words, size, style.MUTED, width=line.width, topleft=line.midleft)
+        text(
+            surface,
+            lettering.clipped(words, least, line.width),
+            size,
+            style.MUTED,
+            width=line.width,
+            topleft=line.midleft,
+        )
     else:
         written = panel.draw_name(surface, name, colour, line.midleft, _NAME_SHARE * line.width, unit)
         room = line.right - written.right - _NAME_GAP * unit
-        text(surface, words, size, style.MUTED, width=room, midright=line.midright)
+        text(surface, lettering.clipped(words, least, room), size, style.MUTED, width=room, midright=line.midright)
 
 
 def _draw_view(surface: pygame.Surface, card: pygame.Rect, view: View, unit: float) -> None:

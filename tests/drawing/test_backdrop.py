@@ -9,7 +9,7 @@ from rltoolkit.drawing import backdrop
 
 @pytest.mark.parametrize(
     ("seconds", "changes", "paintings"),
-    [(0.0, {}, 20), (0.009, {}, 4), (0.009, {"is_unhurried": True}, 20), (0.009, {"phase": 1.0}, 20)],
+    [(0.0, {}, 20), (0.014, {}, 4), (0.014, {"is_unhurried": True}, 20), (0.014, {"phase": 1.0}, 20)],
 )
 def test_only_a_slow_picture_of_racing_training_skips_frames(monkeypatch, seconds, changes, paintings):
     monkeypatch.setattr(backdrop, "time", SimpleNamespace(thread_time=itertools.count(0, seconds).__next__))

@@ -112,17 +112,14 @@ def test_enter_ends_with_the_agent_that_train_gives(open_desk):
 def test_back_shows_what_was_shown_and_forward_replays_it(open_desk, agent, world, first):
     desk = open_desk(agent, world)
 
-    def picture(key):
-        desk.press(key)
-        return desk.look((840, 600))[60:-40]
-
-    def places(picture):
-        """Those of `seen` that it is. A few pixels at the end of a smoothed line may vary from drawing to drawing."""
-        return [place for place, other in enumerate(seen) if (picture != other).any(axis=2).sum() < 30]
+    def picture():
+        return desk.look((840, 600))[60:-40].tobytes()
 
     desk.press(first)
-    seen = [picture("n") for _ in range(5)]
-    assert [places(picture(key)) for key in "bbbbnnnn"] == [[3], [2], [1], [0], [1], [2], [3], [4]]
+    seen = [desk.press("n") or picture() for _ in range(5)]
+    assert len(set(seen)) == 5
+    assert [desk.press("b") or picture() for _ in range(4)] == seen[-2::-1]
+    assert [desk.press("n") or picture() for _ in range(4)] == seen[1:]
 
 
 def test_running_on_from_the_past_catches_up_with_the_present(open_desk):

@@ -82,7 +82,7 @@ def _paint_line(surface: pygame.Surface, plot: Plot, line: Line, unit: float) ->
         for run in _runs(points if line.smooth else points.round()):
             if not line.smooth:
                 pygame.draw.lines(surface, line.colour, False, run, width)
-            elif width == 1:
+            elif width == 1 and len(run) > 2:  # Given only two points, `aalines` reads past them, and its pixels vary.
                 pygame.draw.aalines(surface, line.colour, False, run)
             else:
                 for start, end in itertools.pairwise(run):

@@ -130,18 +130,24 @@ def _draw_q_values(surface: pygame.Surface, camera: Camera, overlay: Overlay, st
     q = overlay.q_values[states]
     tried = overlay.tried(states)
     colours = np.where(tried[..., None], style.heat(q, *overlay.range), style.UNTRIED)
-    columns = (states, q, tried, overlay.best(states), colours, style.is_light(colours))
-    for state, values, were_tried, are_best, fills, are_light in zip(*(part.tolist() for part in columns), strict=True):
-        rect = camera.rect(*divmod(state, overlay.grid.width))
+    best = overlay.best(states)
+    rects = [camera.rect(*divmod(state, overlay.grid.width)) for state in states.tolist()]
+    for rect, fills in zip(rects, colours.tolist(), strict=True):
         _draw_triangles(surface, rect, fills)
-        for action, (down, across) in enumerate(MOVES):
-            ink = style.ink(are_light[action])
-            place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
-            if were_tried[action] and camera.side >= _Q_NUMBERS_FROM:
-                words = lettering.short(values[action])
-                text(surface, words, _Q_TEXT * camera.side, ink, are_best[action], _Q_WIDTH * camera.side, center=place)
-            elif are_best[action] and not all(are_best):
-                shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
+    side = camera.side
+    is_numbered = side >= _Q_NUMBERS_FROM
+    marked = tried if is_numbered else best & ~best.all(axis=1, keepdims=True)
+    light = style.is_light(colours)
+    for cell, action in np.argwhere(marked).tolist():
+        rect = rects[cell]
+        down, across = MOVES[action]
+        ink = style.ink(light[cell, action])
+        place = (rect.centerx + _Q_ACROSS * across * rect.width, rect.centery + _Q_DOWN * down * rect.height)
+        if is_numbered:
+            words = lettering.short(q.item(cell, action))
+            text(surface, words, _Q_TEXT * side, ink, best.item(cell, action), _Q_WIDTH * side, center=place)
+        else:
+            shapes.disc(surface, ink, place, _BEST_DOT * rect.width)
 
 
 def _draw_triangles(surface: pygame.Surface, rect: pygame.Rect, colours: list[Colour]) -> None:

@@ -4,7 +4,9 @@ A run's file is named by its key. Runs with one key that read different data are
 """
 
 import contextlib
+import csv
 import functools
+import io
 import itertools
 import json
 import re
@@ -135,14 +137,11 @@ class Folder:
 
         `as_latest` makes them the runs that `read_results` gives.
         """
-        import pandas as pd
-
         table = frame(records)
         if as_latest:
             current = [{name: record[name] for name in _OF_THE_SUITE if name in record} for record in records]
             output.write_text(self.path / "runs" / "latest", json.dumps(current))
-        points = [(run["env"], run["agent"], run["seed"], *point) for run in records for point in run.get("curve", ())]
-        write_table(pd.DataFrame(points, columns=_CURVE_COLUMNS), self.path / "curves.csv")
+        _write_curves(records, self.path / "curves.csv")
         write_table(frame(_all_records(self.path), curves=False), self.path / "all-results.csv")
         write_table(table[COLUMNS], self.path / "results.csv")
         return table
@@ -268,6 +267,17 @@ def _read(path: Path) -> Record | None:
             f"{path} is in format {record['format']}, from a newer rltoolkit. Upgrade, or choose another folder."
         )
     return record
+
+
+def _write_curves(records: Sequence[Record], path: Path) -> None:
+    """Without pandas, which would take most of the time of a large report."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_CURVE_COLUMNS)
+    for run in records:
+        names = [_inert(run["env"]), _inert(run["agent"]), run.get("seed")]
+        writer.writerows([*names, *point] for point in run.get("curve", ()))
+    output.write_csv(path, text.getvalue())
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:

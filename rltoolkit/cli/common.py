@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 # The exit code of a program that Ctrl-C stopped.
 INTERRUPTED = 130
 _CONSTANTS = {"true": True, "false": False, "none": None}
-# Wider than any table, so that Rich never shortens a name or a number to fit the terminal.
-_TABLE_WIDTH = 10_000
 
 ENV_HELP = "A built-in name, a Gymnasium id, or a map, .toml, .csv or .py file."
 EnvName = Annotated[str, typer.Argument(metavar="ENV", help=ENV_HELP)]
@@ -100,22 +98,16 @@ def answering(as_json: bool) -> Iterator[dict[str, Any]]:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first `text_columns` are aligned left, and the rest, which hold numbers, right."""
-    from rich.console import Console
-    from rich.table import Table
+    from rich.cells import cell_len
 
-    table = Table(box=None, pad_edge=False)
-    for title in header[:text_columns]:
-        table.add_column(_printable(title))
-    for title in header[text_columns:]:
-        table.add_column(_printable(title), justify="right")
-    for row in rows:
-        table.add_row(*map(_printable, row))
-    # With markup off, a user's name such as [red] stays text.
-    console = Console(width=_TABLE_WIDTH, markup=False, emoji=False, highlight=False)
-    with console.capture() as captured:
-        console.print(table)
-    for line in captured.get().splitlines():
-        typer.echo(line.rstrip())
+    lines = [list(map(_printable, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for place, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if place < text_columns else padding + cell)
+        typer.echo("  ".join(cells).rstrip())
 
 
 def counted(count: int, noun: str) -> str:

@@ -24,23 +24,23 @@ def report(
     as_json: common.Json = False,
 ) -> None:
     """Remake a benchmark's report, or merge several, without running anything."""
-    import rltoolkit as rl
+    from rltoolkit.benchmark.report import merging
 
     with common.answering(as_json) as answer:
-        table = rl.report(folders, out=out, title=title, everything=everything)
-        show(table, out or folders[0], answer)
+        table, findings = merging.reported(folders, out, title, everything)
+        show(table, out or folders[0], answer, findings)
 
 
-def show(table: "pd.DataFrame", folder: Path, answer: dict[str, Any]) -> None:
+def show(table: "pd.DataFrame", folder: Path, answer: dict[str, Any], findings: "Findings | None" = None) -> None:
     """Print what the report in a folder says, and fill in the answer for --json."""
     from rltoolkit.benchmark.summary.findings import Findings
 
-    findings = Findings.of(table)
+    findings = findings or Findings.of(table)
     for section in findings.sections:
         _print_section(findings, section)
     if findings.overall and len(findings.sections) > 1:
         _print_section(findings, findings.overall)
-    print("\nBrackets hold 95% intervals, which allow for outcomes that the seeds may have missed.")
+    print("\nReturns are interquartile means. Brackets hold 95% intervals, which allow for outcomes not yet seen.")
     for note in findings.left_out():
         print(note)
     warned = table[table["warnings"].notna() & (table["warnings"] != "")]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +25,12 @@ def under(cap, words, threads=1):
         ("-v 400000", "solve gridworld", 2),
         ("-d 150000", "train gridworld --agent q-learning --steps 100 --out q.rlt", 1),
         ("-v 350000", "demo gridworld --record a.png", 1),
+        ("-v 350000", "report saved", 1),
+        ("-d 150000", "report saved", 1),
     ],
 )
-def test_a_cap_too_small_to_start_is_refused_and_the_one_advised_is_enough(cap, words, threads):
+def test_a_cap_too_small_to_start_is_refused_and_the_one_advised_is_enough(cap, words, threads, root):
+    shutil.copytree(root / "tests/saved/2/benchmark", "saved")
     refused = under(cap, words, threads)
     assert refused.returncode == 2
     [message] = refused.stderr.splitlines()

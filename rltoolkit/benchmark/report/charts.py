@@ -45,7 +45,7 @@ _GUIDES = {"optimum": ("optimal_return", ":"), "threshold": ("threshold", "-.")}
 
 def aggregate(ax: Axes, section: Section, agents: Looks, metric: str) -> None:
     colours = [agents[group.agent]["color"] for group in section.finished]
-    _bars(ax, row_labels(section), [group.estimate(metric) for group in section.finished], colours)
+    _bars(ax, row_labels(section), [group.metrics[metric] for group in section.finished], colours)
     ax.set_xlabel(tables.TITLES[metric] + " score" * (metric != "optimality_gap"))
 
 

@@ -7,7 +7,17 @@ import unicodedata
 from rltoolkit.benchmark.summary.tables import Cell, Table
 
 # The letters in a line of a note under a table.
-_NOTE_WIDTH = 80
+_NOTE_WIDTH = 100
+# A label of more letters is broken between its words, in a box that holds about so many.
+_LABEL_WIDTH = 24
+_LABEL_BOX = r"\parbox[t]{10em}{\raggedright\hangindent=1em %s\strut}"
+_OPENING = r"""% Needs \usepackage{booktabs}. With graphicx, it also shrinks to fit the line.
+% Brackets hold 95% intervals. Returns are interquartile means over seeds. Regret, steps and seconds are medians.
+\begingroup\small\setlength{\tabcolsep}{3pt}%
+\setbox0=\hbox{%"""
+_CLOSING = r"""\end{tabular}}%
+\ifdefined\resizebox\ifdim\wd0>\linewidth\setbox0=\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi
+\leavevmode\box0\endgroup"""
 _SPECIALS = {
     **{sign: rf"\{sign}" for sign in "&%#_{}"},
     # The usual commands for these take a font that many installations have only as bitmaps.
@@ -45,13 +55,10 @@ _COMMANDS = (
 def tabular(table: Table) -> str:
     """To `\\input` inside a `table` of the paper's own, which gives the caption."""
     columns = len(table.header)
-    rows = [
-        [escaped(cell.text) for cell in row[: table.text_columns]] + list(map(_number, row[table.text_columns :]))
-        for row in table.rows
-    ]
+    rows = [[*map(_label, row[: table.text_columns]), *map(_number, row[table.text_columns :])] for row in table.rows]
     notes = [line for note in table.notes for line in textwrap.wrap(note, _NOTE_WIDTH)]
     lines = [
-        r"% Needs \usepackage{booktabs}. Brackets hold 95% intervals.",
+        _OPENING,
         rf"\begin{{tabular}}{{@{{}}{'l' * table.text_columns}{'r' * (columns - table.text_columns)}@{{}}}}",
         r"\toprule",
         _row(list(map(escaped, table.header))),
@@ -59,7 +66,7 @@ def tabular(table: Table) -> str:
         *map(_row, rows),
         r"\bottomrule",
         *(_row([rf"\multicolumn{{{columns}}}{{@{{}}l@{{}}}}{{\footnotesize {escaped(line)}}}"]) for line in notes),
-        r"\end{tabular}",
+        _CLOSING,
     ]
     return "\n".join(lines) + "\n"
 
@@ -82,6 +89,12 @@ def _letter(letter: str) -> str:
     # pdfLaTeX stops at a letter that its fonts lack, so there it loses its accents, or is written as its number.
     plain = base if base.isascii() and base.isalpha() else f"{{[}}U+{ord(letter):04X}]"
     return rf"\ifdefined\Umathchar {letter}\else {plain}\fi{{}}"
+
+
+def _label(cell: Cell) -> str:
+    if len(cell.text) > _LABEL_WIDTH and all(len(word) < _LABEL_WIDTH for word in cell.text.split()):
+        return _LABEL_BOX % escaped(cell.text)
+    return escaped(cell.text)
 
 
 def _number(cell: Cell) -> str:

@@ -87,10 +87,8 @@ def styled(from_defaults: bool = False) -> Iterator[None]:
 
 def as_text(labels: Sequence[str]) -> Look:
     """The keywords under which users' labels stay text, in fonts that have their letters."""
-    rare = {letter for label in labels for letter in label if not letter.isascii()}
-    fallbacks = dict.fromkeys(filter(None, map(_font_with, sorted(rare))))
     keywords: Look = {"parse_math": False, "usetex": False, "linespacing": _LINE_SPACING}
-    if fallbacks:
+    if fallbacks := _fonts_for("".join(labels)):
         keywords["fontfamily"] = [*matplotlib.rcParams["font.family"], *fallbacks]
     return keywords
 
@@ -141,17 +139,23 @@ def _keep_as_text(legend: Legend, labels: Sequence[str]) -> None:
 
 @functools.lru_cache(maxsize=4096)
 def _width(label: str) -> float:
-    """In points, of its longest line. A letter that the font lacks is taken to be as wide as its stand-in."""
-    font = font_manager.FontProperties(family=_FONT, size=_LABEL_SIZE)
+    """In points, of its longest line. A letter that no font has is taken to be as wide as its stand-in."""
+    font = font_manager.FontProperties(family=[_FONT, *_fonts_for(label)], size=_LABEL_SIZE)
     widths = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in label.split("\n")]
     return _WIDTH_ALLOWANCE * float(max(widths))
 
 
+def _fonts_for(text: str) -> list[str]:
+    rare = sorted({letter for letter in text if not letter.isascii()})
+    return list(dict.fromkeys(filter(None, map(_font_with, rare))))
+
+
 @functools.cache
 def _font_with(letter: str) -> str | None:
-    """An installed TrueType font that has a letter which ours lacks."""
+    """Our font if it has the letter, and else an installed TrueType font that does."""
     if font_manager.get_font(font_manager.findfont(_FONT)).get_char_index(ord(letter)):
-        return None
+        return _FONT
+    _list_new_fonts()
     for font in font_manager.fontManager.ttflist:
         plain = font.style == "normal" and font.weight in (400, 500) and "Last Resort" not in font.name
         if plain and font.fname.lower().endswith((".ttf", ".ttc")):
@@ -159,3 +163,12 @@ def _font_with(letter: str) -> str | None:
                 if font_manager.get_font(font.fname).get_char_index(ord(letter)):
                     return font.name
     return None
+
+
+@functools.cache
+def _list_new_fonts() -> None:
+    """Matplotlib lists the fonts when it first runs, and never sees one that is installed later."""
+    listed = {font.fname for font in font_manager.fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - listed):
+        with contextlib.suppress(OSError, RuntimeError):
+            font_manager.fontManager.addfont(path)

@@ -24,6 +24,8 @@ _POOLED = ["env", "agent", "score", "random_return", "reference_return", "refere
 # Two stored runs with one name are the same if they agree in these.
 _MEASURED = ("status", "seed", "mean_return", "curve")
 
+Reported = tuple[pd.DataFrame, Findings]
+
 
 def report(
     *folders: str | Path | Sequence[str | Path],
@@ -38,6 +40,13 @@ def report(
         title: By default, the folders' own.
         everything: Take every run that a folder holds, and not only those of its last benchmark.
     """
+    return reported(folders, out, title, everything)[0]
+
+
+def reported(
+    folders: Sequence[str | Path | Sequence[str | Path]], out: str | Path | None, title: str | None, everything: bool
+) -> Reported:
+    """`report`, with its findings too, so that a command can print them without finding them again."""
     names = itertools.chain.from_iterable([item] if isinstance(item, str | os.PathLike) else item for item in folders)
     sources = list({Path(name).expanduser().resolve(): Path(name).expanduser() for name in names}.values())
     if not sources:
@@ -54,15 +63,14 @@ def report(
     return _merge(sources, target, title, everything)
 
 
-def _remake(path: Path, title: str, everything: bool) -> pd.DataFrame:
+def _remake(path: Path, title: str, everything: bool) -> Reported:
     with results.opened(path, _say) as folder:
         records, notes = _pooled(_runs_in(path, everything))
         table = folder.tabulate(records, as_latest=False)
-        publishing.publish(path, table, title, notes)
-    return table
+        return table, publishing.publish(path, table, title, notes)
 
 
-def _merge(sources: Sequence[Path], target: Path, title: str, everything: bool) -> pd.DataFrame:
+def _merge(sources: Sequence[Path], target: Path, title: str, everything: bool) -> Reported:
     in_use = _has_runs(target) or any((target / name).exists() for name in results.OURS)
     if in_use and not _is_merged(target):
         raise InputError(f"{target} holds results of its own, which would be overwritten. Choose another folder.")
@@ -73,8 +81,7 @@ def _merge(sources: Sequence[Path], target: Path, title: str, everything: bool) 
         mark.write_text("")
         table = folder.tabulate([_copy(record, folder) for record in records])
         mark.write_text(_latest_digest(target))
-        publishing.publish(target, table, title, notes)
-    return table
+        return table, publishing.publish(target, table, title, notes)
 
 
 def _is_merged(path: Path) -> bool:
@@ -101,7 +108,7 @@ def _runs_in(path: Path, everything: bool) -> list[Record]:
 def _pooled(records: Sequence[Record]) -> tuple[list[Record], list[str]]:
     findings = Findings.of(results.frame(records, curves=False))
     for change in findings.changes:
-        warnings.warn(change, ToolkitWarning, stacklevel=4)
+        warnings.warn(change, ToolkitWarning, stacklevel=5)
     columns = findings.table[_POOLED]
     rows = columns.astype(object).where(columns.notna(), None).itertuples()
     return [records[row] | dict(zip(_POOLED, values, strict=True)) for row, *values in rows], findings.changes

@@ -27,7 +27,7 @@ MOST_DRAWN = 20
 _NAME_LENGTH = 60
 
 
-def publish(folder: Path, table: pd.DataFrame, title: str, notes: Sequence[str] = ()) -> None:
+def publish(folder: Path, table: pd.DataFrame, title: str, notes: Sequence[str] = ()) -> Findings:
     findings = Findings.of(table)
     files = Shelf(folder)
     files.add("summary.csv", results.as_csv(tables.summary_frame(findings)))
@@ -50,6 +50,7 @@ def publish(folder: Path, table: pd.DataFrame, title: str, notes: Sequence[str] 
         names = ", ".join(map(str, in_the_way))
         message = f"Not replaced, since the report did not write what is there now: {names}. Move them to get its own."
         warnings.warn(message, ToolkitWarning, stacklevel=3)
+    return findings
 
 
 def _prefixes(findings: Findings) -> dict[Section, str]:
@@ -74,7 +75,12 @@ def _tables(findings: Findings, section: Section) -> Iterator[tuple[str, tables.
 def _figure_names(section: Section) -> list[str]:
     if not section.scored:
         return ["returns", "curves"]
-    return ["aggregates", "curves-steps", "curves-seconds", "profiles", *["improvement"] * (len(section.groups) > 1)]
+    names = ["aggregates", "profiles"]
+    if len(section.envs) > 1:  # Otherwise they are that environment's curves over again.
+        names += ["curves-steps", "curves-seconds"]
+    if len(section.groups) > 1:
+        names.append("improvement")
+    return names
 
 
 def _render(findings: Findings, section: Section, name: str) -> dict[str, bytes]:

@@ -68,9 +68,8 @@ class Findings:
         unscored = [section.envs[0] for section in finished if not any(map(groups.has_scores, section.groups))]
         if unscored:
             yield (
-                f"Left out of the aggregates, for want of scores: {', '.join(unscored)}. A score needs a reference "
-                "that is better than random play: give the environment a `reference` return in the suite, and run "
-                "bench again. Runs from before rltoolkit had scores must also be made again."
+                f"Left out of the aggregates, for want of scores: {', '.join(unscored)}. Run bench again, with a "
+                "`reference` return that beats random play for each that has no optimum or threshold."
             )
         if self.overall is None:
             return
@@ -97,7 +96,8 @@ class Findings:
 
 
 def leader(section: Section) -> Group:
-    return max(section.finished, key=lambda group: float(group.iqm.value))
+    """The highest interquartile mean. Failed runs may flatter that, so agents with none come first."""
+    return max(section.finished, key=lambda group: (not group.failures, float(group.iqm.value)))
 
 
 def _compared(sections: Sequence[Section]) -> dict[Section, Comparisons]:

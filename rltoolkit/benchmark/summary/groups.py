@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import math
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,6 +79,10 @@ class Group:
     def iqm(self) -> Estimate:
         return self.estimate("iqm")
 
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        return {metric: self.estimate(metric) for metric in METRICS}
+
     def estimate(self, metric: str) -> Estimate:
         if not self.runs:
             return Estimate.alone(np.array(np.nan))
@@ -99,8 +105,8 @@ class Group:
         return xs, self._unless_fixed(estimates.interquartile_mean(self.matrix(values), self.scale))
 
     def median(self, column: str) -> float:
-        known = self.columns[column][~np.isnan(self.columns[column])]
-        return float(np.median(known)) if len(known) else np.nan
+        known = [value for value in self.columns[column].tolist() if not math.isnan(value)]
+        return statistics.median(known) if known else np.nan  # On a few runs it is far quicker than NumPy's.
 
     def matrix(self, values: Floats) -> Floats:
         """(..., runs) laid out as (..., seeds, environments)."""

@@ -26,6 +26,7 @@ def pooled(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     notes = _tell_apart(table, _facts(table), "env", ["env"], _OF_AN_ENV)
     notes += _tell_apart(table, _facts(table), "agent", ["env", "agent"], _OF_AN_AGENT)
     notes += _share_references(table)
+    _score_old_runs(table)
     ok_first = table.sort_values("status", key=lambda status: status != "ok", kind="stable")
     repeated = ok_first.duplicated(["env", "agent", "seed"])
     returns = ok_first.groupby(["env", "agent", "seed"], dropna=False)["mean_return"].transform("first")
@@ -107,9 +108,27 @@ def _share_references(table: pd.DataFrame) -> list[str]:
         return []
     for column in _REFERENCES:
         table[column] = shared[column].where(changed, table[column])
-    scores = (final_returns(table) - table["random_return"]) / (table["reference_return"] - table["random_return"])
-    table["score"] = scores.where(changed, table["score"])
+    _rescore(table, changed)
     return [
         f"Some runs on {env} had other references, or none. All are now scored from {random:.6g} to {reference:.6g}."
         for env, random, reference in table.loc[changed, ["env", *ends]].drop_duplicates().to_numpy()
     ]
+
+
+def _score_old_runs(table: pd.DataFrame) -> None:
+    """Runs from before scores have no measure of random play, unless the agent `random` ran with them."""
+    unmeasured = (table["status"] == "ok") & (table.groupby("env")["random_return"].transform("count") == 0)
+    played = unmeasured & (table["agent"] == "random") & (table["env_steps"] == 0)
+    random = final_returns(table).where(played).groupby(table["env"]).transform("mean")
+    optimum = table.groupby("env")["optimal_return"].transform("first")
+    reference = optimum.fillna(table.groupby("env")["threshold"].transform("first"))
+    scored = unmeasured & (reference > random)
+    kind = pd.Series("optimum", table.index).where(optimum.notna(), "threshold")
+    for column, values in zip(_REFERENCES, (random, reference, kind), strict=True):
+        table[column] = values.where(scored, table[column])
+    _rescore(table, scored)
+
+
+def _rescore(table: pd.DataFrame, rows: "pd.Series[bool]") -> None:
+    scores = (final_returns(table) - table["random_return"]) / (table["reference_return"] - table["random_return"])
+    table["score"] = scores.where(rows, table["score"])

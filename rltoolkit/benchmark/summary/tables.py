@@ -1,8 +1,10 @@
 """Findings as text, for the terminal, the page and LaTeX alike, and as numbers for CSV."""
 
-from collections.abc import Iterator, Sequence
+import math
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,6 @@ from rltoolkit.benchmark.statistics.intervals import Estimate
 from rltoolkit.benchmark.summary import groups
 from rltoolkit.benchmark.summary.findings import Comparisons, Findings, leader
 from rltoolkit.benchmark.summary.groups import Group, Section
-from rltoolkit.core.arrays import Floats
 
 TITLES = {"iqm": "IQM", "median": "Median", "mean": "Mean", "optimality_gap": "Optimality gap"}
 # What summary.csv has for `env` in the rows across environments.
@@ -22,8 +23,12 @@ UNTUNED = "*"
 FAILED = "†"
 # From here up, four significant digits would need an exponent or leave no decimals.
 _WHOLE_FROM = 1000
-# A gap that is only rounding is none.
-_GAP_DECIMALS = 9
+# A column shows so many digits of its usual figure, with an exponent if that would need too many zeros.
+_DIGITS = 3
+_PLAIN_SIZES = (1e-6, 1e12)
+# Figures that differ by less than this share differ only by rounding.
+_ROUNDING = 1e-9
+_SCORE = ".3f"
 _MEDIANS = ("regret", "env_steps", "train_seconds", "steps_to_threshold")
 
 
@@ -55,8 +60,9 @@ class Table:
 
 
 def of_section(section: Section) -> Table:
-    cells = _score_cells if section.scored else _return_cells
-    return Table.of([_first_cells(group) | cells(group) for group in section.groups], list(_notes(section)))
+    figures = map(_score_cells, section.groups) if section.scored else _return_cells(section)
+    rows = [_first_cells(group) | cells for group, cells in zip(section.groups, figures, strict=True)]
+    return Table.of(rows, list(_notes(section)))
 
 
 def of_comparisons(comparisons: Comparisons) -> Table:
@@ -65,7 +71,7 @@ def of_comparisons(comparisons: Comparisons) -> Table:
             "Agent": Cell(one),
             "Against": Cell(other),
             "Verdict": Cell(verdict(difference)),
-            "Probability of improvement": _estimate(difference.chance, "{:.2f}"),
+            "Probability of improvement": _estimate(difference.chance, ".2f"),
             "Corrected p": Cell(f"{difference.p_value:.2g}"),
         }
         for (one, other), difference in comparisons.items()
@@ -78,25 +84,28 @@ def verdict(difference: Difference) -> str:
         return "better" if difference.verdict > 0 else "worse"
     if difference.more_seeds is None:
         return "no sign of a difference"
-    return f"unsettled: about {difference.more_seeds} more seed{'s' * (difference.more_seeds > 1)}"
+    return f"unsettled: {_more_seeds(difference.more_seeds)}"
 
 
 def leaders_verdicts(section: Section, comparisons: Comparisons) -> Iterator[str]:
-    """A sentence for each verdict on the agent with the highest interquartile mean."""
+    """A sentence for each kind of verdict on the leader."""
     if not comparisons:
         return
     best = leader(section).agent
-    rivals: dict[str, list[str]] = {}
-    for (one, other), difference in comparisons.items():
-        if one == best:
-            rivals.setdefault(verdict(difference), []).append(other)
-        elif other == best:
-            rivals.setdefault(verdict(difference.reversed()), []).append(one)
-    for words, names in rivals.items():
-        if words in ("better", "worse"):
-            yield f"{best} is {words} than {', '.join(names)}."
-        else:
-            yield f"{best} against {', '.join(names)}: {words.replace(':', ';')}{' would tell' * (':' in words)}."
+    rivals = {other: found for (one, other), found in comparisons.items() if one == best}
+    rivals |= {one: found.reversed() for (one, other), found in comparisons.items() if other == best}
+    better = [name for name, found in rivals.items() if found.verdict > 0]
+    worse = [name for name, found in rivals.items() if found.verdict < 0]
+    unsettled = [f"{name} ({_more_seeds(found.more_seeds)})" for name, found in rivals.items() if found.more_seeds]
+    alike = [name for name, found in rivals.items() if not (found.verdict or found.more_seeds)]
+    for words, names in (
+        ("is better than", better),
+        ("is worse than", worse),
+        ("is unsettled against", unsettled),
+        ("shows no sign of a difference from", alike),
+    ):
+        if names:
+            yield f"{best} {words} {', '.join(names)}."
 
 
 def marked(group: Group) -> str:
@@ -122,8 +131,8 @@ def summary_frame(findings: Findings) -> pd.DataFrame:
     if findings.overall:
         for group in findings.overall.groups:
             row = _first_numbers(findings.overall, group)
-            for metric in groups.METRICS:
-                row |= _numbers(metric if metric == "optimality_gap" else f"score_{metric}", group.estimate(metric))
+            for metric, estimate in group.metrics.items():
+                row |= _numbers(metric if metric == "optimality_gap" else f"score_{metric}", estimate)
             rows.append(row)
     return pd.DataFrame(rows).astype({"reached": "Int64"})
 
@@ -144,30 +153,49 @@ def _first_cells(group: Group) -> dict[str, Cell]:
     return {"Agent": Cell(name), "Given": Cell(group.access), "Runs": Cell(f"{group.runs}{failed}")}
 
 
+def _more_seeds(count: int) -> str:
+    return f"needs about {count} more seed{'s' * (count > 1)}"
+
+
 def _score_cells(group: Group) -> dict[str, Cell]:
-    return {title: _estimate(group.estimate(metric), "{:.3f}") for metric, title in TITLES.items()}
+    return {title: _estimate(group.metrics[metric], _SCORE) for metric, title in TITLES.items()}
 
 
-def _return_cells(group: Group) -> dict[str, Cell]:
-    gap = round(group.median("optimal_return") - float(group.iqm.value), _GAP_DECIMALS) + 0.0  # Turns -0 into 0.
-    reached = _reached(group)
-    to_threshold = f"{figure(group.median('steps_to_threshold'))} ({reached}/{group.runs})"
-    return {
-        "Return": _estimate(group.iqm),
-        "Score": Cell(_estimate(_as_score(group), "{:.3f}").text),
-        "Gap": Cell(figure(gap)),
-        "Regret": Cell(figure(group.median("regret")) if group.median("env_steps") else ""),
-        "Steps": Cell(figure(group.median("env_steps"))),
-        "Seconds": Cell(_seconds(group.median("train_seconds"))),
-        "To threshold": Cell(to_threshold if reached else ""),
-    }
+def _return_cells(section: Section) -> Iterator[dict[str, Cell]]:
+    ends = [section.fact("random_return"), section.fact("optimal_return")]
+    of_returns = _format([*ends, *(float(group.iqm.value) for group in section.finished)])
+    of_regrets = _format([0.0, *(group.median("regret") for group in section.finished)])
+    for group in section.groups:
+        reached = _reached(group)
+        to_threshold = f"{figure(group.median('steps_to_threshold'))} ({reached}/{group.runs})"
+        yield {
+            "Return": _estimate(group.iqm, of_returns),
+            "Score": Cell(_written(_as_score(group).value, _SCORE)),
+            "Gap": Cell(_written(group.median("optimal_return") - group.iqm.value, of_returns)),
+            "Regret": Cell(_written(group.median("regret"), of_regrets) if group.median("env_steps") else ""),
+            "Steps": Cell(figure(group.median("env_steps"))),
+            "Seconds": Cell(_seconds(group.median("train_seconds"))),
+            "To threshold": Cell(to_threshold if reached else ""),
+        }
+
+
+def _format(values: Iterable[float]) -> str:
+    """One for a whole column, so that its points line up. It shows the usual figure, and how figures differ."""
+    known = [value for value in values if math.isfinite(value)]
+    size = statistics.median_low([abs(value) for value in known if value] or [1.0])
+    spread = max(known, default=0.0) - min(known, default=0.0)
+    if not _PLAIN_SIZES[0] <= size < _PLAIN_SIZES[1]:
+        return f".{_DIGITS}e"
+    if spread > _ROUNDING * size:
+        size = min(size, spread)
+    return f",.{max(_DIGITS - 1 - math.floor(math.log10(size)), 0)}f"
 
 
 def _notes(section: Section) -> Iterator[str]:
     if any(group.untuned for group in section.groups):
-        yield f"{UNTUNED} Not tuned for the environment, so it may do better with other settings."
+        yield f"{UNTUNED} Not at settings known to suit the environment, so it may do better with others."
     if any(group.failures for group in section.groups):
-        yield f"{FAILED} Some runs failed. The figures are of the others, and may flatter the agent."
+        yield f"{FAILED} Some runs failed. Figures leave them out, which may flatter. Tests count them as worst."
     reasons: dict[str, list[str]] = {}
     for group in section.finished:
         reasons.setdefault(_why_no_interval(section, group), []).append(group.agent)
@@ -176,7 +204,7 @@ def _notes(section: Section) -> Iterator[str]:
 
 def _why_no_interval(section: Section, group: Group) -> str:
     if group.fixed:
-        return "no interval, as no steps were taken and every seed gave the same"
+        return "no interval, as all seeds agree and no steps were taken"
     needed = max(2, -(-group.scale.fewest_runs() // len(section.envs)))
     seeds = intervals.fewest_seeds(group.side.scores)
     if seeds < needed:
@@ -187,17 +215,14 @@ def _why_no_interval(section: Section, group: Group) -> str:
     return ""
 
 
-def _estimate(estimate: Estimate, form: str | None = None) -> Cell:
-    def written(value: Floats) -> str:
-        if form is None:
-            return figure(float(value))
-        text = form.format(float(value))
-        return text.lstrip("-") if float(text) == 0 else text
+def _estimate(estimate: Estimate, form: str) -> Cell:
+    value, *ends = (_written(number, form) for number in estimate)
+    return Cell(value, tuple(filter(None, ends)))
 
-    if np.isnan(estimate.value):
-        return Cell("")
-    ends = () if np.isnan(estimate.low) else (written(estimate.low), written(estimate.high))
-    return Cell(written(estimate.value), ends)
+
+def _written(value: SupportsFloat, form: str) -> str:
+    """Blank for NaN, and with no sign on a zero."""
+    return "" if math.isnan(value) else format(float(value), f"z{form}")
 
 
 def _as_score(group: Group) -> Estimate:

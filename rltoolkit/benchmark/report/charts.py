@@ -88,10 +88,11 @@ def curves(
     """An agent that took no steps, or no time to speak of, is a level line. One measured only at its end is a point."""
     if log:
         ax.set_xscale("log")
-    drawn = [(agents[group.agent], *group.curve(axis)) for group in section.finished]
+    drawn = [(agents[group.agent], *group.curve(axis, log)) for group in section.finished]
     spanned = np.concatenate([xs for _, xs, _ in drawn])
     spanned = spanned[spanned >= LEAST[axis]]
-    across = np.geomspace(*_span(spanned, LEAST[axis]), _LEVELS)
+    spaced = np.geomspace if log else np.linspace
+    across = spaced(*_span(spanned, LEAST[axis]), _LEVELS)
     for number, (look, xs, estimate) in enumerate(drawn):
         if xs[-1] < LEAST[axis]:
             level = Estimate(*np.repeat(estimate, len(across), axis=1))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -130,6 +131,16 @@ def legend_inside(ax: Axes, keys: Mapping[str, Look]) -> None:
         if max(box.width / room.width, box.height / room.height) <= _LEGEND_SHARE or size < _SMALLEST_SIZE:
             return
         size *= _SHRINK
+
+
+def fit_row_labels(ax: Axes) -> None:
+    """For the user's own axes, which cannot grow. Letters shrink until no label reaches into the next row."""
+    labels = ax.get_yticklabels()
+    rows = ax.transData.transform([(0, row) for row in ax.get_yticks()])[:, 1]
+    heights = np.array([label.get_window_extent().height for label in labels])
+    room = abs(np.diff(rows)) / ((heights[1:] + heights[:-1]) / 2)
+    if room.min(initial=1) < 1:
+        ax.tick_params(axis="y", labelsize=_LEGEND_SHARE * room.min() * float(labels[0].get_fontsize()))
 
 
 def _keep_as_text(legend: Legend, labels: Sequence[str]) -> None:

@@ -29,6 +29,7 @@ def aggregate(results: pd.DataFrame, ax: Axes | None = None, *, metric: str = "i
     if ax is None:
         return _on_new_figure(lambda figure: figures.aggregates(figure, section, agents, [metric]))
     charts.aggregate(ax, section, agents, metric)
+    looks.fit_row_labels(ax)
     return ax
 
 
@@ -71,6 +72,7 @@ def improvement(results: pd.DataFrame, ax: Axes | None = None, *, env: str | Non
     if ax is None:
         return _on_new_figure(lambda figure: figures.improvement(figure, pairs))
     charts.improvement(ax, pairs)
+    looks.fit_row_labels(ax)
     return ax
 
 
@@ -81,6 +83,7 @@ def returns(results: pd.DataFrame, ax: Axes | None = None, *, env: str | None = 
     if ax is None:
         return _on_new_figure(lambda figure: figures.returns(figure, section, agents))
     charts.returns(ax, section, agents)
+    looks.fit_row_labels(ax)
     return ax
 
 

@@ -91,14 +91,15 @@ class Group:
     def profile(self, levels: Floats) -> Estimate:
         return self._unless_fixed(estimates.profile(self.side.scores, levels))
 
-    def curve(self, axis: Axis) -> tuple[Floats, Estimate]:
+    def curve(self, axis: Axis, log: bool = True) -> tuple[Floats, Estimate]:
         """The interquartile mean, from where every run has been measured. A run keeps its value until its next."""
         column = AXES.index(axis)
         first = max(points[0, column] for points in self._curves)
         last = max(points[-1, column] for points in self._curves)
         xs = np.array([last])
         if last > max(first, LEAST[axis]):
-            xs = np.geomspace(max(first, LEAST[axis]), last, _CURVE_SAMPLES)
+            spaced = np.geomspace if log else np.linspace
+            xs = spaced(max(first, LEAST[axis]), last, _CURVE_SAMPLES)
         nudged = xs * _NUDGE
         held = np.array([points[points[:, column].searchsorted(nudged, "right") - 1, -1] for points in self._curves])
         values = (held.T - self.columns["zero"]) / self.columns["unit"]

@@ -67,10 +67,12 @@ def test_runs_from_before_scores_get_them_if_random_play_ran_too(runs, folder, e
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="Needs LaTeX")
-@pytest.mark.parametrize(("packages", "inches"), [("booktabs", 6.75), ("booktabs,graphicx", 3.25)])
-def test_tables_compile_and_fit_the_line(runs, folder, monkeypatch, packages, inches):
+@pytest.mark.parametrize(
+    ("packages", "inches", "others"), [("booktabs", 6.75, ["sarsa"]), ("booktabs,graphicx", 3.25, HOSTILE)]
+)
+def test_tables_compile_and_fit_the_line(runs, folder, monkeypatch, packages, inches, others):
     monkeypatch.setattr(figures, "rendered", lambda draw: {"pdf": b"new", "svg": b"new"})
-    labels = [*HOSTILE, "Q-learning with a very long label and a falling rate (ours, final)"]
+    labels = [*others, "Q-learning with a very long label and a falling rate (ours, final)"]
     out = folder("out", [run for label in labels for run in runs(label, [0.1, 0.2, 0.3, 0.8, 0.5])])
     rl.report(out)
     names = ["scores", "world-returns"] + ["improvement"] * ("graphicx" in packages)

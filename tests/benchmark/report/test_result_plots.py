@@ -1,7 +1,10 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import rltoolkit as rl
 from rltoolkit.benchmark import results
@@ -75,3 +78,19 @@ def test_what_cannot_be_drawn_is_explained(table):
     ]:
         with pytest.raises(rl.InputError, match=words):
             plot(given, **options)
+
+
+def test_rows_do_not_overlap_on_the_users_own_axes(runs, folder):
+    labels = [f"agent {number}, whose label is long enough to be broken" for number in range(4)]
+    table = rl.read_results(folder("out", [run for label in labels for run in runs(label, [0.1, 0.5, 0.9])]))
+    ax = rl.plots.improvement(table, ax=Figure(figsize=(6, 3)).add_subplot())
+    boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+    assert len(boxes) == 6
+    assert not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
+
+
+def test_a_curve_on_a_linear_axis_changes_where_the_runs_did(runs, folder):
+    records = runs("late", [1.0], curve=[[1, 1.0, -20.0], [930, 2.0, 80.0], [1000, 3.0, 80.0]])
+    ax = rl.plots.learning_curves(rl.read_results(folder("out", records)), ax=Figure().add_subplot(), log=False)
+    steps, scores = ax.lines[0].get_data()
+    assert steps[scores == 0].max() == pytest.approx(930, abs=10)

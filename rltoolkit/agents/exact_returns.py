@@ -7,6 +7,9 @@ The return is undiscounted, over at most H steps. With V_0 = 0, it is the mean o
 for a policy pi, and the sum over a is a maximum for the optimum. So an agent has one only if it is such a pi.
 """
 
+import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,50 +19,81 @@ from rltoolkit.agents.trained.foreign import ForeignAgent
 from rltoolkit.agents.trained.table import TableAgent, TimedAgent
 from rltoolkit.agents.trained.uniform import RandomAgent
 from rltoolkit.core import checks
-from rltoolkit.core.arrays import Array, Bools, Floats, Observation
+from rltoolkit.core.arrays import Array, Bools, Ints, Observation
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode
 from rltoolkit.envs.spaces import masks
 from rltoolkit.envs.spaces.indexing import Indexer
 from rltoolkit.envs.spaces.layout import Layout, stated_model
 from rltoolkit.envs.wrappers import Env
+from rltoolkit.mdp import graph
 from rltoolkit.mdp.model import MDP
+from rltoolkit.mdp.rows import Rows, submodel
 from rltoolkit.solvers.horizon import horizon_values
-from rltoolkit.solvers.policies import acted_in, probabilities_as_run
-from rltoolkit.solvers.policy_value import policy_value
+from rltoolkit.solvers.policies import acted_in, chain_of, probabilities_as_run
+from rltoolkit.solvers.policy_value import chain_values_over
 
 # A plug-in is asked about this many questions, and about each state at least so often, to expose rare randomness.
 _QUESTIONS = 20_000
 _FEWEST_ROUNDS = 3
+# With more multiply-adds than this, it pays to find the states that a policy can reach.
+_WORTH_PRUNING = 5_000_000
 
 
-def exact_return(agent: Agent, env: Env, mdp: MDP, limit: int) -> float | None:
-    """The expected undiscounted return over `limit` steps.
+class ExactReturns:
+    """Expected undiscounted returns over `limit` steps of one world. A learning curve asks for dozens."""
 
-    It is None if the agent has memory or unknown randomness, or names an action that is not available.
-    """
-    agent = agent.fitted_to(Layout.of(env))
-    policy = _policy_of(agent, env, mdp)
-    if policy is None or _is_unplayable(agent, policy, mdp):
-        return None
-    return _from_start(mdp, policy_value(mdp.replace(discount=1), policy, limit))
+    def __init__(self, env: Env, mdp: MDP, limit: int) -> None:
+        self._env = env
+        self._mdp = mdp.replace(discount=1)
+        self._limit = limit
+        self._layout = Layout.of(env)
+        self._last_policy: Array = np.empty(0)
+        self._last_return = 0.0
+
+    def of(self, agent: Agent, most_work: float = math.inf) -> float | None:
+        """None if the agent has memory or unknown randomness, or names an action that is not available.
+
+        So it is if the sum could take more than `most_work` multiply-adds.
+        """
+        agent = agent.fitted_to(self._layout)
+        policy = _policy_of(agent, self._env, self._mdp, lambda: self._masks)
+        if policy is None or _is_unplayable(agent, policy, self._mdp):
+            return None
+        if not np.array_equal(policy, self._last_policy):
+            chain, states = self._chain_from_start(policy)
+            if chain.work * self._limit > most_work:
+                return None
+            values = np.zeros(self._mdp.n_states)
+            values[states] = chain_values_over(chain, 1.0, self._limit)
+            self._last_return = float(self._mdp.start @ values)
+            self._last_policy = policy.copy()
+        return self._last_return
+
+    def _chain_from_start(self, policy: Array) -> tuple[Rows, Ints]:
+        """A policy's chain, and the states that it covers. In a large maze, a policy reaches very few."""
+        chain = chain_of(self._mdp, policy)
+        if chain.work * self._limit <= _WORTH_PRUNING:
+            return chain, np.arange(chain.states)
+        states = np.flatnonzero(graph.reachable(chain, self._mdp.start > 0))
+        return submodel(chain, 1.0, states, np.zeros(chain.states)), states
+
+    @cached_property
+    def _masks(self) -> Bools | None:
+        return _masks_of(self._env, self._mdp)
 
 
 def optimal_return(mdp: MDP, limit: int) -> float:
     """The best expected undiscounted return over `limit` steps, for a policy that may count them."""
-    return _from_start(mdp, horizon_values(mdp.replace(discount=1), limit))
+    return float(mdp.sign * (mdp.start @ horizon_values(mdp.replace(discount=1), limit)))
 
 
-def _from_start(mdp: MDP, values: Floats) -> float:
-    return float(mdp.sign * (mdp.start @ values))
-
-
-def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
+def _policy_of(agent: Agent, env: Env, mdp: MDP, shown_masks: Callable[[], Bools | None]) -> Array | None:
     """(S,) actions or (S, A) probabilities, or None if it is not known to act by the observation alone."""
     if isinstance(agent, TimedAgent):
         return None
     if isinstance(agent, TableAgent | RandomAgent):
-        return _under_masks(agent, env, mdp)
+        return _under_masks(agent, env, shown_masks())
     indexer = Indexer(env.observation_space)
     observations = [indexer.observation(state) for state in range(mdp.n_states)]
     actions = None
@@ -72,7 +106,7 @@ def _policy_of(agent: Agent, env: Env, mdp: MDP) -> Array | None:
     policy = np.asarray(actions - getattr(env.action_space, "start", 0))
     if not hasattr(agent, "choose_among"):
         return policy
-    available = _masks_of(env, mdp)
+    available = shown_masks()
     return None if available is None else _with_second_choices(agent, policy, available, env)
 
 
@@ -106,9 +140,8 @@ def _asked_repeatedly(agent: ForeignAgent, observations: list[Observation]) -> A
     return np.array([answers[state] for state in range(count)])
 
 
-def _under_masks(agent: TableAgent | RandomAgent, env: Env, mdp: MDP) -> Array | None:
+def _under_masks(agent: TableAgent | RandomAgent, env: Env, available: Bools | None) -> Array | None:
     """The policy that it plays when it is shown the environment's masks, if those can be listed."""
-    available = _masks_of(env, mdp)
     if available is None:
         return None
     if isinstance(agent, RandomAgent):

@@ -1,8 +1,9 @@
 """A suite, checked and spelled out as single runs, each named by all that is known of it before it runs."""
 
+from __future__ import annotations
+
 import functools
 import importlib.metadata
-import math
 import platform
 import sys
 import threading
@@ -10,20 +11,22 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import rltoolkit
 from rltoolkit.agents import catalog
 from rltoolkit.benchmark import sources
 from rltoolkit.benchmark.reuse import fingerprints
 from rltoolkit.benchmark.sources import Source
-from rltoolkit.benchmark.suite import MAX_RUNS, AgentEntry, Entry, EnvEntry, Suite
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.door import old_gym
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import installed, plugins
+
+if TYPE_CHECKING:  # A worker has no use for pydantic.
+    from rltoolkit.benchmark.suite import AgentEntry, EnvEntry, Suite
 
 _CORE_LIBRARIES = ("gymnasium", "numba", "numpy", "scikit-learn", "scipy")
 # As many digits of our source's digest as a short commit name has.
@@ -49,6 +52,7 @@ class Job:
         calibration: The job that finds the optimum and random play in its environment. None if it is that job.
         variation: A digest of options that a search has laid over the agent's. Such runs can share a process.
         shelf: Where it is stored within the folder's runs/, if it is to be kept out of the results.
+        wants_sample: Whether its final agent plays episodes even if its exact return is known.
         tuned: None for an agent that has no settings tuned for particular environments.
         home: The folder of the script that asked for it.
         import_path: The `sys.path` for a worker on this machine.
@@ -67,8 +71,9 @@ class Job:
     versions: dict[str, str]
     home: Path
     import_path: list[str]
-    calibration: "Job | None" = None
+    calibration: Job | None = None
     keeps_agent: bool = False
+    wants_sample: bool = True
     variation: str = ""
     shelf: str = ""
 
@@ -91,8 +96,7 @@ class _Agent(NamedTuple):
 
 def jobs_of(suite: Suite) -> list[Job]:
     """Every run, once all of the suite is known to be sound."""
-    if _variant_count(suite.envs) * _variant_count(suite.agents) * len(suite.seeds) > MAX_RUNS:
-        raise InputError(f"The suite has more than {MAX_RUNS:,} runs, which is the limit. Split it.")
+    suite.check_size()
     _check_env_names(suite)
     with _planning:
         agents = [_Agent(entry, *agent) for entry in suite.agents for agent in sources.agents(entry, suite.folder)]
@@ -121,10 +125,6 @@ def source_digest(package: Path) -> str:
         if file.is_file() and "__pycache__" not in name.parts:
             contents[name.as_posix()] = file.read_bytes().replace(b"\r", b"")
     return fingerprints.digest(sorted(contents.items()))
-
-
-def _variant_count(entries: Sequence[Entry]) -> int:
-    return sum(math.prod(map(len, entry.grid.values())) for entry in entries)
 
 
 def _check_env_names(suite: Suite) -> None:
@@ -160,17 +160,16 @@ def _calibration(suite: Suite, entry: EnvEntry, source: Source, env: Env) -> Job
     if threshold is None and env.unwrapped.spec is not None:
         threshold = env.unwrapped.spec.reward_threshold
     has_reference = entry.reference is not None or threshold is not None
-    [(player, kind)] = sources.agents(AgentEntry(name="random"), suite.folder)
     return Job(
         env=source,
-        agent=player,
+        agent=sources.RANDOM_PLAY,
         seed=0,
         steps=0,
         episodes=int(has_reference and entry.random is None),
         curve_episodes=0,
         targets=Targets(threshold, entry.reference, entry.random),
         timeout=suite.timeout,
-        access=kind.access,
+        access="samples",
         tuned=None,
         versions=versions(*sorted(set(_packages(env, source)))),
         home=fingerprints.home(),

@@ -37,20 +37,21 @@ class Training(NamedTuple):
 def train(job: Job, kind: catalog.Kind, env: Env, scorer: Scorer) -> Training:
     curve = []
     due = 1.0
-    for progress, seconds in _timed(train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)):
-        steps = progress.agent.env_steps
-        if due <= steps < job.steps:
-            curve.append(_Point(steps, seconds, scorer.quick(progress.agent, job.curve_episodes, job.seed)))
-            due = steps + min(_POINT_GROWTH * steps, job.steps / _POINTS_PER_BUDGET)
+    reports = train_steps(kind, env, steps=job.steps, seed=job.seed, **job.agent.options)
+    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
+        for progress, seconds in _timed(reports, compiling):
+            steps = progress.agent.env_steps
+            if due <= steps < job.steps:
+                curve.append(_Point(steps, seconds, scorer.quick(progress.agent, job.curve_episodes, job.seed)))
+                due = steps + min(_POINT_GROWTH * steps, job.steps / _POINTS_PER_BUDGET)
     last = replace(progress, agent=replace(progress.agent, finished=True))
     return Training(last, seconds, [point for point in curve if point.steps < steps])
 
 
 def measurements(job: Job, training: Training, scorer: Scorer) -> Record:
     agent = training.last.agent
-    sampled = scorer.sampled(agent, job.episodes, job.seed).mean
-    exact = scorer.exact(agent)
-    end = _Point(agent.env_steps, training.seconds, sampled if exact is None else exact)
+    sampled, exact = scorer.final(agent, job.episodes, job.seed, job.wants_sample)
+    end = (agent.env_steps, training.seconds, sampled if exact is None else exact)
     return {
         "env_steps": agent.env_steps,
         "simulator_steps": agent.simulator_steps,
@@ -65,16 +66,15 @@ def measurements(job: Job, training: Training, scorer: Scorer) -> Record:
     }
 
 
-def _timed(training: Iterator[Progress]) -> Iterator[tuple[Progress, float]]:
+def _timed(reports: Iterator[Progress], compiling: event.TimingListener) -> Iterator[tuple[Progress, float]]:
     """Each report, with the seconds spent inside the trainer so far, less those spent compiling."""
+
+    def clock() -> float:
+        return time.perf_counter() - (float(compiling.duration) if compiling.done else 0.0)
+
     seconds = 0.0
-    while True:
-        compiling: list[float] = []
-        with event.install_timer("numba:compiler_lock", compiling.append):
-            start = time.perf_counter()
-            progress = next(training, None)
-            seconds += time.perf_counter() - start
-        seconds -= sum(compiling)
-        if progress is None:
-            return
+    start = clock()
+    for progress in reports:
+        seconds += clock() - start
         yield progress, seconds
+        start = clock()

@@ -172,6 +172,11 @@ def failure(cause: str) -> Record:
     return {"status": "failed", "error": cause}
 
 
+def mishap(cause: str) -> Record:
+    """A failure that says nothing of the run itself, which did not reach a worker fit for it."""
+    return failure(cause) | {"mishap": True}
+
+
 def unseen(job: Job, record: Record) -> list[str]:
     """The ways in which a run may have read data that neither it nor the suite has listed."""
     if "inputs" not in record or job.env.reads is not None or job.agent.reads is not None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import importlib.metadata
 import math
 import sys
 import warnings
@@ -15,7 +16,7 @@ from rltoolkit.agents import catalog
 from rltoolkit.agents.declaring import Extra
 from rltoolkit.benchmark import calibration, jobs, keeping, measuring, sources
 from rltoolkit.benchmark.jobs import Job
-from rltoolkit.benchmark.results import Record, failure
+from rltoolkit.benchmark.results import Record, failure, mishap
 from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.inputs import Question
 from rltoolkit.benchmark.reuse.journal import Journal
@@ -44,8 +45,9 @@ def attempt(packed: bytes, watcher: Watcher) -> Record:
             job: Job = cloudpickle.loads(packed)
     except Exception as error:
         return failure(f"The worker could not load it: {type(error).__name__}: {error}")
+    if differing := _other_versions(job.versions):
+        return mishap(f"The worker has {'; '.join(differing)}.")
     try:
-        _check_versions(job.versions)
         with _set_up(job.env, watcher.journal) as env, _set_up(job.agent, watcher.journal) as agent:
             return _watched(replace(job, env=env, agent=agent), watcher)
     except (Exception, SystemExit) as error:
@@ -138,11 +140,12 @@ def _forget_modules(source: Source) -> None:
             del sys.modules[name]
 
 
-def _check_versions(wanted: dict[str, str]) -> None:
-    here = jobs.versions(*(name for name in wanted if name not in jobs.versions()))
-    differing = [f"{name} {here[name]}, not {version}" for name, version in wanted.items() if here[name] != version]
-    if differing:
-        raise InputError(f"The worker has {'; '.join(differing)}.")
+def _other_versions(wanted: dict[str, str]) -> list[str]:
+    try:
+        here = jobs.versions(*(name for name in wanted if name not in jobs.versions()))
+    except importlib.metadata.PackageNotFoundError as error:
+        return [f"no {error.name}"]
+    return [f"{name} {here[name]}, not {version}" for name, version in wanted.items() if here[name] != version]
 
 
 def _load_libraries(extra: Extra | None) -> None:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from rltoolkit.benchmark import results, showing, standing
 from rltoolkit.benchmark.jobs import Job, jobs_of
-from rltoolkit.benchmark.report import publishing
 from rltoolkit.benchmark.session import Session
 from rltoolkit.benchmark.suite import Suite
-from rltoolkit.benchmark.workers import dispatch
+from rltoolkit.benchmark.workers.dispatch import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def bench(
@@ -22,7 +22,7 @@ def bench(
     scheduler: str | None = None,
     progress: bool = True,
     **settings: Any,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Run a suite, and leave its report, tables and figures in `out`. Returns a row for each run.
 
     Args:
@@ -38,21 +38,26 @@ def bench(
         suite = Suite(**settings)
     elif settings:
         suite = Suite(**suite.model_dump() | settings)
-    workers = dispatch.worker_count(jobs)
-    planned = jobs_of(suite)
-    console = showing.console_for(progress)
-    with results.opened(Path(out), console.print) as folder:
-        with Session(folder, workers, scheduler) as session:
+    with Workers(jobs, scheduler) as workers:
+        workers.expect(suite.size, Path(out))
+        planned = jobs_of(suite)
+        console = showing.console_for(progress)
+        with results.opened(Path(out), console.print) as folder:
+            session = Session(folder, workers)
             todo = session.start(planned)
             if session.records:
                 console.print(f"Reusing {len(session.records)} finished runs; {len(todo)} to go.")
+            # Only now, so that pandas loads while the workers run.
+            from rltoolkit.benchmark.report import publishing
+
             showing.show_progress(session, len(todo), console)
-        rows = session.rows(planned)
-        for note in dict.fromkeys(_notes(planned, session)):
-            console.print(note)
-        table = folder.tabulate(rows)
-        publishing.publish(folder.path, table, suite.title)
-        return table
+            workers.close()
+            rows = session.rows(planned)
+            for note in dict.fromkeys(_notes(planned, session)):
+                console.print(note)
+            table = folder.tabulate(rows)
+            publishing.publish(folder.path, table, suite.title)
+            return table
 
 
 def _notes(jobs: Sequence[Job], session: Session) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """An agent's return: over sampled episodes, and exactly where the environment's table can give it."""
 
 import contextlib
+import math
 
-from rltoolkit.agents import evaluation, exact_returns
+from rltoolkit.agents import evaluation
 from rltoolkit.agents.evaluation import Evaluation
+from rltoolkit.agents.exact_returns import ExactReturns
 from rltoolkit.agents.trained.base import Agent
+from rltoolkit.agents.trained.table import TableAgent
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import capabilities, conversion, wrappers
 from rltoolkit.envs.playing.live import LiveEnv
@@ -36,6 +39,7 @@ class Scorer:
         self.cuts: set[int] = set()
         self.longest = 0
         self._age = 0
+        self._returns = None if self.mdp is None else ExactReturns(env, self.mdp, self.limit)
         if self.mdp is not None and not capabilities.is_trusted(env):
             self.watch()
 
@@ -46,17 +50,28 @@ class Scorer:
     def sampled(self, agent: object, episodes: int, seed: int) -> Evaluation:
         return evaluation.evaluate(agent, self.env, episodes, seed)
 
-    def exact(self, agent: Agent) -> float | None:
-        if self.mdp is None:
+    def exact(self, agent: Agent, most_work: float = math.inf) -> float | None:
+        if self.mdp is None or self._returns is None:
             return None
-        return exact_returns.exact_return(agent, self.env, self.mdp, self.limit)
+        return self._returns.of(agent, most_work)
+
+    def final(self, agent: Agent, episodes: int, seed: int, wants_sample: bool) -> tuple[float | None, float | None]:
+        """The sampled return and the exact one. At least one is known."""
+        if wants_sample or self.in_doubt:
+            return self.sampled(agent, episodes, seed).mean, self.exact(agent)
+        exact = self.exact(agent)
+        if exact is None:
+            return self.sampled(agent, episodes, seed).mean, None
+        return None, exact
 
     def quick(self, agent: Agent, episodes: int, seed: int) -> float:
         """For a point of a curve: exact where that is cheap and the table is beyond doubt."""
-        if self.mdp is not None and not self.in_doubt and self.mdp.rows.work * self.limit <= _EXACT_WORK_PER_POINT:
-            exact = self.exact(agent)
-            if exact is not None:
-                return exact
+        if self.mdp is not None and not self.in_doubt:
+            is_small = self.mdp.rows.work * self.limit <= _EXACT_WORK_PER_POINT
+            if is_small or isinstance(agent, TableAgent):  # Any other would be asked about every state.
+                exact = self.exact(agent, _EXACT_WORK_PER_POINT)
+                if exact is not None:
+                    return exact
         return self.sampled(agent, episodes, seed).mean
 
     def _see(self, step: Step) -> None:

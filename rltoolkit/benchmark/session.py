@@ -1,28 +1,24 @@
 """Getting runs done in a folder: reusing those that it holds, and storing each new one as it ends."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from rltoolkit.benchmark import results, standing
 from rltoolkit.benchmark.jobs import Job
 from rltoolkit.benchmark.results import Folder, Record
-from rltoolkit.benchmark.workers import dispatch
+from rltoolkit.benchmark.workers.dispatch import Workers
 
 
-class Session(contextlib.ExitStack):
-    """Its workers start when they are first needed, and stop when its `with` block is left.
+class Session:
+    """The runs of one command.
 
     Attributes:
         records: By key, the runs that have been found or finished.
     """
 
-    def __init__(self, folder: Folder, workers: int, scheduler: str | None = None) -> None:
-        super().__init__()
+    def __init__(self, folder: Folder, workers: Workers) -> None:
         self.records: dict[str, Record] = {}
         self._folder = folder
-        self._worker_count = workers
-        self._scheduler = scheduler
+        self._workers = workers
         self._calibrations: dict[str, Record] = {}
         self._asked: set[str] = set()
         self._under_way: set[str] = set()
@@ -87,9 +83,3 @@ class Session(contextlib.ExitStack):
     def _submit(self, job: Job) -> None:
         self._workers.submit(job)
         self._under_way.add(job.key)
-
-    @cached_property
-    def _workers(self) -> dispatch.Workers:
-        if self._scheduler:
-            return self.enter_context(dispatch.on_cluster(self._scheduler))
-        return self.enter_context(dispatch.on_this_machine(self._worker_count))

@@ -1,5 +1,7 @@
 """A suite's environments and agents as a worker needs them, each with a digest of what it is."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os
@@ -8,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import gymnasium
 
@@ -15,11 +18,13 @@ from rltoolkit.agents import catalog
 from rltoolkit.agents.deep import classes
 from rltoolkit.benchmark.reuse import built
 from rltoolkit.benchmark.reuse.fingerprints import Digester
-from rltoolkit.benchmark.suite import AgentEntry, Entry, EnvEntry, Options
 from rltoolkit.core.errors import InputError
 from rltoolkit.envs import loading, registry, wrappers
 from rltoolkit.envs.wrappers import Env
 from rltoolkit.files import plugins
+
+if TYPE_CHECKING:  # A worker has no use for pydantic.
+    from rltoolkit.benchmark.suite import AgentEntry, Entry, EnvEntry, Options
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Source:
     @property
     def folder(self) -> Path | None:
         return self.name.parent if isinstance(self.name, Path) else None
+
+
+RANDOM_PLAY = Source("random", "random", options={}, files={}, digest="random", reads=None, mentions=[])
 
 
 def environments(entry: EnvEntry, folder: Path) -> Iterator[tuple[Source, Env]]:

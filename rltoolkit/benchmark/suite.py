@@ -1,7 +1,8 @@
 """What to compare: environments, agents, parameter grids, seeds and budgets."""
 
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -145,12 +146,25 @@ class Suite(_Settings):
         }
         return suite.model_copy(update=entries)
 
+    @property
+    def size(self) -> int:
+        """Its runs, if every agent has one budget in every environment."""
+        return _variant_count(self.envs) * _variant_count(self.agents) * len(self.seeds)
+
+    def check_size(self) -> None:
+        if self.size > MAX_RUNS:
+            raise InputError(f"The suite has more than {MAX_RUNS:,} runs, which is the limit. Split it.")
+
     @field_validator("seeds", mode="before")
     @classmethod
     def _counted(cls, given: object) -> object:
         if isinstance(given, list | tuple | range):
             return list(dict.fromkeys(given[: MAX_RUNS + 1]))
         return list(range(min(checks.whole("seeds", given), MAX_RUNS + 1)))
+
+
+def _variant_count(entries: Sequence[Entry]) -> int:
+    return sum(math.prod(map(len, entry.grid.values())) for entry in entries)
 
 
 def _explained(error: ValidationError) -> str:

@@ -108,13 +108,14 @@ def _values_over(mdp: MDP, policy: ArrayLike, horizon: int) -> Floats:
         for actions in np.asarray(policy)[::-1]:
             values = row_values(policies.chain_of(mdp, actions), mdp.discount, values)
     else:
-        values = _chain_values_over(policies.chain_of(mdp, policy), mdp.discount, horizon)
+        values = chain_values_over(policies.chain_of(mdp, policy), mdp.discount, horizon)
     if not np.abs(values).max() < LARGEST_VALUE:
         raise InputError(TOO_LARGE)
     return values
 
 
-def _chain_values_over(chain: Rows, discount: float, horizon: int) -> Floats:
+def chain_values_over(chain: Rows, discount: float, horizon: int) -> Floats:
+    """The (S,) values of a chain over so many steps."""
     values = np.zeros(chain.states)
     if chain.work * horizon <= _WORK_IN_ONE_CALL:
         kernels.repeat_row_values(chain, discount, horizon, values)

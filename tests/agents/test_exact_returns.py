@@ -5,13 +5,13 @@ import pytest
 
 import rltoolkit as rl
 from rltoolkit.agents.answers import Reader
-from rltoolkit.agents.exact_returns import exact_return, optimal_return
+from rltoolkit.agents.exact_returns import ExactReturns, optimal_return
 
 
 def test_exact_returns_match_samples_and_the_optimum_uses_the_clock():
     env = rl.make("FrozenLake8x8-v1")
     agent, mdp = rl.train("value-iteration", env), rl.to_mdp(env)
-    assert (exact_return(agent, env, mdp, 200), optimal_return(mdp, 200)) == pytest.approx((0.863, 0.913), abs=5e-4)
+    assert (ExactReturns(env, mdp, 200).of(agent), optimal_return(mdp, 200)) == pytest.approx((0.863, 0.913), abs=5e-4)
     assert rl.evaluate(agent, env, 600, seed=0).mean == pytest.approx(0.863, abs=0.045)
 
 
@@ -29,7 +29,7 @@ def test_no_exact_return_for_memory_or_unknown_randomness(act, known):
         "seed): return A()"
     )
     env = rl.make("gridworld")
-    assert (exact_return(rl.train("mine.py", env), env, rl.to_mdp(env), 50) is not None) == known
+    assert (ExactReturns(env, rl.to_mdp(env), 50).of(rl.train("mine.py", env)) is not None) == known
 
 
 def test_only_an_agent_that_goes_by_the_observation_has_one():
@@ -50,7 +50,7 @@ def test_only_an_agent_that_goes_by_the_observation_has_one():
             return {}[observation], None
 
     def exact(answer):
-        return exact_return(Reader(env).agent(answer), env, mdp, 50)
+        return ExactReturns(env, mdp, 50).of(Reader(env).agent(answer))
 
     own_spaces = env.observation_space, env.action_space
     assert exact(Upward(*own_spaces)) == exact(np.zeros(12, int)) == pytest.approx(exact(np.eye(4)[[0] * 12]))
@@ -61,4 +61,16 @@ def test_a_table_is_scored_under_taxis_masks():
     env = rl.make("Taxi-v4")
     always_dropping_off = Reader(env).agent(np.full(500, 5))
     # With no masks, each try would cost 10.
-    assert exact_return(always_dropping_off, env, rl.to_mdp(env), 200) == pytest.approx(-200)
+    assert ExactReturns(env, rl.to_mdp(env), 200).of(always_dropping_off) == pytest.approx(-200)
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_a_large_world_is_summed_only_where_the_policy_goes(slip):
+    env = rl.make("maze", size=41, slip=slip)
+    mdp = rl.to_mdp(env)
+    returns = ExactReturns(env, mdp, 3000)
+    for name, steps in (("value-iteration", None), ("q-learning", 5000)):
+        agent = rl.train(name, env, steps=steps, seed=0)
+        assert returns.of(agent, most_work=10) is None
+        whole = mdp.start @ rl.policy_value(mdp.replace(discount=1), agent.policy, 3000)
+        assert returns.of(agent) == returns.of(agent) == pytest.approx(whole)

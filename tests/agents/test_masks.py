@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import rltoolkit as rl
-from rltoolkit.agents.exact_returns import exact_return
+from rltoolkit.agents.exact_returns import ExactReturns
 
 LEARNERS = ["q-learning", "sarsa", "learned-tabular"]
 
@@ -102,14 +102,14 @@ def test_random_play_is_uniform_over_what_is_available(machine):
         assert not counts[~mdp.available].any()
         assert (counts / counts.sum(axis=1, keepdims=True))[:3] == pytest.approx(uniform[:3], abs=0.1)
     low, high = rl.evaluate(agent, Strict(machine), 200, seed=0).interval
-    assert low < exact_return(agent, machine, mdp, 50) < high
+    assert low < ExactReturns(machine, mdp, 50).of(agent) < high
 
 
 def test_taxis_exact_random_return_is_that_of_its_masks():
     env = gym.make("Taxi-v4")
     agent = rl.train("random", env)
     low, high = rl.evaluate(agent, env, 100, seed=0).interval
-    assert -200 < exact_return(agent, env, rl.to_mdp(env), 200) == pytest.approx((low + high) / 2, abs=high - low)
+    assert -200 < ExactReturns(env, rl.to_mdp(env), 200).of(agent) == pytest.approx((low + high) / 2, abs=high - low)
 
 
 @pytest.mark.parametrize(

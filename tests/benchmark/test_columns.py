@@ -164,6 +164,19 @@ def test_the_regret_of_a_compiled_learner_counts_more_episodes_than_its_curve_ho
     assert table["regret"].tolist() == pytest.approx([20_000, 0], abs=400)
 
 
+@pytest.mark.parametrize("agent", ["q-learning", "double-q-learning", "monte-carlo", "dyna-q", "sarsa-lambda"])
+def test_the_regret_of_a_compiled_learner_is_that_of_the_same_run_watched(agent, in_process):
+    """Some episodes end and some are cut short, across many calls of the kernel."""
+    options = {"max_episode_steps": 12}
+    run = bench([{"name": "gridworld", "options": options}], agent, steps=1501).iloc[0]
+    steps = []
+    list(rl.train_steps(agent, rl.make("gridworld", **options), steps=1501, seed=0, on_step=steps.append))
+    ends = [place for place, step in enumerate(steps) if step.terminated or step.truncated]
+    earned = sum(step.reward for step in steps[: ends[-1] + 1] if step.action is not None)
+    assert run["train_episodes"] == len(ends)
+    assert run["regret"] == pytest.approx(len(ends) * run["optimal_return"] - earned)
+
+
 class Wandering:
     """Playing changes it."""
 

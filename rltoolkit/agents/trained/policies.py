@@ -43,6 +43,8 @@ def offers_policy(item: object) -> bool:
 
 
 def is_function_of_one(policy: Any) -> TypeGuard[Callable[[Any], Any]]:
+    if not callable(policy):  # `signature` would put a whole array in its message, which is slow.
+        return False
     try:
         inspect.signature(policy).bind(None)
     except (TypeError, ValueError):

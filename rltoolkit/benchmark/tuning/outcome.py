@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from rltoolkit.benchmark import standing
 from rltoolkit.benchmark.results import Record
 from rltoolkit.benchmark.statistics import differences
 from rltoolkit.benchmark.suite import Options
 from rltoolkit.benchmark.tuning.trials import curve_height
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BEST = "best"
 DEFAULTS = "defaults"
@@ -35,8 +38,8 @@ class Tuning:
     best_trial: int
     improved: bool
     verdict: str
-    trials: pd.DataFrame
-    held_out: pd.DataFrame
+    trials: "pd.DataFrame"
+    held_out: "pd.DataFrame"
 
     def __repr__(self) -> str:
         return f"Trial {self.best_trial} is the best of {len(self.trials)}: {self.options}. {self.verdict}"

@@ -64,7 +64,7 @@ class Search:
     def _start(self, number: int, point: Point | None) -> None:
         if number not in self._ledger.trials:
             runs = self._problem.runs(point, self._problem.seeds, f"trial {number}")
-            runs = [replace(run, shelf=RUNS, keeps_agent=False) for run in runs]
+            runs = [replace(run, shelf=RUNS, keeps_agent=False, wants_sample=False) for run in runs]
             self._session.start(runs)
             self._under_way[number] = point, runs
 

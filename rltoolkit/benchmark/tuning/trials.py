@@ -45,6 +45,8 @@ class Trial:
     @classmethod
     def of(cls, number: int, point: Point | None, runs: Sequence[Record]) -> "Trial":
         for run in runs:
+            if run.get("mishap"):  # It would count against settings that were never tried.
+                raise InputError(f"Trial {number} could not run. {run['error']} The same command resumes.")
             if run["status"] != "ok":
                 return cls(number, point, error=run["error"])
         figures = [

@@ -4,6 +4,7 @@ import importlib.util
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -19,10 +20,13 @@ from rltoolkit.benchmark.tuning import space as spaces
 from rltoolkit.benchmark.tuning.outcome import Tuning
 from rltoolkit.benchmark.tuning.searching import Problem, Search
 from rltoolkit.benchmark.tuning.trials import Ledger, Trial, best_of
-from rltoolkit.benchmark.workers import dispatch
+from rltoolkit.benchmark.workers.dispatch import Workers
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra
 from rltoolkit.envs import loading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The search's seeds count from here, so that a benchmark's, which count from 0, are never among them.
 _FIRST_SEARCH_SEED = 1_000_000
@@ -63,24 +67,27 @@ def tune(
     test_seeds = checks.whole("test_seeds", test_seeds)
     if total * seeds + 2 * test_seeds > MAX_RUNS:
         raise InputError(f"The search has more than {MAX_RUNS:,} runs, which is the limit.")
-    workers = dispatch.worker_count(jobs)
     suite = _suite(agent, env, options, steps=steps, episodes=episodes, timeout=timeout)
-    problem = _problem(suite, space, seeds, checks.whole("seed", seed, 0))
     console = showing.console_for(progress)
-    _check_folder(Path(out).expanduser())
-    with results.opened(Path(out), console.print) as folder:
-        ledger = Ledger(folder.path, _identity(problem))
-        with Session(folder, workers, scheduler) as session:
+    with Workers(jobs, scheduler) as workers:
+        workers.expect(total * seeds, Path(out))
+        problem = _problem(suite, space, seeds, checks.whole("seed", seed, 0))
+        _check_folder(Path(out).expanduser())
+        with results.opened(Path(out), console.print) as folder:
+            ledger = Ledger(folder.path, _identity(problem))
+            session = Session(folder, workers)
             made = _search(Search(problem, ledger, session), ledger, total, console)
             best = best_of(made)
             if best is None:
                 results.write_table(writing.trial_table(problem, made), folder.path / writing.TRIALS)
                 raise InputError(f"Every trial failed. The last said: {made[-1].error}")
             tests = _tests(problem, best, range(test_seeds))
-            showing.show_progress(session, len(session.start(tests)), console)
-        found = _outcome(problem, made, best, session.rows(tests), folder)
-        writing.write(folder.path, found, suite, tests[0])
-        return found
+            todo = session.start(tests)
+            trial_table = writing.trial_table(problem, made)  # So pandas loads while the workers run.
+            showing.show_progress(session, len(todo), console)
+            found = _outcome(problem, trial_table, best, session.rows(tests), folder)
+            writing.write(folder.path, found, suite, tests[0])
+            return found
 
 
 def _suite(agent: object, env: object, options: Options | None, **settings: object) -> Suite:
@@ -171,16 +178,17 @@ def _tests(problem: Problem, best: Trial, seeds: Sequence[int]) -> list[Job]:
     """The runs of the best settings, and then those of the defaults if they are others."""
     if best.point is None:
         return problem.runs(None, seeds, outcome.DEFAULTS)
-    # The settings that came with the environment are no longer those in use.
-    runs = [replace(run, tuned=None) for run in problem.runs(best.point, seeds, outcome.BEST)]
+    runs = problem.runs(best.point, seeds, outcome.BEST)
+    if problem.job.tuned:  # The settings that came for the environment are no longer those in use.
+        runs = [replace(run, tuned=False) for run in runs]
     if problem.has_defaults:
         runs += problem.runs(None, seeds, outcome.DEFAULTS)
     return runs
 
 
-def _outcome(problem: Problem, made: list[Trial], best: Trial, rows: list[Record], folder: Folder) -> Tuning:
+def _outcome(problem: Problem, trials: "pd.DataFrame", best: Trial, rows: list[Record], folder: Folder) -> Tuning:
     defaults = [row for row in rows if row["agent"] == outcome.DEFAULTS]
     chosen = [row for row in rows if row["agent"] == outcome.BEST] or defaults
     improved, verdict = outcome.judged(chosen, defaults)
     options = spaces.nested(problem.params(best.point), problem.job.agent.options)
-    return Tuning(options, best.number, improved, verdict, writing.trial_table(problem, made), folder.tabulate(rows))
+    return Tuning(options, best.number, improved, verdict, trials, folder.tabulate(rows))

@@ -5,9 +5,9 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from rltoolkit.benchmark import keeping, results
 from rltoolkit.benchmark.jobs import Job
@@ -16,6 +16,9 @@ from rltoolkit.benchmark.tuning.outcome import Tuning
 from rltoolkit.benchmark.tuning.searching import Problem
 from rltoolkit.benchmark.tuning.trials import Trial
 from rltoolkit.files import output
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TRIALS = "trials.csv"
 SETTINGS = "best.json"
@@ -26,8 +29,10 @@ class _NotToml(Exception):
     """TOML has no way to say this value."""
 
 
-def trial_table(problem: Problem, trials: Sequence[Trial]) -> pd.DataFrame:
+def trial_table(problem: Problem, trials: Sequence[Trial]) -> "pd.DataFrame":
     """An option that a trial left to the agent is blank. One that shares a column's name gets a prefix."""
+    import pandas as pd
+
     rows = []
     for trial in trials:
         row: dict[str, object] = {

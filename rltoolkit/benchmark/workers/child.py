@@ -1,6 +1,7 @@
 """The program that a worker process runs: take an order, carry it out, reply."""
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -26,12 +27,18 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
     inbox = Inbox()
     threading.Thread(target=_listen, args=(orders, inbox), daemon=True).start()
+    gc.disable()  # Loading makes many objects and no garbage.
     # Only now, since a library may print as it loads.
+    from numba.core.registry import cpu_target
+
     from rltoolkit.benchmark.reuse.journal import Journal
     from rltoolkit.benchmark.reuse.watching import Watcher
     from rltoolkit.benchmark.run import attempt
     from rltoolkit.benchmark.workers.pool import FIXED_VARIABLES
 
+    cpu_target.target_context.refresh()  # Numba loads the rest of itself, as it would for the first kernel.
+    gc.freeze()
+    gc.enable()
     watcher = Watcher(Journal(dict(os.environ), FIXED_VARIABLES))
     watcher.install()
     while True:
@@ -61,8 +68,9 @@ def _listen(orders: BinaryIO, inbox: Inbox) -> None:
 
 
 def _send(message: object, replies: BinaryIO) -> None:
-    pickle.dump(message, replies)
-    replies.flush()
+    with contextlib.suppress(BrokenPipeError):  # The parent has gone, and `_listen` is ending the process.
+        pickle.dump(message, replies)
+        replies.flush()
 
 
 if __name__ == "__main__":

@@ -4,21 +4,20 @@ import contextlib
 import dataclasses
 import queue
 import uuid
-from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeAlias
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import cloudpickle
 import joblib
 
 from rltoolkit.benchmark.jobs import Job
-from rltoolkit.benchmark.results import Record, failure
+from rltoolkit.benchmark.results import Record, mishap
 from rltoolkit.benchmark.workers.pool import Order, Pool
 from rltoolkit.core import checks
 from rltoolkit.core.errors import InputError, missing_extra
-
-# Sets a run going. Dask's futures act like Python's.
-Start: TypeAlias = Callable[[Job, Order], Future[Record]]
+from rltoolkit.files import plugins
 
 # Long enough for a busy scheduler to answer, and short enough to wait out for a mistyped address.
 _CONNECT_SECONDS = 15
@@ -26,17 +25,40 @@ _CONNECT_SECONDS = 15
 _cluster_pool = Pool()
 
 
-class Workers:
-    """Take jobs at any time, and give back each result as it comes. Their processes last from job to job."""
+class Workers(contextlib.ExitStack):
+    """Take jobs at any time, and give back each result as it comes. Their processes last from job to job.
 
-    def __init__(self, start: Start) -> None:
-        self._start = start
+    There are `jobs` of them, by default one for each core, unless a Dask `scheduler` is given. Dask sends the runs of a
+    worker that dies to another.
+    """
+
+    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+        super().__init__()
+        cores = int(joblib.cpu_count())
+        self._count = cores if jobs in (None, -1) else checks.whole("jobs", jobs)
+        self._cores_each = max(cores // self._count, 1)
+        self._scheduler = scheduler
         self._call = uuid.uuid4().hex
         self._finished: queue.SimpleQueue[tuple[Job, Future[Record]]] = queue.SimpleQueue()
         self._held: set[Future[Record]] = set()  # Dask drops a task whose future nobody holds.
+        self._pool = Pool()
+        self._threads = ThreadPoolExecutor(self._count)  # Each sees one run at a time through a process.
+        self.callback(self._pool.close)
+        self.callback(self._threads.shutdown, wait=False, cancel_futures=True)
+
+    def expect(self, runs: int, out: Path) -> None:
+        """Start them now, while the runs are still being planned, unless `out` may already hold those."""
+        if not self._scheduler and not (out.expanduser() / "runs").exists():
+            example = Order(b"", self._call, (), None, self._cores_each, plugins.plain_import_path())
+            self._pool.warm(example, min(runs, self._count))
 
     def submit(self, job: Job) -> None:
-        future = self._start(job, _order(job, self._call))
+        order = _order(job, self._call)
+        if self._scheduler:  # Dask's futures act like Python's.
+            future = self._client.submit(_run_as_task, order, pure=False)
+        else:
+            order = dataclasses.replace(order, threads=self._cores_each, import_path=job.import_path)
+            future = self._threads.submit(self._pool.run, order)
         self._held.add(future)
         future.add_done_callback(lambda _: self._finished.put((job, future)))
 
@@ -46,46 +68,19 @@ class Workers:
         try:
             return job, dict(future.result())
         except Exception as error:
-            return job, failure(f"It was lost: {type(error).__name__}: {error}")
+            return job, mishap(f"It was lost: {type(error).__name__}: {error}")
 
-
-def worker_count(jobs: int | None) -> int:
-    """By default there is one for each core."""
-    if jobs in (None, -1):
-        return int(joblib.cpu_count())
-    return checks.whole("jobs", jobs)
-
-
-@contextlib.contextmanager
-def on_this_machine(workers: int) -> Iterator[Workers]:
-    """Each thread sees one run at a time through a worker process."""
-    cores_each = max(joblib.cpu_count() // workers, 1)
-    pool = Pool()
-    threads = ThreadPoolExecutor(workers)
-
-    def start(job: Job, order: Order) -> Future[Record]:
-        return threads.submit(pool.run, dataclasses.replace(order, threads=cores_each, import_path=job.import_path))
-
-    try:
-        yield Workers(start)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        pool.close()
-
-
-@contextlib.contextmanager
-def on_cluster(address: str) -> Iterator[Workers]:
-    """Dask sends the runs of a worker that dies to another."""
-    try:
-        import distributed
-    except ImportError:
-        raise missing_extra("Dask distributed", "cluster") from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        yield Workers(lambda _, order: client.submit(_run_as_task, order, pure=False))
+    @cached_property
+    def _client(self) -> Any:
+        try:
+            import distributed
+        except ImportError:
+            raise missing_extra("Dask distributed", "cluster") from None
+        try:
+            client = distributed.Client(self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {self._scheduler}: {error}") from None
+        return self.enter_context(client)
 
 
 def _run_as_task(order: Order) -> Record:

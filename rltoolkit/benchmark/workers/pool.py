@@ -53,6 +53,10 @@ class Pool:
         self._changed = threading.Condition()
         self._busy = 0
 
+    def warm(self, example: Order, count: int) -> None:
+        """Start workers for orders like this one, before there are any."""
+        self._idle += [_Worker(example) for _ in range(count)]
+
     def run(self, order: Order, wanted: Callable[[], bool] = lambda: True) -> Record:
         """The result of a run, which is stopped if it ceases to be `wanted`."""
         with self._changed:
@@ -90,13 +94,14 @@ class _Worker:
     def __init__(self, order: Order) -> None:
         self._call = order.call
         self._subject: tuple[str, ...] = ()
-        self._import_path = order.import_path or list(sys.path)
+        # Until its first run. Loading a plug-in may set variables meanwhile, which its runs must see.
+        self._variables: dict[str, str] | None = dict(os.environ)
         self._why_stopped: str | None = None
         self._deadline: float | None = None
         settings = {
             **_REPEATABLE,
             "NUMBA_NUM_THREADS": str(order.threads),
-            "PYTHONPATH": os.pathsep.join(filter(None, self._import_path)),
+            "PYTHONPATH": os.pathsep.join(filter(None, order.import_path or sys.path)),
         }
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", child.__name__],
@@ -107,10 +112,13 @@ class _Worker:
         )
 
     def suits(self, order: Order) -> bool:
+        if self._variables is not None and self._variables != os.environ:
+            return False
         alive = self._process.poll() is None
         return alive and self._call == order.call and self._subject == order.subject[: len(self._subject)]
 
     def run(self, order: Order, wanted: Callable[[], bool]) -> Record:
+        self._variables = None
         self._deadline = None
         finished = threading.Event()
         guard = threading.Thread(target=self._guard, args=(order, wanted, finished), daemon=True)
@@ -134,7 +142,7 @@ class _Worker:
         orders = self._process.stdin
         replies = self._process.stdout
         assert orders is not None and replies is not None
-        pickle.dump((order.job, self._import_path, Path.cwd()), orders)
+        pickle.dump((order.job, order.import_path or sys.path, Path.cwd()), orders)
         orders.flush()
         pickle.load(replies)  # It has started up, which the time limit does not count.
         if order.timeout:

@@ -66,15 +66,26 @@ def save(
     path: str | Path, holds: str, value: object, *, overwrite: bool, borrowed: Mapping[str, object] | None = None
 ) -> None:
     """Write `value`. Where it holds an object in `borrowed`, only that object's name is stored."""
-    writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     path = output.writable(path, overwrite)
+    with output.replacing(path) as scratch:
+        _pack(scratch, str(path), holds, value, borrowed)
+
+
+def as_bytes(holds: str, value: object, borrowed: Mapping[str, object] | None = None) -> bytes:
+    """What `save` would write."""
+    buffer = io.BytesIO()
+    _pack(buffer, f"The {holds}", holds, value, borrowed)
+    return buffer.getvalue()
+
+
+def _pack(
+    target: Path | io.BytesIO, title: str, holds: str, value: object, borrowed: Mapping[str, object] | None
+) -> None:
+    writer = _Writer({id(item): name for name, item in (borrowed or {}).items()})
     contents = {"format": "rltoolkit", "version": schema.VERSION, "holds": holds, "value": writer.encode(value)}
     if sum(map(_size, writer.parts.values())) > MAX_BYTES:
-        raise InputError(f"{path} would unpack to more than {MAX_BYTES // 2**30} GB, which is the limit.")
-    with (
-        output.replacing(path) as scratch,
-        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
-    ):
+        raise InputError(f"{title} would unpack to more than {MAX_BYTES // 2**30} GB, which is the limit.")
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
         file.writestr("contents.json", json.dumps(contents, indent=1))
         for name, data in writer.parts.items():
             _write(file, name, data)

@@ -12,6 +12,7 @@ import pytest
 
 import rltoolkit as rl
 from rltoolkit.agents import catalog
+from rltoolkit.benchmark import run
 from rltoolkit.benchmark.tuning import space, usual
 from rltoolkit.benchmark.tuning.space import DEFAULT, Choice, Range
 from rltoolkit.envs.loading import as_env
@@ -27,6 +28,7 @@ def train(env, steps, seed, x=0.1, fails_below=0):
     assert x >= fails_below, "x is too low"
     return np.array([round(100 - 100 * abs(x - 0.7))])
 """
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": 50}
 FIGURES = ["trial", "status", "return", "x"]
 
 
@@ -105,6 +107,15 @@ def test_failed_trials_count_and_are_not_repeated(in_process):
     assert [line.split()[0] for line in runs()[before:]] == ["0.1"] * 2  # The held-out runs of the defaults.
 
 
+def test_a_worker_with_other_versions_stops_the_search_and_costs_no_trial(in_process, monkeypatch):
+    tune(trials=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "_other_versions", lambda _: ["numpy 1, not 2"])
+        with pytest.raises(rl.InputError, match="Trial 2 could not run\\. The worker has numpy 1"):
+            tune(trials=4)
+    assert tune(trials=4).trials["status"].eq("ok").all()
+
+
 def test_a_folder_is_for_one_problem_once_a_trial_has_worked(in_process):
     with pytest.raises(rl.InputError, match=r"Every trial failed.*x is too low"):
         tune(trials=2, options={"fails_below": 2})
@@ -142,6 +153,18 @@ def test_a_search_that_is_killed_resumes_as_if_it_had_not_been(request):
     assert len(searched) - 1 == len(set(searched)) == 16  # Only the run that the kill cut short was made again.
     assert resumed.trials[FIGURES].equals(tune(trials=16, out="fresh").trials[FIGURES])
     assert not resumed.trials[FIGURES][:4].equals(tune(trials=4, out="other", seed=1).trials[FIGURES])
+
+
+def test_a_cluster_finds_what_this_machine_does(request):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK) as cluster:
+        remote = tune(trials=13, scheduler=cluster.scheduler_address)
+    assert len(runs()) == 13 + 2 * 2
+    request.getfixturevalue("in_process")
+    local = tune(trials=13, out="local")
+    assert remote.trials[FIGURES].equals(local.trials[FIGURES])
+    assert remote.held_out["score"].equals(local.held_out["score"])
 
 
 def test_the_command_prints_one_that_trains_the_best(cli, in_process):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.metadata
+import os
 import platform
 import sys
 import threading
@@ -120,10 +121,10 @@ def versions(*others: str) -> dict[str, str]:
 def source_digest(package: Path) -> str:
     """Of every file in a package, in whatever folder, but for hidden files and Python's caches."""
     contents = {}
-    for file in package.rglob("[!.]*"):
-        name = file.relative_to(package)
-        if file.is_file() and "__pycache__" not in name.parts:
-            contents[name.as_posix()] = file.read_bytes().replace(b"\r", b"")
+    for folder, subfolders, names in os.walk(package):
+        subfolders[:] = set(subfolders) - {"__pycache__"}
+        for file in (Path(folder, name) for name in names if not name.startswith(".")):
+            contents[file.relative_to(package).as_posix()] = file.read_bytes().replace(b"\r", b"")
     return fingerprints.digest(sorted(contents.items()))
 
 

@@ -32,7 +32,7 @@ class Session:
                 self._without_agents[key] = record
             else:
                 self.records[key] = record
-        for job in jobs:
+        for job in _one_of_each_first(jobs):
             self._calibrate_for(job)
             if job.key not in self._asked and job.key not in self.records:
                 self._submit(job)
@@ -83,3 +83,11 @@ class Session:
     def _submit(self, job: Job) -> None:
         self._workers.submit(job)
         self._under_way.add(job.key)
+
+
+def _one_of_each_first(jobs: Sequence[Job]) -> list[Job]:
+    """So that after an installation the workers compile different agents' kernels, and find the rest on disk."""
+    firsts: dict[str, Job] = {}
+    for job in jobs:
+        firsts.setdefault(job.agent.digest, job)
+    return sorted(jobs, key=lambda job: firsts[job.agent.digest] is not job)

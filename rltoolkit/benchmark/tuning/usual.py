@@ -6,6 +6,7 @@ from rltoolkit.agents import catalog
 from rltoolkit.benchmark.suite import Options
 from rltoolkit.benchmark.tuning.space import DEFAULT, Choice, Range, Space, is_set
 from rltoolkit.core.errors import InputError
+from rltoolkit.envs import capabilities
 from rltoolkit.envs.spaces import finite
 from rltoolkit.envs.wrappers import Env
 
@@ -34,8 +35,8 @@ _TABLE: Space = {
 _TILES: Space = {"bins": Range(2, 12, log=True, whole=True), "tilings": _or_default(4, 8, 16, 32)}
 _PLANNERS: dict[str, Space] = {
     "mpc": {
-        "horizon": Range(5, 100, log=True, whole=True),
-        "samples": Range(32, 512, log=True, whole=True),
+        "horizon": Range(6, 64, log=True, whole=True),
+        "samples": Range(32, 256, log=True, whole=True),
         "regulator": _or_default(False),
     },
     "discretized": {
@@ -52,6 +53,12 @@ _PLANNERS: dict[str, Space] = {
     },
     "lqr": {"R": Range(0.001, 100.0, log=True)},
     "best": {"planner": _or_default("mpc", "discretized", "fitted-value-iteration")},
+}
+# In a simulator that steps one state at a time, the far ends of those would make a trial last for hours.
+_WHEN_SLOW: Space = {
+    "horizon": Range(6, 24, log=True, whole=True),
+    "samples": Range(12, 48, log=True, whole=True),
+    "depth": _or_default(0, 1),
 }
 _MODELS: dict[str, Space] = {"splines": {"lags": _or_default(0, 1, 2)}}
 _SPACES: dict[str, Space] = {
@@ -129,6 +136,8 @@ def space_for(kind: catalog.Kind, env: Env, fixed: Options, steps: int) -> Space
         raise InputError(
             f'{kind.name} has no search space of its own. Give one, as in --space "rate=0.01..1:log" (space=...).'
         )
+    if kind.access == "simulator" and capabilities.simulator(env) is None:
+        space = {name: _WHEN_SLOW.get(name, dimension) for name, dimension in space.items()}
     free = [name for name in space if not (is_set(name, fixed) or is_set(_RIVALS.get(name, name), fixed))]
     if not free:
         raise InputError(f"All of {kind.name}'s usual space is held fixed: {', '.join(space)}. Give another space.")

@@ -52,7 +52,8 @@ _PLANNERS: dict[str, Space] = {
         "action_levels": _LEVELS,
     },
     "lqr": {"R": Range(0.001, 100.0, log=True)},
-    "best": {"planner": _or_default("mpc", "discretized", "fitted-value-iteration")},
+    # The default tries a grid where one fits. Forced on a model with lags, it could need tens of gigabytes.
+    "best": {"planner": _or_default("mpc", "fitted-value-iteration")},
 }
 # In a simulator that steps one state at a time, the far ends of those would make a trial last for hours.
 _WHEN_SLOW: Space = {

@@ -19,6 +19,7 @@ def in_process(monkeypatch):
         return done[-1]
 
     monkeypatch.setattr(Pool, "run", run)
+    monkeypatch.setattr(Pool, "warm", lambda *_: None)
     monkeypatch.setattr(publishing, "publish", lambda *_: None)
     return done
 

@@ -289,3 +289,11 @@ def test_a_database_attached_by_a_parameter_is_read_afresh():
         with contextlib.closing(sqlite3.connect("n.db")) as database:
             database.executescript(f"drop table if exists t; create table t as select {number} as n")
         assert bench(agents="agent.py")["mean_return"][0] == number
+
+
+def test_a_variable_that_a_plug_in_sets_as_it_loads_does_not_prevent_reuse(monkeypatch):
+    """The first workers start before it is loaded."""
+    monkeypatch.setenv("ARM", "")
+    monkeypatch.delenv("ARM")
+    agent = plug_in("mine.py", "os.environ.setdefault('ARM', '2')\n" + AGENT.format("os.environ['ARM']"))
+    assert bench(agents=agent)["run"].equals(bench(agents=agent)["run"])

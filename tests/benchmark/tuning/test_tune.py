@@ -28,7 +28,7 @@ def train(env, steps, seed, x=0.1, fails_below=0):
     assert x >= fails_below, "x is too low"
     return np.array([round(100 - 100 * abs(x - 0.7))])
 """
-LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": 50}
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
 FIGURES = ["trial", "status", "return", "x"]
 
 
@@ -158,7 +158,7 @@ def test_a_search_that_is_killed_resumes_as_if_it_had_not_been(request):
 def test_a_cluster_finds_what_this_machine_does(request):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
         remote = tune(trials=13, scheduler=cluster.scheduler_address)
     assert len(runs()) == 13 + 2 * 2
     request.getfixturevalue("in_process")

@@ -75,6 +75,7 @@ def run(
 def _short_pauses() -> Iterator[None]:
     usual = sys.getswitchinterval()
     usual_thresholds = gc.get_threshold()
+    gc.collect(generation=1)  # What has just been imported is then old.
     gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     try:

@@ -26,7 +26,8 @@ _NARROWEST_RULED = 4
 # Dots cover about this share of a plot, within these sizes.
 _DOT_COVER = 0.16
 _DOT_SIZES = (4, 10)
-_DOT_RIM = (90, 100, 115)
+_RIM_ON_COLOURS = (90, 100, 115)
+_RIM_ON_WHITE = (185, 192, 202)
 _DOT_OPACITY = 0.67
 # A disc on a larger one, at each end of a trajectory.
 _START = ((style.INK, 8), (style.WHITE, 5))
@@ -162,7 +163,7 @@ class Chart:
         diameter = float(np.clip(2 * np.sqrt(area / np.pi), *_DOT_SIZES))
         if self._colouring is None or dots.values is None:
             return Stamps(dots.xs, dots.ys, style.BLUE, diameter, opacity=_DOT_OPACITY)
-        rim = style.RULE if self.field is None else _DOT_RIM
+        rim = _RIM_ON_WHITE if self.field is None else _RIM_ON_COLOURS
         return Stamps(dots.xs, dots.ys, self._colouring.colours(dots.values), diameter, rim=rim)
 
 

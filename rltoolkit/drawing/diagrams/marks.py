@@ -90,9 +90,9 @@ def _paint_line(surface: pygame.Surface, plot: Plot, line: Line, unit: float) ->
 
 
 def _runs(rows: Floats) -> list[list[list[float]]]:
-    """Of two or more, between the rows that have a NaN."""
+    """Of two or more, between the rows that are not finite."""
     listed = rows.clip(-_FARTHEST, _FARTHEST).tolist()
-    gaps = [-1, *np.flatnonzero(np.isnan(rows).any(axis=1)).tolist(), len(rows)]
+    gaps = [-1, *np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist(), len(rows)]
     return [listed[before + 1 : after] for before, after in itertools.pairwise(gaps) if after - before > 2]
 
 

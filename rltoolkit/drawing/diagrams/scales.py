@@ -99,11 +99,8 @@ class ActionScale:
         half_step = float(np.diff(ordered).min(initial=np.ptp(ordered) or 1)) / 2
         axis = Axis(self.title, ordered[0] - half_step, ordered[-1] + half_step, whole=not (ordered % 1).any())
         if self.numbers is None or len(self.names) <= _FEW_AMOUNTS:
-            return axis._replace(ticks=self.ticks(self.places))
+            return axis._replace(ticks=sorted(zip(self.places.tolist(), self.names, strict=True)))
         return axis
-
-    def ticks(self, places: Floats) -> list[Tick]:
-        return sorted(zip(places.tolist(), self.names, strict=True))
 
     @cached_property
     def palette(self) -> Array:

@@ -38,16 +38,19 @@ class Latest(Generic[Result]):
             raise self._error
         if key == self._key:
             return self._result
-        self._key = key
         if wait:
-            self._result = finished(job)
-            return self._result
+            self._result = _finished(job)
+        else:
+            self._start(job)
+        self._key = key
+        return self._result
+
+    def _start(self, job: Job[Result]) -> None:
         with self._lock:
             self._waiting = job
             if self._thread is None:
                 self._thread = threading.Thread(target=self._work, name="rltoolkit-chart", daemon=True)
                 self._thread.start()
-        return self._result
 
     def close(self) -> None:
         """Drop any job at its next pause, and wait for that: it may be using a world that is about to be closed."""
@@ -87,7 +90,7 @@ class Latest(Generic[Result]):
             began = time.monotonic()
 
 
-def finished(job: Job[Result]) -> Result:
+def _finished(job: Job[Result]) -> Result:
     """Its best result. The global random generators are left as they were."""
     with generators.kept():
         results = [result for result in job() if result is not None]

@@ -63,6 +63,8 @@ def survey(question: Question, plane: Plane, charting: Charting, with_draft: boo
 
 def value_scale(meaning: Meaning, *values: Floats) -> ValueScale:
     low, high = style.value_range(np.concatenate([np.ravel(part) for part in values]))
+    if low == high:  # Alone, it would have the deepest colour, on which a trajectory hardly shows.
+        low, high = rounded_range(low, high)
     return ValueScale(meaning.value, low, high, meaning.sign, symmetric=True)
 
 

@@ -67,4 +67,4 @@ def _strip(axis: Axis, times: Floats, values: Floats, colour: Colour) -> Strip:
     digits = lettering.number(round(latest, _DIGITS - math.ceil(math.log10(axis.high - axis.low))))
     reading = dict(axis.ticks or ()).get(latest, digits)
     name, symbol = split(axis.title)
-    return Strip(axis._replace(title=f"{name}: {reading} {symbol}"), [line])
+    return Strip(axis._replace(title=f"{name} = {reading} {symbol}"), [line])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pygame
 
-from rltoolkit.drawing import style
+from rltoolkit.drawing.cached import CachedPicture
 from rltoolkit.drawing.run import Run
 
 # While training races, painting anew may take this many seconds of each frame. Views share them by their areas.
@@ -19,9 +19,8 @@ class Backdrop:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._picture = pygame.Surface((1, 1))
-        self._chosen: object = None
-        self._learned: object = None
+        self._picture: CachedPicture[None] = CachedPicture()
+        self._key: tuple[object, object] = (None, None)
         self._frames_to_wait = 0.0
 
     def draw(
@@ -31,15 +30,14 @@ class Backdrop:
         run = self._run
         self._frames_to_wait -= 1
         may_wait = self._frames_to_wait > 0 and run.training and run.phase < 1 and not run.is_unhurried
-        is_resized = self._picture.get_size() != surface.get_size()
-        if is_resized:
-            self._picture = pygame.Surface(surface.get_size(), 0, surface)
-        if is_resized or chosen != self._chosen or (learned != self._learned and not may_wait):
+        layout = (chosen, surface.get_size())
+        if layout != self._key[0] or not may_wait:
+            self._key = (layout, learned)
+
+        def timed(picture: pygame.Surface) -> None:
             began = time.thread_time()
-            self._picture.fill(style.WHITE)
-            paint(self._picture)
-            self._chosen = chosen
-            self._learned = learned
+            paint(picture)
             share = math.prod(surface.get_size()) / math.prod(surface.get_abs_parent().get_size())
             self._frames_to_wait = min((time.thread_time() - began) / (share * _SECONDS_A_FRAME), _MOST_FRAMES)
-        surface.blit(self._picture)
+
+        self._picture.draw(surface, surface.get_rect(), self._key, timed)

@@ -11,27 +11,33 @@ Layout = TypeVar("Layout")
 
 
 class Turns:
-    """Of the pictures that are out of date, one is painted in each frame: the one that has waited longest."""
+    """Of the pictures that are out of date, one is painted in each frame: the one that has waited longest.
+
+    None is painted in two frames running, since half the window's rate is enough for a chart.
+    """
 
     def __init__(self) -> None:
         self._are_needed = False
         self._queue: list[object] = []
         self._refused: list[object] = []
-        self._is_spent = False
+        self._painted: object = None
+        self._resting: object = None
 
     def start_frame(self, is_hurried: bool) -> None:
         """A picture that has stopped asking loses its place. In a frame that is not hurried, none has to wait."""
         self._are_needed = is_hurried
         self._queue = [one for one in dict.fromkeys(self._queue + self._refused) if one in self._refused]
         self._refused = []
-        self._is_spent = False
+        self._resting = self._painted
+        self._painted = None
 
     def take(self, picture: object) -> bool:
         """Whether it may be painted now."""
-        if self._are_needed and (self._is_spent or self._queue[:1] not in ([], [picture])):
+        is_next = self._painted is None and picture is not self._resting and self._queue[:1] in ([], [picture])
+        if self._are_needed and not is_next:
             self._refused.append(picture)
             return False
-        self._is_spent = True
+        self._painted = picture
         return True
 
 

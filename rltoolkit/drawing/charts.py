@@ -10,7 +10,7 @@ import pygame
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import axes, lettering, style
 from rltoolkit.drawing.diagrams import marks
-from rltoolkit.drawing.diagrams.parts import Line, Mark, Stamps
+from rltoolkit.drawing.diagrams.parts import Line, Mark, Markers
 from rltoolkit.drawing.lettering import text
 from rltoolkit.drawing.style import Colour
 
@@ -103,4 +103,4 @@ def _marks(series: Series, plot: axes.Plot, unit: float) -> Iterator[Mark]:
         yield Line(xs, np.tile([series.level, series.level, np.nan], dashes), series.colour, _LINE_WIDTH)
     points = series.points[:: -1 - len(series.points) // _MOST_POINTS][::-1]
     yield Line.through(points, series.colour, _LINE_WIDTH)
-    yield Stamps.at(points if len(points) <= _MOST_DOTS else points[-1:], series.colour, _DOT_SIZE)
+    yield Markers.at(points if len(points) <= _MOST_DOTS else points[-1:], series.colour, _DOT_SIZE)

@@ -58,11 +58,9 @@ class Forecasts:
         self.is_behind = False
         steps = list(episode.steps)
         first_time = episode.length + 1 - len(steps)
-        starts = [
-            index
-            for index in range(max(earliest - first_time, 0), len(steps) - 1)
-            if (first_time + index) % HORIZON == 0 or _model_of(steps[index]) is not _model_of(steps[index + 1])
-        ]
+        first = max(earliest - first_time, 0)
+        pairs = enumerate(itertools.pairwise(map(_model_of, steps[first:])), first)
+        starts = [index for index, (old, new) in pairs if (first_time + index) % HORIZON == 0 or old is not new]
         kept = {}
         legs = []
         for start, end in reversed(list(itertools.pairwise([*starts, len(steps) - 1]))):

@@ -9,6 +9,7 @@ import gymnasium
 
 from rltoolkit.core.arrays import Action, Array, Bools, Floats, Observation
 from rltoolkit.drawing import style
+from rltoolkit.drawing.cached import Turns
 from rltoolkit.mdp.model import MDP
 from rltoolkit.simulation.decision import Decision
 from rltoolkit.simulation.simulator import Simulator
@@ -169,6 +170,10 @@ class Run(Protocol):
     @property
     def is_unhurried(self) -> bool:
         """Whether this is a still or a recording, where a frame may take as long as it needs."""
+
+    @property
+    def turns(self) -> Turns:
+        """For a `CachedPicture` to take with all the others in the window."""
 
     def replace_observation(self, observation: Observation) -> None:
         """Say what the agent now sees, after the view has changed the environment's state."""

@@ -36,6 +36,7 @@ _SCALE_PARTS = 20
 
 
 def draw(surface: pygame.Surface, area: pygame.Rect, stage: Stage, unit: float) -> None:
+    stage.turns.start_frame(is_hurried=stage.patience is not None)
     if len(stage.views) == 1:
         shapes.box(surface, area)
         _draw_view(surface, area, stage.views[0], unit)

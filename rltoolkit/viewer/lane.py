@@ -8,6 +8,7 @@ from typing import Protocol
 from rltoolkit.agents.trained.base import Agent, Progress
 from rltoolkit.core.arrays import Action, Observation
 from rltoolkit.core.errors import InputError
+from rltoolkit.drawing.cached import Turns
 from rltoolkit.drawing.run import Change, Knowledge, ResetOptions, Resume
 from rltoolkit.envs import wrappers
 from rltoolkit.envs.playing.episodes import Episode, Info, kept
@@ -30,6 +31,7 @@ class Host(Protocol):
     beat: int
 
     patience: float | None
+    turns: Turns
 
     def edit(self, change: Change, resume: Resume | None = None) -> None: ...
     def say(self, words: str) -> None: ...
@@ -134,6 +136,10 @@ class Lane:
     @property
     def is_unhurried(self) -> bool:
         return self._host.patience is None
+
+    @property
+    def turns(self) -> Turns:
+        return self._host.turns
 
     @property
     def learns_from_samples(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rltoolkit.agents.evaluation import episode_seeds
 from rltoolkit.core.errors import InputError
+from rltoolkit.drawing.cached import Turns
 from rltoolkit.drawing.run import Change, Resume
 from rltoolkit.drawing.view import View
 from rltoolkit.envs import registry, wrappers
@@ -44,6 +45,7 @@ class Stage:
         self.seed = seed
         self.explained: int | None = None
         self.patience: float | None = None
+        self.turns = Turns()
         self.played = 0
         self.beat = 0
         self.finished = False

@@ -19,4 +19,5 @@ def test_pictures_that_are_always_out_of_date_take_turns_and_one_that_leaves_hol
     assert frame(0) == ""
     assert [frame(key) for key in range(1, 8)] == list("abcabca")
     assert sorted(frame(8, "ac") + frame(8, "ac") + frame(8, "ac")) == ["a", "c"]
+    assert [frame(key, "a") for key in (8, 20, 21, 22, 22)] == ["", "a", "", "a", ""]
     assert frame(9, is_hurried=False) == "abc"

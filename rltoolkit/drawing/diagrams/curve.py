@@ -10,7 +10,7 @@ import pygame
 from rltoolkit.core.arrays import Floats, Ints
 from rltoolkit.drawing import style
 from rltoolkit.drawing.axes import Axis
-from rltoolkit.drawing.diagrams.parts import Line, Mark, Pair, Stamps
+from rltoolkit.drawing.diagrams.parts import Line, Mark, Markers, Pair
 from rltoolkit.drawing.style import Colour
 
 _LINE_WIDTH = 2
@@ -85,7 +85,7 @@ class Curve:
                 yield Line(xs, ys, dots.colour, _LINE_WIDTH)
             if room >= _DOTTED_FROM or not dots.joined:
                 shown = np.isfinite(heights)
-                yield Stamps(xs[shown], ys[shown], dots.colour, dot)
+                yield Markers(xs[shown], ys[shown], dots.colour, dot)
 
     def state_at(self, point: Pair, size: Pair) -> int | None:
         """The nearest along the states' axis."""

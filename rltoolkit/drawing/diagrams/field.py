@@ -9,7 +9,7 @@ import numpy as np
 from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import style
 from rltoolkit.drawing.axes import Axis, round_ticks, spanning
-from rltoolkit.drawing.diagrams.parts import Diagram, Line, Mark, Mesh, Pair, Stamps, joined
+from rltoolkit.drawing.diagrams.parts import Diagram, Line, Mark, Markers, Mesh, Pair, joined
 from rltoolkit.drawing.diagrams.scales import ActionScale, ValueScale
 
 _CONTOURS = 10
@@ -116,7 +116,7 @@ class Chart:
         if field is not None and field.contours is not None:
             yield Line.through(field.contours, _CONTOUR, _HAIRLINE)._replace(darkens=True)
         if self.dots is not None:
-            yield self._stamps(self.dots, size)
+            yield self._markers(self.dots, size)
         if field is not None and not field.is_map:
             yield _curve(field)
         yield from self.on_top
@@ -137,7 +137,7 @@ class Chart:
             latest = Line.through(points[-_LATEST_STEPS:], style.INK, _LINE_WIDTH)
             marks = [whole._replace(colour=style.MUTED, width=_HAIRLINE), latest]
         for discs, point in ((_START, points[:1]), (_CURSOR, points[-1:])):
-            marks += [Stamps.at(point, colour, size) for colour, size in discs]
+            marks += [Markers.at(point, colour, size) for colour, size in discs]
         return marks
 
     @property
@@ -158,13 +158,13 @@ class Chart:
                 ends.append(np.roll(points, place, axis=1))
         return Line.through(np.vstack(ends), _RULE, _HAIRLINE)._replace(smooth=False, darkens=True)
 
-    def _stamps(self, dots: Samples, size: Pair) -> Stamps:
+    def _markers(self, dots: Samples, size: Pair) -> Markers:
         area = _DOT_COVER * size[0] * size[1] / len(dots.xs)
         diameter = float(np.clip(2 * np.sqrt(area / np.pi), *_DOT_SIZES))
         if self._colouring is None or dots.values is None:
-            return Stamps(dots.xs, dots.ys, style.BLUE, diameter, opacity=_DOT_OPACITY)
+            return Markers(dots.xs, dots.ys, style.BLUE, diameter, opacity=_DOT_OPACITY)
         rim = _RIM_ON_WHITE if self.field is None else _RIM_ON_COLOURS
-        return Stamps(dots.xs, dots.ys, self._colouring.colours(dots.values), diameter, rim=rim)
+        return Markers(dots.xs, dots.ys, self._colouring.colours(dots.values), diameter, rim=rim)
 
 
 def parity_chart(title: str, across: str, up: str, samples: Samples) -> Chart:

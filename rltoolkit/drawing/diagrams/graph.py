@@ -10,7 +10,7 @@ import pygame
 
 from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.axes import Axis
-from rltoolkit.drawing.diagrams.parts import Box, Line, Mark, Outline, Pair, Stamps, Words, turned
+from rltoolkit.drawing.diagrams.parts import Box, Line, Mark, Markers, Outline, Pair, Words, turned
 from rltoolkit.drawing.diagrams.ring import (
     LABEL_TEXT,
     LINE_STEP,
@@ -61,7 +61,7 @@ class Graph:
             shaft = points[np.hypot(*(points - points[-1]).T) > _HEAD * text / 3]
             shaft = np.vstack([shaft[::POINTS_A_SEGMENT], shaft[-1:]]) / size
             yield Line(shaft[:, 0], shaft[:, 1], edge.colour, float(np.interp(edge.probability, (0, 1), _EDGE_WIDTHS)))
-            yield Stamps(points[-1:, 0] / size[0], points[-1:, 1] / size[1], edge.colour, _HEAD * text, outline)
+            yield Markers(points[-1:, 0] / size[0], points[-1:, 1] / size[1], edge.colour, _HEAD * text, outline)
         for node, (x, y) in zip(self.nodes, (ring.centres / size).tolist(), strict=True):
             ink = style.legible_on(node.colour)
             yield Box(x, y, (ring.size[0], ring.size[1]), node.colour)

@@ -12,7 +12,7 @@ from rltoolkit.core.arrays import Array, Bools, Floats, Ints
 from rltoolkit.drawing import lettering, style
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.cells import EMPTY, Cells
-from rltoolkit.drawing.diagrams.parts import Image, Line, Mark, Outline, Pair, Stamps, Words, turned
+from rltoolkit.drawing.diagrams.parts import Image, Line, Mark, Markers, Outline, Pair, Words, turned
 
 # Anticlockwise from the right, in degrees.
 DIRECTIONS = {"→": 0, "↑": 90, "←": 180, "↓": 270}
@@ -168,7 +168,7 @@ class HeatMap:
                 yield from self._in_corners(glyph, seen, where & tied, side, ink)
             else:
                 xs, ys = self.cells.places(seen.rows[where], seen.columns[where])
-                yield Stamps(xs, ys, ink, side, turned(outline, DIRECTIONS[glyph]))
+                yield Markers(xs, ys, ink, side, turned(outline, DIRECTIONS[glyph]))
 
     def _numbers(self, seen: _InSight, cell: Pair) -> Iterator[Words]:
         width, height = cell

@@ -11,7 +11,7 @@ import pygame
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.drawing import lettering, shapes, style
 from rltoolkit.drawing.axes import Plot
-from rltoolkit.drawing.diagrams.parts import Band, Box, Image, Line, Mark, Mesh, Outline, Stamps, Words
+from rltoolkit.drawing.diagrams.parts import Band, Box, Image, Line, Mark, Markers, Mesh, Outline, Words
 from rltoolkit.drawing.style import Colour
 from rltoolkit.drawing.window import surface_of
 
@@ -40,8 +40,8 @@ def paint(surface: pygame.Surface, plot: Plot, marks: Iterable[Mark], unit: floa
                 surface.blit(shade, plot.rect, special_flags=pygame.BLEND_RGB_MULT)
             case Line():
                 _paint_line(surface, plot, mark, unit)
-            case Stamps():
-                _paint_stamps(surface, plot, mark.within(plot.x, plot.y), unit)
+            case Markers():
+                _paint_markers(surface, plot, mark.within(plot.x, plot.y), unit)
             case Words():
                 _paint_words(surface, plot, mark, unit)
             case Box(x, y, (width, height), colour):
@@ -106,14 +106,14 @@ def _clipped(surface: pygame.Surface, rect: pygame.Rect) -> Iterator[None]:
         surface.set_clip(before)
 
 
-def _paint_stamps(surface: pygame.Surface, plot: Plot, stamps: Stamps, unit: float) -> None:
-    side = max(round(stamps.size * unit), 1)
-    look = (side, stamps.outline, stamps.rim, stamps.opacity)
-    corners = (plot.pixels(stamps.xs, stamps.ys) - (side - 1) / 2).round().astype(int).tolist()
-    if isinstance(stamps.colour, tuple):
-        surface.fblits(zip(itertools.repeat(_sprite(stamps.colour, *look)), corners))
+def _paint_markers(surface: pygame.Surface, plot: Plot, markers: Markers, unit: float) -> None:
+    side = max(round(markers.size * unit), 1)
+    look = (side, markers.outline, markers.rim, markers.opacity)
+    corners = (plot.pixels(markers.xs, markers.ys) - (side - 1) / 2).round().astype(int).tolist()
+    if isinstance(markers.colour, tuple):
+        surface.fblits(zip(itertools.repeat(_sprite(markers.colour, *look)), corners))
     else:
-        sprites = (_sprite(tuple(colour), *look) for colour in stamps.colour.tolist())
+        sprites = (_sprite(tuple(colour), *look) for colour in markers.colour.tolist())
         surface.fblits(zip(sprites, corners, strict=True))
 
 

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from rltoolkit.drawing import axes, lettering, style
-from rltoolkit.drawing.diagrams.parts import Band, Box, Diagram, Image, Line, Mark, Mesh, Pair, Panel, Stamps, Words
+from rltoolkit.drawing.diagrams.parts import Band, Box, Diagram, Image, Line, Mark, Markers, Mesh, Pair, Panel, Words
 
 # A diagram's lengths are pixels, and Matplotlib's are points.
 _POINTS_A_PIXEL = 0.75
@@ -176,8 +176,8 @@ def _paint_mark(ax: Axes, panel: Panel, mark: Mark, depth: float) -> None:
             ax.fill_between(xs, lows, highs, color=style.fractions(colour), linewidth=0, zorder=depth)
         case Line():
             _paint_line(ax, mark, depth)
-        case Stamps():
-            _paint_stamps(ax, mark.within(panel.x, panel.y), depth)
+        case Markers():
+            _paint_markers(ax, mark.within(panel.x, panel.y), depth)
         case Words(x, y, words, size, colour, bold, paper):
             written = ax.text(x, y, words, ha="center", va="center_baseline", parse_math=False, in_layout=False)
             written.set(fontsize=size * _POINTS_A_PIXEL, color=style.fractions(colour), zorder=depth)
@@ -206,19 +206,21 @@ def _paint_line(ax: Axes, line: Line, depth: float) -> None:
     )
 
 
-def _paint_stamps(ax: Axes, stamps: Stamps, depth: float) -> None:
+def _paint_markers(ax: Axes, markers: Markers, depth: float) -> None:
     marker: str | Path = "o"
-    size = stamps.size * _POINTS_A_PIXEL
-    if stamps.outline is not None:  # Matplotlib scales a marker until its farthest point is half its size away.
-        marker = Path([*stamps.outline, stamps.outline[0]], closed=True)
-        size *= 2 * np.abs(stamps.outline).max()
-    colour = style.fractions(stamps.colour)
+    size = markers.size * _POINTS_A_PIXEL
+    if markers.outline is not None:  # Matplotlib scales a marker until its farthest point is half its size away.
+        marker = Path([*markers.outline, markers.outline[0]], closed=True)
+        size *= 2 * np.abs(markers.outline).max()
+    colour = style.fractions(markers.colour)
     if colour.ndim > 1:
-        rim = style.fractions(stamps.rim or stamps.colour)
-        ax.scatter(stamps.xs, stamps.ys, size**2, colour, edgecolors=rim.tolist(), alpha=stamps.opacity, zorder=depth)
+        rim = style.fractions(markers.rim or markers.colour)
+        ax.scatter(
+            markers.xs, markers.ys, size**2, colour, edgecolors=rim.tolist(), alpha=markers.opacity, zorder=depth
+        )
         return
-    [dots] = ax.plot(stamps.xs, stamps.ys, marker=marker, linestyle="none", color=colour, zorder=depth)
-    dots.set(markersize=size, markeredgewidth=0, alpha=stamps.opacity, clip_on=False, in_layout=False)
+    [dots] = ax.plot(markers.xs, markers.ys, marker=marker, linestyle="none", color=colour, zorder=depth)
+    dots.set(markersize=size, markeredgewidth=0, alpha=markers.opacity, clip_on=False, in_layout=False)
 
 
 def _paint_legend(ax: Axes, diagram: Diagram) -> None:

@@ -72,7 +72,7 @@ class Line(NamedTuple):
         return cls(points[:, 0], points[:, 1], colour, width)
 
 
-class Stamps(NamedTuple):
+class Markers(NamedTuple):
     """The same shape at n places, in one colour or in (n, 3): a disc with any `rim`, unless it has an `outline`."""
 
     xs: Floats
@@ -116,7 +116,7 @@ class Box(NamedTuple):
     colour: Colour
 
 
-Mark: TypeAlias = Image | Mesh | Band | Line | Stamps | Words | Box
+Mark: TypeAlias = Image | Mesh | Band | Line | Markers | Words | Box
 
 
 class Panel(Protocol):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rltoolkit.core.arrays import Array, Floats
 from rltoolkit.drawing import lettering, style
-from rltoolkit.drawing.axes import Axis, Tick
+from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams.parts import Entry, colour_of
 
 # Past this many values, colours are looked up among a few thousand, which is several times quicker.

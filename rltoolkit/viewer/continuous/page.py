@@ -68,13 +68,19 @@ class Page:
         """Stop any work that it has under way."""
 
     def draw_cached(
-        self, surface: pygame.Surface, area: pygame.Rect, paint: Callable[..., Layout], *shown: object, slot: int = 0
+        self,
+        surface: pygame.Surface,
+        area: pygame.Rect,
+        paint: Callable[..., Layout],
+        *shown: object,
+        slot: int = 0,
+        also: object = None,
     ) -> Layout:
-        """`paint(picture, *shown)`, called again only when those have changed, and then when its turn comes.
+        """`paint(picture, *shown)`, called again only when those or `also` have changed, and then when its turn comes.
 
         Each `slot` of each function keeps a picture of its own.
         """
         if (paint, slot) not in self._pictures:
-            self._pictures[paint, slot] = CachedPicture(self.subject.turns)
+            self._pictures[paint, slot] = CachedPicture(self.subject.run.turns)
         cached: CachedPicture[Layout] = self._pictures[paint, slot]
-        return cached.draw(surface, area, shown, lambda picture: paint(picture, *shown))
+        return cached.draw(surface, area, (shown, also), lambda picture: paint(picture, *shown))

@@ -1,11 +1,11 @@
 """What the pages of one view share: the run, its world's words, and the episode as arrays."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from rltoolkit.core.arrays import Floats
-from rltoolkit.drawing.cached import Turns
 from rltoolkit.drawing.diagrams.field import Chart
 from rltoolkit.drawing.run import Run, Step
 from rltoolkit.envs import capabilities
@@ -37,13 +37,17 @@ class Trajectory:
     actions: Floats
     rewards: Floats
 
+    def then(self, later: "Trajectory", length: int) -> "Trajectory":
+        """The last so many steps of the two together."""
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return Trajectory(*(np.concatenate(pair)[-length:] for pair in pairs))
+
 
 class Subject:
     """The run of one agent, as pages need it.
 
     Attributes:
         pointer: Where the mouse is in the view.
-        turns: At being painted, which its pages' pictures take in a window.
         is_slow: Whether the world can be simulated only a state at a time.
         is_familiar: Whether it is ours or Gymnasium's own.
     """
@@ -55,7 +59,6 @@ class Subject:
         self.beginning = Beginning(run.env, self.coordinates)
         self.slicer = Slicer(self.coordinates, self.beginning.states)
         self.pointer: tuple[float, float] | None = None
-        self.turns = Turns()
         self.is_slow = capabilities.simulator(run.env) is None
         self.is_familiar = capabilities.is_familiar(run.env)
         self._latest: Step | None = None
@@ -121,7 +124,10 @@ class Subject:
         if latest is self._latest:
             return
         before = self._trajectory
-        self._trajectory = self._read(list(steps))
+        new = list(itertools.takewhile(lambda step: step is not self._latest, reversed(steps)))
+        self._trajectory = self._read(new[::-1])
+        if len(new) < len(steps):
+            self._trajectory = before.then(self._trajectory, len(steps))
         self._latest = latest
         if len(before.times) and self.run.episode.length < before.times[-1]:
             self._earlier = before.states

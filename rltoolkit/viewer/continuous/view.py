@@ -83,7 +83,6 @@ class ContinuousView(View):
         surface.fill(style.WHITE)
         shown = self.shown
         card = surface.get_rect()
-        self.subject.turns.start_frame(is_hurried=not self.run.is_unhurried)
         if self.has_tabs:
             row, card = layout.split_tabs(card, unit)
             self._tabs = tabs.draw(surface, row, self._titles(), shown, unit)
@@ -147,7 +146,7 @@ class ContinuousView(View):
         steps = self.run.episode.steps
         action = ""
         if steps and steps[-1].action is not None:
-            action = self.subject.actions.words(self.subject.trajectory.actions[-1])
+            action = self.subject.actions.words(self.subject.actions.rows([steps[-1].action])[0])
         return [("Last action", action), *self.scene.facts()]
 
     def action_for(self, key: int) -> Action | None:

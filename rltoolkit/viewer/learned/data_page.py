@@ -11,7 +11,7 @@ from rltoolkit.drawing import axes, captions, lettering, style
 from rltoolkit.drawing.axes import Axis, Plot
 from rltoolkit.drawing.diagrams import marks
 from rltoolkit.drawing.diagrams.field import Samples, parity_chart
-from rltoolkit.drawing.diagrams.parts import Entry, Stamps
+from rltoolkit.drawing.diagrams.parts import Entry, Markers
 from rltoolkit.drawing.run import Knowledge
 from rltoolkit.learning import fence
 from rltoolkit.learning.forecasting import next_states, observations_of
@@ -71,7 +71,7 @@ class DataPage(Page):
         seen = np.concatenate([self._seen(knowledge), live])
         x, y = (axes.spanning(title, column) for title, column in zip(self._titles(), seen.T, strict=True))
         plot = self.draw_cached(surface, area, self._paint_data, knowledge, x, y, unit)
-        dots = [Stamps.at(live, style.BLUE, _DOT, _OPACITY), Stamps.at(live[-1:], style.BLUE, _NOW_DOT, _OPACITY)]
+        dots = [Markers.at(live, style.BLUE, _DOT, _OPACITY), Markers.at(live[-1:], style.BLUE, _NOW_DOT, _OPACITY)]
         marks.paint(surface, plot._replace(rect=plot.rect.move(area.topleft)), dots, unit)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
@@ -121,8 +121,8 @@ class DataPage(Page):
         sample = self._sample(knowledge)
         if sample is not None:
             points = self._seen(knowledge)
-            ends = Stamps.at(points[sample.terminated], style.RED, _END_DOT, _OPACITY)
-            marks.paint(picture, plot, [Stamps.at(points, _STEP, _DOT, _OPACITY), ends], unit)
+            ends = Markers.at(points[sample.terminated], style.RED, _END_DOT, _OPACITY)
+            marks.paint(picture, plot, [Markers.at(points, _STEP, _DOT, _OPACITY), ends], unit)
         return plot
 
     def _paint_fit(self, picture: pygame.Surface, knowledge: Knowledge, chosen: tuple[int, ...], unit: float) -> None:

@@ -22,7 +22,7 @@ from rltoolkit.viewer.continuous.subject import Subject, Trajectory
 _WINDOW = 3 * HORIZON
 _CLOSE_UPS = 2
 # Seconds of a frame for forecasting. Those in sight may take many times as long, when steps have come in a rush.
-_PATIENCE = 0.002
+_PATIENCE = 0.003
 _BAND = style.mix(style.PINK, style.WHITE, 0.62)
 _LEGEND = (Entry("real", style.BLUE), Entry("forecast", style.PINK), Entry(f"{LEVEL:.0%} band", _BAND))
 # Pixels, at a `unit` of 1. The forecast is the wider, so that it shows even when it is right.
@@ -48,7 +48,6 @@ class _Legs(NamedTuple):
 class _Window:
     """The steps in sight, and the forecasts of them."""
 
-    trajectory: Trajectory
     time: Axis
     times: Floats
     real: Floats
@@ -73,10 +72,9 @@ class ForecastPage(Page):
         return Rank.TELLING
 
     def draw(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> None:
-        trajectory = self.subject.trajectory
-        if self._window is None or self._window.trajectory is not trajectory or self._forecasts.is_behind:
-            self._window = self._read(trajectory)
-        self.draw_cached(surface, area, self._paint_forecasts, self._window, self.subject.axes, unit)
+        unfinished = self._forecasts.is_behind and self._window  # Each is a reason to paint again.
+        subject = self.subject
+        self.draw_cached(surface, area, self._paint_forecasts, subject.trajectory, subject.axes, unit, also=unfinished)
 
     def draw_aside(self, surface: pygame.Surface, area: pygame.Rect, unit: float) -> bool:
         if self._window is None or not len(self._window.legs.times):
@@ -84,7 +82,10 @@ class ForecastPage(Page):
         self.draw_cached(surface, area, self._paint_misses, self._window, self.subject.axes, unit)
         return True
 
-    def _paint_forecasts(self, picture: pygame.Surface, window: _Window, chosen: tuple[int, ...], unit: float) -> None:
+    def _paint_forecasts(
+        self, picture: pygame.Surface, trajectory: Trajectory, chosen: tuple[int, ...], unit: float
+    ) -> None:
+        window = self._window = self._read(trajectory)
         area = picture.get_rect()
         area = captions.heading(picture, area, f"Forecasts of {HORIZON} steps, under the real actions", unit)
         area = captions.legend(picture, area, _LEGEND, unit)
@@ -117,7 +118,7 @@ class ForecastPage(Page):
         all_legs = _Legs(*map(joined, zip(*(legs or [none]), strict=True)))
         in_sight = times >= first
         time = Axis("step", first, first + _WINDOW, whole=True)
-        return _Window(trajectory, time, times[in_sight], real[in_sight], all_legs)
+        return _Window(time, times[in_sight], real[in_sight], all_legs)
 
 
 def _in_sight(leg: Leg, times: Floats, real: Floats, first: int, coordinates: Coordinates) -> _Legs:

@@ -11,7 +11,7 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import axes, captions, strips, style
 from rltoolkit.drawing.axes import Axis
 from rltoolkit.drawing.diagrams import marks
-from rltoolkit.drawing.diagrams.parts import Entry, Line, Stamps
+from rltoolkit.drawing.diagrams.parts import Entry, Line, Markers
 from rltoolkit.drawing.forecasts import HORIZON
 from rltoolkit.drawing.strips import Strip
 from rltoolkit.viewer.continuous.page import Page, Rank
@@ -107,7 +107,7 @@ class PlanPage(Page):
         past, ahead, _ = self._paths(trajectory)
         x, y = (self._axis(past, ahead, axis) for axis in chosen)
         lines = [path.line(*path.states[:, chosen].T) for path in (ahead, past)]
-        now = Stamps.at(past.states[-1:, chosen], past.colour, _DOT_SIZE)
+        now = Markers.at(past.states[-1:, chosen], past.colour, _DOT_SIZE)
         marks.paint(picture, axes.draw(picture, picture.get_rect(), x, y, unit), [*lines, now], unit)
 
     def _read(self, trajectory: Trajectory) -> _Paths:

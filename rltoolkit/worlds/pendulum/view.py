@@ -11,7 +11,7 @@ from rltoolkit.drawing import shapes, style
 from rltoolkit.drawing.diagrams import legends
 from rltoolkit.drawing.diagrams.parts import Entry
 from rltoolkit.drawing.forecasts import HORIZON, Forecasts, latest_start
-from rltoolkit.drawing.run import Run
+from rltoolkit.drawing.run import Run, Step
 from rltoolkit.drawing.view import View
 from rltoolkit.worlds.pendulum import drawing
 from rltoolkit.worlds.pendulum.legend import typical_spin
@@ -50,6 +50,7 @@ class PendulumView(View):
         self._first_state: Floats = self._world.as_simulator().starts(1, np.random.default_rng(0))[0]
         self._scene = drawing.Scene.of(self._physics, self._world.picture_size)
         self._forecasts = Forecasts(has_band=False)
+        self._latest_ghost: tuple[Step, Floats | None] | None = None
         self._shove_direction = _RIGHTWARD
         self._shove_versions = range(0)
 
@@ -110,6 +111,14 @@ class PendulumView(View):
 
     def _ghost(self) -> Floats | None:
         """Where the learned model, on its own since its forecast began, expected the cart and pole to be by now."""
+        steps = self.run.episode.steps
+        if not steps:
+            return None
+        if self._latest_ghost is None or self._latest_ghost[0] is not steps[-1]:
+            self._latest_ghost = (steps[-1], self._forecast_state())
+        return self._latest_ghost[1]
+
+    def _forecast_state(self) -> Floats | None:
         episode = self.run.episode
         for leg in self._forecasts.since(episode, latest_start(episode)):
             if leg.start + len(leg.band.centre) > episode.length:

@@ -252,3 +252,18 @@ def test_a_reading_goes_when_the_pointer_leaves_the_view(open_desk):
     for place, pointer in (((100, 100), (90, 90)), ((5, 5), None)):
         desk.controls.handle(pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 0), pos=place, rel=(1, 1)))
         assert desk.view.subject.pointer == pointer
+
+
+def test_the_trajectory_follows_the_episode_forward_and_back_past_its_history(open_desk):
+    desk = open_desk("random", "Acrobot-v1")
+    desk.stage.hurry()
+    desk.stage.next_episode()
+    subject = desk.view.subject
+    for keys in ("n", "nnn", "bb", "n" * 320, "nn", "b", "r", "nn"):
+        desk.press(*keys)
+        steps = desk.lane.episode.steps
+        assert subject.trajectory.states == pytest.approx(
+            subject.coordinates.states([one.observation for one in steps])
+        )
+        assert subject.trajectory.times[-1] == desk.lane.episode.length
+        assert np.diff(subject.trajectory.times).tolist() == [1] * (len(steps) - 1)

@@ -1,9 +1,8 @@
 """Time what users wait for, through Gymnasium's API, the Python API and the command line.
 
-    python benchmarks/doors.py [stepping] [acting] [viewing] [waiting] [large]
+    python benchmarks/doors.py [stepping] [acting] [waiting] [large]
 
-Peers are measured in the same run. Each figure is the best of several tries. `viewing` takes a Moving AI map
-from the variable MAP, and EnvPool is timed if it is installed.
+Peers are measured in the same run. Each figure is the best of several tries. EnvPool is timed if it is installed.
 """
 
 import importlib.util
@@ -122,29 +121,6 @@ def acting():
             )
 
 
-def viewing():
-    """Frames a second while the camera pans and zooms without pause, on a 512x512 map."""
-    from rltoolkit.drawing.window import pygame
-    from rltoolkit.viewer.screen import Screen
-    from rltoolkit.viewer.watching import staged
-
-    env = rl.make(path, goal=(250, 250)) if (path := os.environ.get("MAP")) else rl.make("maze", size=512)
-    stage, screen = staged(rl.solve(rl.to_mdp(env)), env, None, 0, None, False, {}), Screen(live=True)
-    surface, view, rates = pygame.Surface((1120, 700)), stage.views[0], []
-    stage.start()
-    stage.hurry()
-
-    def frame():
-        view.handle(pygame.Event(pygame.MOUSEMOTION, buttons=(0, 0, 1), rel=(1, 1)))
-        stage.tick(1 / 60)
-        screen.draw(surface, stage)
-
-    for _ in range(25):
-        rates.append(1 / seconds(frame, 10, 3))
-        view.handle(pygame.Event(pygame.MOUSEWHEEL, y=1, pos=(400, 300)))
-    print(f"Panning a 512x512 map, over 25 zooms: {min(rates):.0f} to {max(rates):.0f} frames a second")
-
-
 FIRST_FRAME = """
 import os, sys
 from rltoolkit.cli import main
@@ -158,25 +134,18 @@ main()
 
 
 def waiting():
-    def command(*words, repeat=7, **settings):
+    def command(*words, **settings):
         def run():
             subprocess.run([sys.executable, *words], check=True, capture_output=True, env=os.environ | settings)
 
-        return seconds(run, repeat=repeat) if repeat else timeit.timeit(run, number=1)
+        return seconds(run, repeat=7)
 
     print("| Command | Seconds |\n|---|---|")
     print(
         "| `import rltoolkit`, beyond `import gymnasium` | "
         f"{command('-c', 'import rltoolkit') - command('-c', 'import gymnasium'):.3f} |"
     )
-    for words in ("--help", "solve gridworld", "solve Taxi-v4"):
-        print(f"| `rltoolkit {words}` | {command('-m', 'rltoolkit', *words.split()):.2f} |")
     print(f"| `rltoolkit demo`, to its first frame | {command('-c', FIRST_FRAME, SDL_VIDEODRIVER='dummy'):.2f} |")
-    with tempfile.TemporaryDirectory() as empty:
-        print(
-            "| `rltoolkit solve gridworld`, with nothing compiled | "
-            f"{command('-m', 'rltoolkit', 'solve', 'gridworld', repeat=0, NUMBA_CACHE_DIR=empty):.1f} |"
-        )
 
 
 def large():
@@ -205,7 +174,7 @@ def large():
 
 if __name__ == "__main__":
     os.environ["SDL_AUDIODRIVER"] = "dummy"
-    for part in (stepping, acting, viewing, waiting, large):
+    for part in (stepping, acting, waiting, large):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()
             print(flush=True)

@@ -13,8 +13,6 @@ from rltoolkit.agents.trained.base import Progress
 from rltoolkit.envs.playing.live import LiveEnv
 from rltoolkit.envs.wrappers import Env
 
-# Enough for a smooth learning curve. Each report copies the networks.
-_REPORTS = 40
 _SB3 = Extra(
     "sb3",
     "Stable-Baselines3",
@@ -35,17 +33,17 @@ def of_class(owner: AlgorithmClass) -> Trainer:
 
 
 def _trainer(algorithm: str | AlgorithmClass, of_actions: tuple[needs.Need, ...], extra: Extra = _SB3) -> Trainer:
-    def train(reports: int, env: LiveEnv, seed: int, /, **given: Any) -> Iterator[Progress]:
+    def train(at_once: bool, env: LiveEnv, seed: int, /, **given: Any) -> Iterator[Progress]:
         from rltoolkit.agents.deep import training
 
-        return training.train(classes.resolved(algorithm), env, seed, given, reports)
+        return training.train(classes.resolved(algorithm), env, seed, given, at_once)
 
     def check_options(env: Env, given: Options) -> None:
         tuning.chosen(classes.resolved(algorithm), env, given)
 
     def adapt(given: Options) -> Trainer:
         return Trainer(
-            partial(train, _REPORTS),
+            partial(train, False),
             (needs.numeric_observations, *of_actions),
             list_options=lambda: options.names(classes.resolved(algorithm)),
             check_options=check_options,
@@ -53,7 +51,7 @@ def _trainer(algorithm: str | AlgorithmClass, of_actions: tuple[needs.Need, ...]
             is_tuned=partial(tuning.is_tuned, algorithm, given=given),
             tuned_steps=partial(tuning.budget, algorithm) if given.get("tuned", True) else None,
             records_settings=True,
-            train_at_once=partial(train, 1),
+            train_at_once=partial(train, True),
             adapt=adapt,
         )
 

@@ -8,7 +8,7 @@ import contextlib
 import queue
 import sys
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import torch
@@ -19,12 +19,14 @@ from rltoolkit.agents.deep.zips import Algorithm
 from rltoolkit.envs.playing.live import LiveEnv, StepsSpent
 
 
-def stages(model: Algorithm, env: LiveEnv, budget: int, interval: int) -> Generator[bool, None, None]:
-    """Yields False every `interval` steps, and True once `learn` has returned or the budget is spent."""
+def stages(
+    model: Algorithm, env: LiveEnv, budget: int, next_report: Callable[[int], int]
+) -> Generator[bool, None, None]:
+    """Yields False at the step of each `next_report`, and True once `learn` has returned or the budget is spent."""
     updates.silence(model)
     if isinstance(model, OnPolicyAlgorithm):
         updates.resize_rollouts(model, min(model.n_steps, budget // model.n_envs))
-    learner = _Learner(model, env, budget, interval)
+    learner = _Learner(model, env, budget, next_report)
     learner.start()
     try:
         while (outcome := learner.outcomes.get()) is False:
@@ -40,15 +42,15 @@ def stages(model: Algorithm, env: LiveEnv, budget: int, interval: int) -> Genera
 class _Learner(threading.Thread):
     """Puts False into `outcomes` as it pauses, and at the end True or whatever `learn` raised."""
 
-    def __init__(self, model: Algorithm, env: LiveEnv, budget: int, interval: int) -> None:
+    def __init__(self, model: Algorithm, env: LiveEnv, budget: int, next_report: Callable[[int], int]) -> None:
         super().__init__(name="learn", daemon=True)
         self.outcomes: queue.SimpleQueue[bool | BaseException] = queue.SimpleQueue()
         self.resumed = threading.Semaphore(0)
         self._model = model
         self._env = env
         self._budget = budget
-        self._interval = interval
-        self._due = interval
+        self._next_report = next_report
+        self._due = next_report(0)
         self._vector = model.get_env().unwrapped
         self._step_async = self._vector.step_async
         self._vector.step_async = self._before_step
@@ -72,7 +74,7 @@ class _Learner(threading.Thread):
 
     def _before_step(self, actions: Any) -> None:
         if self._due <= self._env.steps < self._budget:
-            self._due = self._env.steps + self._interval
+            self._due = self._next_report(self._env.steps)
             self.outcomes.put(False)
             self.resumed.acquire()
         if self._env.steps >= self._budget:

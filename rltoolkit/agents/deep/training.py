@@ -1,7 +1,8 @@
 """Training Stable-Baselines3's algorithms under the same rules as ours."""
 
 import contextlib
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from functools import partial
 
 import torch
 from torch.distributions import Distribution
@@ -20,13 +21,18 @@ from rltoolkit.envs.sb3 import models
 
 # Unless the user says otherwise, random play before learning starts takes no more than this share of the budget.
 _MOST_WARM_UP = 0.5
+# Each report copies the networks. For a curve that is smooth on a log axis too, they come when the steps have grown by
+# the first share, but between the second and the third share of the budget apart.
+_REPORT_GROWTH = 0.15
+_LEAST_REPORT_GAP = 1 / 1000
+_MOST_REPORT_GAP = 1 / 40
 _PLAIN = (bool, int, float)
 
 
 def train(
-    owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, object], reports: int
+    owner: AlgorithmClass, env: LiveEnv, seed: int, options: Mapping[str, object], at_once: bool
 ) -> Iterator[Progress]:
-    """Yields about so many `reports`, evenly spaced as far as the rollouts allow."""
+    """Reports as often as the rollouts allow and a curve needs or, `at_once`, only at the end."""
     if not env.cap:
         raise InputError(f"{owner.__name__} learns from steps of the environment, so steps must be at least 1.")
     chosen = tuning.chosen(owner, env, options)
@@ -40,7 +46,7 @@ def train(
     if "learning_starts" not in options and getattr(model, "learning_starts", 0) > _MOST_WARM_UP * budget:
         settings["learning_starts"] = model.learning_starts = int(_MOST_WARM_UP * budget)
         method = f"learning starts after {model.learning_starts:,} steps"
-    stages = _stages(model, env, budget, interval=max(budget // reports, 1))
+    stages = _stages(model, env, budget, partial(_next_report, budget=budget, at_once=at_once))
     with contextlib.closing(stages):
         finished = False
         while not finished:
@@ -56,15 +62,24 @@ def train(
             yield Progress(agent, f"{env.steps:,} steps")
 
 
-def _stages(model: Algorithm, env: LiveEnv, budget: int, interval: int) -> Generator[bool, None, None]:
+def _next_report(steps: int, budget: int, at_once: bool) -> int:
+    if at_once:
+        return budget
+    gap = min(max(_REPORT_GROWTH * steps, _LEAST_REPORT_GAP * budget), _MOST_REPORT_GAP * budget)
+    return steps + max(int(gap), 1)
+
+
+def _stages(
+    model: Algorithm, env: LiveEnv, budget: int, next_report: Callable[[int], int]
+) -> Generator[bool, None, None]:
     """Trains, and yields whether it has finished each time that a report is due."""
     if not updates.can_run(type(model)):
-        yield from own_loop.stages(model, env, budget, interval)
+        yield from own_loop.stages(model, env, budget, next_report)
         return
-    due = interval
+    due = next_report(0)
     for _ in updates.rounds(model, budget):
         if env.steps >= min(due, budget):
-            due = env.steps + interval
+            due = next_report(env.steps)
             yield env.steps >= budget
 
 

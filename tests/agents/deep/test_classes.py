@@ -69,6 +69,17 @@ def test_each_trains_on_any_budget_and_opens_again(name, world, options, steps):
         assert rl.evaluate(loaded, short(world), 2, 0).mean == score
 
 
+@pytest.mark.parametrize(
+    ("name", "options"), [("dqn", {"learning_starts": 2000, "train_freq": 1}), ("sb3_contrib:ARS", {})]
+)
+def test_early_reports_are_close_enough_for_a_log_axis(name, options):
+    reports = rl.train_steps(name, "CartPole-v1", steps=2000, seed=0, tuned=False, **options, **SMALL)
+    steps = np.array([report.agent.env_steps for report in reports])
+    assert steps[0] == 2 and steps[-1] == 2000
+    assert (np.diff(steps) <= np.clip(0.15 * steps[:-1], 2, 50)).all()
+    assert len(steps) < 80
+
+
 def test_a_loop_of_its_own_reports_as_it_goes_and_stops_at_the_cap():
     steps = []
     options = {"n_delta": 2, "zero_policy": False, **SMALL}

@@ -94,6 +94,11 @@ def file_of(name: str) -> Path | None:
         return path
     if path.suffix.lower() in (*_FILE_ENDINGS, *registry.READERS) or path.is_dir():
         raise InputError(f"There is no file {name}.")
+    file = Path(name.rpartition(":")[0])
+    if file.suffix == ".py" and file.expanduser().is_file():  # As one names an agent's class.
+        raise InputError(
+            f"Give {file} alone, and its make() is called. For an id that it registers, write {file.stem}:Env-v0."
+        )
     return None
 
 

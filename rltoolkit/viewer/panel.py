@@ -40,6 +40,7 @@ _ROOMY_CHART = 170
 class Panel:
     def __init__(self) -> None:
         self._chart = Chart()
+        self._chart_area = pygame.Rect()
 
     def draw(
         self, surface: pygame.Surface, card: pygame.Rect, stage: Stage, facts: list[Facts], live: bool, unit: float
@@ -58,21 +59,23 @@ class Panel:
             top = _draw_several(surface, above, stage, facts, unit)
         top += _ABOVE_CHART * unit
         height = min(above.bottom - top, _TALLEST_CHART * unit)
-        self._chart.draw(surface, pygame.Rect(area.x, top, area.width, height), stage.lanes, unit)
+        self._chart_area = pygame.Rect(area.x, top, area.width, height)
+        self._chart.draw(surface, self._chart_area, stage.lanes, unit)
         surface.set_clip(None)
         return hotspots
 
-
-def clear_above(surface: pygame.Surface, card: pygame.Rect, cover: pygame.Rect) -> None:
-    """Wipe what is left of a line, or of the chart, whose lower part something has been laid over."""
-    inside = card.inflate(-_PADDING[0] / 2, -_PADDING[1])
-    if not inside.colliderect(cover):
-        return
-    for y in range(cover.top - 1, inside.top, -1):
-        row = pygame.Rect(inside.left, y, inside.width, 1)
-        if pygame.transform.average_color(surface, row)[:3] == style.WHITE:
+    def clear_above(self, surface: pygame.Surface, card: pygame.Rect, cover: pygame.Rect) -> None:
+        """Wipe what is left of the chart, or of a line, whose lower part something has been laid over."""
+        inside = card.inflate(-_PADDING[0] / 2, -_PADDING[1])
+        if not inside.colliderect(cover):
             return
-        surface.fill(style.WHITE, row)
+        is_over_chart = self._chart_area.colliderect(cover)
+        for y in range(cover.top - 1, inside.top, -1):
+            row = pygame.Rect(inside.left, y, inside.width, 1)
+            is_in_chart = is_over_chart and y >= self._chart_area.top
+            if not is_in_chart and pygame.transform.average_color(surface, row)[:3] == style.WHITE:
+                return
+            surface.fill(style.WHITE, row)
 
 
 def name_of(stage: Stage, lane: Lane) -> str:

@@ -98,7 +98,7 @@ class Screen:
         self.hotspots = self._panel.draw(surface, card, stage, facts, self.live, unit)
         explaining.draw(surface, body, self.pointer, unit)
         if explaining.rect:
-            panel.clear_above(surface, card, explaining.rect)
+            self._panel.clear_above(surface, card, explaining.rect)
             self.hotspots = [spot for spot in self.hotspots if not spot.rect.colliderect(explaining.rect)]
         if self.live:
             _draw_hints(surface, pygame.Rect(gap, body.bottom, body.width, foot), stage, explaining.applies, unit)

@@ -82,6 +82,7 @@ def test_a_table_keyed_by_tuples_is_numbered_and_its_start_counted():
         (lambda: rl.to_env("gridworld"), "Expected an MDP or a Simulator"),
         (lambda: rl.make(rl.make_vec("gridworld", 2)), "not a vector"),
         (lambda: rl.make("absent.toml"), "There is no file"),
+        (lambda: rl.make(f"{__file__}:make"), "test_conversion.py alone, and its make"),
         (lambda: rl.make("gridwrld"), "gridworld"),
         (lambda: rl.make("FrozenLake-v1", is_slipery=True), "is_slippery"),
     ],

@@ -68,6 +68,16 @@ def test_the_successors_are_lit_and_the_card_covers_none_of_them(open_desk, size
             assert (corner == LIT).all(axis=2).any() == (taken[other] > 0)
 
 
+def test_the_card_leaves_no_title_of_a_chart_that_it_covers(open_desk):
+    desk = open_desk("value-iteration", "gridworld")
+    desk.press("n", "n", "n")
+    picture = point(desk, 6)
+    card = explainer_of(desk).rect
+    chart = desk.controls.screen._panel._chart_area
+    assert chart.top < card.top - 10 < chart.bottom
+    assert (picture[chart.top : card.top, chart.left : chart.right] == 255).all()
+
+
 def test_x_pins_the_card_and_tab_lights_another_action(open_desk):
     desk = open_desk("value-iteration", "gridworld")
     desk.press(pygame.K_RETURN, pygame.K_SPACE)

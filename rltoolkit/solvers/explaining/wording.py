@@ -91,11 +91,15 @@ def _introduction(explanation: "Explanation") -> list[str]:
     return lines
 
 
+def range_of_q(first: str, last: str) -> str:
+    return f"Q = {first}" if first == last else f"Q from {first} to {last}"
+
+
 def _conclusion(explanation: "Explanation", others: Sequence[ActionSum]) -> list[str]:
     lines = []
     if others:
         values = [one.q for one in others]
-        span = f"Q from {_number(min(values))} to {_number(max(values))}"
+        span = range_of_q(_number(min(values)), _number(max(values)))
         lines.append(f"... and {len(others):,} more {'action' if len(others) == 1 else 'actions'}, with {span}.")
     value = _number(explanation.value)
     backup = f"{_best_of(explanation)} = {_number(explanation.backup)}"

@@ -7,6 +7,7 @@ from rltoolkit.core.arrays import Floats
 from rltoolkit.drawing import lettering
 from rltoolkit.solvers.explaining.explanation import Explanation
 from rltoolkit.solvers.explaining.sums import ActionSum, Term
+from rltoolkit.solvers.explaining.wording import range_of_q
 from rltoolkit.viewer.explaining.sheet import Digits, Line, Sheet, counted, share, telling_apart
 from rltoolkit.viewer.explaining.subject import Subject
 
@@ -34,7 +35,7 @@ def of_sums(explanation: Explanation, subject: Subject, visits: Floats | None = 
         lines += [_term(term, one, explanation.discount, subject, digits) for term in one.likeliest(most_terms)]
     if others:
         low, high = sorted((min(one.q for one in others), max(one.q for one in others)), key=lambda q: sign * q)
-        lines.append(Line("note", f"{counted(len(others), 'more action')}: Q from {digits(low)} to {digits(high)}"))
+        lines.append(Line("note", f"{counted(len(others), 'more action')}: {range_of_q(digits(low), digits(high))}"))
     lines.append(Line("verdict", _verdict(explanation, subject, digits)))
     chosen = max(shown, key=lambda one: (one.probability, one.best))
     return Sheet(lines, {one.index: successors_of(one) for one in shown}, chosen.index)

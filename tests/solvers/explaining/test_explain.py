@@ -137,6 +137,12 @@ def test_an_action_that_lowers_the_gain_is_not_the_best():
     assert "worse gain" in str(explanation)
 
 
+def test_actions_that_are_left_out_and_tie_get_one_value():
+    rewards = np.where(np.arange(60) < 20, 2.0, 1.0)
+    text = str(rl.solve(rl.MDP(np.ones((1, 60, 1)), rewards[None], 0.0)).explain(0))
+    assert "40 more actions, with Q = 1." in text
+
+
 def test_many_actions_and_successors_are_summed_up():
     rng = np.random.default_rng(1)
     mdp = rl.MDP(rng.dirichlet(np.ones(150), (150, 60)), rng.normal(size=(150, 60)), 0.5)

@@ -11,17 +11,14 @@ import numpy as np
 
 from rltoolkit.agents.declaring import Options, Trainer
 from rltoolkit.agents.trained.base import Agent, Progress
-from rltoolkit.agents.trained.renumbered import RenumberedAgent
 from rltoolkit.core.errors import ToolkitWarning
 from rltoolkit.files.saved import archive
 
 
 def saved(agent: Agent) -> bytes | None:
     """The contents of its file, since the benchmark's folder may be on another machine. None if it cannot be saved."""
-    if isinstance(agent, RenumberedAgent):  # As its `save` does.
-        agent = agent.inner
     try:
-        return archive.as_bytes("agent", agent, agent.borrowed)
+        return archive.as_bytes("agent", agent.as_saved, agent.as_saved.borrowed)
     except Exception as error:  # Pickling a plug-in's object runs its code.
         warnings.warn(f"Its agent was not kept. {_without_addresses(str(error))}", ToolkitWarning, stacklevel=2)
         return None

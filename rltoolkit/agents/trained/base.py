@@ -68,9 +68,14 @@ class Agent:
         """
         raise NotImplementedError
 
+    @property
+    def as_saved(self) -> "Agent":
+        """The agent that its file holds."""
+        return self
+
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the agent to a file, for `rl.load`."""
-        archive.save(path, "agent", self, overwrite=overwrite, borrowed=self.borrowed)
+        archive.save(path, "agent", self.as_saved, overwrite=overwrite, borrowed=self.as_saved.borrowed)
 
     def __repr__(self) -> str:
         text = f"{self.name} agent"

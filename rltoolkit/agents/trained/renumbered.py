@@ -1,7 +1,6 @@
 """An agent from a world that gave the same states and actions other numbers."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,6 +58,7 @@ class RenumberedAgent(Agent):
     def policy_table(self) -> Array:
         return self.matching.policy(self.inner.policy_table(), self.matching.absent)
 
-    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+    @property
+    def as_saved(self) -> Agent:
         """The inner agent has its own labels, so it can be matched again when it is opened."""
-        self.inner.save(path, overwrite=overwrite)
+        return self.inner.as_saved

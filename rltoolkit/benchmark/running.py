@@ -13,6 +13,8 @@ from rltoolkit.benchmark.workers.dispatch import Workers
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rltoolkit.benchmark.report.merging import Reported
+
 
 def bench(
     suite: Suite | str | Path | None = None,
@@ -32,6 +34,18 @@ def bench(
 
     Runs already in `out` are reused if nothing that they depend on has changed. Failed ones are tried again.
     """
+    return benched(suite, out, jobs, scheduler, progress, settings)[0]
+
+
+def benched(
+    suite: Suite | str | Path | None,
+    out: str | Path,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool,
+    settings: dict[str, Any],
+) -> "Reported":
+    """`bench`, with its findings too, so that a command can print them without finding them again."""
     if isinstance(suite, str | Path):
         suite = Suite.read(suite, **settings)
     elif suite is None:
@@ -56,8 +70,7 @@ def bench(
             for note in dict.fromkeys(_notes(planned, session)):
                 console.print(note)
             table = folder.tabulate(rows)
-            publishing.publish(folder.path, table, suite.title)
-            return table
+            return table, publishing.publish(folder.path, table, suite.title)
 
 
 def _notes(jobs: Sequence[Job], session: Session) -> Iterator[str]:

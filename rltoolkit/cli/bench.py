@@ -30,7 +30,7 @@ def bench(
     as_json: common.Json = False,
 ) -> None:
     """Compare agents over several seeds. Exits with 1 if a run failed."""
-    import rltoolkit as rl
+    from rltoolkit.benchmark.running import benched
 
     with common.answering(as_json) as answer:
         changes: dict[str, Any] = {"steps": steps, "episodes": episodes, "timeout": timeout, "seeds": seeds}
@@ -40,11 +40,11 @@ def bench(
         changes |= _entries(suite, env or [], agent or [], common.options(settings), common.options(params))
         given = {name: value for name, value in changes.items() if value is not None}
         try:
-            table = rl.bench(suite, out=out, jobs=jobs, scheduler=scheduler, **given)
+            table, findings = benched(suite, out, jobs, scheduler, progress=True, settings=given)
         except KeyboardInterrupt:
             common.tell(f"Interrupted. Finished runs are kept in {out}, and the same command resumes.")
             raise typer.Exit(common.INTERRUPTED) from None
-        report.show(table, out, answer)
+        report.show(table, out, answer, findings)
     if answer["failed"]:
         raise typer.Exit(1)
 

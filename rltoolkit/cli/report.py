@@ -31,11 +31,8 @@ def report(
         show(table, out or folders[0], answer, findings)
 
 
-def show(table: "pd.DataFrame", folder: Path, answer: dict[str, Any], findings: "Findings | None" = None) -> None:
+def show(table: "pd.DataFrame", folder: Path, answer: dict[str, Any], findings: "Findings") -> None:
     """Print what the report in a folder says, and fill in the answer for --json."""
-    from rltoolkit.benchmark.summary.findings import Findings
-
-    findings = findings or Findings.of(table)
     for section in findings.sections:
         _print_section(findings, section)
     if findings.overall and len(findings.sections) > 1:

@@ -49,7 +49,7 @@ def publish(folder: Path, table: pd.DataFrame, title: str, notes: Sequence[str] 
     if in_the_way:
         names = ", ".join(map(str, in_the_way))
         message = f"Not replaced, since the report did not write what is there now: {names}. Move them to get its own."
-        warnings.warn(message, ToolkitWarning, stacklevel=3)
+        warnings.warn(message, ToolkitWarning, stacklevel=4)
     return findings
 
 

@@ -1,8 +1,8 @@
 """Going through a model's components, downstream first, with the error bound carried along.
 
 Most models of protocols, schedules and stocks are nearly acyclic. Each state is then backed up once, or a few times,
-where a method for the whole model would sweep all of them until the furthest had settled. A kernel does the states
-on no cycle and the components that it can. Each of the rest is handed over as a model of its own.
+where a method for the whole model would sweep all of them until the furthest had settled. Kernels do the states
+on no cycle and the components that they can. Each of the rest is handed over as a model of its own.
 """
 
 from collections.abc import Callable
@@ -60,7 +60,11 @@ def by_components(
     place = 0
     sweeps = 1
     while place < states:
-        place, stop, sweeps = _settle(rows, discount, components, place, settled, terms, sweeps)
+        last = min(place + _SLICE, states)
+        place, stop = _settle_to_cycle(rows, discount, components, place, last, settled)
+        if stop > place + 1:  # A kernel of its own, which takes seconds to compile and no acyclic model needs.
+            place, stop, taken = _settle_cycles(rows, discount, components, (place, stop), last, settled, terms)
+            sweeps = max(sweeps, taken)
         meter.tick()
         if stop == place:
             continue
@@ -126,24 +130,40 @@ def _gathered(settled: Settled, handed: list[Answer], tolerance: Tolerance) -> A
 
 
 @kernel
-def _settle(
-    rows: Rows, discount: float, components: Components, place: int, settled: Settled, terms: Terms, sweeps: int
-) -> tuple[int, int, int]:
-    """Go on from `place`, for a slice of the states or up to a component that is beyond the kernel.
+def _settle_to_cycle(
+    rows: Rows, discount: float, components: Components, place: int, last: int, settled: Settled
+) -> tuple[int, int]:
+    """Fill in the states on no cycle, from `place` up to `last` or to the first component that is not so simple.
 
-    Returns where that component starts and stops (the same place if there is none), and the most `sweeps` yet taken.
+    Returns where that starts and stops (the same place if there is none).
     """
-    last = min(place + _SLICE, len(components.order))
-    while place < last:
+    if place < last:
         place = settle_states(rows, discount, components, place, last, settled)
-        if place == last:
-            break
-        stop = component_stop(components, place)
-        if stop == place + 1:
-            return place, stop, sweeps
+    if place >= last:
+        return place, place
+    return place, component_stop(components, place)
+
+
+@kernel
+def _settle_cycles(
+    rows: Rows,
+    discount: float,
+    components: Components,
+    span: tuple[int, int],
+    last: int,
+    settled: Settled,
+    terms: Terms,
+) -> tuple[int, int, int]:
+    """Fill in the component in this `span`, and go on up to `last` or to a component that is beyond the kernels.
+
+    Returns where that starts and stops (the same place if there is none), and the most sweeps that any took.
+    """
+    place, stop = span
+    sweeps = 0
+    while stop > place + 1:
         taken = settle_component(rows, discount, components, (place, stop), settled, terms)
         if taken == GAVE_UP:
-            return place, stop, sweeps
+            break
         sweeps = max(sweeps, taken)
-        place = stop
-    return place, place, sweeps
+        place, stop = _settle_to_cycle(rows, discount, components, stop, last, settled)
+    return place, stop, sweeps
